@@ -1,0 +1,1 @@
+"""The command. It holds no statistics."""

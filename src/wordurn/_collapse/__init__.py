@@ -1,0 +1,1 @@
+"""Collapsed samplers derived from PyMC models."""

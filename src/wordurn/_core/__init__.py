@@ -1,0 +1,1 @@
+"""Argument checks, random streams, errors and the data that the layers exchange."""

@@ -1,0 +1,1 @@
+"""Flat token arrays, readers and tokenising."""

@@ -1,0 +1,1 @@
+"""The exact witness: closed forms and enumeration."""

@@ -1,0 +1,1 @@
+"""The PyMC witness: each model written as its generative process."""

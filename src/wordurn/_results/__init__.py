@@ -1,0 +1,1 @@
+"""Retained draws: alignment, summaries and files."""

@@ -1,0 +1,1 @@
+"""Comparisons, calibration and verdicts."""
