@@ -1,0 +1,166 @@
+"""Simulation-based calibration and interval coverage, for any model.
+
+If the truth is drawn from the prior and the data from the truth, the truth is one more draw from
+the posterior, and its rank among independent posterior draws is uniform.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.progress import progress
+from wordurn._core.seeds import child_seed, stream
+from wordurn._validation.check import FALSE_ALARM, POWER, Check, judge
+from wordurn._validation.draws import Draws, require_finite
+from wordurn._validation.settings import Settings
+
+LEAST_REPLICATES = 30
+_LEAST_DRAWS = 7
+_MOST_CORRELATION = 0.1
+_ECDF_POINTS = 19
+_TIE = 1e-9  # relative; the truth and the draws may be rounded along different paths
+
+
+@dataclass(frozen=True, eq=False)
+class Replicate:
+    """The true quantities behind one simulated data set, and chain × draw × quantity given it."""
+
+    truth: Array
+    draws: Array
+    divergences: int = 0
+
+
+def run_replicates[T](
+    label: str, replicate: Callable[[int], T], count: int, settings: Settings
+) -> list[T]:
+    """Call `replicate` with `count` seeds, here or on Dask workers, with the same results."""
+    from wordurn._core.parallel import run_tasks
+
+    seeds = [child_seed(settings.seed, label, number) for number in range(count)]
+    # Toy fits spend their time in Python, where threads would only queue for the GIL.
+    with progress(label, count, "fits", shown=settings.progressbar) as advance:
+        return run_tasks(replicate, seeds, cores=1, client=settings.client, advance=advance)
+
+
+def rank_check(
+    name: str,
+    quantities: Sequence[str],
+    replicates: Sequence[Replicate],
+    *,
+    seed: int,
+    false_alarm: float = FALSE_ALARM,
+) -> Check:
+    """Whether each quantity's ECDF of ranks stays in a band that holds for all at once."""
+    ranks, kept, worries = _ranks(quantities, replicates, seed)
+    count = len(ranks)
+    cuts = np.unique(np.round(np.linspace(0, kept + 1, _ECDF_POINTS + 2)))[1:-1]
+    expected = cuts / (kept + 1)
+    tail = false_alarm / (2 * len(quantities) * len(cuts))
+    lower = stats.binom.ppf(tail, count, expected) / count
+    upper = stats.binom.isf(tail, count, expected) / count
+    ecdf = (ranks[:, :, None] < cuts).mean(axis=0)
+    error = np.sqrt(expected * (1 - expected) / count)
+    table = pd.DataFrame(
+        {
+            "quantity": np.repeat(quantities, len(cuts)),
+            "statistic": [f"share of ranks below {p:.2f}" for p in expected] * len(quantities),
+            "estimate": ecdf.ravel(),
+            "reference": np.tile(expected, len(quantities)),
+            "lower": np.tile(lower, len(quantities)),
+            "upper": np.tile(upper, len(quantities)),
+            "z": ((ecdf - expected) / error).ravel(),
+        }
+    )
+    # A normal posterior that is b sds off moves the ECDF at the median to Phi(b).
+    moved = 0.5 + (special.ndtri(POWER) - special.ndtri(tail)) * 0.5 / np.sqrt(count)
+    smallest = float(special.ndtri(min(moved, 1.0)))
+    return Check(name, *judge(table, worries), false_alarm, smallest, kind="ranks", table=table)
+
+
+def coverage_check(
+    name: str,
+    groups: Sequence[str],
+    replicates: Sequence[Replicate],
+    *,
+    seed: int,
+    prob: float = 0.9,
+    false_alarm: float = FALSE_ALARM,
+) -> Check:
+    """Whether equal-tailed intervals cover the truth as often as they claim.
+
+    `groups` names each quantity. Quantities of one name are pooled within a replicate, since only
+    replicates are independent. Intervals end at order statistics, so their mass is known exactly.
+    """
+    ranks, kept, worries = _ranks(groups, replicates, seed)
+    count = len(ranks)
+    cut = max(1, round((kept + 1) * (1 - prob) / 2))
+    mass = 1 - 2 * cut / (kept + 1)
+    covered = pd.DataFrame(((ranks >= cut) & (ranks <= kept - cut)).T * 1.0, index=list(groups))
+    pooled = covered.groupby(level=0, sort=False)
+    shares, sizes = pooled.mean(), pooled.size().to_numpy()
+    mean = shares.mean(axis=1).to_numpy()
+    variance = np.maximum(shares.var(axis=1).to_numpy(), mass * (1 - mass) / sizes)
+    # Misses come in clumps, so a run with few of them understates its own variance.
+    variance *= np.clip((1 - mass) / np.maximum(1 - mean, 1e-12), 1, sizes)
+    error = np.sqrt(variance / count)
+    limit = -special.stdtrit(max(count - 1, 1), false_alarm / (2 * len(shares)))
+    table = pd.DataFrame(
+        {
+            "quantity": shares.index,
+            "statistic": f"coverage of {mass:.0%} intervals",
+            "estimate": mean,
+            "reference": mass,
+            "lower": mass - limit * error,
+            "upper": mass + limit * error,
+            "z": (mean - mass) / error,
+        }
+    )
+    smallest = float(100 * (limit + special.ndtri(POWER)) * np.median(error))
+    verdict, reason = judge(table, worries)
+    return Check(name, verdict, reason, false_alarm, smallest, "% coverage", "coverage", table)
+
+
+def _ranks(
+    quantities: Sequence[str], replicates: Sequence[Replicate], seed: int
+) -> tuple[Array, int, list[str]]:
+    """Replicate × quantity ranks among thinned draws, the number of those, and any doubts."""
+    for number, replicate in enumerate(replicates):
+        require_finite(quantities, Draws(f"replicate {number}", replicate.draws))
+    truth = np.array([replicate.truth for replicate in replicates], float)[:, None]
+    draws = np.array([replicate.draws for replicate in replicates], float)
+    step = _thinning(draws)
+    thinned = draws[:, :, ::-step].reshape(len(draws), -1, len(quantities))
+    kept = thinned.shape[1]
+    tied = np.isclose(thinned, truth, rtol=_TIE, atol=0)
+    below = ((thinned < truth) & ~tied).sum(axis=1)
+    ranks = below + stream(seed, "ties").integers(tied.sum(axis=1) + 1)
+
+    worries = []
+    if len(draws) < LEAST_REPLICATES:
+        worries.append(f"{len(draws)} replicates are too few; {LEAST_REPLICATES} are needed.")
+    if kept < _LEAST_DRAWS:
+        worries.append(
+            f"Once thinned to independence, a fit has only {kept} draws; {_LEAST_DRAWS} are needed."
+        )
+    if diverged := sum(replicate.divergences > 0 for replicate in replicates):
+        worries.append(f"The sampler diverged in {diverged} of {len(draws)} fits.")
+    return ranks, kept, worries
+
+
+def _thinning(draws: Floats) -> int:
+    """The lag at which draws are nearly independent, pooling what all replicates show."""
+    count, _, length, n_quantities = draws.shape
+    ranks = stats.rankdata(draws.reshape(count, -1, n_quantities), axis=1).reshape(draws.shape)
+    if length > 1:
+        variance = ranks.var(axis=(1, 2), ddof=1).mean(axis=0)
+    lag = 1
+    while lag < length:
+        semivariance = ((ranks[:, :, lag:] - ranks[:, :, :-lag]) ** 2).mean(axis=(0, 1, 2)) / 2
+        if np.all(semivariance >= (1 - _MOST_CORRELATION) * variance):
+            return lag
+        lag += 1 + lag // 4
+    return int(length)

@@ -1,0 +1,169 @@
+"""Compare draws with exact values or with other draws: means, spread and quantiles.
+
+Every statistic is the mean of some function of a draw: the quantity itself, its squared distance
+from a centre, or whether it lies below a quantile. One test of means thus serves for all.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._validation.check import FALSE_ALARM, POWER, Check, judge
+from wordurn._validation.draws import Draws, Exact, require_finite
+from wordurn._validation.monte_carlo import LEAST_ESS, doubts, estimate
+
+QUANTILES = (0.05, 0.5, 0.95)
+_ROUNDING = 1e-6  # relative; draws may have been stored in single precision
+_LEAST_LENGTH = 8
+
+
+@dataclass(frozen=True)
+class _Statistic:
+    """One statistic of the quantities `columns`, with its exact mean and variance if known."""
+
+    name: str
+    columns: Array
+    pivot: Floats
+    mean: Floats | None = None
+    variance: Floats | None = None
+
+    def series(self, values: Floats) -> Floats:
+        """Series × chain × draw, from quantity × chain × draw."""
+        chosen, pivot = values[self.columns], self.pivot[self.columns, None, None]
+        if self.name == "mean":
+            return chosen
+        return (chosen - pivot) ** 2 if self.name == "variance" else (chosen <= pivot) * 1.0
+
+
+def compare_draws(
+    name: str,
+    quantities: Sequence[str],
+    draws: Draws,
+    reference: Exact | Draws,
+    *,
+    false_alarm: float = FALSE_ALARM,
+) -> Check:
+    """Test every statistic of every quantity, with Bonferroni's allowance for their number."""
+    witnesses = [draws, reference] if isinstance(reference, Draws) else [draws]
+    for witness in witnesses:
+        require_finite(quantities, witness)
+        chains, length, _ = witness.values.shape
+        if chains * length < LEAST_ESS or (length < _LEAST_LENGTH and not witness.independent):
+            reason = (
+                f"{witness.source} has too few draws: {chains} × {length}, and {LEAST_ESS} "
+                f"effective ones are needed, in chains of at least {_LEAST_LENGTH}."
+            )
+            return Check(name, "inconclusive", reason, false_alarm)
+
+    ours = _by_quantity(draws.values)
+    if isinstance(reference, Draws):
+        theirs, independent = _by_quantity(reference.values), reference.independent
+        pooled = np.hstack([side.reshape(len(side), -1) for side in (ours, theirs)])
+        sd = pooled.std(axis=1)
+        known = []
+        sampled = [_Statistic("mean", np.arange(len(sd)), sd), *_shape_statistics(pooled)]
+    else:
+        sd, known, sampled = np.asarray(reference.sd, float), _known_statistics(reference), []
+        if reference.draws is not None:
+            theirs, independent = _by_quantity(reference.draws[None]), True
+            known, sampled = known[:1], _shape_statistics(theirs[:, 0])
+    statistics = known + sampled
+    rows = [(quantities[q], statistic.name) for statistic in statistics for q in statistic.columns]
+    if not rows:
+        return Check(name, "inconclusive", "There was nothing to compare.", false_alarm)
+    labels = [f"{quantity} ({statistic})" for quantity, statistic in rows]
+
+    found = estimate(np.vstack([s.series(ours) for s in statistics]), independent=draws.independent)
+    worries = [_diverged(witness) for witness in witnesses if witness.divergences]
+    worries += doubts(draws.source, labels, found)
+    n_known = sum(len(statistic.columns) for statistic in known)
+    target, floor, other_error = np.zeros((3, len(rows)))
+    degrees = found.degrees.copy()
+    if known:
+        target[:n_known] = np.concatenate([np.asarray(s.mean)[s.columns] for s in known])
+        floor[:n_known] = np.concatenate([np.asarray(s.variance)[s.columns] for s in known])
+    if len(rows) > n_known:
+        rest = slice(n_known, None)
+        other = estimate(np.vstack([s.series(theirs) for s in sampled]), independent=independent)
+        if isinstance(reference, Draws):
+            worries += doubts(reference.source, labels, other)
+        # If the two agree they share one variance, and the run that met the rare event knows it.
+        share = found.ess[rest] / (found.ess[rest] + other.ess)
+        floor[rest] = share * found.variance[rest] + (1 - share) * other.variance
+        target[rest] = other.mean
+        other_error[rest] = np.maximum(other.variance, floor[rest]) / other.ess
+        degrees[rest] = np.minimum(degrees[rest], other.degrees)
+    own_variance = found.variance_at(target)
+    own_variance[n_known:] = found.variance[n_known:]
+    error = np.sqrt(np.maximum(own_variance, floor) / found.ess + other_error)
+    error = np.hypot(error, _ROUNDING * np.maximum(np.abs(target), np.abs(found.mean)))
+
+    limit = -special.stdtrit(degrees, false_alarm / (2 * len(rows)))
+    table = pd.DataFrame(rows, columns=["quantity", "statistic"]).assign(
+        estimate=found.mean,
+        reference=target,
+        lower=target - limit * error,
+        upper=target + limit * error,
+        z=np.divide(found.mean - target, error, out=np.zeros_like(error), where=error > 0),
+    )
+    scale = sd[statistics[0].columns]
+    visible = ((limit + special.ndtri(POWER)) * error)[: len(scale)][scale > 0] / scale[scale > 0]
+    smallest = float(np.median(visible)) if len(visible) else 0.0
+    return Check(name, *judge(table, worries), false_alarm, smallest, table=table)
+
+
+def _by_quantity(values: Array) -> Floats:
+    return np.ascontiguousarray(np.moveaxis(values, -1, 0), dtype=np.float64)
+
+
+def _diverged(draws: Draws) -> str:
+    total = draws.values.shape[0] * draws.values.shape[1]
+    return f"{draws.source} diverged in {draws.divergences:,} of {total:,} draws."
+
+
+def _known_statistics(exact: Exact) -> list[_Statistic]:
+    mean, variance = np.asarray(exact.mean, float), np.asarray(exact.sd, float) ** 2
+    finite = np.isfinite(mean) & np.isfinite(variance)
+    kurtosis = np.broadcast_to(3.0 if exact.kurtosis is None else exact.kurtosis, mean.shape)
+    # An indicator's variance follows from its mean.
+    has_spread = finite & np.isfinite(kurtosis) & ~np.isclose(variance, mean * (1 - mean), atol=0)
+    with np.errstate(invalid="ignore"):
+        fourth = (kurtosis - 1) * variance**2
+    statistics = [
+        _Statistic("mean", np.flatnonzero(finite), mean, mean, variance),
+        _Statistic("variance", np.flatnonzero(has_spread), mean, variance, fourth),
+    ]
+    for prob, values in (exact.quantiles or {}).items():
+        points, mass = np.asarray(values, float), np.full(len(mean), prob)
+        columns = np.flatnonzero(_resolvable(points))
+        statistics.append(_Statistic(_below(prob), columns, points, mass, mass * (1 - mass)))
+    return statistics
+
+
+def _shape_statistics(pooled: Floats) -> list[_Statistic]:
+    """Spread and quantiles, about points taken from quantity × draw."""
+    low, high = pooled.min(axis=1, keepdims=True), pooled.max(axis=1, keepdims=True)
+    many_valued = ((pooled > low) & (pooled < high)).any(axis=1)
+    many_valued &= (high - low > _ROUNDING * np.abs(high))[:, 0]
+    statistics = [_Statistic("variance", np.flatnonzero(many_valued), pooled.mean(axis=1))]
+    for prob, points in zip(QUANTILES, np.quantile(pooled, QUANTILES, axis=1), strict=True):
+        # A quantile on an atom must not let rounding choose the side.
+        near = np.abs(pooled - points[:, None]) <= _ROUNDING * np.abs(points[:, None])
+        cuts = np.where(near.mean(axis=1) > 1e-3, points + 2 * _ROUNDING * np.abs(points), points)
+        columns = np.flatnonzero(many_valued & _resolvable(points))
+        statistics.append(_Statistic(_below(prob), columns, cuts))
+    return statistics
+
+
+def _resolvable(points: Floats) -> Array:
+    """Under a sparse prior, a quantile can lie where a probability has rounded to 0 or 1."""
+    tiny = np.finfo(np.float32).tiny
+    return np.isfinite(points) & (np.abs(points) > tiny) & (np.abs(points - 1) > _ROUNDING)
+
+
+def _below(prob: float) -> str:
+    return f"mass below the {100 * prob:g}% quantile"
