@@ -1,25 +1,145 @@
 """A corpus: documents as one flat array of term numbers."""
 
+import hashlib
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from wordurn._core import checks
 from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
+from wordurn._corpus.counts import Vocabulary, count_tokens
+from wordurn._corpus.filtering import Filtered, Filters
+from wordurn._corpus.metadata import Metadata, document_table
+from wordurn._corpus.preprocessing import GIVEN, Preprocessing, Tokenizer
+from wordurn._corpus.stop_words import StopWords
+from wordurn._corpus.texts import Phrases, TextStream, require_documents, text_rules, tokenise
+from wordurn._corpus.tokens import Tokens, document_blocks, number_tokens, select_documents
+
+if TYPE_CHECKING:
+    import xarray as xr
+    from scipy.sparse import csr_array
+
+    from wordurn._corpus.matching import Matched
+
+AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Document `d` holds the tokens `terms[offsets[d]:offsets[d + 1]]`."""
+    """Documents as term numbers: document `d` holds `terms[offsets[d]:offsets[d + 1]]`.
+
+    Make one with `read_corpus`, `from_texts`, `from_tokens` or `from_counts`. Empty documents
+    keep their place. `metadata` has a row for each document, indexed by its id. `texts` holds the
+    original texts, if there were any and they were kept. `notes` says what reading dropped or
+    assumed, and printing the corpus shows it.
+    """
 
     terms: Array  # int32, one a token
     offsets: Array  # int64, one a document and one more
     vocabulary: tuple[str, ...]
-    metadata: pd.DataFrame  # one row a document, indexed by its id
+    metadata: pd.DataFrame
+    texts: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
+    _preprocessing: Preprocessing = AS_GIVEN
+    _dropped_terms: tuple[str, ...] = ()  # not saved
+
+    __iter__ = None  # or Python would iterate through __getitem__
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Iterable[str | None],
+        *,
+        ids: Iterable[Any] | None = None,
+        metadata: Metadata = None,
+        stop_words: StopWords = "auto",
+        extra_stop_words: Iterable[str] = (),
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_terms: int | None = None,
+        min_length: int | None = None,
+        lowercase: bool = True,
+        phrases: Phrases = None,
+        tokenizer: Tokenizer | None = None,
+        keep_texts: bool | None = None,
+        memory_map: bool = False,
+    ) -> Self:
+        """Split raw texts into words, and drop stop words, numbers and rare words.
+
+        Args:
+            texts: One string a document; a missing value is an empty document. Read once.
+            ids: Unique ids. By default the index of `texts` or `metadata`, or 0, 1, 2...
+            metadata: A table with one row a document.
+            stop_words: "auto" to detect the languages, languages such as "de" or "en,fr", a list
+                of words, or None.
+            extra_stop_words: Words to drop as well.
+            min_df: Drop terms found in fewer documents: an int is a number and a float a share.
+                By default 2, or 1 for fewer than 50 documents.
+            max_df: Drop terms found in more documents, as a number or a share.
+            max_terms: Keep only this many of the commonest terms.
+            min_length: Drop words with fewer characters. By default 2, or 1 with `tokenizer`.
+            lowercase: Whether the built-in tokeniser lowers the case.
+            phrases: Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
+            tokenizer: Your own function from a text to its tokens. A saved fit cannot hold it.
+            keep_texts: Keep the texts for reports. By default, up to 100 million characters.
+            memory_map: Hold the tokens in a temporary file, not in memory.
+        """
+        filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms)
+        rules = text_rules(tokenizer, lowercase, min_length)
+        stream = TextStream(texts, keep_texts)
+        filtered = tokenise(stream, rules, phrases, filters, memory_map)
+        return cls._assemble(filtered, ids, metadata, texts, stream.kept)
+
+    @classmethod
+    def from_tokens(
+        cls,
+        documents: Iterable[Iterable[str]],
+        *,
+        ids: Iterable[Any] | None = None,
+        metadata: Metadata = None,
+        stop_words: StopWords = None,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_terms: int | None = None,
+        memory_map: bool = False,
+    ) -> Self:
+        """Take a list of tokens for each document, and filter nothing unless asked.
+
+        Terms are numbered in order of first appearance. The options are those of `from_texts`.
+        """
+        filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
+        require_documents("documents", documents)
+        tokens = number_tokens(documents, memory_map=memory_map)
+        return cls._assemble(filters.apply(tokens, AS_GIVEN), ids, metadata, documents)
+
+    @classmethod
+    def from_counts(
+        cls,
+        counts: Any,
+        *,
+        vocabulary: Vocabulary = None,
+        ids: Iterable[Any] | None = None,
+        metadata: Metadata = None,
+        stop_words: StopWords = None,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_terms: int | None = None,
+        memory_map: bool = False,
+    ) -> Self:
+        """Take documents × terms counts, and filter nothing unless asked.
+
+        `counts` is a dense or sparse matrix, a DataFrame with a column a term, a gensim corpus,
+        or one mapping from term to count a document. `vocabulary` names the columns: a list,
+        a gensim `Dictionary` or scikit-learn's `vocabulary_`. Without it they are "0", "1", "2"...
+        The other options are those of `from_texts`.
+        """
+        filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
+        tokens = count_tokens(counts, vocabulary, memory_map)
+        return cls._assemble(filters.apply(tokens, AS_GIVEN), ids, metadata, counts)
 
     @classmethod
     def _from_arrays(cls, terms: Array, offsets: Array, vocabulary: Iterable[str]) -> Self:
@@ -30,19 +150,26 @@ class Corpus:
         )
 
     @classmethod
-    def from_counts(cls, counts: Any, *, vocabulary: Iterable[str] | None = None) -> Self:
-        matrix = sparse.csr_array(counts)
-        repeats = checks.counts("counts", matrix.data).astype(np.int64)
-        offsets = np.append(0, np.cumsum(repeats))[matrix.indptr]
-        names = map(str, range(matrix.shape[1])) if vocabulary is None else vocabulary
-        return cls._from_arrays(np.repeat(matrix.indices, repeats), offsets, names)
-
-    @classmethod
-    def from_tokens(cls, documents: Iterable[Iterable[str]]) -> Self:
-        numbers: dict[str, int] = {}
-        rows = [[numbers.setdefault(token, len(numbers)) for token in row] for row in documents]
-        terms = np.array([number for row in rows for number in row])
-        return cls._from_arrays(terms, np.cumsum([0, *map(len, rows)]), numbers)
+    def _assemble(
+        cls,
+        filtered: Filtered,
+        ids: Iterable[Any] | None,
+        metadata: Metadata,
+        source: object = None,
+        texts: list[str] | None = None,
+    ) -> Self:
+        tokens, preprocessing, dropped_terms, notes = filtered
+        lengths = np.diff(tokens.offsets)
+        if not len(lengths):
+            raise InputError("The corpus is empty: it has no documents.")
+        table = document_table(len(lengths), ids, metadata, source)
+        if not len(tokens.terms):
+            raise InputError(f"The corpus is empty: its {len(lengths):,} documents hold no words.")
+        if n_empty := np.count_nonzero(lengths == 0):
+            first = table.index[[np.argmin(lengths)]].tolist()[0]
+            notes += (f"Empty documents, kept in place: {n_empty:,}. The first is {first!r}.",)
+        kept = None if texts is None else tuple(texts)
+        return cls(*tokens, table, kept, notes, preprocessing, dropped_terms)
 
     @property
     def n_documents(self) -> int:
@@ -58,18 +185,98 @@ class Corpus:
 
     @property
     def ids(self) -> pd.Index:
+        """Each document's id."""
         return self.metadata.index
 
     @property
     def lengths(self) -> Array:
+        """The number of tokens in each document."""
         return np.diff(self.offsets)
 
     def token_documents(self) -> Array:
         """The position of each token's document."""
         return np.repeat(np.arange(self.n_documents, dtype=np.int32), self.lengths)
 
-    def to_counts(self) -> sparse.csr_array:
+    def to_counts(self) -> "csr_array":
         """The documents × terms matrix."""
-        ones = np.ones(self.n_tokens, np.int64)
-        shape = (self.n_documents, self.n_terms)
-        return sparse.coo_array((ones, (self.token_documents(), self.terms)), shape).tocsr()
+        from scipy import sparse
+
+        blocks = [sparse.csr_array((0, self.n_terms), dtype=np.int64)]
+        for first, last in document_blocks(self.offsets):
+            edges = self.offsets[first : last + 1]
+            terms = self.terms[edges[0] : edges[-1]].copy()
+            entries = (np.ones(len(terms), np.int64), terms, (edges - edges[0]).astype(np.int32))
+            blocks.append(sparse.csr_array(entries, (last - first, self.n_terms)))
+            blocks[-1].sum_duplicates()
+        return blocks[1] if len(blocks) == 2 else sparse.vstack(blocks, format="csr")
+
+    def to_tokens(self) -> list[list[str]]:
+        """Each document's tokens, in order."""
+        return [self._words(position) for position in range(self.n_documents)]
+
+    def __getitem__(self, documents: Any) -> Self:
+        """The documents at some positions, in a slice or under a mask, with the same vocabulary."""
+        wanted = documents if isinstance(documents, slice) else np.atleast_1d(documents)
+        try:
+            nothing = not isinstance(wanted, slice) and not wanted.size
+            positions = np.arange(self.n_documents)[slice(0) if nothing else wanted].ravel()
+        except (IndexError, TypeError) as error:
+            raise InputError(
+                f"Select among the {self.n_documents:,} documents by positions, a slice or a "
+                f"mask: {error}."
+            ) from None
+        metadata = self.metadata.iloc[positions]
+        if metadata.index.has_duplicates:
+            twice = positions[metadata.index.duplicated()][0]
+            raise InputError(f"Document {twice} is selected twice, but ids must be unique.")
+        terms, offsets = select_documents(self.terms, self.offsets, positions)
+        texts = None if self.texts is None else tuple(self.texts[i] for i in positions)
+        return replace(self, terms=terms, offsets=offsets, metadata=metadata, texts=texts, notes=())
+
+    def __repr__(self) -> str:
+        size = f"{self.n_documents:,} documents, {self.n_terms:,} terms, {self.n_tokens:,} tokens"
+        return "\n".join([f"Corpus: {size}", *self.notes])
+
+    def _tokens(self) -> Tokens:
+        return Tokens(self.terms, self.offsets, self.vocabulary)
+
+    def _words(self, position: int) -> list[str]:
+        terms = self.terms[self.offsets[position] : self.offsets[position + 1]]
+        return [self.vocabulary[term] for term in terms.tolist()]
+
+    def _spans(self, position: int) -> tuple[str, Array]:
+        """A document's text, and the start and end in it of each of its tokens.
+
+        Without the original text, it is the tokens joined by spaces.
+        """
+        words = self._words(position)
+        if self.texts is None:
+            sizes = np.array([len(word) for word in words], np.int64)
+            ends = np.cumsum(sizes + 1) - 1
+            return " ".join(words), np.column_stack([ends - sizes, ends])
+        text = self.texts[position]
+        return text, np.array(self._preprocessing.locate(text, words), np.int64).reshape(-1, 2)
+
+    def _match(self, new: Any) -> "Matched":
+        """New documents over this vocabulary, and the number of unseen tokens in each."""
+        from wordurn._corpus.matching import match
+
+        return match(self, new)
+
+    def _fingerprint(self) -> str:
+        """A digest of all that a sampler sees: tokens, document bounds and vocabulary."""
+        digest = hashlib.sha256(json.dumps([self.n_documents, self.vocabulary]).encode())
+        digest.update(np.ascontiguousarray(self.offsets, "<i8").data)
+        digest.update(np.ascontiguousarray(self.terms, "<i4").data)
+        return digest.hexdigest()
+
+    def _to_datatree(self) -> "xr.DataTree":
+        from wordurn._corpus.saving import to_datatree
+
+        return to_datatree(self)
+
+    @staticmethod
+    def _from_datatree(node: "xr.DataTree") -> "Corpus":
+        from wordurn._corpus.saving import from_datatree
+
+        return from_datatree(node)

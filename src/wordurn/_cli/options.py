@@ -1,0 +1,202 @@
+"""Arguments and groups of options that commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from wordurn._cli.output import note
+from wordurn._core.errors import InputError
+
+if TYPE_CHECKING:
+    from wordurn._corpus.corpus import Corpus
+    from wordurn._corpus.matching import Matched
+
+InputPath = Annotated[Path, Argument(metavar="INPUT", help="A file or a folder of documents.")]
+FitPath = Annotated[Path, Argument(metavar="FIT", help="A fit saved by `wordurn fit`.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+Prob = Annotated[float, Option(help="The mass of each credible interval.")]
+Seed = Annotated[
+    int | None, Option("--random-seed", "--seed", help="Gives the same result every time.")
+]
+Cores = Annotated[int | None, Option(help="Cores to use. By default, all.")]
+Progressbar = Annotated[bool, Option(help="Show progress on standard error.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the documents are in a file."""
+
+    format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="lines, csv, tsv, excel, json, jsonl, parquet, mallet, ldac, uci, mm or "
+            "svmlight. By default, the file's name and first lines decide.",
+        ),
+    ] = None
+    text_column: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="The column of texts. Repeat to join several."),
+    ] = None
+    id_column: Annotated[str | None, Option(metavar="NAME", help="The column of ids.")] = None
+    vocabulary: Annotated[
+        Path | None, Option(metavar="FILE", help="The terms of a count file, one a line.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Such as cp1252. By default it is detected.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="CHARACTER", help="What separates the columns of a table.")
+    ] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None
+    header_row: Annotated[
+        int | None, Option(metavar="N", help="The row, from 1, that names the columns; 0 for none.")
+    ] = None
+
+    def read_like(self, path: Path, training: "Corpus") -> "Matched":
+        """New documents, treated as those of `training` were."""
+        from wordurn._corpus.readers import read_matched
+
+        return read_matched(path, training, **self._source_options())
+
+    def _source_options(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(Source)}
+
+
+@dataclass(frozen=True)
+class Reading(Source):
+    """Where the documents are, and how they become tokens."""
+
+    stop_words: Annotated[
+        str,
+        Option(
+            metavar="WHICH", help="auto, none, languages such as de or en,fr, or a file of words."
+        ),
+    ] = "auto"
+    extra_stop_words: Annotated[
+        str | None, Option(metavar="WORDS", help="More to drop: a file, or words between commas.")
+    ] = None
+    phrases: Annotated[
+        str | None,
+        Option(metavar="WHICH", help="auto, a file with one a line, or phrases between commas."),
+    ] = None
+    min_df: Annotated[
+        str | None,
+        Option(
+            metavar="N",
+            help="Drop terms in fewer documents: a number, or a share such as 0.01. "
+            "By default 2, for raw text of 50 documents or more.",
+        ),
+    ] = None
+    max_df: Annotated[
+        str | None, Option(metavar="N", help="Drop terms in more documents: a number or a share.")
+    ] = None
+    max_terms: Annotated[int | None, Option(help="Keep only the commonest terms.")] = None
+    min_length: Annotated[int | None, Option(help="Drop shorter words. By default 2.")] = None
+    lowercase: Annotated[bool, Option(help="Lower the case of words.")] = True
+    keep_texts: Annotated[
+        bool | None,
+        Option(
+            "--keep-texts/--no-keep-texts",
+            help="Keep the texts, for reports. By default, up to 100 million characters.",
+        ),
+    ] = None
+    memory_map: Annotated[
+        bool, Option("--memory-map", help="Hold the tokens in a temporary file.")
+    ] = False
+
+    def read(self, path: Path) -> "Corpus":
+        """Read the corpus, and say on standard error what it holds and what was dropped."""
+        from wordurn._corpus.readers import read_corpus
+
+        stop_words: str | list[str] | None = self.stop_words
+        if self.stop_words.lower() == "none":
+            stop_words = None
+        elif _names_file(self.stop_words):
+            stop_words = _words(self.stop_words)
+        corpus = read_corpus(
+            path,
+            **self._source_options(),
+            stop_words=stop_words,
+            extra_stop_words=_words(self.extra_stop_words or ""),
+            phrases=self.phrases if self.phrases in (None, "auto") else _listed(str(self.phrases)),
+            min_df=_number_or_share("--min-df", self.min_df),
+            max_df=_number_or_share("--max-df", self.max_df),
+            max_terms=self.max_terms,
+            min_length=self.min_length,
+            lowercase=self.lowercase,
+            keep_texts=self.keep_texts,
+            memory_map=self.memory_map,
+        )
+        note(corpus)
+        return corpus
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How long to sample."""
+
+    draws: Annotated[int, Option(help="Draws to keep from each chain.")] = 100
+    tune: Annotated[int, Option(help="Sweeps to discard first.")] = 500
+    thin: Annotated[int, Option(help="Sweeps between draws.")] = 5
+    chains: Annotated[int, Option(help="Independent chains.")] = 8
+    cores: Cores = None
+    random_seed: Seed = None
+    progressbar: Progressbar = True
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments of `LDA.sample` that these options stand for."""
+        return asdict(self)
+
+
+@contextmanager
+def connect(scheduler: str | None) -> Iterator[Any]:
+    """A Dask client, or None without an address."""
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'wordurn[dask]'.") from None
+    try:
+        client = Client(scheduler, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
+    with client:
+        yield client
+
+
+def _names_file(value: str) -> bool:
+    import os
+
+    return os.path.isfile(value) or "/" in value or value.lower().endswith((".txt", ".csv"))
+
+
+def _listed(value: str) -> list[str]:
+    """The items of a file or of the option itself, between commas or on lines of their own."""
+    from wordurn._corpus.readers.files import read_lines
+
+    lines = read_lines(Path(value)) if _names_file(value) else [value]
+    items = (item.strip() for line in lines if not line.startswith("#") for item in line.split(","))
+    return [item for item in items if item]
+
+
+def _words(value: str) -> list[str]:
+    return [word for item in _listed(value) for word in item.split()]
+
+
+def _number_or_share(flag: str, value: str | None) -> float | None:
+    if value is None:
+        return None
+    try:
+        return int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise InputError(f"{flag} takes a number such as 5 or 0.5, not {value!r}.") from None

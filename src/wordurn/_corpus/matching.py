@@ -1,0 +1,168 @@
+"""Express new documents in the vocabulary of a training corpus."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError, warn
+from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.counts import count_tokens, is_numbered
+from wordurn._corpus.metadata import document_table
+from wordurn._corpus.phrases import PhraseTable
+from wordurn._corpus.preprocessing import CUSTOM, GIVEN, Preprocessing
+from wordurn._corpus.texts import TextStream, is_missing, require_documents
+from wordurn._corpus.tokens import Tokens, number_tokens, renumber
+from wordurn._corpus.words import RULES, normalise
+
+
+class Matched(NamedTuple):
+    corpus: Corpus
+    unseen: Array  # tokens skipped in each document; stop words and the like are not counted
+
+
+def match(training: Corpus, new: Any) -> Matched:
+    if isinstance(new, Corpus):
+        return _match_corpus(training, new)
+    if isinstance(new, str):
+        new = [new]
+    if isinstance(new, pd.DataFrame):
+        tokens = count_tokens(new, None)
+        if isinstance(new.columns, pd.RangeIndex):
+            tokens = _by_position(training, tokens)
+        return _finish(training, tokens, document_table(len(new), None, None, new))
+    if getattr(new, "ndim", 1) == 2 and np.dtype(new.dtype).kind not in "OUT":
+        return _finish(training, _by_position(training, count_tokens(new, None)))
+
+    require_documents("The new data", new)
+    kind, documents = _peek(new)
+    table = document_table(len(new), None, None, new) if isinstance(new, pd.Series) else None
+    if kind == "texts":
+        return match_texts(training, documents, table)
+    if kind == "tokens":
+        return _finish(training, _given_tokens(training, documents), table)
+    if kind == "numbered bags":
+        return _finish(training, count_tokens(documents, training.vocabulary), table)
+    tokens = count_tokens(documents, None)
+    return _finish(training, _by_position(training, tokens) if kind == "rows" else tokens, table)
+
+
+def match_texts(
+    training: Corpus,
+    texts: Iterable[Any],
+    table: pd.DataFrame | None = None,
+    rules: Preprocessing | None = None,
+) -> Matched:
+    rules = rules or training._preprocessing
+    whole: frozenset[str] = frozenset()
+    if rules.rules == GIVEN:
+        if is_numbered(training.vocabulary):
+            raise InputError(
+                "The model was fitted to counts without a vocabulary, so it cannot read text. "
+                "Pass counts with the same columns."
+            )
+        # How the training text was split is unknown, so the vocabulary is the guide.
+        whole = frozenset(training.vocabulary)
+        rules = Preprocessing(RULES, lowercase=True, min_length=1, stop_words=rules.stop_words)
+    stream = TextStream(texts, keep=None)
+    tokens = number_tokens(rules.split_texts(stream, whole=whole))
+    return _finish(training, tokens, table, stream.kept, rules)
+
+
+def _peek(documents: Iterable[Any]) -> tuple[str, Iterable[Any]]:
+    """The kind of the first document that shows one, and all the documents."""
+    rest, head, kind = iter(documents), [], "tokens"
+    for document in rest:
+        if isinstance(document, str) or is_missing(document):
+            return "texts", chain(head, [document], rest)
+        if not isinstance(document, Iterable):
+            raise InputError(
+                "Each new document must be a text, a list of tokens or a row of counts, "
+                f"not {document!r}. Put a single document in a list."
+            )
+        is_bag = hasattr(document, "items")
+        items = list(document.items() if hasattr(document, "items") else document)
+        head.append(items)
+        if items:
+            first = items[0]
+            if is_bag or isinstance(first, tuple | list):
+                kind = "named bags" if first and isinstance(first[0], str) else "numbered bags"
+            elif not isinstance(first, str):
+                kind = "rows"
+            break
+    return kind, chain(head, rest)
+
+
+def _given_tokens(training: Corpus, documents: Iterable[Iterable[str]]) -> Tokens:
+    rules = training._preprocessing
+    tokens = number_tokens(documents)
+    if rules.rules == RULES:
+        spellings = tuple(normalise(term, rules.lowercase) for term in tokens.vocabulary)
+        tokens = tokens._replace(vocabulary=spellings)
+    if not rules.phrases:
+        return tokens
+    lists = Corpus._from_arrays(*tokens).to_tokens()
+    return number_tokens(map(PhraseTable(rules.phrases).join, lists))
+
+
+def _by_position(training: Corpus, tokens: Tokens) -> Tokens:
+    if len(tokens.vocabulary) != training.n_terms:
+        raise InputError(
+            f"The new counts have {len(tokens.vocabulary):,} columns, but the model has "
+            f"{training.n_terms:,} terms. To match by term, name the columns with "
+            "Corpus.from_counts(counts, vocabulary=...)."
+        )
+    return tokens._replace(vocabulary=training.vocabulary)
+
+
+def _match_corpus(training: Corpus, new: Corpus) -> Matched:
+    rules, own = training._preprocessing, new._preprocessing
+    if new.vocabulary == training.vocabulary and own == rules:
+        return Matched(new, np.zeros(new.n_documents, np.int64))
+    if new.texts is not None:
+        # Its own cuts may have dropped words that the model knows, so start again from the text.
+        if own.rules == CUSTOM and rules.rules != RULES and rules.tokenizer is None:
+            rules = replace(rules, rules=CUSTOM, tokenizer=own.tokenizer)
+        if rules.rules != CUSTOM or rules.tokenizer is not None or own.rules != CUSTOM:
+            return match_texts(training, new.texts, new.metadata, rules)
+    if is_numbered(new.vocabulary) != is_numbered(training.vocabulary) and not (
+        set(new.vocabulary) & set(training.vocabulary)
+    ):
+        lacking = "new counts have" if is_numbered(new.vocabulary) else "model's counts had"
+        raise InputError(f"The {lacking} no vocabulary, so the terms cannot be matched.")
+    if lost := sorted(set(new._dropped_terms).intersection(training.vocabulary)):
+        warn(
+            f"The new corpus was filtered, and lost {len(lost):,} terms that the model knows, such "
+            f"as {lost[0]!r}. Pass the documents themselves, or build it without filters."
+        )
+    tokens = new._tokens()
+    if rules.phrases and own.rules == GIVEN and own.phrases != rules.phrases:
+        tokens = _given_tokens(training, new.to_tokens())
+    return _finish(training, tokens, new.metadata, new.texts)
+
+
+def _finish(
+    training: Corpus,
+    tokens: Tokens,
+    table: pd.DataFrame | None = None,
+    texts: Sequence[str] | None = None,
+    rules: Preprocessing | None = None,
+) -> Matched:
+    rules = rules or training._preprocessing
+    n_documents = len(tokens.offsets) - 1
+    if not n_documents:
+        raise InputError("There are no new documents.")
+    known = {term: number for number, term in enumerate(training.vocabulary)}
+    numbers = np.array([known.get(term, -1) for term in tokens.vocabulary], np.int32)
+    is_unseen = [term not in known and not rules.discards(term) for term in tokens.vocabulary]
+    unseen = np.diff(renumber(tokens, np.where(is_unseen, 0, -1), in_place=False)[1])
+    terms, offsets = renumber(tokens, numbers, in_place=False)
+    if table is None:
+        table = document_table(n_documents, None, None)
+    kept = None if texts is None else tuple(texts)
+    corpus = Corpus(terms, offsets, training.vocabulary, table, kept, (), training._preprocessing)
+    return Matched(corpus, unseen)
