@@ -1,5 +1,6 @@
 """Atomic writes."""
 
+import glob
 import os
 import secrets
 from collections.abc import Iterator
@@ -42,3 +43,11 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 def write_text(path: PathLike, text: str) -> None:
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
+
+
+def remove_partial_files(target: Path) -> None:
+    """Clear what a process left behind when it was killed while writing `target`."""
+    for partial in target.parent.glob(
+        f".{glob.escape(target.name[:100])}.{'[0-9a-f]' * 8}.partial"
+    ):
+        partial.unlink(missing_ok=True)

@@ -1,11 +1,15 @@
 """LDA's priors, spelled out for one vocabulary. Every witness starts from these."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+
+# Within these, a product of two priors stays far inside the range of a float64.
+SMALLEST_PRIOR, LARGEST_PRIOR = 1e-100, 1e15
 
 
 class Gamma(NamedTuple):
@@ -38,7 +42,7 @@ class Priors:
         """Topics × terms, as a read-only view that takes no memory."""
         return np.broadcast_to(self.compact_beta, (self.n_topics, self.n_terms))
 
-    @property
+    @cached_property
     def beta_sums(self) -> Floats:
         """Each topic's beta, summed over the terms."""
         sums = self.compact_beta.sum(axis=1) * (self.n_terms // self.compact_beta.shape[1])

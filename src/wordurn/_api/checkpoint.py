@@ -1,0 +1,59 @@
+"""Save a run's progress, and pick it up again. A checkpoint is a saved fit, perhaps unfinished."""
+
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from wordurn._core import checks
+from wordurn._core.errors import InputError, warn
+from wordurn._core.files import PathLike, remove_partial_files, writable
+from wordurn._core.trace import Trace
+from wordurn._corpus.corpus import Corpus
+
+if TYPE_CHECKING:
+    from wordurn._api.lda import LDA
+
+
+class Checkpoint:
+    def __init__(self, path: PathLike, every: float, model: "LDA", corpus: Corpus) -> None:
+        self.path, self._model, self._corpus = writable(path), model, corpus
+        self.every = float(checks.positive("checkpoint_every", every))
+
+    def resume(self, start: Trace, draws: int, *, any_seed: bool) -> Trace:
+        """The saved progress of the run that `start` begins, or `start` itself if there is none."""
+        from wordurn._results.storage import read_fit
+
+        remove_partial_files(self.path)
+        if not self.path.exists():
+            return start
+        saved = read_fit(self.path)
+        wanted, found = start.settings, saved.trace.settings
+        if any_seed:
+            wanted = replace(wanted, random_seed=found.random_seed)
+        differences = [
+            f"{name}={value!r}, not {getattr(wanted, name)!r}"
+            for name, value in asdict(found).items()
+            if value != getattr(wanted, name)
+        ]
+        if saved.corpus._fingerprint() != self._corpus._fingerprint():
+            raise self._refusal("is of another corpus")
+        if (model := type(self._model)(**saved.model)) != self._model:
+            raise self._refusal(f"is of another model, {model}")
+        if differences:
+            raise self._refusal(f"was made with {'; '.join(differences)}")
+        if saved.trace.n_draws > draws:
+            raise self._refusal(f"already holds {saved.trace.n_draws} draws, more than {draws}")
+        return saved.trace
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"The checkpoint {self.path} {cause}. Repeat the call that made it, or give another path."
+        )
+
+    def save(self, trace: Trace) -> None:
+        """A failed save leaves the older file, and is no reason to lose the run."""
+        from wordurn._results.storage import SavedFit, write_fit
+
+        try:
+            write_fit(self.path, SavedFit(self._model._arguments(), self._corpus, trace, None))
+        except OSError as error:
+            warn(f"Could not save the checkpoint {self.path}: {error.strerror or error}.")

@@ -1,0 +1,104 @@
+"""Count tables as bytes. Saved fits hold this encoding, so it cannot change.
+
+A table is read row by row. Each non-zero cell gives the number `2 * gap + (count > 1)`, where `gap`
+counts the zeros since the last one, and then `count` if it is above 1. Numbers are unsigned LEB128.
+"""
+
+import numpy as np
+
+from wordurn._core.arrays import Array
+from wordurn._core.jit import compiled, inlined
+
+
+def most_packed_bytes(n_tokens: int, n_cells: int) -> int:
+    """An upper bound: no number takes more than one byte plus one for each 128 in it."""
+    entries = min(n_tokens, n_cells)
+    by_sums = 2 * entries + (2 * n_cells + entries + n_tokens) // 128
+    return min(by_sums, 12 * entries) + 1
+
+
+@inlined
+def _put(out: Array, at: int, number: int) -> int:
+    while number >= 128:
+        out[at] = number & 127 | 128
+        number >>= 7
+        at += 1
+    out[at] = number
+    return at + 1
+
+
+@inlined
+def put_cell(out: Array, at: int, gap: int, count: int) -> int:
+    """Append one cell, and return the next free place."""
+    at = _put(out, at, 2 * gap + (count > 1))
+    return _put(out, at, count) if count > 1 else at
+
+
+@inlined
+def _get(packed: Array, at: int, stop: int) -> tuple[int, int]:
+    number, shift = 0, 0
+    while at < stop and shift < 49:
+        byte = int(packed[at])
+        number |= (byte & 127) << shift
+        at += 1
+        shift += 7
+        if byte < 128:
+            break
+    return number, at
+
+
+@inlined
+def get_cell(packed: Array, at: int, stop: int) -> tuple[int, int, int]:
+    """The gap, the count and the next place."""
+    code, at = _get(packed, at, stop)
+    count = 1
+    if code & 1:
+        count, at = _get(packed, at, stop)
+    return code >> 1, count, at
+
+
+@compiled
+def unpack_cells(packed: Array, n_rows: int, n_columns: int) -> tuple[Array, Array, Array]:
+    """The rows, columns and counts of one table's non-zero cells."""
+    cells = np.empty((3, len(packed)), np.int64)
+    at, n, row, column = 0, 0, 0, -1
+    while at < len(packed):
+        gap, count, at = get_cell(packed, at, len(packed))
+        column += gap + 1
+        if column >= n_columns:
+            row, column = row + column // n_columns, column % n_columns
+        if row >= n_rows:
+            break
+        cells[0, n], cells[1, n], cells[2, n] = row, column, count
+        n += 1
+    return cells[0, :n], cells[1, :n], cells[2, :n]
+
+
+def cursors_for(spans: Array) -> Array:
+    """Reading positions for `unpack_rows`: next byte, last byte + 1, and cells passed."""
+    return np.column_stack([spans, np.zeros(len(spans), np.int64)])
+
+
+@compiled
+def unpack_rows(
+    packed: Array, cursors: Array, rows: Array, n_columns: int, destinations: Array, out: Array
+) -> None:
+    """Read the same ascending rows of many tables, and leave the cursors after the last row.
+
+    Column `k` of table `t` goes to `out[t, :, destinations[t, k]]`, unless that is negative.
+    """
+    for table in range(len(cursors)):
+        at, stop, passed = cursors[table]
+        wanted = 0
+        while at < stop:
+            gap, count, after = get_cell(packed, at, stop)
+            cell = passed + gap
+            while wanted < len(rows) and cell >= (rows[wanted] + 1) * n_columns:
+                wanted += 1
+            if wanted == len(rows):
+                break
+            column = cell - rows[wanted] * n_columns
+            if column >= 0 and destinations[table, column] >= 0:
+                out[table, wanted, destinations[table, column]] = count
+            at, passed = after, cell + 1
+        cursors[table, 0], cursors[table, 2] = at, passed
