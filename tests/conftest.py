@@ -36,3 +36,15 @@ def browser():
         instance = playwright.chromium.launch(executable_path=chromium, args=offline)
         yield instance
         instance.close()
+
+
+@pytest.fixture(scope="session")
+def dask_client():
+    """Two worker processes on loopback."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

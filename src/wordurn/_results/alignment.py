@@ -39,6 +39,12 @@ class Alignment:
         everywhere = np.ones((chains, n_topics), bool)
         return cls(labels, np.full(everywhere.shape, np.nan), everywhere, everywhere, 0)
 
+    def apply(self, values: Array) -> Array:
+        """values[chain, draw, the sampler's label] as [chain, draw, topic]."""
+        aligned = np.empty_like(values)
+        np.put_along_axis(aligned, self.labels, values, axis=2)
+        return aligned
+
 
 def align(trace: Trace, n_terms: int, classes: Array, cores: int | None) -> Alignment:
     """Match draws within each chain, then chains to each other. Labels stay within `classes`."""

@@ -73,17 +73,12 @@ class Posterior:
     @cached_property
     def alpha(self) -> Floats:
         """[chain, draw, topic]"""
-        return self._aligned(self.trace.draws.alpha)
+        return self.alignment.apply(self.trace.draws.alpha)
 
     @cached_property
     def topic_tokens(self) -> Array:
         """[chain, draw, topic]"""
-        return self._aligned(self.trace.draws.topic_tokens)
-
-    def _aligned(self, values: Array) -> Array:
-        aligned = np.empty_like(values)
-        np.put_along_axis(aligned, self.alignment.labels, values, axis=2)
-        return aligned
+        return self.alignment.apply(self.trace.draws.topic_tokens)
 
     @cached_property
     def chain_weights(self) -> Floats:
