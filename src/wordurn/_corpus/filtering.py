@@ -66,7 +66,7 @@ class Filters:
     def apply(self, tokens: Tokens, preprocessing: Preprocessing) -> Filtered:
         """Drop terms, overwriting `tokens.terms`."""
         raw = preprocessing.rules != GIVEN
-        if not raw and self == NO_FILTERS:
+        if not raw and self == NO_FILTERS and not preprocessing.min_length:
             return Filtered(tokens, preprocessing, (), ())
         vocabulary = tokens.vocabulary
         totals = term_frequencies(tokens.terms, len(vocabulary))

@@ -6,12 +6,13 @@ TOKENS = 2**31 - 1
 TERMS = 20_000_000
 DOCUMENTS = 200_000_000
 DOCUMENT_CHARACTERS = 100_000_000
-COLUMNS = 20_000
+COLUMNS = 20_000  # of metadata
+JSON_CHARACTERS = 2_000_000_000  # in one value; JSON Lines is streamed
 
 DECOMPRESSED_BYTES = 64_000_000_000
 # Text and tables shrink about 3 to 30 times. Small files may shrink by any factor.
 EXPANSION = 200
-FREE_EXPANSION_BYTES = 20_000_000
+FREE_EXPANSION_BYTES = 128_000_000
 
 # A sparse matrix may declare rows and columns that it never uses, but each costs memory.
 UNUSED_ALLOWANCE = 2**21

@@ -41,7 +41,7 @@ def storable(table: pd.DataFrame) -> pd.DataFrame:
     names = pd.Index([encodable(str(name)) for name in table.columns], dtype="str")
     if names.has_duplicates:
         raise InputError(f"metadata has two columns named {names[names.duplicated()][0]!r}.")
-    columns = {name: _storable_column(table.iloc[:, i]).array for i, name in enumerate(names)}
+    columns = {name: storable_column(table.iloc[:, i]).array for i, name in enumerate(names)}
     result = pd.DataFrame(columns, index=_storable_ids(table.index))
     return result.set_axis(names, axis="columns") if columns else result
 
@@ -84,7 +84,7 @@ def _storable_ids(index: pd.Index) -> pd.Index:
         index = pd.Index(["/".join(map(str, parts)) for parts in index])
     if index.hasnans:
         raise InputError(f"Document {np.argmax(index.isna())} has no id. Every document needs one.")
-    values = _storable_column(pd.Series(index.array))
+    values = storable_column(pd.Series(index.array))
     if values.dtype.kind == "i":
         values = values.astype(np.int64)
     elif values.dtype.kind != "M":
@@ -100,12 +100,12 @@ def _storable_ids(index: pd.Index) -> pd.Index:
     return index.astype(np.int64) if index.dtype.kind == "i" else index
 
 
-def _storable_column(column: pd.Series) -> pd.Series:
+def storable_column(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
         # Arrow cannot read back categories that are intervals or periods, so they become text.
-        labels = _storable_column(pd.Series(column.cat.categories, dtype=object))
+        labels = storable_column(pd.Series(column.cat.categories, dtype=object))
         if labels.is_unique:
             return column.cat.rename_categories(pd.Index(labels))
         column = column.astype(object)

@@ -1,0 +1,123 @@
+"""Which columns of a table hold the text and the ids."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordurn._corpus.readers.request import Request, listed, option
+from wordurn._corpus.texts import is_missing
+
+SAMPLE_ROWS = 500
+
+_PLAINLY_TEXT = {"text", "texts", "fulltext", "rawtext", "tokens"}
+_TEXT_NAMES = _PLAINLY_TEXT | {
+    "abstract", "article", "body", "comment", "content", "contents", "description", "doc",
+    "document", "headline", "message", "paragraph", "post", "response", "review", "reviewtext",
+    "sentence", "speech", "summary", "transcript", "tweet", "texte", "texto", "文本", "内容",
+    "正文", "摘要",
+}  # fmt: skip
+_ID_NAMES = ("id", "docid", "documentid", "textid", "fileid", "document", "", "unnamed0")
+_PROSE_WORDS = 3  # the mean length from which a column could be the documents
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
+
+
+class Choice(NamedTuple):
+    texts: list[str]
+    ids: str | None
+    tokenised: bool
+
+
+def name_key(name: object) -> str:
+    """Column names match whatever their letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+
+
+def is_text_name(name: object) -> bool:
+    return name_key(name) in _TEXT_NAMES
+
+
+def wanted_names(request: Request) -> list[str]:
+    wanted = request.text_column
+    if wanted is None:
+        return []
+    return [str(name) for name in (wanted if isinstance(wanted, list | tuple) else [wanted])]
+
+
+def word_count(value: object) -> int:
+    if is_token_list(value):
+        return len(value)  # type: ignore[arg-type]
+    return len(_WORD.findall(value[:5_000])) if isinstance(value, str) else 0
+
+
+def is_token_list(value: object) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value)
+
+
+def find_column(request: Request, wanted: str, names: Iterable[str]) -> str:
+    names = list(names)
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if name_key(name) == name_key(wanted)]
+    if len(matches) != 1:
+        raise request.error(f"there is no column {wanted!r}. The columns are {listed(names)}.")
+    return matches[0]
+
+
+def id_column(request: Request, names: Sequence[str]) -> str | None:
+    if request.id_column is not None:
+        return find_column(request, str(request.id_column), names)
+    return next((name for key in _ID_NAMES for name in names if name_key(name) == key), None)
+
+
+def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Choice:
+    """Decide from the first rows of each column."""
+    texts = [find_column(request, name, sample) for name in wanted_names(request)]
+    if not texts:
+        texts = [_guess_text_column(request, sample)]
+    values = [value for name in texts for value in sample[name] if not is_missing(value)]
+    for name in texts:
+        filled = [value for value in sample[name] if not is_missing(value)]
+        if filled and not any(isinstance(v, str | bytes) or is_token_list(v) for v in filled):
+            raise request.error(f"the column {name!r} holds {type(filled[0]).__name__}, not text.")
+    others = [name for name in sample if name not in texts or request.id_column is not None]
+    tokenised = bool(values) and all(map(is_token_list, values))
+    return Choice(texts, id_column(request, others), tokenised)
+
+
+def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) -> str:
+    lengths = {}
+    for name, values in sample.items():
+        counts = [count for count in map(word_count, values) if count]
+        lengths[name] = sum(counts) / max(len(counts), 1)
+    longest = max(lengths.values(), default=0)
+    wordy = [name for name in sample if lengths[name]]
+    prose = [name for name in wordy if lengths[name] >= _PROSE_WORDS]
+    plain = [name for name in sample if name_key(name) in _PLAINLY_TEXT]
+    named = [name for name in wordy if is_text_name(name)]
+    rivals = [name for name in prose if lengths[name] > longest / 5]
+
+    if len(plain) == 1 and (lengths[plain[0]] >= longest / 2 or not prose):
+        candidates = plain
+    elif prose:
+        dominant = len(rivals) == 1 and rivals[0] in named and not plain
+        candidates = rivals if dominant else list(dict.fromkeys([*prose, *plain]))
+    else:
+        candidates = named or (wordy if len(sample) == 1 or longest > 1 else [])
+    if len(candidates) > 1:
+        raise request.error(
+            f"the text could be in any of the columns {listed(candidates)}. "
+            f"Choose one or several with {option('text_column')}."
+        )
+    if not candidates:
+        raise request.error(
+            f"none of the columns {listed(sample)} seems to hold text. "
+            f"Name it with {option('text_column')}."
+        )
+    if len(sample) > 1:
+        unused = [name for name in prose if name != candidates[0]]
+        aside = f", not {listed(unused)}" if unused else ""
+        request.notes.append(f"The text is the column {candidates[0]!r}{aside}.")
+    return candidates[0]

@@ -1,0 +1,68 @@
+"""Which format a file is in, from its name and its first lines."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from wordurn._corpus.readers.columns import is_text_name
+from wordurn._corpus.readers.files import plain_name
+
+BY_SUFFIX = {
+    ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "excel", ".xlsm": "excel",
+    ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet",
+    ".pq": "parquet", ".mallet": "mallet", ".mm": "mm", ".mtx": "mm", ".uci": "uci",
+    ".ldac": "ldac", ".lda-c": "ldac", ".blei": "ldac", ".svmlight": "svmlight",
+    ".svm": "svmlight", ".libsvm": "svmlight",
+}  # fmt: skip
+COUNT_FORMATS = ("ldac", "uci", "mm", "svmlight")
+
+_UNPACK = "is an archive. Unpack it, and give the folder"
+_CONVERT = "is not plain text. Convert it to text first"
+_SAVE_AS = "is a kind of workbook that wordurn cannot read. Save it as .xlsx or .csv"
+UNREADABLE = {
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"], _UNPACK),
+    **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".epub"], _CONVERT),
+    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pyc"], _CONVERT),
+    **dict.fromkeys([".pkl", ".pickle", ".npy", ".npz", ".rds", ".db", ".sqlite"], _CONVERT),
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], _SAVE_AS),
+    ".nc": "looks like a saved fit, not documents",
+}
+
+_PAIRS = re.compile(r"\s*[-+\d.,e]+(\s+(qid|-?\d+):\S+)*+\s*(#.*)?", re.S)
+_TRIPLE = re.compile(r"\s*\d+\s+\d+\s+[-+\d.e]+\s*")
+_JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|\[?\s*"[^"]*"\s*[,\]]))')
+
+
+def suffix(path: Path) -> str:
+    return plain_name(path).suffix.lower()
+
+
+def sniff(head: list[str]) -> str:
+    """The format of a file whose name does not tell."""
+    lines = [line for line in head if line.strip()][:200]
+    if not lines:
+        return "lines"
+    if lines[0].lstrip().lower().startswith("%%matrixmarket"):
+        return "mm"
+    if _JSON.match("".join(lines[:3])):
+        return "json"
+    data = [line for line in lines if not line.startswith("#")]
+    triples = sum(bool(_TRIPLE.fullmatch(line)) for line in data)
+    if (len(data) > 2 and all(line.strip().isdecimal() for line in data[:3])) or (
+        triples > len(data) / 2
+    ):
+        return "uci"
+    pairs = [line for line in data if ":" in line and _PAIRS.fullmatch(line)]
+    if pairs and len(pairs) >= sum(len(line.split()) > 1 for line in data) / 2:
+        counted = sum(line.split(None, 1)[0] == str(line.count(":")) for line in pairs)
+        return "ldac" if counted >= len(pairs) / 2 else "svmlight"
+    tabs, share = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
+    if (tabs and share > max(1, 0.8 * len(lines))) or any(map(_is_header, lines[:5])):
+        return "csv"
+    return "lines"
+
+
+def _is_header(line: str) -> bool:
+    names = [name.strip(' "\n') for name in re.split("[,;\t|]", line)]
+    plain = all(re.fullmatch(r"[\w.]*", name) for name in names)
+    return len(names) > 1 and plain and any(map(is_text_name, names)) and ", " not in line
