@@ -1,0 +1,1 @@
+"""Conjugate models. `pairs/` holds one short file for each prior and likelihood."""
