@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special, stats
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.parallel import run_tasks
 from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, stream
 from wordurn._validation.check import FALSE_ALARM, POWER, Check, judge
@@ -38,8 +39,6 @@ def run_replicates[T](
     label: str, replicate: Callable[[int], T], count: int, settings: Settings
 ) -> list[T]:
     """Call `replicate` with `count` seeds, here or on Dask workers, with the same results."""
-    from wordurn._core.parallel import run_tasks
-
     seeds = [child_seed(settings.seed, label, number) for number in range(count)]
     # Toy fits spend their time in Python, where threads would only queue for the GIL.
     with progress(label, count, "fits", shown=settings.progressbar) as advance:
@@ -142,7 +141,11 @@ def _ranks(
     worries = []
     if len(draws) < LEAST_REPLICATES:
         worries.append(f"{len(draws)} replicates are too few; {LEAST_REPLICATES} are needed.")
-    if kept < _LEAST_DRAWS:
+    if step == draws.shape[2] > 1:
+        worries.append(
+            f"The chains have not mixed: draws {step - 1} apart are still correlated. Thin more."
+        )
+    elif kept < _LEAST_DRAWS:
         worries.append(
             f"Once thinned to independence, a fit has only {kept} draws; {_LEAST_DRAWS} are needed."
         )
@@ -152,7 +155,7 @@ def _ranks(
 
 
 def _thinning(draws: Floats) -> int:
-    """The lag at which draws are nearly independent, pooling what all replicates show."""
+    """The lag at which draws are nearly independent over all replicates, or else their length."""
     count, _, length, n_quantities = draws.shape
     ranks = stats.rankdata(draws.reshape(count, -1, n_quantities), axis=1).reshape(draws.shape)
     if length > 1:

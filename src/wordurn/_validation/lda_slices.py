@@ -1,0 +1,89 @@
+"""Small problems that keep a model's priors: slices of a real corpus, and toys."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wordurn._api.lda import LDA
+from wordurn._core.arrays import Array
+from wordurn._core.priors import Priors
+from wordurn._corpus.corpus import Corpus
+from wordurn._exact.enumeration import most_tokens
+
+CHEAP_ENUMERATION = 300_000  # assignments; about two seconds with the moments
+_SMALL_TOKENS = 9
+# Document and term of each token. Terms recur within and between documents, and every prefix
+# of four tokens or more has two documents.
+_TOY = np.array([(0, 0), (0, 1), (1, 1), (1, 2), (0, 0), (2, 2), (2, 0), (1, 2), (2, 3)])
+
+
+def small_size(priors: Priors) -> int:
+    """Few enough tokens to enumerate in a moment, and for NUTS to mix."""
+    return int(np.clip(most_tokens(priors, CHEAP_ENUMERATION), 2, _SMALL_TOKENS))
+
+
+def on_terms(priors: Priors, terms: Array) -> LDA:
+    """The model with the same priors, on these terms alone."""
+    beta = priors.compact_beta
+    beta = beta.item() if beta.size == 1 else priors.beta[:, terms]
+    return LDA(
+        priors.n_topics,
+        alpha=priors.alpha[0] if np.ptp(priors.alpha) == 0 else priors.alpha,
+        beta=beta,
+        alpha_hyperprior=priors.alpha_hyperprior,
+        beta_hyperprior=priors.beta_hyperprior,
+    )
+
+
+def on_few_terms(priors: Priors, count: int) -> tuple[LDA, int]:
+    """The model on about `count` terms, which span the range of its beta, and their number."""
+    count += count == priors.n_topics  # so that mistaking one size for the other shows
+    if priors.compact_beta.size == 1:
+        return on_terms(priors, np.arange(count)), count
+    order = np.argsort(-priors.beta.max(axis=0), kind="stable")
+    terms = order[np.unique(np.linspace(0, len(order) - 1, count).round().astype(int))]
+    return on_terms(priors, terms), len(terms)
+
+
+def toy(priors: Priors) -> tuple[LDA, Corpus]:
+    """A fixed corpus with an ambiguous posterior and an unused term."""
+    model, n_terms = on_few_terms(priors, 5)
+    tokens = _TOY[: small_size(priors)]
+    documents, terms = tokens[np.argsort(tokens[:, 0], kind="stable")].T
+    offsets = np.append(0, np.cumsum(np.bincount(documents)))
+    return model, Corpus._from_arrays(terms % n_terms, offsets, "abcdef"[:n_terms])
+
+
+def take_slice(
+    priors: Priors, corpus: Corpus, n_tokens: int, rng: np.random.Generator
+) -> tuple[LDA, Corpus]:
+    """A few documents, cut down to at most `n_tokens` tokens of the terms that they share most."""
+    filled = np.flatnonzero(corpus.lengths)
+    n_documents = min(max(round(n_tokens**0.5), 2), len(filled), n_tokens)
+    part = corpus[np.sort(rng.choice(filled, n_documents, replace=False))]
+    documents = part.token_documents()
+    counts = part.to_counts()
+    order = np.lexsort((-counts.sum(axis=0), -(counts > 0).sum(axis=0)))
+    rank = np.argsort(order)[part.terms]
+    # Each document gives its share, from the commonest terms where it has enough of them.
+    priority = np.where(rank < max(n_tokens // 2, 2), 0, rank) + rng.random(len(rank))
+    by_document = np.lexsort((priority, documents))
+    turn = np.arange(len(rank)) - part.offsets[documents]
+    kept = np.sort(by_document[np.argsort(turn, kind="stable")[:n_tokens]])
+    terms, renumbered = np.unique(part.terms[kept], return_inverse=True)
+    offsets = np.append(0, np.cumsum(np.bincount(documents[kept], minlength=n_documents)))
+    small = Corpus._from_arrays(renumbered, offsets, [corpus.vocabulary[term] for term in terms])
+    return on_terms(priors, terms), replace(small, metadata=part.metadata[[]])
+
+
+def describe_slice(small: Corpus, corpus: Corpus) -> str:
+    words = (
+        " ".join(small.vocabulary[term] for term in terms)
+        for terms in np.split(small.terms, small.offsets[1:-1])
+    )
+    listed = ": " + "; ".join(f'"{text}"' for text in words) if small.n_tokens <= 25 else ""
+    return (
+        f"The slice holds {small.n_tokens:,} of the corpus's {corpus.n_tokens:,} tokens, from "
+        f"{small.n_documents:,} documents{listed}. It tests the samplers under these priors, and "
+        "says nothing of convergence on the whole corpus."
+    )
