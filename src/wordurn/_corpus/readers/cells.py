@@ -22,11 +22,12 @@ DATE = re.compile(
 )
 _MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "."}
 _GROUPED = re.compile(r"-?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?|-?[0-9]+,[0-9]+")
-_DECIMAL_COMMA = re.compile(r"-?[0-9]+(,[0-9]+)?")
+_DECIMAL_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
 _EITHER_WAY = re.compile(r"-?[1-9][0-9]{0,2}([.,][0-9]{3})?")
 _YEAR_LAST = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]+)(.*)")
 _ZONE = re.compile(r":.*(Z|UTC|[-+][0-9:]{2,5})$")
-_EXACT_DIGITS = 15  # a float holds any whole number this long
+_SERIAL_DATES = (10_000, 80_000)
 
 
 class _DoubtError(Exception):
@@ -78,6 +79,21 @@ def _ids(values: Sequence[Any]) -> pd.Series:
 
 
 def _typed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
+    column = _parsed(request, name, values)
+    if column.dtype.kind not in "if" or column.isna().all():
+        return column
+    numbers = column.dropna().astype(float)
+    if "date" in name.lower() and numbers.between(*_SERIAL_DATES).all():
+        request.doubt(
+            f"the column {name!r} stays numbers, though {numbers.iloc[0]:g} may be a "
+            "spreadsheet's count of days. Write dates as 2024-01-31."
+        )
+    if column.dtype.kind == "f" and ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all():
+        return column.astype("Int64" if column.hasnans else "int64")
+    return column
+
+
+def _parsed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
     column = _cleaned(values)
     if column.dtype != "str":
         return column
@@ -132,16 +148,15 @@ def _numbers(values: list[str], european: bool) -> list[Any] | None:
     has_comma = any("," in value for value in values)
     if marked and (european or has_comma) and all(map(_EITHER_WAY.fullmatch, values)):
         raise _DoubtError(f"the mark in {quoted(marked)} could be for decimals or thousands")
-    if all(map(_DECIMAL_COMMA.fullmatch, values)):
-        values = [value.replace(",", ".") for value in values]
+    if all(map(_DECIMAL_POINT.fullmatch, values)):
+        values = [re.sub("[,' ]", "", value) for value in values]
+    elif all(map(_DECIMAL_COMMA.fullmatch, values)):
+        values = [re.sub("[.' ]", "", value).replace(",", ".") for value in values]
     if misfit := next((value for value in values if not NUMBER.fullmatch(value)), None):
         raise _DoubtError(f"{quoted(misfit)} is not a plain number")
     if marked is None and not any("e" in value.lower() for value in values):
         return [int(value) for value in values]
-    numbers = [float(value) for value in values]
-    if all(number.is_integer() and abs(number) < 10**_EXACT_DIGITS for number in numbers):
-        return [int(number) for number in numbers]
-    return numbers
+    return [float(value) for value in values]
 
 
 def _dates(values: list[str]) -> list[Any]:

@@ -13,6 +13,7 @@ from wordurn._corpus.readers.request import Counts, Documents, Request
 from wordurn._corpus.readers.tables import read_rows
 
 _SEPARATORS = "\t;|,"  # On a tie, the one least likely to be punctuation wins.
+_NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.I)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
@@ -50,11 +51,16 @@ def _find_separator(request: Request, head: list[str], default: str) -> str:
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best] > (False, 0.5) else default
+    if scores[best] > (False, 0.5):
+        return best
+    # Below a lone column name, commas are punctuation, with or without quotes.
+    return _NO_SEPARATOR if head and names_text(request, [head[0]]) else default
 
 
 def _parse(request: Request, separator: str) -> Iterator[Row]:
+    # The reader would take a line of spaces for an empty field.
     lines = files.read_lines(request.path, request.encoding)
+    lines = (line if line.strip(" \n") else "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
     number = 1
     try:

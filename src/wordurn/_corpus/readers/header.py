@@ -58,6 +58,9 @@ def find_layout(request: Request, sample: list[Row]) -> Layout:
             raise request.error(f"row {request.header_row} is empty, so it cannot be the header.")
         top, has_header = numbers.index(request.header_row), True
     start = top + has_header
+    if has_header and _holds_units(sample[start:]):
+        request.notes.append(f"Skipped row {sample[start].number}, which seems to hold units.")
+        start += 1
     used = {column for row in sample[start:] for column in _filled(row)}
     if top and request.header_row is None:
         title = sample[0].cells[_filled(sample[0])[0]]
@@ -102,6 +105,16 @@ def _guess_top(request: Request, sample: list[Row]) -> tuple[int, bool]:
         f"{row.number}, or to 0 if there is no header.",
         row.number,
         "row",
+    )
+
+
+def _holds_units(rows: list[Row]) -> bool:
+    """Whether the first row has nothing but short words above columns of numbers."""
+    return len(rows) > 2 and all(
+        len(str(rows[0].cells[column])) <= 12
+        and not is_value(rows[0].cells[column])
+        and all(column < len(row.cells) and is_value(row.cells[column]) for row in rows[1:3])
+        for column in _filled(rows[0])
     )
 
 

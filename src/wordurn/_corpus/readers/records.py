@@ -13,8 +13,8 @@ from wordurn._corpus.readers import files
 from wordurn._corpus.readers.cells import with_ids
 from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns, is_token_list
 from wordurn._corpus.readers.header import names_text
-from wordurn._corpus.readers.request import Documents, Request, listed, quoted
-from wordurn._corpus.readers.tables import Record, frame_sample, join_cells, read_records
+from wordurn._corpus.readers.request import Documents, Record, Request, listed, quoted
+from wordurn._corpus.readers.tables import frame_sample, join_cells, read_records
 
 _NESTING = 3  # levels of objects that become columns such as "meta.source"
 _PARQUET_BATCH = 64

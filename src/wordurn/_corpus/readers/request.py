@@ -1,6 +1,6 @@
 """What the readers are asked, and what they answer."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,8 @@ from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.tokens import Tokens
+
+type Record = Mapping[str, Any]
 
 
 @dataclass

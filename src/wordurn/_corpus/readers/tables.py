@@ -1,6 +1,6 @@
 """Rows, records and frames to a stream of documents with their metadata."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -8,15 +8,13 @@ import numpy as np
 import pandas as pd
 
 from wordurn._corpus import limits
-from wordurn._corpus.counts import count_tokens, require_counts
 from wordurn._corpus.readers import columns
 from wordurn._corpus.readers.cells import typed_table, with_ids
 from wordurn._corpus.readers.columns import SAMPLE_ROWS, Choice, choose_columns
+from wordurn._corpus.readers.count_table import holds_counts, read_count_table
 from wordurn._corpus.readers.header import Layout, Row, find_layout, is_blank, is_value
-from wordurn._corpus.readers.request import Counts, Documents, Request, option, quoted
+from wordurn._corpus.readers.request import Counts, Documents, Record, Request, option, quoted
 from wordurn._corpus.texts import is_missing
-
-type Record = Mapping[str, Any]
 
 _TOTALS = {"total", "totals", "grandtotal", "sum"}
 
@@ -30,14 +28,14 @@ def read_rows(request: Request, rows: Iterable[Row], *, delimited: bool) -> Docu
     if not sample:
         raise request.error("the table is empty.")
     layout = find_layout(request, sample)
-    first = layout.header.number + 1 if layout.header else sample[layout.start].number
+    first = sample[layout.start - 1].number + 1 if layout.header else sample[layout.start].number
     body = (row for row in chain(head, remaining) if row.number >= first)
     records = _records(request, body, layout, delimited)
     start = list(islice(records, SAMPLE_ROWS))
     if not start:
         raise request.error("the table has a header but no rows.")
-    if layout.header and request.text_column is None and _holds_counts(request, start):
-        return _read_counts(request, list(layout.names.values()), chain(start, records))
+    if layout.header and request.text_column is None and holds_counts(request, start):
+        return read_count_table(request, start, records)
     return read_records(request, chain(start, records))
 
 
@@ -48,6 +46,8 @@ def _records(
     width = max(names) + 1
     unit = "line" if delimited else "row"
     for number, cells in rows:
+        if cells == ["```"]:
+            continue  # The end of a table copied from Markdown.
         if (layout.header and cells == layout.header.cells) or (width > 1 and cells == [""]):
             continue  # Files joined end to end repeat their header.
         if delimited and (len(cells) < width or not all(map(is_blank, cells[width:]))):
@@ -139,46 +139,3 @@ def read_frame(request: Request, frame: pd.DataFrame) -> Documents | Counts:
 
 def frame_sample(frame: pd.DataFrame) -> dict[str, list[Any]]:
     return {str(name): column.tolist() for name, column in frame.head(SAMPLE_ROWS).items()}
-
-
-def _count_ids(request: Request, record: Record) -> str | None:
-    first = next(iter(record))
-    if request.id_column is None and not is_value(record[first]):
-        return first
-    return columns.id_column(request, list(record) if request.id_column else [first])
-
-
-def _holds_counts(request: Request, sample: list[Record]) -> bool:
-    """Whether all but the ids is numbers, with the zeros that a table of counts would have."""
-    ids = _count_ids(request, sample[0])
-    if ids is not None and max(columns.word_count(record[ids]) for record in sample) > 3:
-        return False
-    cells = [cell for record in sample[:20] for name, cell in record.items() if name != ids]
-    return (
-        len(sample[0]) - (ids is not None) > 1
-        and not (ids is not None and columns.name_key(ids) == "text")
-        and all(is_value(cell) or is_blank(cell) for cell in cells)
-        and any(cell in (0, "0", "0.0") for cell in cells)
-    )
-
-
-def _read_counts(request: Request, names: list[str], records: Iterator[Record]) -> Counts:
-    from scipy import sparse
-
-    first = next(records)
-    id_name = _count_ids(request, first)
-    terms = [name for name in names if name != id_name]
-    ids, rows = [], []
-    for position, record in enumerate(chain([first], records)):
-        cells = pd.Series([record[term] for term in terms], dtype=object)
-        row = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64)
-
-        def place(column: int, position: int = position) -> str:
-            return f"the count of {terms[column]!r} in document {position:,} of {request.path}"
-
-        require_counts(row, place)
-        rows.append(sparse.csr_array(row[np.newaxis]))
-        ids.append(record.get(id_name or ""))
-    request.doubt(f"no column holds text, so it is read as counts of {len(terms):,} terms.")
-    table = None if id_name is None else typed_table(request, {id_name: ids}, id_name)
-    return Counts(count_tokens(sparse.vstack(rows), terms, request.memory_map), table)
