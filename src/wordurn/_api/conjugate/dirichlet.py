@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlog1py, xlogy
 
 from wordurn._api.conjugate import reading
 from wordurn._api.conjugate.base import Value
@@ -187,6 +188,11 @@ class DirichletPair(Pair):
 
     def _log_likelihood(self, value: Floats, observed: Floats, of: str) -> float:
         return counts.log_likelihood(value, self._table(observed), ordered=of == "sequence")
+
+    def _log_profile(self, observed: Floats, element: int, grid: Floats) -> Floats:
+        totals = self._table(observed).sum(axis=0)
+        own = totals[element]
+        return np.asarray(xlogy(own, grid) + xlog1py(totals.sum() - own, -grid))
 
     def _declare(self, pm: Any, suffix: str) -> list[Any]:
         return [pm.Dirichlet("p" + suffix, a=np.array(self.alpha), dims="category")]

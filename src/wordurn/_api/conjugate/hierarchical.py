@@ -42,8 +42,8 @@ class Hierarchical:
     them, one for each group; the groups of a `Corpus` are its documents.
 
     In the full model the shared prior's mean is uniform, and its concentration s has a density
-    proportional to s^(-3/2) within `concentration_bounds`. For a Beta, that is (alpha + beta)^(-5/2).
-    Without an upper bound, the posterior mean of s would be infinite.
+    proportional to s^(-3/2) within `concentration_bounds`. For a Beta, that is a joint density of
+    (alpha + beta)^(-5/2). Without an upper bound, the posterior mean of s would be infinite.
     """
 
     pair: type[BetaBinomial] | type[DirichletMultinomial]

@@ -74,6 +74,11 @@ class Pair(ConjugateModel):
         except InputError as error:
             raise InputError(f"No prior has this {centre} and strength: {error}") from None
 
+    def _log_profile(self, observed: Floats, element: int, grid: Floats) -> Floats:
+        """The log likelihood along one element, with the others at their best, up to a constant."""
+        of = self._form(None)
+        return np.array([self._log_likelihood(value, observed, of) for value in grid[:, None]])
+
     def _keep_positive(self, *names: str) -> None:
         for name in names:
             object.__setattr__(self, name, reading.positive_number(name, getattr(self, name)))

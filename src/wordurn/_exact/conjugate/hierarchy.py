@@ -19,6 +19,7 @@ from wordurn._exact.conjugate.groups import Groups
 MOST_CATEGORIES = 20
 _FREEDOM = 5
 _ROUNDS = (11, 11, 11, 12, 12, 15)  # log2 of the number of points
+_ROUGH_ROUNDS = (9, 9, 12)
 _CELLS_AT_ONCE = 500_000
 _LEAST_EFFECTIVE_POINTS = 2000
 
@@ -31,6 +32,9 @@ class WeightedAlphas:
     @property
     def effective_points(self) -> float:
         return float(1 / (self.weights @ self.weights))
+
+    def resample(self, size: int, rng: np.random.Generator) -> Floats:
+        return rng.choice(self.alpha, size, p=self.weights)
 
     def moments(self, values: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of functions of alpha, given as points × functions."""
@@ -45,7 +49,10 @@ class WeightedAlphas:
         return mean, between + self.weights @ (conditional * (1 - conditional) / (total + 1))
 
 
-def integrate(groups: Groups, bounds: tuple[float, float]) -> WeightedAlphas:
+def integrate(
+    groups: Groups, bounds: tuple[float, float], *, rough: bool = False
+) -> WeightedAlphas:
+    """`rough` is enough for a few dozen draws, and does not check its own accuracy."""
     size = len(groups.totals)
     if size > MOST_CATEGORIES:
         raise InputError(
@@ -70,13 +77,13 @@ def integrate(groups: Groups, bounds: tuple[float, float]) -> WeightedAlphas:
     start = np.log((groups.totals + 1) / (groups.totals[0] + 1))
     peak = optimize.minimize(lambda point: -log_posterior(point[None])[0], start)
     centre, shape = peak.x, _covariance_at(log_posterior, peak.x)
-    for power in _ROUNDS:
+    for power in _ROUGH_ROUNDS if rough else _ROUNDS:
         points, log_proposal = _student_points(centre, shape, power)
         weights = softmax(log_posterior(points) - log_proposal)
         centre = weights @ points
         shape = 0.2 * shape + 0.8 * np.cov(points.T, aweights=weights, bias=True)
     result = WeightedAlphas(alpha_at(points)[0], weights)
-    if result.effective_points < _LEAST_EFFECTIVE_POINTS:
+    if not rough and result.effective_points < _LEAST_EFFECTIVE_POINTS:
         raise InputError(
             "Numerical integration could not cover this posterior: it found "
             f"{result.effective_points:,.0f} effective points. Sample the model from to_pymc."

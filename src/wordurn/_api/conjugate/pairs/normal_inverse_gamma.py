@@ -88,6 +88,12 @@ class NormalInverseGamma(Pair):
     def _log_likelihood(self, value: Floats, observed: Floats, of: str) -> float:
         return float(self._sampling(value, None).logpdf(observed).sum())
 
+    def _log_profile(self, observed: Floats, element: int, grid: Floats) -> Floats:
+        mean, variance = self._mle(observed)
+        if element == 0:
+            return np.asarray(-len(observed) / 2 * np.log(variance + (grid - mean) ** 2))
+        return np.asarray(-len(observed) / 2 * (np.log(grid) + variance / grid))
+
     def _log_evidence(self, observed: Floats, of: str) -> float:
         n, gain = len(observed), self._gain_in_beta(observed)
         scales = self.alpha * np.log1p(gain / self.beta)

@@ -1,0 +1,72 @@
+"""The variables of a PyMC model, their plates and their parents."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pymc as pm
+from pymc.model_graph import ModelGraph, fast_eval, get_node_type, random_variable_symbol
+from pymc.pytensorf import constant_fold
+from pytensor.graph.basic import Variable
+
+_KINDS = {
+    "FREE_RV": "latent",
+    "OBSERVED_RV": "observed",
+    "DETERMINISTIC": "deterministic",
+    "DATA": "data",
+    "POTENTIAL": "potential",
+}
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    kind: str
+    distribution: str
+    shape: tuple[int, ...]
+    plates: tuple[str, ...]  # outermost first
+    parents: tuple[str, ...]
+
+
+def evaluate(variables: list[Any]) -> list[Any]:
+    """Values that depend on no random value, found without drawing one."""
+    folded = constant_fold(variables, raise_not_constant=False)
+    return [fast_eval(value) if isinstance(value, Variable) else value for value in folded]
+
+
+def shape_of(variable: Any) -> tuple[int, ...]:
+    static = getattr(variable.type, "shape", ())
+    return tuple(map(int, evaluate(list(variable.shape)) if None in static else static))
+
+
+def read_nodes(model: pm.Model) -> list[Node]:
+    """In the order of declaration. Data that no variable takes as a parameter are left out."""
+    graph = ModelGraph(model)
+    names = graph.vars_to_plot()
+    parents = {name: graph.get_parent_names(model[name]) for name in names}
+    used = set().union(*parents.values())
+    nodes = []
+    for name in names:
+        variable, kind = model[name], _KINDS[get_node_type(name, model).name]
+        if kind == "data" and name not in used:
+            continue
+        is_random, shape = kind in ("latent", "observed"), shape_of(variable)
+        # The axes within one draw, such as a Dirichlet's categories, are not plates.
+        inner = (getattr(variable.owner.op, "ndim_supp", 0) or 0) if is_random else 0
+        dims = model.named_vars_to_dims.get(name) or (None,) * len(shape)
+        labels = [f"{d} ({n:,})" if d else f"{n:,}" for d, n in zip(dims, shape, strict=True)]
+        nodes.append(
+            Node(
+                name,
+                kind,
+                _distribution(variable) if is_random else "",
+                shape,
+                tuple(labels[: len(labels) - inner]),
+                tuple(other for other in names if other in parents[name]),
+            )
+        )
+    return nodes
+
+
+def _distribution(variable: Any) -> str:
+    printed = getattr(variable.owner.op, "_print_name", None)
+    return str(printed[0] if printed else random_variable_symbol(variable))

@@ -1,0 +1,35 @@
+"""What the pictures of conjugate models share."""
+
+from matplotlib.axes import Axes
+
+from wordurn._api.conjugate.base import ConjugateModel
+from wordurn._api.conjugate.display import printable
+from wordurn._core.errors import InputError
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7, 4)) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def plain(label: object) -> str:
+    """A user's label, which Matplotlib must not read as mathematics."""
+    return printable(label).replace("$", r"\$")
+
+
+def require_conjugate(model: object) -> None:
+    if not isinstance(model, ConjugateModel):
+        raise InputError(f"This picture needs a conjugate model, not {type(model).__name__}.")

@@ -1,0 +1,12 @@
+"""Pictures of models. Each takes an optional `ax`, and returns the Matplotlib axes it drew on."""
+
+from wordurn._report.simplex import dirichlet_density, dirichlet_draws
+from wordurn._report.univariate import against_mcmc, beta_shapes, prior_to_posterior
+
+__all__ = [
+    "against_mcmc",
+    "beta_shapes",
+    "dirichlet_density",
+    "dirichlet_draws",
+    "prior_to_posterior",
+]
