@@ -1,3 +1,5 @@
+from . import plots as plots
+from . import testing as testing
 from ._api.conjugate.base import ConjugateModel as ConjugateModel
 from ._api.conjugate.hierarchical import Hierarchical as Hierarchical
 from ._api.conjugate.mixture import Mixture as Mixture
@@ -28,3 +30,8 @@ from ._core.errors import WordurnWarning as WordurnWarning
 from ._core.version import __version__ as __version__
 from ._corpus.corpus import Corpus as Corpus
 from ._corpus.readers import read_corpus as read_corpus
+from ._validation.check import Check as Check
+from ._validation.entry import check_fit as check_fit
+from ._validation.entry import compare as compare
+from ._validation.entry import validate as validate
+from ._validation.validation import Validation as Validation

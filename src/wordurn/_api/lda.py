@@ -166,6 +166,12 @@ class LDA:
         lengths_of_all = np.broadcast_to(lengths, n_documents).astype(np.int64)
         return simulate(self._priors(vocabulary), lengths_of_all, vocabulary, rng)
 
+    def log_evidence(self, corpus: Corpus) -> float:
+        """log p(w) of the sequence of tokens, by enumeration. It reaches a dozen or so tokens."""
+        from wordurn._exact.enumeration import enumerate_lda
+
+        return enumerate_lda(self._priors_for(corpus), corpus).log_evidence
+
     def to_pymc(self, corpus: Corpus, *, marginalize: bool = True) -> "pm.Model":
         """The model in PyMC, with z summed out for NUTS unless `marginalize` is False."""
         from wordurn._pymc.lda import lda_model
@@ -221,7 +227,7 @@ class LDA:
             tune=checks.whole_number("tune", tune),
             thin=checks.whole_number("thin", thin, least=1),
             random_seed=resolve_seed(random_seed),
-            kernel=choose_kernel(kernel, priors, corpus.n_tokens),
+            kernel=choose_kernel(kernel, priors, chains),
             optimize_priors=bool(optimize_priors),
             store_assignments=bool(store_assignments),
         )

@@ -20,6 +20,10 @@ def resolve_cores(cores: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_turn[R](function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
+    return (function(*arguments) for arguments in calls)
+
+
 class Threads:
     remote = False
 
@@ -32,7 +36,7 @@ class Threads:
     def map[R](self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
         pending = list(calls)
         if self.count == 1 or len(pending) == 1:
-            return (function(*arguments) for arguments in pending)
+            return in_turn(function, pending)
         return self._pool.map(lambda arguments: function(*arguments), pending)
 
 

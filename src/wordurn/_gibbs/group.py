@@ -19,8 +19,10 @@ from wordurn._core.trace import (
 )
 from wordurn._gibbs.lanes import Lanes
 from wordurn._gibbs.learning import Urns, draw_parameter, maximise_evidence
+from wordurn._gibbs.partial import Partial
 from wordurn._gibbs.problem import Problem
 from wordurn._gibbs.recording import record
+from wordurn._gibbs.sparse import Sparse
 
 _SNAPSHOT_TOKENS = 2**20
 _SMALL_CORPUS = 10_000
@@ -63,7 +65,7 @@ class Group:
                 z[:, lane], self._alpha[lane] = state.z, state.alpha
                 self._beta_scale[lane] = state.beta_scale
         keys = [child_seed(seed, "sweeps", chain) for chain in chains]
-        self._kernel: Kernel = Lanes(problem, keys, z)
+        self._kernel = _start_kernel(problem, keys, z, workers)
         self._kernel.set_priors(self._alpha, self._beta_scale)
         self._updates = _update_sweeps(problem)
 
@@ -128,6 +130,14 @@ class Group:
                 beta = draw_parameter(topic_urns, beta, priors.beta_hyperprior, rng)
             self._alpha[lane], self._beta_scale[lane] = alpha, beta[0] / unit
         self._kernel.set_priors(self._alpha, self._beta_scale)
+
+
+def _start_kernel(problem: Problem, keys: list[int], z: Array, workers: Workers | None) -> Kernel:
+    if problem.settings.kernel == "partial" and workers is not None:
+        return Partial(problem, keys[0], z, workers)
+    if problem.settings.kernel == "sparse":
+        return Sparse(problem, keys[0], z)
+    return Lanes(problem, keys, z)
 
 
 def _update_sweeps(problem: Problem) -> range:

@@ -24,6 +24,13 @@ def _aligned_zeros(size: int, dtype: DTypeLike) -> Array:
     return raw[start : start + length].view(dtype)
 
 
+def _weights_never_fall(problem: Problem) -> bool:
+    """(n + a) / (total + B) rises when both counts do, provided that a <= B."""
+    priors = problem.priors
+    learned = problem.settings.optimize_priors or priors.alpha_hyperprior or priors.beta_hyperprior
+    return problem.by_term or (not learned and bool((priors.alpha <= priors.beta_sums).all()))
+
+
 class Lanes:
     def __init__(self, problem: Problem, keys: list[int], z: Array) -> None:
         self.z, self._problem = z, problem
@@ -40,6 +47,7 @@ class Lanes:
             weights=_aligned_zeros(slots, np.float32),
             sums=_aligned_zeros(slots, np.float32),
             random=_aligned_zeros(8 * len(keys), np.uint32),
+            add_late=_weights_never_fall(problem),
         )
         inner = tables.inner.reshape(problem.n_inner, slots)
         _fill(problem.ids, z, inner)

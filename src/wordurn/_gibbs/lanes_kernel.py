@@ -11,6 +11,10 @@ padded to a multiple of 8 by zero weights.
 Topics fall into 8 strands, by k mod 8, each with its own running sum, so that no addition waits for
 the one before. One uniform picks the strand and another the topic within it. The arithmetic of a
 chain is the same at every width, so its draws do not depend on what runs beside it.
+
+A token's sums do not wait for the draw before it either. They are formed while the previous token
+is still counted out. Counting it in raises the mass of one topic, and that gain is offered as a
+ninth strand. The nine together are exactly the full conditional.
 """
 
 from typing import Any, NamedTuple
@@ -24,13 +28,12 @@ from numba.extending import intrinsic
 from wordurn._core.arrays import Array
 from wordurn._core.jit import compiled
 from wordurn._gibbs.generator import GOLDEN, mix
-from wordurn._gibbs.simd import I32, I64, Simd, Value
+from wordurn._gibbs.simd import F32, F64, I32, I64, Simd, Value
 from wordurn._gibbs.snapshots import take_snapshot
 
 STRANDS = 8
 _CACHE_LINE = 64
 _PREFETCH_DISTANCE = 2
-_LONGEST_SCAN = 20  # Rows of running sums. Past this, a binary search beats a vector scan.
 
 
 class Tables(NamedTuple):
@@ -45,70 +48,97 @@ class Tables(NamedTuple):
     weights: Array  # [slot] float32
     sums: Array  # [slot] float32, scratch
     random: Array  # [4, 2, chain] uint32: two xoshiro128++ generators a chain
+    add_late: bool  # Allowed only if counting a token in cannot lower a weight.
 
 
 class _Emitter(Simd):
     """Writes the code that resamples one group of tokens."""
 
-    def __init__(self, builder: Value, tables: Any, lanes: int, slots: Value, bits: int) -> None:
+    def __init__(self, builder: Value, tables: Any, lanes: int, slots: Value) -> None:
         super().__init__(builder)
         self.t, self.lanes, self.slots = tables, lanes, slots
         self.width = STRANDS * lanes
         self.rows = builder.udiv(slots, I64(self.width))
-        self.counts_per_line = _CACHE_LINE * 8 // bits
-        self.found = cgutils.alloca_once(builder, I32, self.width)
+        self.prior_varies = isinstance(tables.inner_prior.type, ir.PointerType)
 
     def resample(self, first: Value, stop: Value, last_token: Value) -> None:
-        b = self.b
-        self.remove(first)
+        b, no_gain = self.b, self.constant(F32, [0.0] * self.lanes)
+        gain = cgutils.alloca_once(b, no_gain.type)
+        drawn = cgutils.alloca_once_value(b, self.constant(I32, [0] * self.lanes))
+        add_is_due = cgutils.alloca_once_value(b, cgutils.false_bit)
+        self.update(first, -1)
         with cgutils.for_range_slice(b, first, stop, I64(1)) as (token, _):
             ahead = b.add(token, I64(_PREFETCH_DISTANCE))
             ahead = b.select(b.icmp_signed("<", ahead, last_token), ahead, last_token)
-            row = self.row_of(token)
-            uniforms = self.next_uniforms()
-            topics = self.draw(self.accumulate(row, self.row_of(ahead)), uniforms)
-            # The two updates commute, and this one need not wait for the draw.
+            row, uniforms = self.row_of(token), self.next_uniforms()
+            totals = self.accumulate(row, self.row_of(ahead))
+            b.store(no_gain, gain)
+            with b.if_then(b.load(add_is_due), likely=True):
+                b.store(self.add_late(b.sub(token, I64(1)), row), gain)
             following = b.add(token, I64(1))
-            with b.if_then(b.icmp_signed("<", following, stop), likely=True):
-                self.remove(following)
-            for lane, topic in enumerate(topics):
-                self.store(b.trunc(topic, self.t.z.type.pointee), self.t.z, self.slot(token, lane))
-                self.update(row, self.slot(topic, lane), +1)
+            more = b.icmp_signed("<", following, stop)
+            with b.if_then(more, likely=True):
+                self.update(following, -1)
+            topics = self.draw(totals, b.load(gain), b.load(drawn), uniforms)
+            b.store(topics, drawn)
+            narrow = b.trunc(topics, ir.VectorType(self.t.z.type.pointee, self.lanes))
+            self.store(narrow, self.t.z, self.slot(token, 0))
+            b.store(b.and_(more, self.t.add_late), add_is_due)
+            with b.if_then(b.not_(b.load(add_is_due)), likely=False):
+                self.update(token, +1)
 
     def slot(self, index: Value, lane: int) -> Value:
         return self.b.add(self.b.mul(index, I64(self.lanes)), I64(lane))
+
+    def slots_of(self, token: Value) -> list[Value]:
+        topics = (self.load(self.t.z, self.slot(token, lane)) for lane in range(self.lanes))
+        return [self.slot(self.b.zext(topic, I64), lane) for lane, topic in enumerate(topics)]
 
     def row_of(self, token: Value) -> Value:
         entity = self.b.zext(self.load(self.t.ids, token), I64)
         return self.b.gep(self.t.inner, [self.b.mul(entity, self.slots)])
 
-    def remove(self, token: Value) -> None:
-        row = self.row_of(token)
-        for lane in range(self.lanes):
-            topic = self.b.zext(self.load(self.t.z, self.slot(token, lane)), I64)
-            self.update(row, self.slot(topic, lane), -1)
+    def update(self, token: Value, change: int) -> Value:
+        """Count a token in or out, and return the new weights of its topics.
 
-    def update(self, row: Value, slot: Value, change: int) -> None:
-        """Counts stay integers and the weight is worked out afresh, so no error builds up."""
-        b, pair = self.b, self.b.shl(slot, I64(1))
-        counts = b.add(self.load(self.t.counts, pair, 2), self.constant(I32, [change] * 2))
-        self.store(counts, self.t.counts, pair)
-        smoothed = b.fadd(self.to_floats(counts), self.load(self.t.priors, pair, 2))
-        weight = b.fdiv(*(b.extract_element(smoothed, I32(side)) for side in (0, 1)))
-        self.store(weight, self.t.weights, slot)
-        count = self.load(row, slot)
-        self.store(b.add(count, count.type(change)), row, slot)
+        Counts stay integers and weights are worked out afresh, so no error builds up.
+        """
+        b, width = self.b, 2 * self.lanes
+        row, slots = self.row_of(token), self.slots_of(token)
+        count_pairs = b.bitcast(self.t.counts, F64.as_pointer())
+        prior_pairs = b.bitcast(self.t.priors, F64.as_pointer())
+        pairs = self.gather(count_pairs, slots)
+        counts = b.bitcast(pairs, ir.VectorType(I32, width))
+        counts = b.add(counts, self.constant(I32, [change] * width))
+        self.scatter(b.bitcast(counts, pairs.type), count_pairs, slots)
+        priors = b.bitcast(self.gather(prior_pairs, slots), ir.VectorType(F32, width))
+        smoothed = b.fadd(self.to_floats(counts), priors)
+        weights = b.fdiv(*(self.shuffle(smoothed, range(side, width, 2)) for side in (0, 1)))
+        self.scatter(weights, self.t.weights, slots)
+        for slot in slots:
+            count = self.load(row, slot)
+            self.store(b.add(count, count.type(change)), row, slot)
+        return weights
+
+    def add_late(self, token: Value, row: Value) -> Value:
+        """Count a token in, and return the mass that its topics gain in `row`."""
+        b, slots, prior = self.b, self.slots_of(token), self.t.inner_prior
+        priors = self.gather(prior, slots) if self.prior_varies else self.splat(prior, self.lanes)
+        smoothed = b.fadd(self.to_floats(self.gather(row, slots)), priors)
+        before = b.fmul(smoothed, self.gather(self.t.weights, slots))
+        same_row = b.uitofp(b.icmp_unsigned("==", self.row_of(token), row), F32)
+        after = b.fmul(b.fadd(smoothed, self.splat(same_row, self.lanes)), self.update(token, +1))
+        return b.fsub(after, before)
 
     def accumulate(self, row: Value, row_ahead: Value) -> Value:
         """Store the running sums of every strand, and return their totals."""
         b, width, prior = self.b, self.width, self.t.inner_prior
-        running = cgutils.alloca_once_value(b, self.constant(ir.FloatType(), [0.0] * width))
+        running = cgutils.alloca_once_value(b, self.constant(F32, [0.0] * width))
         with cgutils.for_range(b, self.rows) as loop:
             at = b.mul(loop.index, I64(width))
-            for line in range(0, width, self.counts_per_line):
+            for line in range(0, width, _CACHE_LINE * 8 // row.type.pointee.width):
                 self.prefetch(row_ahead, b.add(at, I64(line)))
-            varies = isinstance(prior.type, ir.PointerType)
-            priors = self.load(prior, at, width) if varies else self.splat(prior, width)
+            priors = self.load(prior, at, width) if self.prior_varies else self.splat(prior, width)
             smoothed = b.fadd(self.to_floats(self.load(row, at, width)), priors)
             weights = self.load(self.t.weights, at, width)
             total = self.multiply_add(smoothed, weights, b.load(running))
@@ -116,83 +146,38 @@ class _Emitter(Simd):
             self.store(total, self.t.sums, at)
         return b.load(running)
 
-    def draw(self, totals: Value, uniforms: Value) -> list[Value]:
+    def draw(self, totals: Value, gain: Value, previous: Value, uniforms: Value) -> Value:
+        """Pick among the even strands, then the odd ones, then the previous topic's gain.
+
+        The prefix sums never fall under rounding, so an empty strand is never picked.
+        """
         b, lanes = self.b, self.lanes
-        for_strand, for_row = (
-            self.shuffle(uniforms, [half * lanes + i % lanes for i in range(self.width)])
-            for half in (0, 1)
-        )
-        strands = self.pick_strands(totals, for_strand)
-        targets = b.fmul(totals, for_row)
-        columns = [self.slot(strand, lane) for lane, strand in enumerate(strands)]
-        rows = [cgutils.alloca_once(b, I64) for _ in strands]
-        is_short = b.icmp_signed("<=", self.rows, I64(_LONGEST_SCAN))
-        with b.if_else(is_short) as (short, long):
-            with short:
-                self.scan(targets, columns, rows)
-            with long:
-                self.bisect(targets, columns, rows)
-        return [
-            b.add(b.mul(b.load(row), I64(STRANDS)), strand)
-            for row, strand in zip(rows, strands, strict=True)
-        ]
+        for_strand, for_topic = self.split(uniforms, 2)
+        picks = self.split(self.scan(b.fmul(totals, self.tile(for_topic, STRANDS))), 4)
+        first, second, third, fourth = self.split(totals, 4)  # Each is an even and an odd strand.
+        half = b.fadd(first, second)
+        prefixes = first, half, b.fadd(half, third), b.fadd(half, b.fadd(third, fourth))
+        evens, odds = self.split(prefixes[3], 2)
+        offsets = self.shuffle(self.constant(F32, [0.0] * lanes), range(2 * lanes), evens)
+        target = self.tile(b.fmul(b.fadd(b.fadd(evens, odds), gain), for_strand), 2)
+        past = [b.fcmp_ordered("<", b.fadd(prefix, offsets), target) for prefix in prefixes]
+        early, late = b.select(past[0], picks[1], picks[0]), b.select(past[2], picks[3], picks[2])
+        even, odd = self.split(b.select(past[1], late, early), 2)
+        past_evens, past_odds = self.split(past[3], 2)
+        return b.select(past_evens, b.select(past_odds, previous, odd), even)
 
-    def pick_strands(self, totals: Value, uniforms: Value) -> list[Value]:
-        """Sklansky's prefix sums are monotone under rounding, so an empty strand is never picked."""
-        b, lanes, width = self.b, self.lanes, self.width
-        places = [divmod(i, lanes) for i in range(width)]
-        nothing = self.constant(ir.FloatType(), [0.0] * width)
-        prefix = totals
-        for span in (1, 2, 4):
-            before = [
-                (strand // span * span - 1) * lanes + lane if strand & span else width + i
-                for i, (strand, lane) in enumerate(places)
-            ]
-            prefix = b.fadd(prefix, self.shuffle(prefix, before, nothing))
-        total = self.shuffle(prefix, [width - lanes + lane for _, lane in places])
-        below = b.fcmp_ordered("<", prefix, b.fmul(total, uniforms))
-        bits = b.zext(b.bitcast(below, ir.IntType(width)), I64)
-        first_lane = sum(1 << strand * lanes for strand in range(STRANDS - 1))
-        return [b.ctpop(b.and_(bits, I64(first_lane << lane))) for lane in range(lanes)]
-
-    def scan(self, targets: Value, columns: list[Value], rows: list[Value]) -> None:
-        """In every strand at once, count the running sums below the target."""
-        b, integers = self.b, ir.VectorType(I32, self.width)
+    def scan(self, targets: Value) -> Value:
+        """The topic that each strand would give: count its running sums below its target."""
+        b, width = self.b, self.width
+        integers = ir.VectorType(I32, width)
         targets = b.bitcast(targets, integers)  # Positive floats sort as their bits do.
-        below = cgutils.alloca_once_value(b, self.constant(I32, [0] * self.width))
+        below = cgutils.alloca_once_value(b, self.constant(I32, [0] * width))
         with cgutils.for_range(b, b.sub(self.rows, I64(1))) as loop:
-            sums = self.load(self.t.sums, b.mul(loop.index, I64(self.width)), self.width)
+            sums = self.load(self.t.sums, b.mul(loop.index, I64(width)), width)
             hit = b.icmp_signed("<", b.bitcast(sums, integers), targets)
             b.store(b.sub(b.load(below), b.sext(hit, integers)), below)
-        self.store(b.load(below), self.found, 0)
-        for column, row in zip(columns, rows, strict=True):
-            b.store(b.zext(self.load(self.found, column), I64), row)
-
-    def bisect(self, targets: Value, columns: list[Value], rows: list[Value]) -> None:
-        """The answer of `scan`, by a branchless binary search of each chain's own strand."""
-        b = self.b
-        self.store(b.bitcast(targets, ir.VectorType(I32, self.width)), self.found, 0)
-        sums = b.bitcast(self.t.sums, I32.as_pointer())
-        wanted = [self.load(self.found, column) for column in columns]
-        for column, row in zip(columns, rows, strict=True):
-            b.store(column, row)
-        left = cgutils.alloca_once_value(b, self.rows)
-        step, done = b.append_basic_block("bisect"), b.append_basic_block("bisected")
-        b.branch(step)
-        b.position_at_end(step)
-        half = b.lshr(b.load(left), I64(1))
-        jump = b.mul(half, I64(self.width))
-        probes = b.gep(sums, [b.sub(jump, I64(self.width))])
-        for target, row in zip(wanted, rows, strict=True):
-            at = b.load(row)
-            moved = b.select(b.icmp_signed("<", self.load(probes, at), target), b.add(at, jump), at)
-            moved.set_metadata("unpredictable", b.module.add_metadata([]))
-            b.store(moved, row)
-        b.store(b.sub(b.load(left), half), left)
-        b.cbranch(b.icmp_signed(">", b.load(left), I64(1)), step, done)
-        b.position_at_end(done)
-        for row in rows:
-            b.store(b.udiv(b.load(row), I64(self.width)), row)
+        strands = self.constant(I32, [place // self.lanes for place in range(width)])
+        return b.add(b.mul(b.load(below), self.constant(I32, [STRANDS] * width)), strands)
 
     def next_uniforms(self) -> Value:
         """Two uniforms on (0, 1] for each chain, from xoshiro128++ (Blackman and Vigna)."""
@@ -211,7 +196,7 @@ class _Emitter(Simd):
         for word, value in enumerate(state):
             self.store(value, self.t.random, word * width)
         odd = self.to_floats(b.or_(b.lshr(bits, each(1)), each(1)))
-        return b.fmul(odd, self.constant(ir.FloatType(), [2.0**-31] * width))
+        return b.fmul(odd, self.constant(F32, [2.0**-31] * width))
 
 
 def _define_resample(_: Value, tables: Value, keys: Value, first: Value, stop: Value) -> Value:
@@ -222,8 +207,7 @@ def _define_resample(_: Value, tables: Value, keys: Value, first: Value, stop: V
             if isinstance(kind, types.Array):
                 array = context.make_array(kind)(context, builder, fields[name])
                 fields[name], sizes[name] = array.data, array.nitems
-        bits = fields["inner"].type.pointee.width
-        emitter = _Emitter(builder, Tables(**fields), len(keys), sizes["weights"], bits)
+        emitter = _Emitter(builder, Tables(**fields), len(keys), sizes["weights"])
         emitter.resample(values[2], values[3], builder.sub(sizes["ids"], I64(1)))
 
     return types.void(tables, keys, types.int64, types.int64), generate

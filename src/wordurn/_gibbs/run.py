@@ -1,12 +1,12 @@
 """Drive the chains in rounds, between which a run can report, save itself or stop."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from wordurn._core.interrupts import deferred_interrupt
-from wordurn._core.parallel import Workers
+from wordurn._core.parallel import Workers, in_turn
 from wordurn._core.progress import progress
 from wordurn._core.trace import ChainState, Draws, Trace
 from wordurn._gibbs.choice import group_chains
@@ -25,10 +25,10 @@ class _LocalChains:
     def __init__(self, problem: Problem, states: Sequence[ChainState], workers: Workers) -> None:
         # The partial kernel spreads each chain over the workers, so its chains take turns.
         spread = problem.settings.kernel == "partial"
-        self._map = _in_turn if spread else workers.map
+        self._map = in_turn if spread else workers.map
         calls = (
             (problem, chains, states[chains.start : chains.stop] or None, workers)
-            for chains in group_chains(problem, workers.count)
+            for chains in group_chains(problem.settings, problem.priors.n_topics, workers.count)
         )
         self._groups = list(self._map(Group, calls))
 
@@ -39,10 +39,6 @@ class _LocalChains:
         return [state for group in self._groups for state in group.states()]
 
 
-def _in_turn[R](function: Callable[..., R], calls: Iterator[tuple[object, ...]]) -> Iterator[R]:
-    return (function(*arguments) for arguments in calls)
-
-
 class _RemoteChains:
     """Each round is a pure task from states to states, so any worker can repeat it."""
 
@@ -50,7 +46,7 @@ class _RemoteChains:
 
     def __init__(self, problem: Problem, states: Sequence[ChainState], workers: Workers) -> None:
         self._workers, self._states = workers, list(states)
-        self._groups = group_chains(problem, workers.count)
+        self._groups = group_chains(problem.settings, problem.priors.n_topics, workers.count)
         self._problem = workers.share(replace(problem))  # A copy, without the cached arrays.
 
     def advance(self, sweep: int, stop: int) -> list[list[Batch]]:

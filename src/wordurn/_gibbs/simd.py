@@ -1,6 +1,6 @@
 """A few helpers for writing portable LLVM vector code. LLVM maps it to the CPU at hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 type Value = Any  # An LLVM value or type; llvmlite has no annotations.
 
 I8, I32, I64, F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+F64 = ir.DoubleType()
 
 
 class Simd:
@@ -43,6 +44,26 @@ class Simd:
             ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, I32(0)
         )
         return self.shuffle(one, [0] * width)
+
+    def gather(self, pointer: Value, places: Sequence[Value]) -> Value:
+        """Scalar loads, which unlike a gather instruction can take their value from a recent store."""
+        vector = ir.Constant(ir.VectorType(pointer.type.pointee, len(places)), None)
+        for lane, place in enumerate(places):
+            vector = self.b.insert_element(vector, self.load(pointer, place), I32(lane))
+        return vector
+
+    def scatter(self, vector: Value, pointer: Value, places: Sequence[Value]) -> None:
+        for lane, place in enumerate(places):
+            self.store(self.b.extract_element(vector, I32(lane)), pointer, place)
+
+    def split(self, vector: Value, parts: int) -> list[Value]:
+        size = vector.type.count // parts
+        return [
+            self.shuffle(vector, range(part * size, (part + 1) * size)) for part in range(parts)
+        ]
+
+    def tile(self, vector: Value, times: int) -> Value:
+        return self.shuffle(vector, [*range(vector.type.count)] * times)
 
     def to_floats(self, counts: Value) -> Value:
         width = counts.type.count
