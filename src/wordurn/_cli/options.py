@@ -1,5 +1,6 @@
 """Arguments and groups of options that commands share."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
@@ -175,8 +176,6 @@ def connect(scheduler: str | None) -> Iterator[Any]:
 
 
 def _names_file(value: str) -> bool:
-    import os
-
     return os.path.isfile(value) or "/" in value or value.lower().endswith((".txt", ".csv"))
 
 

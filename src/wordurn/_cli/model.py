@@ -1,0 +1,73 @@
+"""The options that declare an LDA model's priors."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from wordurn._core.errors import InputError
+
+if TYPE_CHECKING:
+    from wordurn._api.lda import LDA
+
+
+@dataclass(frozen=True)
+class Model:
+    alpha: Annotated[
+        str,
+        Option(
+            metavar="A[,A...]", help="Each topic's pseudo-count in a document: one, or one each."
+        ),
+    ] = "0.1"
+    beta: Annotated[float, Option(help="Each term's pseudo-count in a topic.")] = 0.01
+    alpha_hyperprior: Annotated[
+        str | None, Option(metavar="SHAPE,RATE", help="Sample alpha under this Gamma prior.")
+    ] = None
+    beta_hyperprior: Annotated[
+        str | None, Option(metavar="SHAPE,RATE", help="Sample beta under this Gamma prior.")
+    ] = None
+    seed_words: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=WORD,...", help="Name a topic, and words to favour. Repeat for more."),
+    ] = None
+    seed_strength: Annotated[
+        float | None, Option(help="The pseudo-counts that a seed word gains. By default 100.")
+    ] = None
+
+    def lda(self, n_topics: int) -> "LDA":
+        from wordurn._api.lda import LDA
+
+        alpha = _numbers("--alpha", self.alpha)
+        options: dict[str, Any] = {}
+        for name in ("alpha_hyperprior", "beta_hyperprior"):
+            if (value := getattr(self, name)) is not None:
+                options[name] = _numbers(f"--{name.replace('_', '-')}", value)
+        if self.seed_strength is not None:
+            options["seed_strength"] = self.seed_strength
+        return LDA(
+            n_topics,
+            alpha=alpha[0] if len(alpha) == 1 else alpha,
+            beta=self.beta,
+            seed_words=_seeds(self.seed_words or []),
+            **options,
+        )
+
+
+def _numbers(flag: str, value: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for part in value.split(","))
+    except ValueError:
+        raise InputError(f"{flag} takes numbers with commas between them, not {value!r}.") from None
+
+
+def _seeds(values: list[str]) -> dict[str, list[str]]:
+    seeds: dict[str, list[str]] = {}
+    for value in values:
+        name, _, listed = value.partition("=")
+        words = [word.strip() for word in listed.split(",") if word.strip()]
+        if not name.strip() or not words:
+            raise InputError(
+                f"--seed-words takes a name and words, as war=army,navy, not {value!r}."
+            )
+        seeds.setdefault(name.strip(), []).extend(words)
+    return seeds

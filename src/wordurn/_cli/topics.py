@@ -1,0 +1,55 @@
+"""`wordurn topics`, and the summary that `fit` and `demo` print too."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from wordurn._cli.options import FitPath, Json, Prob
+from wordurn._cli.output import print_json, print_table, say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from wordurn._api.fit import Fit
+
+
+def topics(
+    path: FitPath,
+    top: Annotated[int, Option(help="Terms to list for each topic.")] = 10,
+    relevance: Annotated[
+        float, Option(help="1 ranks terms by probability; about 0.6 favours distinctive ones.")
+    ] = 1.0,
+    prob: Prob = 0.9,
+    json: Json = False,
+) -> None:
+    """Print a saved fit's topics and diagnostics."""
+    from wordurn._api.fit import load
+
+    fit = load(path)
+    table = fit.topics(top=top, relevance=relevance, prob=prob)
+    if json:
+        print_json(summary(fit, table))
+    else:
+        print_summary(fit, table)
+
+
+def summary(fit: "Fit", table: "pd.DataFrame") -> dict[str, Any]:
+    corpus = fit.corpus
+    return {
+        "n_documents": corpus.n_documents,
+        "n_terms": corpus.n_terms,
+        "n_tokens": corpus.n_tokens,
+        "n_topics": fit.model.n_topics,
+        "n_chains": fit.n_chains,
+        "n_draws": fit.n_draws,
+        "kernel": fit.kernel,
+        "random_seed": fit.random_seed,
+        "topics": table,
+        "diagnostics": fit.diagnostics().to_dict(),
+    }
+
+
+def print_summary(fit: "Fit", table: "pd.DataFrame") -> None:
+    print_table(table.assign(chains=[f"{count}/{fit.n_chains}" for count in table["chains"]]))
+    say()
+    say(fit.diagnostics())
