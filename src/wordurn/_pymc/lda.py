@@ -14,16 +14,21 @@ from wordurn._pymc.transforms import SinhStickBreaking
 
 
 def lda_model(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
-    """The variables are `theta`, `phi`, `w`, and `z` unless it is summed out.
-
-    `alpha` and `beta` are variables too when they have a hyperprior.
-    """
+    """The model, once it is known that PyMC has the memory to evaluate it."""
     if not marginalize:
         require_memory(
             8.0 * corpus.n_tokens * corpus.n_terms,
             "PyMC's tokens × terms table for explicit topics",
             "Use marginalize=True, or a smaller corpus.",
         )
+    return declare_lda(priors, corpus, marginalize=marginalize)
+
+
+def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
+    """The variables are `theta`, `phi`, `w`, and `z` unless it is summed out.
+
+    `alpha` and `beta` are variables too when they have a hyperprior.
+    """
     coords = {
         "document": corpus.ids,
         "topic": np.arange(priors.n_topics),

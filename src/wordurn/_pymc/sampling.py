@@ -32,6 +32,7 @@ def sample_pymc(
     total = chains * (draws + tune)
     with progress("PyMC", total, "draws", shown=progressbar) as advance, warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # overflow on a rejected trajectory
+        warnings.filterwarnings("ignore", "Found chain dimension to be longer")
         result = pm.sample(
             draws,
             tune=tune,

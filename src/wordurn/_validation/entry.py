@@ -1,5 +1,6 @@
 """The public calls, which hand each kind of model to its own checks."""
 
+import inspect
 import sys
 import time
 from collections.abc import Callable
@@ -124,8 +125,7 @@ def validate(
     chosen_kernel = None if kernel == "auto" else kernel
     if sampler is not None:
         _refuse("only our own sampler", kernel=chosen_kernel)
-        if not callable(sampler):
-            raise InputError(f"sampler must be a function, not {type(sampler).__name__}.")
+        _check_sampler(sampler)
 
     def run() -> list[Check]:
         if isinstance(model, LDA):
@@ -158,6 +158,18 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
     command = f"wu.check_fit(fit, random_seed={settings.seed})"
     result = _timed(title, command, settings, lambda: predictive_checks(fit, settings))
     return replace(result, _subject="fit")
+
+
+def _check_sampler(sampler: object) -> None:
+    if not callable(sampler):
+        raise InputError(f"sampler must be a function, not {type(sampler).__name__}.")
+    try:
+        inspect.signature(sampler).bind("model", "data", draws=1, chains=1, random_seed=0)
+    except TypeError as error:
+        raise InputError(
+            "sampler must take a model and its data, then the keywords draws, chains and "
+            f"random_seed: {error}."
+        ) from None
 
 
 def _timed(

@@ -83,6 +83,8 @@ def _in_order(values: xr.DataArray, dims: tuple[str, ...], corpus: Corpus) -> xr
 
 
 def _check_values(name: str, values: Array, n_topics: int) -> None:
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"The draws of {name} must be numbers, not {values.dtype}.")
     if name == "z":
         valid = (values >= 0) & (values < n_topics) & (values == np.floor(values))
         checks.require("z", values, valid, f"a topic's number, from 0 to {n_topics - 1}")

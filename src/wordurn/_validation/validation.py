@@ -95,8 +95,8 @@ class Validation:
         remarks += [*self.notes, f"Verdict: {self.verdict}. {self.summary}"]
         return "\n".join([*lines, "", *(textwrap.fill(printable(text), 100) for text in remarks)])
 
-    def to_json(self) -> str:
-        """Everything, as strict JSON. A value that is not finite becomes null."""
+    def to_dict(self) -> dict[str, Any]:
+        """Everything, as plain values. A number that is not finite becomes None."""
         checks = [
             {name: _finite(value) for name, value in vars(check).items() if name != "table"}
             | {
@@ -107,10 +107,17 @@ class Validation:
             }
             for check in self.checks
         ]
-        names = ("title", "verdict", "passed", "summary", "false_alarm", "notes", "random_seed")
+        names = ("title", "verdict", "passed", "summary", "false_alarm", "random_seed")
         whole = {name: getattr(self, name) for name in (*names, "command", "seconds")}
-        whole |= {"versions": dict(self.versions), "checks": checks}
-        return json.dumps(whole, indent=2, allow_nan=False)
+        return whole | {
+            "notes": list(self.notes),
+            "versions": dict(self.versions),
+            "checks": checks,
+        }
+
+    def to_json(self) -> str:
+        """`to_dict` as strict JSON."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_markdown(self) -> str:
         """The report without its plots."""

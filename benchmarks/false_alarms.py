@@ -1,0 +1,68 @@
+"""How often the quick suite says "disagree" of a correct sampler.
+
+    python benchmarks/false_alarms.py gibbs --seeds 0 200     # every check of the collapsed sampler
+    python benchmarks/false_alarms.py pymc --seeds 0 40       # NUTS against enumeration
+
+Seeds run from the first number up to the second, so a long run can be split. They take the models
+in turn.
+"""
+
+import argparse
+from collections import Counter
+
+import wordurn as wu
+from wordurn._validation.check import FALSE_ALARM, overall
+from wordurn._validation.lda_slices import toy
+from wordurn._validation.lda_suite import sampler_checks
+from wordurn._validation.lda_witnesses import Gibbs, Witnesses, all_variables
+from wordurn._validation.settings import Settings
+
+MODELS = [
+    wu.LDA(3),
+    wu.LDA(5),
+    wu.LDA(3, alpha=[0.1, 0.4, 1.0], beta=0.2),
+    wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5)),
+]
+
+
+def gibbs(seeds):
+    """With the whole allowance, where the suite keeps a quarter of it for PyMC."""
+    for seed in seeds:
+        yield seed, sampler_checks(MODELS[seed % len(MODELS)], None, Settings(seed), Gibbs())
+
+
+def pymc(seeds):
+    """With the whole allowance, on priors that one short run settles, compiled once."""
+    import pymc as pm
+
+    from wordurn._pymc.sampling import sample_pymc
+
+    model, corpus = toy(wu.LDA(3, alpha=0.5, beta=0.5)._priors("abcde"))
+    with model.to_pymc(corpus) as declared:
+        step = pm.NUTS(target_accept=0.95)
+    fresh = step.sampling_state
+    for seed in seeds:
+        step.sampling_state = fresh
+        result = sample_pymc(declared, draws=300, tune=150, chains=4, random_seed=seed, step=step)
+        witnesses = Witnesses("toy", model, corpus, Settings(seed), all_variables(model))
+        draws = witnesses.read("PyMC", result)
+        yield seed, [witnesses.check("PyMC", draws, witnesses.exact, FALSE_ALARM)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sampler", choices=["gibbs", "pymc"])
+    parser.add_argument("--seeds", nargs=2, type=int, default=[0, 200], metavar=("FIRST", "STOP"))
+    options = parser.parse_args()
+    tally = Counter()
+    for seed, checks in {"gibbs": gibbs, "pymc": pymc}[options.sampler](range(*options.seeds)):
+        tally[overall(checks)] += 1
+        print(f"seed {seed}: {overall(checks)}", flush=True)
+        for check in checks:
+            if check.verdict != "agree":
+                print(f"  {check.name}: {check.reason}", flush=True)
+    print(dict(tally))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""`wordurn compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+from wordurn._cli.options import Cores, Progressbar, Reading, Seed
+from wordurn._cli.validating import ModelChoice, Reporting, load_object
+from wordurn._core.errors import InputError
+
+
+def compare(
+    context: Context,
+    choice: ModelChoice,
+    reporting: Reporting,
+    reading: Reading,
+    path: Annotated[
+        Path | None,
+        Argument(metavar="[INPUT]", help="Documents for LDA, or a table of numbers."),
+    ] = None,
+    posterior: Annotated[
+        Path | None, Option(metavar="FILE", help="Test these draws: netCDF, as ArviZ saves it.")
+    ] = None,
+    pymc_model: Annotated[
+        str | None, Option(metavar="FILE.py:NAME", help="Test this declaration in place of ours.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None,
+        Option(
+            help="Compare LDA on a slice of at most so many tokens. By default a corpus of over "
+            "100 is cut to a slice that can be enumerated."
+        ),
+    ] = None,
+    draws: Annotated[
+        int | None, Option(help="PyMC's draws a chain. By default, enough for a verdict.")
+    ] = None,
+    tune: Annotated[int | None, Option(help="PyMC's tuning steps.")] = None,
+    chains: Annotated[int, Option(help="PyMC's chains.")] = 4,
+    cores: Cores = None,
+    random_seed: Seed = None,
+    progressbar: Progressbar = True,
+) -> None:
+    """Cross-check the exact answer, our sampler and PyMC on your data.
+
+    The exit status is 0 if they agree, 1 if they disagree and 3 if that is inconclusive.
+    """
+    from wordurn._validation import entry
+
+    reporting.check(path, posterior)
+    model = choice.build()
+    if path is None and not choice.is_file:
+        raise InputError("Give the INPUT to compare on. `wordurn validate` needs none.")
+    result = entry.compare(
+        model,
+        choice.read(model, path, reading),
+        pymc_model=None if pymc_model is None else load_object(pymc_model, "--pymc-model"),
+        posterior=None if posterior is None else _read_draws(posterior),
+        max_tokens=max_tokens,
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        cores=cores,
+        random_seed=random_seed,
+        progressbar=progressbar,
+    )
+    reporting.finish(result, context)
+
+
+def _read_draws(path: Path) -> Any:
+    import xarray as xr
+
+    if not path.is_file():
+        raise InputError(f"--posterior: there is no file {path}.")
+    try:
+        return xr.load_datatree(path, engine="h5netcdf")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not a netCDF file of draws: {error}.") from None

@@ -1,0 +1,142 @@
+"""The quick suite catches planted bugs, and passes correct samplers."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+from validation.planted import BUGS, Planted
+
+import wordurn as wu
+from wordurn import testing
+from wordurn._validation.lda_joint import calibration_checks, geweke_check
+from wordurn._validation.lda_recovery import recovery_check
+from wordurn._validation.lda_suite import sampler_checks
+from wordurn._validation.lda_witnesses import Gibbs, all_variables
+from wordurn._validation.settings import Settings
+
+HYPER = wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5))
+TEXT = wu.Corpus.from_tokens([text.split() for text in ["war army war tax", "tax bank army"] * 20])
+
+
+def validate(sampler, **options):
+    return wu.validate(wu.LDA(3), sampler=sampler, random_seed=0, progressbar=False, **options)
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_the_quick_suite_catches(bug):
+    assert validate(Planted(bug)).verdict == "disagree"
+
+
+def test_the_same_sampler_passes_without_its_bug():
+    result = validate(Planted())
+    testing.assert_passed(result)
+    assert [check.kind for check in result.checks] == "draws ranks coverage geweke recovery".split()
+    assert result.false_alarm == 0.01
+
+
+@pytest.mark.parametrize(
+    ("kernel", "model", "corpus"),
+    [
+        (
+            "lanes",
+            wu.LDA(3, alpha=[0.1, 0.4, 1], seed_words={"war": ["army"]}, seed_strength=2),
+            TEXT,
+        ),
+        ("sparse", wu.LDA(5), None),
+        ("partial", wu.LDA(3, beta=0.1), None),
+    ],
+)
+def test_every_kernel_passes(kernel, model, corpus):
+    checks = sampler_checks(model, corpus, Settings(0), Gibbs(kernel))
+    assert [check.verdict for check in checks] == ["agree"] * (5 + (corpus is not None))
+
+
+def test_the_sampler_is_calibrated_under_hyperpriors():
+    settings = Settings(0)
+    checks = sampler_checks(HYPER, None, settings, Gibbs())
+    assert [check.verdict for check in checks] == ["agree"] * 4
+    assert {"log alpha", "log beta"} <= set(checks[0].table["quantity"])
+    assert "hyperprior" in settings.notes[0]
+
+
+def test_a_scale_taken_for_a_rate_fails_calibration_and_geweke():
+    def confused(model, corpus, *, draws, chains, random_seed, initvals=None):
+        wrong = wu.LDA(**model._arguments() | {"beta_hyperprior": (2, 1 / 5)})
+        options = {"draws": draws, "chains": chains, "random_seed": random_seed}
+        return Gibbs()(wrong, corpus, initvals=initvals, **options)
+
+    arguments = confused, HYPER._priors("abc"), all_variables(HYPER), Settings(0), 0.002
+    assert calibration_checks(*arguments)[0].verdict == "disagree"
+    assert geweke_check(*arguments).verdict == "disagree"
+
+
+def test_a_sampler_that_ignores_the_data_recovers_nothing():
+    def prior(model, corpus, *, draws, chains, random_seed):
+        rng, size = np.random.default_rng(random_seed), (chains, draws)
+        theta = rng.dirichlet([model.alpha] * 3, (*size, corpus.n_documents))
+        return {"theta": theta, "phi": rng.dirichlet([model.beta] * corpus.n_terms, (*size, 3))}
+
+    assert recovery_check(prior, Settings(0), 0.002).verdict == "disagree"
+
+
+def test_a_sampler_that_gives_only_topics_gets_the_checks_that_apply():
+    def only_z(bug):
+        def sampler(model, corpus, *, draws, chains, random_seed):
+            options = {"draws": draws, "chains": chains, "random_seed": random_seed}
+            return {"z": Planted(bug)(model, corpus, **options)["z"]}
+
+        return sampler
+
+    result = validate(only_z(None))
+    assert result.passed
+    assert [check.kind for check in result.checks] == ["draws", "ranks"]
+    assert "initvals" in result.notes[0]
+    with pytest.raises(AssertionError, match="The sampler against enumeration, on a toy: "):
+        testing.assert_sampler_valid(wu.LDA(3), only_z("stale"))
+
+
+def test_intervals_of_theta_and_phi_cover_the_truth():
+    """Topic by topic, as users read them, after matching the fit's topics to the true ones."""
+    model, covered = wu.LDA(3, alpha=0.3, beta=0.2), []
+    for seed in range(30):
+        truth = model.simulate(60, 50, 40, random_seed=seed)
+        fit = model.sample(truth.corpus, draws=50, random_seed=seed, cores=1, progressbar=False)
+        overlap = np.sqrt(truth.phi.to_numpy()) @ np.sqrt(fit.phi.to_numpy()).T
+        order = linear_sum_assignment(overlap, maximize=True)[1]
+        posterior = fit.to_datatree()["posterior"].to_dataset().isel(topic=order)
+        for name in ("theta", "phi"):
+            low, high = np.quantile(posterior[name].to_numpy(), [0.05, 0.95], axis=(0, 1))
+            true = getattr(truth, name).to_numpy()
+            covered.append(np.mean((low <= true) & (true <= high)))
+    shares = np.reshape(covered, (-1, 2))
+    print("coverage of theta and phi:", shares.mean(axis=0))
+    assert (np.abs(shares.mean(axis=0) - 0.9) < 0.03).all()
+    assert (np.abs(shares.mean(axis=0) - 0.9) < 4 * shares.std(axis=0, ddof=1) / np.sqrt(30)).all()
+
+
+def test_dask_workers_give_the_local_result():
+    distributed = pytest.importorskip("distributed")
+    cluster = distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+        with distributed.get_task_stream(client) as stream:
+            remote = validate(Gibbs(), client=client)
+        assert len(stream.data) > 100
+    assert remote.to_dict()["checks"] == validate(Gibbs()).to_dict()["checks"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"size": "big"}, "'quick', 'thorough'"),
+        ({"kernel": "fast"}, "kernel must be one of"),
+        ({"sampler": 3}, "must be a function"),
+        ({"sampler": lambda model, corpus: None}, "draws, chains and random_seed"),
+        ({"sampler": Planted(), "kernel": "lanes"}, "kernel applies to only our own"),
+        ({"sampler": lambda *_, **__: [1]}, "must be a DataTree"),
+        ({"data": ["some text"]}, "must be a Corpus"),
+    ],
+)
+def test_mistakes(options, message):
+    with pytest.raises(wu.InputError, match=message):
+        wu.validate(wu.LDA(2), progressbar=False, **options)
