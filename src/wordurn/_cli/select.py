@@ -1,0 +1,72 @@
+"""`wordurn select`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wordurn._cli.fit import check_destinations
+from wordurn._cli.model import Model
+from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
+from wordurn._cli.output import note, print_json, print_table, say
+from wordurn._core.errors import InputError
+
+_PICTURE_FORMATS = (".png", ".svg", ".pdf")
+
+
+def select(
+    path: InputPath,
+    topics: Annotated[str, Option(metavar="K,K,...", help="The numbers of topics to compare.")],
+    reading: Reading,
+    model: Model,
+    sampling: Sampling,
+    held_out: Annotated[float, Option(help="The share of the documents to score on.")] = 0.2,
+    optimize_priors: Annotated[
+        bool, Option("--optimize-priors", help="Learn an asymmetric alpha, and beta, while tuning.")
+    ] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Save a picture, as .png, .svg or .pdf.")
+    ] = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
+) -> None:
+    """Compare numbers of topics by held-out perplexity and stability."""
+    from wordurn._api.selection import select_topics
+
+    candidates = [model.lda(count) for count in _counts(topics)]
+    if plot is not None and plot.suffix.lower() not in _PICTURE_FORMATS:
+        raise InputError(f"--plot must end in {', '.join(_PICTURE_FORMATS)}, but it is {plot}.")
+    check_destinations({"--plot": plot}, path, reading.vocabulary)
+    with connect(scheduler) as client:
+        result = select_topics(
+            reading.read(path),
+            candidates,
+            held_out=held_out,
+            **sampling.keywords(),
+            optimize_priors=optimize_priors,
+            client=client,
+        )
+    if json:
+        facts = {"n_topics": result.n_topics, "n_held_out": len(result.held_out)}
+        print_json(facts | {"random_seed": result.random_seed, "candidates": result.table})
+    else:
+        print_table(result.table)
+        say(f"\n{result._verdict()}")
+        note(f"The seed was {result.random_seed}.")
+    if plot is not None:
+        from matplotlib.figure import Figure
+
+        from wordurn._core.files import atomic_path
+
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        result.plot(ax=figure.subplots())
+        with atomic_path(plot) as partial:
+            figure.savefig(partial, format=plot.suffix[1:].lower(), dpi=150)
+        note(f"Saved {plot}.")
+
+
+def _counts(value: str) -> list[int]:
+    try:
+        return [int(part) for part in value.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"--topics takes whole numbers, as 10,20,40, not {value!r}.") from None

@@ -1,0 +1,145 @@
+"""LDA as a scikit-learn transformer."""
+
+import numbers
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from wordurn._api.lda import LDA
+from wordurn._api.perplexity import Perplexity
+from wordurn._core import checks
+from wordurn._core.arrays import Floats
+from wordurn._core.errors import InputError
+from wordurn._core.interrupts import whole_results_only
+from wordurn._core.parallel import resolve_cores
+from wordurn._corpus.corpus import Corpus
+
+__all__ = ["LatentDirichletAllocation"]
+
+
+class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Counts to topic proportions, by collapsed Gibbs sampling.
+
+    Values must be whole numbers. Weights such as tf-idf are refused, and never rounded.
+
+    Args:
+        n_components: The number of topics.
+        doc_topic_prior: `LDA`'s alpha. None means 1 / n_components.
+        topic_word_prior: `LDA`'s beta. None means 1 / n_components.
+        n_jobs: Threads. None means 1, and -1 all.
+        verbose: Show progress on standard error.
+        random_state: An int, a NumPy `RandomState` or `Generator`, or None.
+
+    `draws`, `tune`, `thin`, `chains` and `optimize_priors` are those of `LDA.sample`.
+
+    Attributes:
+        fit_: The `Fit`, with its intervals, diagnostics and reports.
+        components_: Topics × terms pseudo-counts. Rescaled to add up to 1, a row is a topic.
+        topic_word_: Topics × terms probabilities.
+        doc_topic_: The topic proportions of the training documents.
+        doc_topic_prior_: Each topic's alpha.
+        topic_word_prior_: Beta.
+        n_iter_: The sweeps that each chain made.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        doc_topic_prior: Any = 0.1,
+        topic_word_prior: Any = 0.01,
+        draws: int = 100,
+        tune: int = 500,
+        thin: int = 5,
+        chains: int = 8,
+        optimize_priors: bool = False,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.draws = draws
+        self.tune = tune
+        self.thin = thin
+        self.chains = chains
+        self.optimize_priors = optimize_priors
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Sample the posterior for documents × terms counts. `y` is ignored."""
+        counts = self._counts(X, reset=True)
+        n_topics = checks.whole_number("n_components", self.n_components, least=1)
+        priors = self.doc_topic_prior, self.topic_word_prior
+        alpha, beta = (1 / n_topics if prior is None else prior for prior in priors)
+        corpus = Corpus.from_counts(counts, vocabulary=getattr(self, "feature_names_in_", None))
+        with whole_results_only():
+            self.fit_ = fit = LDA(n_topics, alpha=alpha, beta=beta).sample(
+                corpus,
+                draws=self.draws,
+                tune=self.tune,
+                thin=self.thin,
+                chains=self.chains,
+                cores=self._cores(),
+                random_seed=self._seed(),
+                progressbar=bool(self.verbose),
+                optimize_priors=self.optimize_priors,
+            )
+        posterior = fit._posterior
+        masses = (posterior._topic_masses.mean(axis=1) * posterior.chain_weights).sum(axis=0)
+        self.topic_word_, self.doc_topic_ = posterior.phi_mean.copy(), posterior.theta_mean.copy()
+        self.components_ = self.topic_word_ * masses[:, None]
+        self.doc_topic_prior_ = fit.alpha.to_numpy()
+        self.topic_word_prior_ = fit.beta if isinstance(fit.beta, float) else fit.beta.to_numpy()
+        self.n_iter_ = posterior.trace.sweeps
+        self._n_features_out = n_topics
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Each document's posterior mean topic proportions."""
+        check_is_fitted(self)
+        counts = self._counts(X, reset=False)
+        table = self.fit_.transform(counts, cores=self._cores(), progressbar=bool(self.verbose))
+        return table.to_numpy(copy=True)
+
+    def perplexity(self, X: Any) -> Perplexity:
+        """Held-out perplexity by document completion. Lower is better."""
+        check_is_fitted(self)
+        return self.fit_.perplexity(self._counts(X, reset=False), cores=self._cores())
+
+    def score(self, X: Any, y: object = None) -> float:
+        """The log-probability of half of each document given the other half. Higher is better."""
+        return self.perplexity(X).log_probability
+
+    def _counts(self, X: Any, *, reset: bool) -> Any:
+        X = validate_data(self, X, reset=reset, accept_sparse="csr")
+        check_non_negative(X, type(self).__name__)
+        return X
+
+    def _cores(self) -> int:
+        if self.n_jobs is None:
+            return 1
+        if not isinstance(self.n_jobs, numbers.Integral) or self.n_jobs == 0:
+            raise InputError(f"n_jobs must be a whole number other than 0, not {self.n_jobs!r}.")
+        return self.n_jobs if self.n_jobs > 0 else max(resolve_cores(None) + 1 + self.n_jobs, 1)
+
+    def _seed(self) -> Any:
+        if isinstance(self.random_state, numbers.Integral | np.random.Generator):
+            return self.random_state
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "fit_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = tags.input_tags.sparse = True
+        # The only tag by which an estimator can say that it takes whole numbers.
+        tags.input_tags.categorical = True
+        return tags
