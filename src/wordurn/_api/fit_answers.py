@@ -1,7 +1,7 @@
 """The summaries that a fit gives of its own corpus."""
 
-from wordurn._api.fit_base import FitBase
+from wordurn._api.fit_summaries import Summaries
 
 
-class Answers(FitBase):
-    pass
+class Answers(Summaries):
+    """Everything that a fit says about the documents that it was sampled on."""
