@@ -46,7 +46,8 @@ class Checkpoint:
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(
-            f"The checkpoint {self.path} {cause}. Repeat the call that made it, or give another path."
+            f"The checkpoint {self.path} {cause}. "
+            "Repeat the call that made it, or give another path."
         )
 
     def save(self, trace: Trace) -> None:

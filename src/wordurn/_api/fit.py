@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Fit(Answers, Prediction):
-    """Posterior draws of an LDA model, with its chains aligned. `LDA.sample` and `load` make one."""
+    """Posterior draws of an LDA model, chains aligned. `LDA.sample` and `load` make one."""
 
     def __repr__(self) -> str:
         corpus = self.corpus

@@ -69,9 +69,7 @@ class Job:
             quietly = replace(self, progressbar=False)
             trace = quietly._advance(replace(trace, settings=cut_short), 1, None)
         elif trace.n_draws < draws:
-            warn(
-                f"Interrupted. The fit holds {trace.n_draws:,} of the {draws:,} draws of each chain."
-            )
+            warn(f"Interrupted. The fit holds {trace.n_draws:,} of the {draws:,} draws a chain.")
         posterior = Posterior(trace, self.priors, self.corpus.lengths, self.cores)
         return Fit(self.model, self.corpus, posterior)
 

@@ -46,7 +46,7 @@ class Simd:
         return self.shuffle(one, [0] * width)
 
     def gather(self, pointer: Value, places: Sequence[Value]) -> Value:
-        """Scalar loads, which unlike a gather instruction can take their value from a recent store."""
+        """Scalar loads. Unlike a gather instruction, they need not wait for recent stores."""
         vector = ir.Constant(ir.VectorType(pointer.type.pointee, len(places)), None)
         for lane, place in enumerate(places):
             vector = self.b.insert_element(vector, self.load(pointer, place), I32(lane))

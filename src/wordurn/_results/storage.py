@@ -72,7 +72,7 @@ def write_fit(path: PathLike, saved: SavedFit) -> None:
         groups["alignment"] = _dataset(**arrays).assign_attrs(reference=reference)
         shares = saved.alignment.apply(draws.topic_tokens) / saved.corpus.n_tokens
         groups["posterior"] = _dataset(topic_share=shares)
-    small = xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf")
+    small = bytes(xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
     with atomic_path(path) as partial:
         partial.write_bytes(small)
         with _DeferredErrors(partial, "r+") as file, h5netcdf.File(file, "a") as netcdf:
