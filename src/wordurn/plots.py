@@ -1,5 +1,6 @@
 """Pictures of models. Each takes an optional `ax`, and returns the Matplotlib axes it drew on."""
 
+from wordurn._report.selection import selection
 from wordurn._report.simplex import dirichlet_density, dirichlet_draws
 from wordurn._report.univariate import against_mcmc, beta_shapes, prior_to_posterior
 
@@ -9,4 +10,5 @@ __all__ = [
     "dirichlet_density",
     "dirichlet_draws",
     "prior_to_posterior",
+    "selection",
 ]

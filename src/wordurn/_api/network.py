@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -32,6 +33,11 @@ class BayesianNetwork:
 
         self._model = _as_pymc(model, data)
         self._nodes = {node.name: node for node in read_nodes(self._model)}
+        if isinstance(model, LDA) and model.n_topics > 1:
+            # PyMC keeps the tokens in one flat array, but each belongs to a document.
+            for node in (self._nodes["z"], self._nodes["w"]):
+                plates = (*self._nodes["theta"].plates, f"token ({data.n_tokens:,} in all)")
+                self._nodes[node.name] = replace(node, plates=plates)
         self._graph = nx.DiGraph()
         for node in self._nodes.values():
             self._graph.add_node(node.name, random=node.kind not in ("deterministic", "data"))
@@ -160,7 +166,12 @@ def _as_pymc(model: Any, data: Any) -> Any:
         raise InputError(f"model must be a wordurn or PyMC model, not {type(model).__name__}.")
     if data is None:
         raise InputError(f"The network of a {type(model).__name__} needs data to size its plates.")
-    return model.to_pymc(data, marginalize=False) if isinstance(model, LDA) else model.to_pymc(data)
+    if isinstance(model, LDA):
+        from wordurn._pymc.lda import declare_lda
+
+        # Nothing is evaluated, so a corpus too large to sample with explicit topics will do.
+        return declare_lda(model._priors_for(data), data, marginalize=False)
+    return model.to_pymc(data)
 
 
 def _separated(graph: nx.DiGraph, first: set[Any], second: set[Any], given: set[Any]) -> bool:

@@ -34,7 +34,7 @@ def _label(*lines: str) -> Any:
 
 def draw(network: nx.DiGraph) -> graphviz.Digraph:
     font = {"fontname": "Helvetica", "fontsize": "12"}
-    diagram = graphviz.Digraph("model", graph_attr=font, node_attr=font)
+    diagram = graphviz.Digraph("model", graph_attr={**font, "rankdir": "LR"}, node_attr=font)
     ids = {name: f"n{number}" for number, name in enumerate(network)}
 
     def fill(box: graphviz.Digraph, names: list[str], depth: int) -> None:
@@ -74,7 +74,7 @@ def as_text(network: nx.DiGraph) -> str:
     for name, node in network.nodes.items():
         relation = f"~ {node['distribution']}" if node["distribution"] else f"= {node['kind']}"
         parents = ", ".join(network.predecessors(name))
-        plates = f" for each of {' × '.join(node['plates'])}" if node["plates"] else ""
+        plates = f" for each of {', '.join(node['plates'])}" if node["plates"] else ""
         mark = ", observed" if node["kind"] == "observed" else ""
         lines.append("  " + printable(f"{name} {relation}({parents}){plates}{mark}"))
     return "\n".join(lines)

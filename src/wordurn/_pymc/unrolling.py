@@ -12,7 +12,9 @@ from typing import Any
 import networkx as nx
 import numpy as np
 import pymc as pm
+from numpy.lib.array_utils import normalize_axis_tuple
 from pytensor.compile.ops import ViewOp
+from pytensor.graph import rewrite_graph
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import ScalarOp
 from pytensor.tensor.basic import Alloc, Join, MakeVector, ScalarFromTensor, TensorFromScalar
@@ -24,6 +26,7 @@ from pytensor.tensor.reshape import JoinDims, SplitDims
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp, LogSoftmax, LogSumExp, Softmax
 from pytensor.tensor.subtensor import AdvancedSubtensor, Subtensor, indices_from_subtensor
+from pytensor.tensor.type import TensorType
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
@@ -42,14 +45,15 @@ class Unrolled:
 
     def __init__(self, model: pm.Model) -> None:
         self.graph = nx.DiGraph()
-        self._model = model
-        self._named = {*model.basic_RVs, *model.deterministics, *model.potentials}
+        self._variables = _as_tensors(model)
+        self._named = {self._variables[v.name] for v in (*model.basic_RVs, *model.deterministics)}
+        self._factors = {self._variables[v.name] for v in model.potentials}
         self._known: dict[Any, Sources] = {}
         self._edges = 0
 
     def members(self, name: str) -> Array:
         """The node of each element. Those of a data variable are negative."""
-        return self._filled(self._model[name])
+        return self._filled(self._variables[name])
 
     def _filled(self, variable: Any) -> Array:
         sources = self._sources(variable)
@@ -58,8 +62,7 @@ class Unrolled:
     def _sources(self, variable: Any) -> Sources:
         if variable not in self._known:
             sources = self._trace(variable)
-            if variable in self._named:
-                is_factor = variable in self._model.potentials
+            if (is_factor := variable in self._factors) or variable in self._named:
                 parents = [] if sources is None else [sources]
                 sources = self._children(parents, shape_of(variable), random=is_factor)
             self._known[variable] = sources
@@ -72,7 +75,8 @@ class Unrolled:
         if isinstance(variable.type, RandomType):
             return None
         op, inputs = node.op, [self._sources(value) for value in node.inputs]
-        if any(isinstance(value.type, RandomType) for value in node.inputs):
+        has_generator = any(isinstance(value.type, RandomType) for value in node.inputs)
+        if has_generator or isinstance(op, pm.SymbolicRandomVariable):
             return self._drawn(variable)
         live = [sources for sources in inputs if sources is not None]
         if not live or isinstance(op, _UNCHANGED):
@@ -83,7 +87,7 @@ class Unrolled:
         if isinstance(op, _ELEMENTWISE) or (isinstance(op, Alloc) and only_first):
             return self._merged(live, shape)
         if isinstance(op, DimShuffle):
-            return first.transpose(op.transposition).reshape(shape)
+            return first.transpose([*op.shuffle, *op.drop]).reshape(shape)
         if isinstance(op, Reshape | JoinDims | SplitDims) and only_first:
             return first.reshape(shape)
         if isinstance(op, MakeVector):
@@ -154,9 +158,7 @@ class Unrolled:
 
     def _pooled(self, sources: Array, axes: int | Sequence[int] | None) -> Array:
         """A node for each slice along `axes`, which stay, with length 1."""
-        pooled = (
-            np.arange(sources.ndim) if axes is None else np.array(axes, int) % max(sources.ndim, 1)
-        )
+        pooled = normalize_axis_tuple(range(sources.ndim) if axes is None else axes, sources.ndim)
         shape = tuple(1 if axis in pooled else n for axis, n in enumerate(sources.shape))
         return sources if shape == sources.shape else self._children([sources], shape)
 
@@ -185,6 +187,15 @@ class Unrolled:
                 f"A question about members of plates needs over {MOST_EDGES:,} edges in this "
                 "model. Ask about whole variables, or build the network from less data."
             )
+
+
+def _as_tensors(model: pm.Model) -> dict[str, Any]:
+    """The model's variables, with those of `pymc.dims` rewritten as plain tensors."""
+    variables = list(model.named_vars.values())
+    if not all(isinstance(variable.type, TensorType) for variable in variables):
+        plain = [v if isinstance(v.type, TensorType) else v.values for v in variables]
+        variables = rewrite_graph(plain, include=("lower_xtensor",), clone=True)
+    return dict(zip(model.named_vars, variables, strict=True))
 
 
 def _among(index: Any, variables: dict[Any, Array]) -> bool:

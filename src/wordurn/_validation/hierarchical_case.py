@@ -43,7 +43,9 @@ class HierarchicalCase:
 
     def twins(self) -> list[tuple[str, Any]]:
         build = partial(self.model.to_pymc, self.data)
-        return [("PyMC", build), ("PyMC with p summed out", partial(build, marginalize=True))]
+        twins = [("PyMC", build), ("PyMC with p summed out", partial(build, marginalize=True))]
+        # NUTS crawls through the groups' own simplexes when a category is rare.
+        return twins if self.categories is None else twins[1:]
 
     def fit_for_pymc(self, notes: list[str]) -> "HierarchicalCase":
         self.model._integrate(self.counts)  # Refuse now what cannot be integrated.

@@ -11,6 +11,12 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 
 
+def _names_other_columns(data: Any) -> bool:
+    """Whether a frame's names belie the order successes, trials."""
+    names = [str(name).lower() for name in data] if isinstance(data, pd.DataFrame) else []
+    return bool({"failures", "tails"} & set(names) or {"trials", "n"} & set(names[:1]))
+
+
 class BetaBinomial(BetaPair):
     """`p ~ Beta(alpha, beta)`, and each observation is the successes in a known number of trials.
 
@@ -26,8 +32,8 @@ class BetaBinomial(BetaPair):
             if columns[1].ndim and columns[0].shape != columns[1].shape:
                 raise InputError("successes and trials must have the same length.")
             data = np.column_stack(np.broadcast_arrays(*map(np.atleast_1d, columns)))
-        elif isinstance(data, Mapping):
-            raise InputError(f"data needs the keys 'successes' and 'trials', not {list(data)}.")
+        elif isinstance(data, Mapping) or _names_other_columns(data):
+            raise InputError(f"data needs the columns 'successes' and 'trials', not {list(data)}.")
         rows = reading.counts("data", data)
         if isinstance(data, tuple) and rows.shape == (2, 2) and not isinstance(data[0], tuple):
             raise InputError(
