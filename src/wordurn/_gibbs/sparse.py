@@ -5,7 +5,8 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._gibbs import sparse_kernel
 from wordurn._gibbs.problem import Problem
-from wordurn._gibbs.sparse_kernel import FIND_WIDTH, STRANDS, Beta, Lists
+from wordurn._gibbs.sparse_kernel import Beta
+from wordurn._gibbs.topic_lists import FIND_WIDTH, STRANDS, Lists, fill
 
 
 class Sparse:
@@ -21,7 +22,7 @@ class Sparse:
             counts=np.zeros(size, np.int32),
         )
         self._totals = np.zeros(n_topics, np.int32)
-        sparse_kernel.fill(self._lists, problem.terms, z.reshape(-1), self._totals)
+        fill(self._lists, problem.terms, z.reshape(-1), self._totals)
 
     def set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
         columns, row_of_term = self._problem.beta_columns
