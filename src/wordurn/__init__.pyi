@@ -1,5 +1,7 @@
 from . import plots as plots
+from . import sklearn as sklearn
 from . import testing as testing
+from ._api.coherence import coherence as coherence
 from ._api.conjugate.base import ConjugateModel as ConjugateModel
 from ._api.conjugate.hierarchical import Hierarchical as Hierarchical
 from ._api.conjugate.mixture import Mixture as Mixture
@@ -22,6 +24,10 @@ from ._api.fit import Fit as Fit
 from ._api.fit import load as load
 from ._api.lda import LDA as LDA
 from ._api.network import BayesianNetwork as BayesianNetwork
+from ._api.perplexity import Perplexity as Perplexity
+from ._api.selection import Selection as Selection
+from ._api.selection import select_topics as select_topics
+from ._api.simulation import Simulation as Simulation
 from ._collapse.collapsed import CollapsedModel as CollapsedModel
 from ._collapse.collapsed import collapse as collapse
 from ._collapse.step import CollapsedGibbs as CollapsedGibbs
@@ -30,6 +36,7 @@ from ._core.errors import WordurnWarning as WordurnWarning
 from ._core.version import __version__ as __version__
 from ._corpus.corpus import Corpus as Corpus
 from ._corpus.readers import read_corpus as read_corpus
+from ._results.diagnostics import Diagnostics as Diagnostics
 from ._validation.check import Check as Check
 from ._validation.entry import check_fit as check_fit
 from ._validation.entry import compare as compare

@@ -100,7 +100,7 @@ def test_newer_foreign_and_missing_files_are_told_apart(path):
 def test_a_full_disk_costs_neither_the_older_file_nor_the_run(path):
     """The limit rises through the file, so that each stage of the save fails once."""
     program = """
-import os, resource, sys, warnings, wordurn as wu
+import os, resource, sys, warnings, wordurn as wu, wordurn._gibbs.run
 path = sys.argv[1]
 fit, size = wu.load(path), os.path.getsize(path)
 longer = fit.extend(30, progressbar=False)
@@ -111,10 +111,11 @@ for limit in (1000, size // 2, size - 9000, size - 3000, size - 1):
     except OSError as error:
         print(error.strerror)
 resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, -1))
+wu._gibbs.run._FIRST_ROUND_TOKENS = 50_000  # So that saves fail in mid-run too.
 with warnings.catch_warnings(record=True) as caught:
     again = fit.model.sample(
         fit.corpus, draws=40, tune=10, thin=1, optimize_priors=True, store_assignments=True,
-        progressbar=False, checkpoint=path,
+        progressbar=False, checkpoint=path, checkpoint_every=1e-9,
     )
 print(again.theta.equals(longer.theta), str(caught[0].message)[:29])
 """

@@ -1,6 +1,6 @@
 """Save a run's progress, and pick it up again. A checkpoint is a saved fit, perhaps unfinished."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from wordurn._core import checks
@@ -18,8 +18,11 @@ class Checkpoint:
         self.path, self._model, self._corpus = writable(path), model, corpus
         self.every = float(checks.positive("checkpoint_every", every))
 
-    def resume(self, start: Trace, draws: int, *, any_seed: bool) -> Trace:
-        """The saved progress of the run that `start` begins, or `start` itself if there is none."""
+    def resume(self, start: Trace, draws: int, left_open: list[str]) -> Trace:
+        """The saved progress of the run that `start` begins, or `start` itself if there is none.
+
+        Settings that the caller `left_open` take their saved values.
+        """
         from wordurn._results.storage import read_fit
 
         remove_partial_files(self.path)
@@ -27,12 +30,10 @@ class Checkpoint:
             return start
         saved = read_fit(self.path)
         wanted, found = start.settings, saved.trace.settings
-        if any_seed:
-            wanted = replace(wanted, random_seed=found.random_seed)
         differences = [
             f"{name}={value!r}, not {getattr(wanted, name)!r}"
             for name, value in asdict(found).items()
-            if value != getattr(wanted, name)
+            if name not in left_open and value != getattr(wanted, name)
         ]
         if saved.corpus._fingerprint() != self._corpus._fingerprint():
             raise self._refusal("is of another corpus")

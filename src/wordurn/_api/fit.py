@@ -1,12 +1,13 @@
 """The result of sampling LDA."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wordurn._api.fit_answers import Answers
 from wordurn._api.fit_prediction import Prediction
 from wordurn._core import checks
-from wordurn._core.errors import InputError
+from wordurn._core.errors import InputError, WordurnWarning
 from wordurn._core.files import PathLike
 from wordurn._results.posterior import Posterior
 
@@ -81,5 +82,6 @@ def load(path: PathLike) -> Fit:
             f"{path} is a checkpoint with no draws yet. Repeat the call that made it to go on."
         )
     model, corpus = LDA(**saved.model), saved.corpus
-    priors = model._priors(corpus.vocabulary)
+    with warnings.catch_warnings(action="ignore", category=WordurnWarning):  # Given when sampling.
+        priors = model._priors(corpus.vocabulary)
     return Fit(model, corpus, Posterior(saved.trace, priors, corpus.lengths, None, saved.alignment))

@@ -236,4 +236,5 @@ class LDA:
         if checkpoint is None:
             return job.run(start, draws)
         saves = Checkpoint(checkpoint, checkpoint_every, self, corpus)
-        return job.run(saves.resume(start, draws, any_seed=random_seed is None), draws, saves)
+        left_open = ["random_seed"] * (random_seed is None) + ["kernel"] * (kernel == "auto")
+        return job.run(saves.resume(start, draws, left_open), draws, saves)

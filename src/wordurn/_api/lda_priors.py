@@ -9,6 +9,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError, warn
 from wordurn._core.priors import LARGEST_PRIOR, SMALLEST_PRIOR, Gamma
+from wordurn._corpus.words import normalise
 
 type SeedWords = Mapping[str, tuple[str, ...]]
 
@@ -90,7 +91,10 @@ def seeded(
     numbers = {term: number for number, term in enumerate(vocabulary)}
     for topic, (name, words) in enumerate(seed_words.items()):
         # Tokenising lowers the case and joins a phrase with underscores.
-        spellings = {word: (word, word.lower(), "_".join(word.lower().split())) for word in words}
+        spellings = {
+            word: (word, "_".join(word.split()), "_".join(normalise(word).split()))
+            for word in words
+        }
         found = {
             word: next((numbers[form] for form in forms if form in numbers), None)
             for word, forms in spellings.items()

@@ -82,7 +82,7 @@ def run(
 ) -> Trace:
     """Go on from `start` until each chain has `draws` draws, or until Ctrl-C.
 
-    `save` is called every `save_every` seconds, and must not keep the trace that it is given.
+    `save` is called every `save_every` seconds. The states that it sees change afterwards.
     """
     settings, began = problem.settings, time.monotonic()
     sweep, last = start.sweeps, settings.sweeps_for(draws)

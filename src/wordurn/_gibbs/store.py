@@ -23,7 +23,9 @@ def working_bytes(problem: Problem, draws: int, cores: int) -> int:
     n_topics = priors.n_topics
     tokens = problem.n_tokens * (chains * topic_dtype(n_topics).itemsize + 4 * problem.by_term)
     tables = problem.n_inner * padded(n_topics) * 4 * (chains + min(chains, cores))
-    summaries = priors.n_terms * n_topics * (4 * min(chains, 8) + 16)
+    if problem.settings.kernel == "partial":
+        tables += priors.n_terms * n_topics * 8 * (1 + cores)
+    summaries = n_topics * (priors.n_terms * (4 * min(chains, 8) + 16) + 24 * problem.n_documents)
     per_draw = chains * draws * (64 + 32 * n_topics)
     return tokens + max(tables, summaries) + 2 * per_draw
 
@@ -55,11 +57,14 @@ class ByteStore:
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
 
     def append(self, packed: Array) -> int:
-        """Add bytes, and return where they start. Earlier views must be gone."""
-        if self._file is None:
-            self._memory += packed.data
-        else:
+        """Add bytes, and return where they start."""
+        if self._file is not None:
             self._file.write(packed.data)
+        else:
+            try:
+                self._memory += packed.data
+            except BufferError:  # An earlier view is still alive, so it cannot grow in place.
+                self._memory = self._memory + packed.data
         self.size += len(packed)
         return self.size - len(packed)
 

@@ -146,18 +146,18 @@ def _largest_first(sizes: Array, classes: Array) -> Array:
 def _match(overlaps: Array, classes: Array) -> Array:
     labels = np.empty((1, len(classes)), np.int32)
     _match_all(overlaps[None], classes, labels)
-    return labels[0]
+    return labels.ravel()
 
 
 def _match_all(overlaps: Array, classes: Array, labels: Array) -> None:
     """For each matrix, the assignment of rows to columns with the largest total overlap."""
-    from scipy.optimize import linear_sum_assignment
-
     allowed = np.where(classes[:, None] == classes, overlaps, -np.inf)
     labels[:] = allowed.argmax(axis=2)
     # Where no two rows want the same column, that is already the best assignment.
     contested = (np.sort(labels, axis=1) != np.arange(len(classes))).any(axis=1)
     for index in np.flatnonzero(contested):
+        from scipy.optimize import linear_sum_assignment  # Slow to import, and often not needed.
+
         labels[index] = linear_sum_assignment(allowed[index], maximize=True)[1]
 
 

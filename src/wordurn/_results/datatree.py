@@ -109,7 +109,7 @@ def _constant_data(corpus: Corpus, coords: dict[str, Any]) -> xr.Dataset:
 
 
 def _part_of(values: Array, *positions: Array) -> Array:
-    return values[np.ix_(*positions)]
+    return np.asarray(values[np.ix_(*positions)])
 
 
 def _theta(

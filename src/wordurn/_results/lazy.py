@@ -71,4 +71,4 @@ def lazy_dataset(recipes: Mapping[str, Recipe], coords: Mapping[str, Any]) -> xr
     dataset = xr.Dataset(variables, used)
     if all(isinstance(variable, tuple) for variable in variables.values()):
         return dataset
-    return xr.open_dataset((dataset,), engine=_Backend)  # type: ignore[arg-type]
+    return xr.open_dataset((dataset,), engine=_Backend)
