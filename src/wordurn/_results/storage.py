@@ -85,7 +85,7 @@ def _dataset(**arrays: Array) -> xr.Dataset:
         for name, values in arrays.items()
     }
     dataset = xr.Dataset(variables)
-    labelled = {"chain", "draw", "topic"} & set(dataset.dims)
+    labelled = [dim for dim in ("chain", "draw", "topic") if dim in dataset.dims]
     return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in labelled})
 
 
