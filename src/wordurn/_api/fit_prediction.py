@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wordurn._api.answers_base import AnswersBase, checked_top
+from wordurn._api.answers_base import checked_top, with_metadata
 from wordurn._api.fit_base import FitBase
-from wordurn._api.new_documents import Kernel, Runner, make_plan, track_chains
+from wordurn._api.new_documents import DRAWS, SWEEPS, Kernel, Runner, make_plan, track_chains
 from wordurn._api.perplexity import Perplexity
 from wordurn._api.proportions import proportions
 from wordurn._core import checks
@@ -26,8 +26,8 @@ class Prediction(FitBase):
         self,
         new: Any,
         *,
-        draws: int = 10,
-        sweeps: int = 6,
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
         cores: int | None = None,
         random_seed: RandomSeed = 0,
         progressbar: bool = False,
@@ -62,8 +62,8 @@ class Prediction(FitBase):
         *,
         top: int | None = None,
         prob: float = 0.9,
-        draws: int = 10,
-        sweeps: int = 6,
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
         cores: int | None = None,
         random_seed: RandomSeed = 0,
         progressbar: bool = False,
@@ -91,15 +91,15 @@ class Prediction(FitBase):
             "n_unseen": unseen[rows],
         }
         index = pd.MultiIndex.from_arrays([corpus.ids[rows], topics], names=["document", "topic"])
-        return AnswersBase(self.model, corpus, self._posterior)._with_metadata(index, columns, rows)
+        return with_metadata(corpus.metadata, index, columns, rows)
 
     def perplexity(
         self,
         new: Any,
         *,
         method: str = "completion",
-        draws: int = 10,
-        sweeps: int = 6,
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
         cores: int | None = None,
         random_seed: RandomSeed = 0,
         progressbar: bool = False,

@@ -23,6 +23,7 @@ from wordurn._results.posterior import Posterior
 
 type Kernel = Callable[[Plan, Documents], tuple[Array, ...]]
 
+DRAWS, SWEEPS = 10, 6
 _MOST_DRAWS, _MOST_SWEEPS = 10_000, 10_000
 _BATCH_CELLS = 2**22  # Tokens × topics. A table takes at most 64 bytes for each.
 _SMALLEST_BATCH, _LARGEST_BATCH = 2**11, 2**17
@@ -67,7 +68,7 @@ class Runner:
     progressbar: bool
 
     def run(self, kernel: Kernel, plan: Plan, corpus: Corpus) -> list[Array]:
-        """The kernel's arrays, each with a row for every document."""
+        """The kernel's arrays, with the rows of all the batches in order."""
         samples = plan.n_states * plan.kept_sweeps
         require_memory(
             8 * plan.n_topics * (3 * corpus.n_documents + samples),

@@ -13,6 +13,7 @@ import pandas as pd
 
 from wordurn._api.lda import LDA
 from wordurn._api.perplexity import Perplexity, standard_error
+from wordurn._api.stacking import stacked_perplexity
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
@@ -98,6 +99,9 @@ def select_topics(
 ) -> Selection:
     """Fit each candidate to most of the documents, and score it on the rest by completion.
 
+    Chains are weighted by how well they predict, so that one that is stuck does not count against
+    its number of topics.
+
     Args:
         corpus: The documents.
         candidates: Numbers of topics or, for other priors than the default, `LDA` models.
@@ -172,7 +176,7 @@ def _score(
     fit = model.sample(training, cores=cores, random_seed=own_seed, progressbar=False, **options)
     alignment = fit._posterior.alignment
     return _Score(
-        fit.perplexity(test, cores=cores, random_seed=seed),
+        stacked_perplexity(fit._posterior, test, seed, cores),
         np.delete(alignment.overlap, alignment.reference, axis=0).mean(axis=1),
         int((alignment.recurs.mean(axis=0) > 0.5).sum()),
     )

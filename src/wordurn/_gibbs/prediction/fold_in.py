@@ -79,16 +79,25 @@ def visits(plan: Plan, documents: Documents, lengths: Array) -> Iterator[Visit]:
             yield Visit(lanes, step, table, urns.alpha, counts)
 
 
+def complete_by_track(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
+    """The probabilities of a random half of each document given the rest, and each half's size.
+
+    They are [scored token, track], document after document.
+    """
+    lengths, tokens, offsets = documents.lengths, documents.tokens, documents.offsets
+    observed = lengths // 2
+    sums = np.zeros((len(tokens) - observed.sum(), len(plan.tracks)))
+    for visit in visits(plan, documents, observed):
+        theta = visit.theta(observed)
+        sums[:, visit.tracks] += _predict(theta, visit.table, tokens, offsets, observed)
+    return sums / plan.n_steps, lengths - observed
+
+
 def complete(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
     """Each document's summed log-probability of a random half given the rest, and its size."""
-    lengths, offsets = documents.lengths, documents.offsets
-    observed, sums = lengths // 2, np.zeros(len(documents.tokens))
-    for visit in visits(plan, documents, observed):
-        _predict(visit.theta(observed), visit.table, documents.tokens, offsets, observed, sums)
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    scored = np.arange(len(sums)) >= (offsets[:-1] + observed)[owners]
-    logs = np.bincount(owners[scored], np.log(sums[scored] / plan.n_states), len(lengths))
-    return logs.astype(np.float64), lengths - observed
+    chances, sizes = complete_by_track(plan, documents)
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return np.bincount(owners, np.log(chances.mean(axis=1)), len(sizes)).astype(float), sizes
 
 
 @compiled
@@ -124,9 +133,10 @@ def _sample(
 
 @compiled
 def _predict(
-    theta: Floats, table: Floats, tokens: Array, offsets: Array, observed: Array, sums: Floats
-) -> None:
-    """Add each lane's probability of each token that was not observed."""
+    theta: Floats, table: Floats, tokens: Array, offsets: Array, observed: Array
+) -> Floats:
+    """Each lane's probability of each token that was not observed."""
+    chances, row = np.empty((len(tokens) - observed.sum(), CHAINS)), 0
     running, unused = np.empty((table.shape[1], CHAINS)), np.zeros(CHAINS)
     picks = np.empty(CHAINS, np.int32)
     for document in range(len(observed)):
@@ -134,4 +144,6 @@ def _predict(
         for token in range(offsets[document] + observed[document], offsets[document + 1]):
             draw(table, tokens[token], weights, unused, running, picks)
             for lane in range(CHAINS):
-                sums[token] += running[-1, lane]
+                chances[row, lane] = running[-1, lane]
+            row += 1
+    return chances
