@@ -1,14 +1,17 @@
 """How often the quick suite says "disagree" of a correct sampler.
 
-    python benchmarks/false_alarms.py gibbs --seeds 0 200     # every check of the collapsed sampler
-    python benchmarks/false_alarms.py pymc --seeds 0 40       # NUTS against enumeration
+    python benchmarks/false_alarms.py plain --seeds 0 200   # a user's sampler, which is quickest
+    python benchmarks/false_alarms.py gibbs --seeds 0 200   # ours, without the check of PyMC
+    python benchmarks/false_alarms.py pymc --seeds 0 200    # NUTS against enumeration
 
 Seeds run from the first number up to the second, so a long run can be split. They take the models
 in turn.
 """
 
 import argparse
+import runpy
 from collections import Counter
+from pathlib import Path
 
 import wordurn as wu
 from wordurn._validation.check import FALSE_ALARM, overall
@@ -17,12 +20,16 @@ from wordurn._validation.lda_suite import sampler_checks
 from wordurn._validation.lda_witnesses import Gibbs, Witnesses, all_variables
 from wordurn._validation.settings import Settings
 
-MODELS = [
-    wu.LDA(3),
-    wu.LDA(5),
-    wu.LDA(3, alpha=[0.1, 0.4, 1.0], beta=0.2),
-    wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5)),
-]
+SYMMETRIC = [wu.LDA(3), wu.LDA(5), wu.LDA(2, alpha=1, beta=0.3), wu.LDA(4, alpha=0.05, beta=0.05)]
+MODELS = [*SYMMETRIC, wu.LDA(3, alpha=[0.1, 0.4, 1.0], beta=0.2)]
+
+
+def plain(seeds):
+    """The sampler in which the tests plant bugs, with none planted."""
+    sampler = runpy.run_path(str(Path(__file__).parents[1] / "tests/validation/planted.py"))
+    for seed in seeds:
+        model = SYMMETRIC[seed % len(SYMMETRIC)]
+        yield seed, sampler_checks(model, None, Settings(seed), sampler["Planted"]())
 
 
 def gibbs(seeds):
@@ -50,12 +57,13 @@ def pymc(seeds):
 
 
 def main():
+    runs = {"plain": plain, "gibbs": gibbs, "pymc": pymc}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sampler", choices=["gibbs", "pymc"])
+    parser.add_argument("sampler", choices=runs)
     parser.add_argument("--seeds", nargs=2, type=int, default=[0, 200], metavar=("FIRST", "STOP"))
     options = parser.parse_args()
     tally = Counter()
-    for seed, checks in {"gibbs": gibbs, "pymc": pymc}[options.sampler](range(*options.seeds)):
+    for seed, checks in runs[options.sampler](range(*options.seeds)):
         tally[overall(checks)] += 1
         print(f"seed {seed}: {overall(checks)}", flush=True)
         for check in checks:

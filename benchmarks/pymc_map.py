@@ -67,7 +67,7 @@ def run(method, model, corpus, draws, tune, seed):
             options = {"chains": CHAINS, "random_seed": seed, "target_accept": 0.95}
             return sample_pymc(declared, draws=draws, tune=tune, step=step, **options)
 
-    sample(1, 1)
+    sample(5, 5)  # compiles
     start = time.process_time()
     result = sample(draws, tune)
     return result, time.process_time() - start

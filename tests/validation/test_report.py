@@ -17,7 +17,7 @@ from validation.planted import Planted
 right, wrong = Planted(), Planted("smoothed")
 
 def brief(model, corpus, *, draws, chains, random_seed):
-    return right(model, corpus, draws=min(draws, 16), chains=chains, random_seed=random_seed)
+    return right(model, corpus, draws=min(draws, 24) if chains < 8 else 16, chains=chains, random_seed=random_seed)
 """
 
 
@@ -46,9 +46,9 @@ def test_the_page_in_a_browser(result, browser, tmp_path, width):
         assert (section.locator(".failed").count() > 0) == (check.verdict == "disagree")
     # A mark is drawn outside its bar exactly when its comparison failed.
     assert page.evaluate("""[...document.querySelectorAll("td.plot")].every(cell => {
-        const bar = cell.querySelector("rect").getBBox();
-        const x = cell.querySelector("circle:last-of-type").cx.baseVal.value;
-        return (x < bar.x - 0.5 || x > bar.x + bar.width + 0.5) == cell.parentNode.matches(".failed");
+        const read = (tag, name) => parseFloat(cell.querySelector(tag).getAttribute(name));
+        const x = read("circle:last-of-type", "cx") - read("rect", "x");
+        return (x < 0 || x > read("rect", "width") + 0.01) == cell.parentNode.matches(".failed");
     })""")
     assert "pymc 6" in page.inner_text("#reproduce")
     assert page.pdf().startswith(b"%PDF")

@@ -29,7 +29,7 @@ def test_the_quick_suite_catches(bug):
 def test_the_same_sampler_passes_without_its_bug():
     result = validate(Planted())
     testing.assert_passed(result)
-    assert [check.kind for check in result.checks] == "draws ranks coverage geweke recovery".split()
+    assert " ".join(c.kind for c in result.checks) == "draws ranks coverage geweke recovery"
     assert result.false_alarm == 0.01
 
 
@@ -58,15 +58,20 @@ def test_the_sampler_is_calibrated_under_hyperpriors():
     assert "hyperprior" in settings.notes[0]
 
 
-def test_a_scale_taken_for_a_rate_fails_calibration_and_geweke():
-    def confused(model, corpus, *, draws, chains, random_seed, initvals=None):
+def test_a_scale_taken_for_a_rate_fails_geweke():
+    def confused(model, corpus, *, draws, chains, random_seed, initvals):
         wrong = wu.LDA(**model._arguments() | {"beta_hyperprior": (2, 1 / 5)})
         options = {"draws": draws, "chains": chains, "random_seed": random_seed}
         return Gibbs()(wrong, corpus, initvals=initvals, **options)
 
-    arguments = confused, HYPER._priors("abc"), all_variables(HYPER), Settings(0), 0.002
-    assert calibration_checks(*arguments)[0].verdict == "disagree"
-    assert geweke_check(*arguments).verdict == "disagree"
+    check = geweke_check(confused, HYPER._priors("abc"), all_variables(HYPER), Settings(0), 0.002)
+    assert check.verdict == "disagree"
+
+
+def test_a_hyperprior_left_unsampled_fails_calibration():
+    sampler, variables = Planted(), frozenset({"theta", "phi"})  # it stays at the starting values
+    checks = calibration_checks(sampler, HYPER._priors("abc"), variables, Settings(0), 0.002)
+    assert "disagree" in [check.verdict for check in checks]
 
 
 def test_a_sampler_that_ignores_the_data_recovers_nothing():

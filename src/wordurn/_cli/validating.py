@@ -62,7 +62,7 @@ class ModelChoice(Model):
             return None
         if isinstance(model, LDA):
             return reading.read(path)
-        return read_data(self.model, path, self.column, reading)
+        return read_data(self.model, model, path, self.column, reading)
 
     def _refuse(self, names: list[str], reason: str) -> None:
         for name in names:

@@ -16,6 +16,7 @@ from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
 
 MOST_ASSIGNMENTS = 5_000_000  # 23 tokens with two equal topics, or 12 with any number
+_MOST_TOKENS = 23
 _CHUNK = 2**14
 
 
@@ -58,12 +59,14 @@ def count_assignments(priors: Priors, n_tokens: int) -> float:
     """How many assignments would be listed, or infinity once that passes the limit."""
     if priors.n_topics == 1:
         return 1
-    if n_tokens > np.log2(MOST_ASSIGNMENTS) + 1:
+    sizes = np.bincount(priors.symmetry_classes())
+    # Lower bounds, which keep the exact count below cheap.
+    if n_tokens > _MOST_TOKENS or len(sizes) ** n_tokens > MOST_ASSIGNMENTS:
         return np.inf
     tokens = np.arange(n_tokens + 1)
     # Exponential generating functions: the classes share out the tokens, and each partitions its.
     series = np.array([1.0])
-    for size in np.bincount(priors.symmetry_classes()):
+    for size in sizes:
         blocks = np.arange(min(size, n_tokens) + 1)
         partitions = special.stirling2(tokens[:, None], blocks).sum(axis=1)
         series = np.convolve(series, partitions / special.factorial(tokens))[: n_tokens + 1]
@@ -73,7 +76,7 @@ def count_assignments(priors: Priors, n_tokens: int) -> float:
 
 def most_tokens(priors: Priors, assignments: float = MOST_ASSIGNMENTS) -> int:
     """The longest corpus, up to 23 tokens, that needs no more than so many assignments."""
-    fits = (n for n in range(23, 0, -1) if count_assignments(priors, n) <= assignments)
+    fits = (n for n in range(_MOST_TOKENS, 0, -1) if count_assignments(priors, n) <= assignments)
     return next(fits, 0)
 
 

@@ -9,7 +9,6 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._validation.check import Check
 from wordurn._validation.draws import Draws, Exact, posterior_variables
 from wordurn._validation.lda_slices import describe_slice, small_size, take_slice
-from wordurn._validation.lda_state import hyperparameters
 from wordurn._validation.lda_witnesses import (
     Gibbs,
     Witnesses,
@@ -45,11 +44,10 @@ def compare_lda(
     witnesses = Witnesses("compare", model, corpus, settings, variables)
     given = None if posterior is None else witnesses.read("The given posterior", posterior)
     references: dict[str, Draws | Exact] = {}
-    if witnesses.can_enumerate:
-        references["enumeration"] = witnesses.exact
+    if witnesses.obstacle:
+        settings.notes.append(witnesses.obstacle)
     else:
-        why = "the model has a hyperprior" if hyperparameters(witnesses.priors) else "of its size"
-        settings.notes.append(f"The posterior was not enumerated, because {why}.")
+        references["enumeration"] = witnesses.exact
     if pymc_model is not None or not references:
         gibbs = references["Gibbs"] = witnesses.sample("Gibbs", Gibbs(), _GIBBS_DRAWS)
     both = len(references) == 2

@@ -113,7 +113,7 @@ def calibration_checks(
 def _calibrate(case: _Case, seed: int) -> tuple[list[str], Replicate, list[str], Replicate]:
     corpus, priors, truth = case.simulate(_CALIBRATION_LENGTHS, seed)
     fit_seed = child_seed(seed, "fit")
-    result = case.sampler(case.model, corpus, draws=16, chains=8, random_seed=fit_seed)
+    result = case.sampler(case.model, corpus, draws=24, chains=4, random_seed=fit_seed)
     state = read_state(result, priors, corpus, stream(seed, "topics"))
     divergences = count_divergences(result)
     true, drawn = (case.statistics(side, corpus, priors) for side in (truth, state))

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.memory import require_memory
 from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
 from wordurn._exact import enumeration_moments
@@ -120,6 +121,7 @@ class Quantities:
             ]
         width = self.priors.n_topics * (self.corpus.n_documents + self.corpus.n_terms)
         size = int(np.clip(_EXACT_VALUES // width, 1000, _EXACT_DRAWS))
+        require_memory(48.0 * size * width, "Drawing from the exact posterior", "Use fewer topics.")
         means, variances = map(np.concatenate, zip(*moments, strict=True))
         return Exact(means, np.sqrt(variances), draws=self.evaluate(enumeration.draw(rng, size)))
 

@@ -60,8 +60,8 @@ def sampler_checks(
 
     for label, problem in problems.items():
         witnesses = Witnesses(label, *problem, settings, variables)
-        if not witnesses.can_enumerate:
-            notes.append("Nothing was enumerated, because the model has a hyperprior.")
+        if witnesses.obstacle:
+            notes.append(witnesses.obstacle)
             break
         steps.append(against_exact(witnesses))
         if corpus is not None and label == "a slice":
@@ -86,7 +86,7 @@ def pymc_checks(model: LDA, corpus: Corpus | None, settings: Settings) -> list[C
     small, toy_corpus = toy(_priors(model, corpus))
     witnesses = Witnesses("PyMC's toy", small, toy_corpus, settings, all_variables(model))
     reference: Draws | Exact
-    if witnesses.can_enumerate:
+    if not witnesses.obstacle:
         against, reference = "enumeration", witnesses.exact
     else:
         against, reference = "Gibbs", witnesses.sample("Gibbs", Gibbs(), 3000)

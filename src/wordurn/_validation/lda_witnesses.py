@@ -31,7 +31,7 @@ _LARGE_TOKENS, _LARGE_PARAMETERS = 100, 2000
 
 @dataclass(frozen=True)
 class Gibbs:
-    """`LDA.sample` as a `Sampler`. Sweeps of a toy cost little, so it thins them heavily."""
+    """`LDA.sample` as a `Sampler`, with tuning and thinning to suit a small corpus."""
 
     kernel: str = "auto"
 
@@ -46,12 +46,12 @@ class Gibbs:
         random_seed: int,
         initvals: Array | None = None,
     ) -> xr.DataTree:
-        thin = int(np.clip(20_000 // (corpus.n_tokens * min(model.n_topics, 20)), 5, 40))
+        tune, thin = self._schedule(model, corpus) if initvals is None else (0, 1)
         fit = model.sample(
             corpus,
             draws=draws,
-            tune=max(30 * thin, 500) if initvals is None else 0,
-            thin=thin if initvals is None else 1,
+            tune=tune,
+            thin=thin,
             chains=chains,
             cores=1,
             random_seed=random_seed,
@@ -61,6 +61,22 @@ class Gibbs:
             initvals=initvals,
         )
         return fit.to_datatree()
+
+    def _schedule(self, model: LDA, corpus: Corpus) -> tuple[int, int]:
+        """Tuning and thinning. Mixing slows about in proportion as the smallest prior shrinks.
+
+        The partial kernel and a hyperprior return to Python after each sweep, so they get no more
+        sweeps than they need. Otherwise a sweep of a toy costs next to nothing.
+        """
+        pairs = (model.alpha, model.alpha_hyperprior), (model.beta, model.beta_hyperprior)
+        least = min(np.min(fixed) if law is None else law.shape / law.rate for fixed, law in pairs)
+        if self.kernel == "partial":
+            thin = int(np.clip(0.3 / least, 3, 30))
+        elif model.alpha_hyperprior or model.beta_hyperprior:
+            thin = int(np.clip(0.05 / least, 3, 10))
+        else:
+            thin = int(np.clip(20_000 // (corpus.n_tokens * min(model.n_topics, 20)), 5, 40))
+        return max(30 * thin, 200 if corpus.n_tokens > _LARGE_TOKENS else 0), thin
 
 
 class Witnesses:
@@ -75,9 +91,13 @@ class Witnesses:
         self.quantities = Quantities.choose(self.priors, corpus, variables, rng)
 
     @property
-    def can_enumerate(self) -> bool:
-        count = count_assignments(self.priors, self.corpus.n_tokens)
-        return not hyperparameters(self.priors) and count <= _MOST_ASSIGNMENTS
+    def obstacle(self) -> str | None:
+        """Why the posterior cannot be enumerated, if it cannot."""
+        if hyperparameters(self.priors):
+            return "The posterior was not enumerated, because the model has a hyperprior."
+        if count_assignments(self.priors, self.corpus.n_tokens) > _MOST_ASSIGNMENTS:
+            return "The posterior was not enumerated, because it has too many assignments."
+        return None
 
     @cached_property
     def exact(self) -> Exact:
