@@ -1,14 +1,21 @@
 """The list of commands."""
 
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from wordurn._cli.compare import compare
+from wordurn._cli.demo import demo
+from wordurn._cli.export import export
+from wordurn._cli.fit import fit
 from wordurn._cli.groups import with_groups
+from wordurn._cli.infer import infer
+from wordurn._cli.report import report
+from wordurn._cli.select import select
+from wordurn._cli.topics import topics
+from wordurn._cli.validate import validate
 
-COMMANDS = ("demo", "fit", "topics", "infer", "select", "report", "export", "compare", "validate")
+COMMANDS = (demo, fit, topics, infer, select, report, export, compare, validate)
 
 
 def build_app() -> typer.Typer:
@@ -21,10 +28,8 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_before_any_command)
-    for name in COMMANDS:
-        if find_spec(f"wordurn._cli.{name}"):
-            command = getattr(import_module(f"wordurn._cli.{name}"), name)
-            app.command(name)(with_groups(command))
+    for command in COMMANDS:
+        app.command()(with_groups(command))
     return app
 
 

@@ -1,6 +1,5 @@
 """`wordurn demo`."""
 
-from json import loads
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,13 +9,13 @@ from typer import Option
 from wordurn._cli.options import Cores, Json, Progressbar, Seed
 from wordurn._cli.output import note, print_json, say
 from wordurn._cli.topics import print_summary, summary
+from wordurn._cli.validating import EXIT_STATUS
 
 if TYPE_CHECKING:
     from wordurn._corpus.corpus import Corpus
 
 N_TOPICS = 20
 DRAWS, TUNE, THIN = 50, 400, 4  # shorter than a default fit, to keep the demo brief
-EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
 
 
 def demo(
@@ -63,7 +62,7 @@ def demo(
     note("Cross-checking the sampler against exact enumeration and PyMC, on a slice of the text.")
     check = compare(lda, corpus, cores=cores, random_seed=random_seed, progressbar=progressbar)
     if json:
-        print_json(summary(fit, table) | {"cross_check": loads(check.to_json())})
+        print_json(summary(fit, table) | {"cross_check": check.to_dict()})
     else:
         say(check)
     raise typer.Exit(EXIT_STATUS[check.verdict])

@@ -166,7 +166,7 @@ class Corpus:
         if not len(tokens.terms):
             raise InputError(f"The corpus is empty: its {len(lengths):,} documents hold no words.")
         if n_empty := np.count_nonzero(lengths == 0):
-            first = table.index[[np.argmin(lengths)]].tolist()[0]
+            first = table.index[[int(np.argmin(lengths))]].tolist()[0]
             notes += (f"Empty documents, kept in place: {n_empty:,}. The first is {first!r}.",)
         kept = None if texts is None else tuple(texts)
         return cls(*tokens, table, kept, notes, preprocessing, dropped_terms)

@@ -13,8 +13,8 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus import limits
-from wordurn._corpus.texts import encodable
 from wordurn._corpus.tokens import BLOCK, Tokens, TokenStore, document_blocks, token_store
+from wordurn._corpus.words import encodable
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -161,7 +161,7 @@ def _frame_values(frame: pd.DataFrame) -> Any:
     if len(frame.columns) and all(
         isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes
     ):
-        return frame.sparse.to_coo()
+        return frame.sparse.to_coo()  # type: ignore[attr-defined]
     frame = frame.infer_objects()
     for name, dtype in frame.dtypes.items():
         if not pd.api.types.is_numeric_dtype(dtype):

@@ -75,7 +75,8 @@ def match_texts(
 
 def _peek(documents: Iterable[Any]) -> tuple[str, Iterable[Any]]:
     """The kind of the first document that shows one, and all the documents."""
-    rest, head, kind = iter(documents), [], "tokens"
+    rest, kind = iter(documents), "tokens"
+    head: list[Any] = []
     for document in rest:
         if isinstance(document, str) or is_missing(document):
             return "texts", chain(head, [document], rest)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.errors import InputError
-from wordurn._corpus.texts import encodable, is_missing
+from wordurn._corpus.texts import is_missing
+from wordurn._corpus.words import encodable
 
 type Metadata = pd.DataFrame | Mapping[str, Any] | None
 
@@ -73,7 +74,8 @@ def _index(ids: Iterable[Any], n_documents: int) -> pd.Index:
     given: Any = ids if isinstance(ids, pd.Index | pd.Series | range) else list(ids)
     if len(given) != n_documents:
         raise InputError(f"There are {len(given):,} ids for {n_documents:,} documents.")
-    return pd.Index(given, dtype=object if isinstance(given, list) else None)
+    index: pd.Index = pd.Index(given, dtype=object if isinstance(given, list) else None)
+    return index
 
 
 def _storable_ids(index: pd.Index) -> pd.Index:
@@ -97,12 +99,12 @@ def _storable_ids(index: pd.Index) -> pd.Index:
             f"{index.tolist()[second]!r}. Ids must be unique. For a pandas index, call "
             "reset_index(drop=True) first."
         )
-    return index.astype(np.int64) if index.dtype.kind == "i" else index
+    return index
 
 
 def storable_column(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
+        column = pd.Series(column.to_numpy())
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "O":
         # Arrow cannot read back categories that are intervals or periods, so they become text.
         labels = storable_column(pd.Series(column.cat.categories, dtype=object))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import regex
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
@@ -15,22 +14,11 @@ from wordurn._corpus.filtering import Filtered, Filters
 from wordurn._corpus.phrases import Phrase, learn_phrases
 from wordurn._corpus.preprocessing import CUSTOM, Preprocessing, Tokenizer
 from wordurn._corpus.tokens import Tokens, number_tokens, term_frequencies
-from wordurn._corpus.words import RULES, needs_segmenter
+from wordurn._corpus.words import RULES, encodable, needs_segmenter
 
 type Phrases = str | Iterable[str] | None
 
 KEPT_CHARACTERS = 100_000_000  # by default, a larger corpus does not keep its texts
-
-_SURROGATE = regex.compile(r"\p{Surrogate}")
-
-
-def encodable(text: str) -> str:
-    """JSON and file names can hold half a surrogate pair, which no file or terminal takes."""
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return str(_SURROGATE.sub("\ufffd", text))
-    return text
 
 
 def require_documents(name: str, documents: object) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus import limits
+from wordurn._corpus.words import encodable
 
 BLOCK = 1 << 20  # tokens handled at a time, which bounds every temporary array
 
@@ -56,8 +57,7 @@ class _Numbers(dict[str, int]):
     def __missing__(self, term: str) -> int:
         if not isinstance(term, str):
             raise TypeError(f"{term!r} is not a string")
-        number = self[str(term)] = len(self)
-        return number
+        return self.setdefault(encodable(str(term)), len(self))
 
 
 def number_tokens(documents: Iterable[Iterable[str]], *, memory_map: bool = False) -> Tokens:

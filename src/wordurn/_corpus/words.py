@@ -31,9 +31,19 @@ _WORD = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _SPELLING = str.maketrans({"’": "'", "ʼ": "'", "\u00ad": None, "\u2060": None})
+_SURROGATE = regex.compile(r"\p{Surrogate}")
 _HAN = regex.compile(r"\p{Han}")
 _ANY_LETTER = regex.compile(r"\p{L}")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}\p{Hiragana}]")
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can hold half a surrogate pair, which no file or terminal takes."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return str(_SURROGATE.sub("\ufffd", text))
+    return text
 
 
 def normalise(word: str, lowercase: bool = True) -> str:
@@ -49,7 +59,7 @@ def find_words(text: str, lowercase: bool) -> Iterator[tuple[str, int, int]]:
     """Each word or `BREAK`, with its start and end in `text`."""
     for match in _WORD.finditer(text):
         if match.lastgroup == "stop":
-            yield BREAK, *match.span()
+            yield BREAK, match.start(), match.end()
         elif match.lastgroup == "han":
             import rjieba  # Its dictionary takes a while to load.
 
@@ -58,7 +68,7 @@ def find_words(text: str, lowercase: bool) -> Iterator[tuple[str, int, int]]:
                 yield normalise(word), start, start + len(word)
                 start += len(word)
         else:
-            yield normalise(match[0], lowercase), *match.span()
+            yield normalise(match[0], lowercase), match.start(), match.end()
 
 
 def has_han(word: str) -> bool:

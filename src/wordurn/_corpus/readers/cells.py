@@ -12,7 +12,8 @@ import pandas as pd
 
 from wordurn._corpus.metadata import storable_column
 from wordurn._corpus.readers.request import Request, quoted
-from wordurn._corpus.texts import encodable, is_missing
+from wordurn._corpus.texts import is_missing
+from wordurn._corpus.words import encodable
 
 NUMBER = re.compile(r"[-+]?(?!0[0-9])([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 DATE = re.compile(

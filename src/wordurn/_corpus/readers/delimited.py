@@ -20,6 +20,10 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read_delimited(request: Request, default: str) -> Documents | Counts:
+    return read_rows(request, delimited_rows(request, default), delimited=True)
+
+
+def delimited_rows(request: Request, default: str) -> Iterator[Row]:
     # The limit is global, and stops at 131,072 characters unless raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
     head = files.first_lines(request.path, request.encoding)
@@ -31,7 +35,7 @@ def read_delimited(request: Request, default: str) -> Documents | Counts:
     request.separator = separator
     literal = separator == "\t" and _one_row_a_line(request)
     rows = _split_lines(request) if literal else _parse(request, separator)
-    return read_rows(request, (r for r in rows if not (hint and r.number == 1)), delimited=True)
+    return (row for row in rows if not (hint and row.number == 1))
 
 
 def _find_separator(request: Request, head: list[str], default: str) -> str:

@@ -13,7 +13,7 @@ from wordurn._corpus import limits
 from wordurn._corpus.readers import files, formats
 from wordurn._corpus.readers.cells import typed_table
 from wordurn._corpus.readers.request import Documents, Request, listed, option, quoted
-from wordurn._corpus.texts import encodable
+from wordurn._corpus.words import encodable
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"}
 _MALLET_LINE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]*(.*)", re.S)

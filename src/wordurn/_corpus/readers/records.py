@@ -15,6 +15,7 @@ from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns, is_toke
 from wordurn._corpus.readers.header import names_text
 from wordurn._corpus.readers.request import Documents, Record, Request, listed, quoted
 from wordurn._corpus.readers.tables import frame_sample, join_cells, read_records
+from wordurn._corpus.words import encodable
 
 _NESTING = 3  # levels of objects that become columns such as "meta.source"
 _PARQUET_BATCH = 64
@@ -107,7 +108,7 @@ def _flatten(value: dict[Any, Any], prefix: str, depth: int) -> Iterator[tuple[s
         if isinstance(item, dict) and depth:
             yield from _flatten(item, f"{prefix}{key}.", depth - 1)
         else:
-            yield f"{prefix}{key}", item
+            yield encodable(f"{prefix}{key}"), item
 
 
 @contextmanager

@@ -19,6 +19,10 @@ from wordurn._corpus.tokens import Tokens, token_store
 _HEADINGS = ("term", "terms", "word", "words", "token", "tokens", "vocab", "vocabulary", "x", "0")
 
 
+class _UnsortedError(Exception):
+    """The file is not sorted by document, so it cannot be streamed."""
+
+
 class _Header(NamedTuple):
     n_rows: int
     n_columns: int
@@ -36,7 +40,7 @@ def read_uci(request: Request) -> Counts:
                 f"not with {quoted(line)}.",
                 number,
             )
-        sizes.append(int(line))
+        sizes.append(int(line.strip()))
     if len(sizes) < 3:
         raise request.error("the file ends inside its header of three lines.")
     return _read_entries(request, _Header(sizes[0], sizes[1], sizes[2], number))
@@ -170,23 +174,23 @@ def _read_entries(request: Request, header: _Header) -> Counts:
         for rows, columns, counts in _blocks(request, header):
             yield (columns, rows, counts) if transposed else (rows, columns, counts)
 
-    arrays = _in_order(request, blocks(), n_documents)
-    if arrays is None:  # The file is not sorted by document, so it cannot be streamed.
-        arrays = _in_order(request, [_joined(blocks())], n_documents)
-    terms, offsets = arrays or ()
+    try:
+        terms, offsets = _in_order(request, blocks(), n_documents)
+    except _UnsortedError:
+        terms, offsets = _in_order(request, [_joined(blocks())], n_documents)
     return Counts(Tokens(terms, offsets, vocabulary or numbered_terms(n_terms)))
 
 
 def _in_order(
     request: Request, blocks: Iterable[tuple[Array, Array, Array]], n_documents: int
-) -> tuple[Array, Array] | None:
-    """Terms and offsets, or None if a block goes back to an earlier document."""
+) -> tuple[Array, Array]:
+    """Terms and offsets. No block may go back to an earlier document."""
     found: list[tuple[Array, Array]] = []
     latest = 0
     with token_store(request.memory_map) as store:
         for rows, columns, counts in blocks:
             if rows.min() < latest:
-                return None
+                raise _UnsortedError
             latest = rows.max()
             order = np.argsort(rows.astype(np.int64) * limits.TERMS + columns, kind="stable")
             rows, counts = rows[order], counts[order]

@@ -18,7 +18,7 @@ _BATCH = 1_000
 
 
 def read_workbook(request: Request) -> Documents | Counts:
-    return read_rows(request, _chosen_rows(request), delimited=False)
+    return read_rows(request, workbook_rows(request), delimited=False)
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def _openpyxl_faults(request: Request) -> Iterator[None]:
         ) from None
 
 
-def _chosen_rows(request: Request) -> Iterator[Row]:
+def workbook_rows(request: Request) -> Iterator[Row]:
     import openpyxl
 
     with request.path.open("rb") as file:
