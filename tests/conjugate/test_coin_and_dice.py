@@ -143,6 +143,8 @@ def test_a_dies_faces_can_be_its_labels():
     [
         (lambda: wu.DirichletMultinomial([1, 2, 3]).update([1, 2]), r"3 categories.*\(2,\)"),
         (lambda: wu.DirichletMultinomial([1, 2]).update({"a": 1, "b": 1, "c": 1}), "3 categories"),
+        (lambda: wu.DirichletMultinomial([1, 2]).update(Counter("bba")), "no fixed order"),
+        (lambda: wu.DirichletMultinomial(1).update({"a": [1, 2], "b": [3]}), "mapping"),
         (lambda: wu.DirichletMultinomial([1]), "at least 2"),
         (lambda: wu.DirichletMultinomial([1, 0]), r"alpha\[1\] is 0"),
         (lambda: wu.DirichletMultinomial(1, categories=["a", "a"]), "'a' appears more than once"),

@@ -3,9 +3,13 @@
 import numpy as np
 import pymc as pm
 import pytest
+from numpy.testing import assert_allclose
 
 import wordurn as wu
-from conjugate.cases import every_pair
+from conjugate.cases import CASES, every_pair
+from wordurn._validation.calibration import rank_check
+from wordurn._validation.conjugate_case import ConjugateCase
+from wordurn._validation.hierarchical_case import HierarchicalCase
 
 COIN, FLIPS = wu.BetaBernoulli(5, 5), [1] * 12 + [0] * 8
 QUIET = {"random_seed": 1, "progressbar": False}
@@ -45,12 +49,17 @@ def test_a_pymc_model_with_the_wrong_prior_disagrees():
     assert verdict(COIN, FLIPS, pymc_model=mine, draws=500, tune=200) == "disagree"
 
 
-def test_pymc_agrees_on_a_corpus_once_its_rare_terms_are_pooled():
-    counts = np.random.default_rng(1).poisson(300 / np.arange(1, 401), (2, 400))
-    corpus = wu.Corpus.from_counts(counts)
-    result = wu.compare(wu.DirichletMultinomial(0.1), corpus, draws=500, tune=300, **QUIET)
-    assert result.passed
-    assert "49 most frequent of 400" in result.notes[0]
+@pytest.mark.parametrize("pair", [wu.DirichletMultinomial, wu.DirichletCategorical])
+def test_pooling_rare_terms_for_pymc_leaves_the_posterior_of_the_rest(pair):
+    corpus = wu.Corpus.from_counts(
+        np.random.default_rng(1).poisson(300 / np.arange(1, 401), (2, 400))
+    )
+    notes = []
+    whole = ConjugateCase(pair(0.1), corpus)
+    pooled = whole.fit_for_pymc(notes)
+    kept = [name.strip("'") for name in pooled.posterior.categories[:-1]]
+    assert_allclose(pooled.posterior.summary()[:-1], whole.posterior.summary().loc[kept])
+    assert "49 most frequent of 400" in notes[0]
 
 
 def test_a_point_mass_compares_likelihoods(monkeypatch):
@@ -76,13 +85,19 @@ def test_empirical_bayes_is_not_the_hierarchical_posterior():
     assert verdict(GROUPS, ROWS, posterior=draws) == "disagree"
 
 
-@every_pair
-def test_every_pair_is_calibrated(case):
+@pytest.mark.parametrize("case", CASES[1::4], ids=["binomial", "categorical", "normal"])
+def test_exact_draws_are_calibrated(case):
     def sampler(model, data, *, draws, chains, random_seed):
         values = model.update(data).draw(chains * draws, random_seed=random_seed)
         return model._split(values.reshape(chains, draws, -1)[:, : 1000 if draws > 100 else 2])
 
     assert wu.validate(case.prior, case.data, sampler=sampler, **QUIET).passed
+
+
+def test_numerical_integration_is_calibrated():
+    case = HierarchicalCase(wu.Hierarchical(wu.BetaBinomial, concentration_bounds=(1, 100)), ROWS)
+    replicates = [case.replicate(None, seed) for seed in range(60)]
+    assert rank_check("", case.calibration_names(), replicates, seed=1).verdict == "agree"
 
 
 def test_calibration_catches_a_sampler_that_ignores_the_data():

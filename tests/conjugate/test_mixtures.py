@@ -96,6 +96,11 @@ def test_the_predictive_of_a_mixture_acts_like_scipys():
     assert_allclose(counts.pmf([1, 1, 0]), (1 / 6 + 1 / 2) / 2)
 
 
+def test_draws_of_a_mean_and_a_variance_stay_in_pairs():
+    mixture = wu.Mixture([wu.NormalInverseGamma(mu, 1, 9, 4) for mu in (-5, 1)])
+    assert_within_error(mixture.distribution().rvs(4000, random_state=1), [-2, 0.5])
+
+
 def test_a_weight_too_small_for_a_float_can_come_back():
     prior = wu.Mixture([FLAT.at(0.1), FLAT.at(0.9)])
     assert prior.update([1] * 1000).weights[0] == 0
@@ -151,6 +156,8 @@ def test_bayes_factors():
         (lambda: wu.Mixture([wu.DirichletMultinomial(1, categories=k) for k in (2, 3)]), "categ"),
         (lambda: wu.bayes_factor(FLAT, wu.BetaBinomial(1, 1), [1, 1]), "one likelihood"),
         (lambda: wu.bayes_factor(FLAT.at(0), FLAT.at(1), [1, 0]), "under both"),
+        (lambda: wu.Mixture([FLAT, FAIR]).distribution().pdf(0.3), "no logpdf"),
+        (lambda: wu.GammaExponential(1e-6, 1).simulate(3, random_seed=1), "too extreme"),
         (lambda: FLAT.at(1.5), "from 0 to 1"),
     ],
 )

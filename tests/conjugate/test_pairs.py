@@ -175,7 +175,15 @@ def test_bad_data_are_named_with_their_place(case):
             getattr(case.prior, method)(case.outside)
         with pytest.raises(wu.InputError, match=r"data\[1.* is nan"):
             getattr(case.prior, method)(missing)
-    for nonsense in (np.ones((2, 2, 2)), "heads", None, [[1, 2], [3]], {"a": 1}, [1j]):
+    for nonsense in (
+        np.ones((2, 2, 2)),
+        "heads",
+        None,
+        [[1, 2], [3]],
+        {"a": 1},
+        [1j],
+        iter(case.data),
+    ):
         with pytest.raises(wu.InputError):
             case.prior.update(nonsense)
 

@@ -8,10 +8,13 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pytensor.compile.mode import Mode
 from scipy import stats
 
 import wordurn as wu
 from conjugate.cases import every_pair, vector
+
+PYTHON = Mode(linker="py", optimizer=None)
 
 
 def log_joint(model, values):
@@ -20,9 +23,9 @@ def log_joint(model, values):
     for variable in model.free_RVs:
         value, transform = np.asarray(values[variable.name]), model.rvs_to_transforms[variable]
         if transform is not None:
-            value = transform.forward(value, *variable.owner.inputs).eval(mode="FAST_COMPILE")
+            value = transform.forward(value, *variable.owner.inputs).eval(mode=PYTHON)
         point[model.rvs_to_values[variable].name] = value
-    return model.compile_logp(jacobian=False, mode="FAST_COMPILE")(point)
+    return model.compile_logp(jacobian=False, mode=PYTHON)(point)
 
 
 def named(case, value, suffix=""):

@@ -66,6 +66,7 @@ class Table:
             rows = delimited_rows(self.request, ",")
         self._rows = [row for row in rows if not all(map(is_blank, row.cells))]
         self._names: dict[str, int] = {}
+        self._empty: list[Any] = []  # columns with a name and nothing under it
         self._has_header = False
 
     def numbers(self, wanted: Sequence[str]) -> Any:
@@ -112,6 +113,10 @@ class Table:
         self._lay_out(_is_number)
         names = self._chosen(wanted)
         if not wanted:
+            if self._empty:
+                raise self.request.error(
+                    f"the column {quoted(self._empty[0])} is empty. Fill it with 0, or remove it."
+                )
             names = [name for name in self._numeric_names() if name_key(name) not in _TOTALS]
             if len(names) == len(self._names) == 2 and name_key(names[1]) in _COUNTS:
                 names = names[1:]
@@ -141,6 +146,12 @@ class Table:
         header = rows[start - 1] if start else None
         if header and number is None and _size(header) < _size(rows[start]) - 1:
             header = None
+        if header and number is None and start > 1 and _could_head(rows[start - 2], header):
+            raise self._error(
+                header,
+                f"{listed(header.cells)} could be the header, or faulty data under the row above. "
+                "Correct it, or set --header-row.",
+            )
         if start > (header is not None):
             title = quoted(next(cell for cell in rows[0].cells if not is_blank(cell)))
             self.request.notes.append(f"Skipped what stands above the table, from {title} on.")
@@ -149,6 +160,13 @@ class Table:
         if not self._rows:
             raise self.request.error("there are no observations.")
         used = {c for row in self._rows for c, cell in enumerate(row.cells) if not is_blank(cell)}
+        self._empty = (
+            []
+            if header is None
+            else [
+                cell for c, cell in enumerate(header.cells) if c not in used and not is_blank(cell)
+            ]
+        )
         for column in sorted(used):
             if header and column >= len(header.cells):
                 row = next(r for r in self._rows if not all(map(is_blank, r.cells[column:])))
@@ -220,11 +238,24 @@ def _size(row: Row) -> int:
     return sum(not is_blank(cell) for cell in row.cells)
 
 
+def _could_head(row: Row, below: Row) -> bool:
+    is_short = all(len(_text(cell).split()) <= 3 for cell in row.cells)
+    return is_short and row.number + 1 == below.number and _size(row) == _size(below)
+
+
 def _first_data(rows: Sequence[Row], is_datum: Callable[[Any], bool]) -> int:
-    """The first full row that holds a datum. A short row of data alone has a gap, and counts too."""
-    with_data = [i for i, row in enumerate(rows) if any(map(is_datum, row.cells))]
-    usual = Counter(_size(rows[i]) for i in reversed(with_data)).most_common(1)
-    for i in with_data:
-        if _size(rows[i]) >= usual[0][0] or all(is_blank(c) or is_datum(c) for c in rows[i].cells):
-            return i
-    return len(rows)
+    """Where the data start. A row with a gap is data, and must not pass for a title."""
+    places = [{c for c, cell in enumerate(row.cells) if is_datum(cell)} for row in rows]
+    with_data = [i for i, columns in enumerate(places) if columns]
+    if not with_data:
+        return len(rows)
+    [(usual, _)] = Counter(_size(rows[i]) for i in reversed(with_data)).most_common(1)
+    [(columns, _)] = Counter(frozenset(places[i]) for i in reversed(with_data)).most_common(1)
+    for start in with_data:
+        size = _size(rows[start])
+        if places[start] & columns and (size >= usual or size == len(places[start])):
+            break
+    above = start
+    while above and _size(rows[above - 1]) < usual and not is_blank(rows[above - 1].cells[0]):
+        above -= 1
+    return above if above and _size(rows[above - 1]) >= usual else start

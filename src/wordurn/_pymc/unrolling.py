@@ -113,9 +113,9 @@ class Unrolled:
         """A random node for each draw. The elements of one draw share theirs."""
         node, shape = variable.owner, shape_of(variable)
         ndims = getattr(node.op, "ndims_params", None)
-        if ndims is None or not hasattr(node.op, "dist_params"):
-            batch, by_draw = (), {}
-        else:
+        batch: tuple[int, ...] = ()
+        by_draw = {}
+        if ndims is not None and hasattr(node.op, "dist_params"):
             batch = shape[: len(shape) - node.op.ndim_supp]
             by_draw = dict(zip(node.op.dist_params(node), ndims, strict=True))
         parents = []

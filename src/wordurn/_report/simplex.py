@@ -58,8 +58,10 @@ def dirichlet_density(model: ConjugateModel, *, ax: Axes | None = None) -> Axes:
     if logs:
         density = np.exp(logsumexp([w + part.scipy().logpdf(points.T) for part, w in logs], axis=0))
         top = density.max() if bounded else np.quantile(density, 0.9)
+        x, y = (points @ _CORNERS).T
         filled = ax.tricontourf(
-            *(points @ _CORNERS).T,
+            x,
+            y,
             density,
             levels=MaxNLocator(24).tick_values(0, 1.001 * top),
             cmap="Blues",

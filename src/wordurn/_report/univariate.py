@@ -40,7 +40,7 @@ class _Marginal:
         names = model._pair._elements()
         if element is not None and element not in names:
             raise InputError(f"element must be one of {names[:8].tolist()}..., not {element!r}.")
-        self.position = 0 if element is None else int(names.get_indexer([element])[0])
+        self.position = 0 if element is None else int(names.tolist().index(element))
         name = plain(names[self.position])
         self.label = f"p[{name}]" if isinstance(model._pair, DirichletPair) else name
         blend, which = Blend.of([model._belief], np.zeros(1)), np.array([self.position])
@@ -81,7 +81,9 @@ class _Marginal:
 
 def _grid(*spans: Sequence[float]) -> Floats:
     """Points over all the spans, and as many again within each, so no narrow peak is missed."""
-    ranges = [(min(span), max(span)) for span in (*spans, np.concatenate(spans)) if len(span)]
+    ranges = [
+        (min(span), max(span)) for span in (*spans, np.concatenate(spans).tolist()) if len(span)
+    ]
     return np.unique([np.linspace(low, high, _POINTS)[1:-1] for low, high in ranges])
 
 

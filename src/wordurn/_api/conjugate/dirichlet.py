@@ -2,6 +2,7 @@
 
 import numbers
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -34,14 +35,16 @@ def labels_of(values: Any) -> pd.Index | None:
         return pd.Index(list(values), tupleize_cols=False)
     if not isinstance(values, pd.Series | pd.DataFrame):
         return None
-    labels = values.axes[-1]
+    labels: pd.Index = values.axes[-1]
     return None if isinstance(labels, pd.RangeIndex) and labels.start == 0 else labels
 
 
 def numbers_of(values: Any) -> Any:
     if isinstance(values, Corpus):
         return np.bincount(values.terms, minlength=values.n_terms)
-    return np.transpose(list(values.values())) if isinstance(values, Mapping) else values
+    if isinstance(values, Mapping):
+        return checks.floats("A mapping of categories", list(values.values())).T
+    return values
 
 
 def _distinct(labels: pd.Index) -> pd.Index:
@@ -120,6 +123,14 @@ class DirichletPair(Pair):
         if labels is not None and len(labels):
             if self._is_sized() and pd.api.types.is_integer_dtype(labels):
                 return self  # These are positions, as from value_counts of numbered categories.
+            is_tally = isinstance(values, Counter) or (
+                isinstance(values, pd.Series) and values.name == "count"
+            )
+            if self._is_sized() and is_tally:
+                raise InputError(
+                    "The model's categories have no labels, and a tally lists them in no fixed "
+                    "order. Give the model their labels, as categories=[...]."
+                )
             return replace(self, categories=labels)
         if self._is_sized():
             return self

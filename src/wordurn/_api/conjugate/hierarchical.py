@@ -9,7 +9,6 @@ from scipy import sparse
 
 from wordurn._api.conjugate import display, reading
 from wordurn._api.conjugate.base import ConjugateModel
-from wordurn._api.conjugate.dirichlet import labels_of
 from wordurn._api.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._api.conjugate.pairs.dirichlet_multinomial import DirichletMultinomial
 from wordurn._core.arrays import Floats
@@ -126,7 +125,7 @@ class Hierarchical:
             prior = BetaBinomial(1, 1) if self.pair is BetaBinomial else DirichletMultinomial(1)
         pair, observed = prior._prepare(data)
         if isinstance(data, Corpus) and isinstance(pair, DirichletMultinomial):
-            places = pair._elements().get_indexer(pd.Index(labels_of(data)))
+            places = pair._elements().get_indexer(pd.Index(data.vocabulary))
             cells = (np.ones(data.n_tokens), (data.token_documents(), places[data.terms]))
             table = sparse.csr_array(cells, shape=(data.n_documents, pair._size()))
             return GroupedCounts(table, data.ids, pair)

@@ -134,9 +134,10 @@ class Pair(ConjugateModel):
     def _simulate(self, value: Floats, size: int, trials: Any, rng: np.random.Generator) -> Array:
         """Data as a user would pass them."""
         try:
-            return np.asarray(self._sampling(value, trials).rvs(size=size, random_state=rng))
-        except ValueError as error:
+            with np.errstate(divide="raise", over="raise"):
+                return np.asarray(self._sampling(value, trials).rvs(size=size, random_state=rng))
+        except (ValueError, FloatingPointError):
             raise InputError(
-                f"Cannot simulate data at the parameter {value.tolist()}, which is too extreme "
-                f"({error}). Use a prior that is less vague."
+                f"Cannot simulate data at the parameter {value.tolist()}, which is too extreme. "
+                "Use a prior that is less vague."
             ) from None

@@ -1,6 +1,5 @@
 """Checks of conjugate models' arguments and data."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ MOST_COUNTS = 2.0**53
 
 
 def finite(name: str, values: Any) -> Floats:
-    array = checks.floats(name, list(values) if isinstance(values, Iterator) else values)
+    array = checks.floats(name, values)
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values. Leave them out, as with compressed().")
     checks.require(name, array, ~np.isnan(array), "free of missing values (NaN)")

@@ -62,7 +62,8 @@ class Groups:
             for i in np.flatnonzero(rising[:-1] & ~rising[1:])
         ]
         limit = [alpha_at(_LOG_CONCENTRATIONS[-1])] if rising[-1] else []
-        best = int(np.argmax([self.log_evidence(alpha) for alpha in peaks + limit] or [0]))
+        heights = [self.log_evidence(alpha) for alpha in peaks + limit]
+        best = int(np.argmax(heights)) if heights else 0
         if best == len(peaks):
             raise InputError(
                 "The evidence has no maximum: the groups differ no more than chance would make "

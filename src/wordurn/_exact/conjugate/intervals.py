@@ -37,4 +37,4 @@ def _leaving_below(marginals: Marginals, tail: Floats, prob: float) -> Floats:
 
 def _widths(ends: Floats) -> Floats:
     with np.errstate(invalid="ignore"):
-        return np.nan_to_num(ends[1] - ends[0], nan=np.inf, posinf=np.inf)
+        return np.asarray(np.nan_to_num(ends[1] - ends[0], nan=np.inf, posinf=np.inf))

@@ -59,6 +59,8 @@ class MixedDistribution:
     log_weights: Floats
 
     def _each(self, method: str, *arguments: ArrayLike) -> Floats:
+        if not all(hasattr(part, method) for part in self.components):
+            raise InputError(f"This mixture has no {method}, because a component has none.")
         values = (getattr(part, method)(*arguments) for part in self.components)
         return np.array(np.broadcast_arrays(*values), np.float64)
 
@@ -117,7 +119,9 @@ class MixedDistribution:
         rng = np.random.default_rng(random_state)
         shares = zip(self.components, rng.multinomial(size, softmax(self.log_weights)), strict=True)
         draws = [part.rvs(size=count, random_state=rng) for part, count in shares if count]
-        return rng.permutation(np.concatenate(draws))
+        # SciPy's Normal-Inverse-Gamma gives a tuple of columns.
+        rows = [np.column_stack(part) if isinstance(part, tuple) else part for part in draws]
+        return rng.permutation(np.concatenate(rows))
 
 
 def _float_rank(bits: Array) -> Array:
@@ -168,7 +172,8 @@ class Blend(Belief):
         starts = [part.mean() for part in densities] + [self.mean()]
         starts = [start for start in starts if np.isfinite(start).all()]
         peaks = [self._climb(densities, start) for start in starts or [densities[0].mode()]]
-        return max(peaks, key=lambda peak: logsumexp(self._log_heights(densities, peak)))
+        heights = [logsumexp(self._log_heights(densities, peak)) for peak in peaks]
+        return peaks[int(np.argmax(heights))]
 
     def _log_heights(self, densities: Sequence[Density], value: Floats) -> Floats:
         return self.log_weights + np.array([part.log_density(value) for part in densities])

@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,8 @@ class DirichletCategorical(DirichletPair):
     def _read(self, data: Any) -> Floats:
         if isinstance(data, Mapping):
             raise InputError("data must list the observations. DirichletMultinomial takes counts.")
+        if isinstance(data, Iterator):
+            raise InputError("data must be a list or an array, since an iterator is soon spent.")
         if isinstance(data, Corpus):
             data = pd.Categorical.from_codes(data.terms, categories=pd.Index(data.vocabulary))
         if isinstance(data, pd.DataFrame | np.ndarray) and data.ndim > 1:

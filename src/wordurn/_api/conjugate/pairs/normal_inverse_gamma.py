@@ -86,7 +86,7 @@ class NormalInverseGamma(Pair):
         return np.array([observed.mean(), offset_and_scatter(observed, 0)[1] / len(observed)])
 
     def _log_likelihood(self, value: Floats, observed: Floats, of: str) -> float:
-        return float(self._sampling(value, None).logpdf(observed).sum())
+        return float(stats.norm.logpdf(observed, value[0], np.sqrt(value[1])).sum())
 
     def _log_profile(self, observed: Floats, element: int, grid: Floats) -> Floats:
         mean, variance = self._mle(observed)

@@ -64,7 +64,7 @@ class NormalKnownVariance(Pair):
         return np.array([observed.mean()])
 
     def _log_likelihood(self, value: Floats, observed: Floats, of: str) -> float:
-        return float(self._sampling(value, None).logpdf(observed).sum())
+        return float(stats.norm.logpdf(observed, value[0], self.noise_sigma).sum())
 
     def _log_evidence(self, observed: Floats, of: str) -> float:
         n, noise = len(observed), self.noise_sigma**2
