@@ -143,7 +143,7 @@ def test_log_joint_is_that_of_the_stored_assignments(kernel):
 
 @pytest.mark.parametrize("kernel", ["lanes", "sparse"])
 def test_hyperpriors_match_quadrature(kernel):
-    corpus, gammas = oracle.corpus_of([[0, 0, 0], [1, 1], [0, 1]], 2), ((3, 4), (2, 3))
+    corpus, gammas = oracle.corpus_of([[0, 0, 0, 0], [1, 1, 1, 1]], 2), ((2, 3), (1.5, 2))
     model = wu.LDA(2, alpha_hyperprior=gammas[0], beta_hyperprior=gammas[1])
     middles = (np.arange(16) + 0.5) / 16
     nodes = [stats.gamma.ppf(middles, shape, scale=1 / rate) for shape, rate in gammas]
