@@ -130,7 +130,7 @@ def test_counts_are_filtered_only_if_asked(tmp_path):
         ("a.uci", "2\n4\n4\n" + ENTRIES, "line 6: the header allows documents 1 to 2, not 3"),
         ("a.uci", "3\n4\n4\n" + ENTRIES[:-3], "line 7: '3 4' is not an entry"),
         ("a.uci", "3\n9\n4\n" + ENTRIES, "9 terms, but the vocabulary has 4"),
-        ("a.txt", ENTRIES, "line 1: a UCI file starts with"),
+        ("a.txt", ENTRIES, "line 1: a UCI file starts with.*suggest the format uci"),
         ("a.mm", BANNER + "3 4 5\n" + ENTRIES, "ends after 4"),
         ("a.mm", BANNER + "3 4 1\n1 1 nan\n", "line 3 of .* is nan"),
         ("a.mm", "3 4 4\n" + ENTRIES, "header is not valid"),

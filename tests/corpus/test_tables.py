@@ -161,6 +161,11 @@ def test_a_table_without_a_header_loses_no_row(read):
     assert read(content, header_row=1).n_documents == 1
 
 
+def test_a_header_may_hold_numbers(read):
+    corpus = read("text,2020\nShips carry nets and cod,1\nJudges hear the tax appeals,0\n")
+    assert corpus.metadata.to_dict("list") == {"2020": [1, 0]}
+
+
 def test_lists_of_tokens_are_taken_as_they_are(read):
     content = '{"tokens": ["The", "a b"], "meta": {"source": "x"}}\n{"tokens": []}\n'
     corpus = read(content, "a.jsonl")

@@ -3,6 +3,8 @@
 Its modules import only Typer and the standard library at the top, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,11 @@ MISTAKE = 2
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
+    if arguments is None:
+        # Imports make most of a short run's objects, and looking through them for garbage,
+        # now and at exit, would take a sixth of its time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A terminal may lack a script.

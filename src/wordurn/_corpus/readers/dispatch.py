@@ -80,6 +80,7 @@ def _read_file(request: Request, format: str | None) -> Documents | Counts:
         format = format or _BY_MAGIC.get(file.read(4)) or formats.BY_SUFFIX.get(suffix)
     if format is None or "encoding" in _READERS[format][1]:
         request.encoding = files.resolve_encoding(request.path, request.encoding)
+    sniffed = format is None
     if format is None:
         format = formats.sniff(files.first_lines(request.path, request.encoding))
         if format == "lines" and (request.text_column or request.separator):
@@ -88,7 +89,13 @@ def _read_file(request: Request, format: str | None) -> Documents | Counts:
             request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")
     reader, heeded = _READERS[format]
     _refuse_unused(request, f"the format {format}", heeded)
-    return reader(request)
+    try:
+        return reader(request)
+    except InputError as error:
+        if not sniffed:
+            raise
+        advice = f"Its first lines suggest the format {format}; {option('format')} overrides that."
+        raise InputError(f"{error} {advice}") from None
 
 
 def _holds_counts(path: Path) -> bool:

@@ -22,6 +22,7 @@ _SAVE_AS = "is a kind of workbook that wordurn cannot read. Save it as .xlsx or 
 UNREADABLE = {
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"], _UNPACK),
     **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".rtf", ".pptx", ".epub"], _CONVERT),
+    **dict.fromkeys([".html", ".htm", ".xml"], _CONVERT),
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pyc"], _CONVERT),
     **dict.fromkeys([".pkl", ".pickle", ".npy", ".npz", ".rds", ".db", ".sqlite"], _CONVERT),
     **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], _SAVE_AS),

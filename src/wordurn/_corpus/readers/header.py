@@ -129,6 +129,8 @@ def _evidence(row: Row, below: list[Row]) -> int:
         cell = row.cells[column]
         cells = [other.cells[column] for other in below[:100] if column < len(other.cells)]
         cells = [other for other in cells if not is_blank(other)]
+        if cells and is_text_name(cell) and median(map(word_count, cells)) >= _NAME_WORDS:
+            return 1
         if cells and sum(map(is_value, cells)) >= 0.8 * len(cells):
             if not is_value(cell):
                 return 1
