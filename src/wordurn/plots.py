@@ -2,6 +2,7 @@
 
 from wordurn._report.selection import selection
 from wordurn._report.simplex import dirichlet_density, dirichlet_draws
+from wordurn._report.topic_plots import prevalence, terms, topics
 from wordurn._report.univariate import against_mcmc, beta_shapes, prior_to_posterior
 
 __all__ = [
@@ -9,6 +10,9 @@ __all__ = [
     "beta_shapes",
     "dirichlet_density",
     "dirichlet_draws",
+    "prevalence",
     "prior_to_posterior",
     "selection",
+    "terms",
+    "topics",
 ]

@@ -13,7 +13,8 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
-from wordurn._results.ranking import rank_terms, term_frequencies
+from wordurn._corpus.tokens import term_frequencies
+from wordurn._results.ranking import rank_terms
 
 
 def checked_top(top: int | None) -> int | None:
@@ -23,6 +24,24 @@ def checked_top(top: int | None) -> int | None:
 def one_or_many(values: Any) -> list[Any]:
     many = isinstance(values, Iterable) and not isinstance(values, str)
     return list(values) if many else [values]
+
+
+def with_metadata(
+    metadata: pd.DataFrame, index: pd.Index, columns: Mapping[str, Any], positions: Array
+) -> pd.DataFrame:
+    """A table whose rows are about the documents at `positions`, with their other columns.
+
+    A column whose name is taken, such as "topic", becomes "metadata_topic".
+    """
+    row_bytes = metadata.memory_usage(index=False, deep=True).sum() / len(metadata)
+    require_memory(2 * row_bytes * len(positions), "This table", "Ask for fewer rows.")
+    table, own = dict(columns), {*columns, *index.names}
+    for name in metadata.columns:
+        free = name
+        while free in own or free in table or (free != name and free in metadata.columns):
+            free = f"metadata_{free}"
+        table[free] = metadata[name].array.take(positions)
+    return pd.DataFrame(table, index, copy=False)
 
 
 class AnswersBase(FitBase):
@@ -73,17 +92,27 @@ class AnswersBase(FitBase):
     def _with_metadata(
         self, index: pd.Index, columns: Mapping[str, Any], positions: Array
     ) -> pd.DataFrame:
-        """A table whose rows are about the documents at `positions`, with their other columns.
+        return with_metadata(self._corpus.metadata, index, columns, positions)
 
-        A column whose name is taken, such as "topic", becomes "metadata_topic".
-        """
+    def _document_values(self, name: str, given: Any) -> "pd.Series[Any]":
+        """A metadata column, or one value a document. A Series is matched by id."""
         metadata = self._corpus.metadata
-        row_bytes = metadata.memory_usage(index=False, deep=True).sum() / len(metadata)
-        require_memory(2 * row_bytes * len(positions), "This table", "Ask for fewer rows.")
-        table, own = dict(columns), {*columns, *index.names}
-        for name in metadata.columns:
-            free = name
-            while free in own or free in table or (free != name and free in metadata.columns):
-                free = f"metadata_{free}"
-            table[free] = metadata[name].array.take(positions)
-        return pd.DataFrame(table, index, copy=False)
+        ids, columns = metadata.index, list(metadata.columns)
+        if isinstance(given, str):
+            if not columns:
+                raise InputError(f"The corpus has no metadata, so no column {given!r}.")
+            return metadata[checks.one_of(name, given, columns)]
+        if isinstance(given, Mapping):
+            given = pd.Series(given)
+        if isinstance(given, pd.Series):
+            if given.index.is_unique and (known := ids.isin(given.index)).all():
+                return given.reindex(ids)
+            if not given.index.equals(pd.RangeIndex(len(given))):
+                lacks = f"lacks {ids[~known].tolist()[0]!r}" if given.index.is_unique else "repeats"
+                raise InputError(f"The index of {name} must hold each id once, but it {lacks}.")
+        elif not isinstance(given, Iterable) or getattr(given, "ndim", 1) != 1:
+            raise InputError(f"{name} must name a metadata column, or give one value a document.")
+        values = pd.Series(given if hasattr(given, "dtype") else list(given))
+        if len(values) != len(ids):
+            raise InputError(f"{name} has {len(values):,} values for {len(ids):,} documents.")
+        return values.set_axis(ids)

@@ -1,7 +1,9 @@
 """The summaries that a fit gives of its own corpus."""
 
-from wordurn._api.fit_summaries import Summaries
+from wordurn._api.fit_exports import Exports
+from wordurn._api.fit_prevalence import Prevalence
+from wordurn._api.fit_similarity import Similarity
 
 
-class Answers(Summaries):
+class Answers(Exports, Prevalence, Similarity):
     """Everything that a fit says about the documents that it was sampled on."""

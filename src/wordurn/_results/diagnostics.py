@@ -155,14 +155,16 @@ def _on_settling(chains: pd.DataFrame, n_draws: int) -> str:
     if not len(moving):
         subject = "The chain has" if len(chains) == 1 else f"All {len(chains)} chains have"
         return f"{subject} settled: the log joint no longer drifts."
-    rising = int((chains["change"].to_numpy()[moving] > 0).sum())
+    changes = (chains["change"] / chains["log_joint"].abs()).to_numpy()[moving]
+    size = f"{100 * np.abs(changes).max():.2g}% from the first half of the draws to the second"
     cause = (
-        "the log joint is still rising. Raise tune."
-        if rising == len(moving)
-        else "the log joint still wanders slowly. Raise tune and thin."
+        f"the log joint is still rising, by up to {size}. Raise tune."
+        if (changes > 0).all()
+        else f"the log joint still wanders, by up to {size}. Raise tune and thin."
     )
-    if len(chains) == 1:
-        return f"The chain has not settled: {cause}"
+    if len(moving) == len(chains):
+        subject = "The chain has not" if len(chains) == 1 else "No chain has"
+        return f"{subject} settled: {cause}"
     subject = f"{len(moving)} of {len(chains)} chains {'has' if len(moving) == 1 else 'have'}"
     return f"{subject} not settled ({_listed('chain', moving)}): {cause}"
 
@@ -226,6 +228,6 @@ def _on_reliance(posterior: Posterior, settled: bool | None, agree: bool | None)
             f"You can still rely on {topics}predictions such as perplexity, which average over all "
             "chains. Treat a topic that seldom recurs as one reading among several. An interval "
             "spans the chains in which its topic recurs, so it is a guide and not an exact "
-            "posterior interval."
+            f"posterior interval.{'' if settled else ' A longer run may still move the figures.'}"
         )
     return "Treat the topics as provisional. Their intervals may be too narrow."

@@ -4,8 +4,6 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 
-_BLOCK_TOKENS = 2**22
-
 
 def largest(scores: Array, top: int | None) -> Array:
     """The places of the `top` largest scores in each row, largest first. Ties keep their order."""
@@ -17,14 +15,6 @@ def largest(scores: Array, top: int | None) -> Array:
         candidates = np.flatnonzero(row >= np.partition(row, -top)[-top])
         places[number] = candidates[np.argsort(-row[candidates], kind="stable")[:top]]
     return places
-
-
-def term_frequencies(terms: Array, n_terms: int) -> Array:
-    """In blocks, because `bincount` copies its input into wider integers."""
-    counts = np.zeros(n_terms, np.int64)
-    for start in range(0, len(terms), _BLOCK_TOKENS):
-        counts += np.bincount(terms[start : start + _BLOCK_TOKENS], minlength=n_terms)
-    return counts
 
 
 def rank_terms(phi: Floats, frequencies: Array, top: int | None, relevance: float) -> Array:

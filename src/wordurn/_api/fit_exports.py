@@ -1,0 +1,108 @@
+"""Hand a fit's answers to other tools."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import pandas as pd
+
+from wordurn._api.fit_quality import Quality
+from wordurn._api.fit_summaries import Summaries
+from wordurn._core import checks
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike, writable
+from wordurn._results.tables import FORMATS, write_table
+
+if TYPE_CHECKING:
+    from wordurn._api.fit import Fit
+
+TABLES = ("topics", "topic_terms", "documents", "document_topics")
+
+
+class Exports(Summaries, Quality):
+    def export(
+        self, folder: PathLike, *, format: str = "csv", top: int = 50, prob: float = 0.9
+    ) -> list[Path]:
+        """Write the tables topics, topic_terms, documents and document_topics. Return their paths.
+
+        In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+        Args:
+            folder: Made if it is missing. Files of the same names in it are replaced.
+            format: "csv" or "parquet".
+            top: How many of each topic's terms to write.
+            prob: The mass of each interval.
+        """
+        checks.one_of("format", format, FORMATS)
+        checks.whole_number("top", top, least=1)
+        checks.probability("prob", prob)
+        target = Path(folder).expanduser()
+        if target.exists() and not target.is_dir():
+            raise InputError(f"Cannot export to {folder}: it is a file. Give a folder.")
+        target.mkdir(parents=True, exist_ok=True)
+        paths = [target / f"{name}.{format}" for name in TABLES]
+        for path in paths:
+            writable(path)
+        topics = self._scored_topics(prob)
+        tables = (
+            topics.assign(terms=topics["terms"].map(" ".join)),
+            self.topic_terms(top=top, prob=prob),
+            self._wide_documents(),
+            self.document_topics(prob=prob),
+        )
+        for table, path in zip(tables, paths, strict=True):
+            write_table(table, path)
+        return paths
+
+    def to_pyldavis(self) -> dict[str, Any]:
+        """The arguments of `pyLDAvis.prepare`, which make it keep this fit's topic numbers."""
+        return {
+            "topic_term_dists": self._posterior.phi_mean.copy(),
+            "doc_topic_dists": self._posterior.theta_mean.copy(),
+            "doc_lengths": self._corpus.lengths,
+            "vocab": list(self._corpus.vocabulary),
+            "term_frequency": self._frequencies.copy(),
+            "sort_topics": False,
+            "start_index": 0,
+        }
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        title: str = "Topics",
+        by: str | Iterable[str] | None = None,
+        max_characters: int = 3_000_000,
+        prob: float = 0.9,
+    ) -> Path:
+        """Write one self-contained, interactive HTML page, and return its path.
+
+        Args:
+            path: The file to write.
+            title: The page's heading.
+            by: The metadata columns to show prevalence by. By default, up to eight that suit.
+            max_characters: How much of the documents' text to include, starting with each
+                topic's best documents. 0 includes none.
+            prob: The mass of each interval.
+        """
+        from wordurn._report.fit_page import write_report
+
+        write_report(cast("Fit", self), path, str(title), by, max_characters, prob)
+        return Path(path).expanduser()
+
+    def _scored_topics(self, prob: float) -> pd.DataFrame:
+        table = self.topics(prob=prob)
+        has_pairs = np.count_nonzero(self._frequencies) > 1
+        table["npmi"] = self.coherence() if has_pairs else np.nan
+        table["umass"] = self.coherence(measure="umass") if has_pairs else np.nan
+        table["exclusivity"] = self.exclusivity()
+        table["terms"] = table.pop("terms")
+        return table
+
+    def _wide_documents(self) -> pd.DataFrame:
+        theta, lengths = self._posterior.theta_mean, self._corpus.lengths
+        largest = pd.arrays.IntegerArray(theta.argmax(axis=1), mask=lengths == 0)
+        proportions = {f"topic_{topic}": column for topic, column in enumerate(theta.T)}
+        columns = {"n_tokens": lengths, "topic": largest, **proportions}
+        return self._with_metadata(self._corpus.ids, columns, np.arange(len(theta)))

@@ -1,0 +1,56 @@
+"""`wordurn export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wordurn._cli.options import FitPath, Prob
+from wordurn._cli.output import say
+from wordurn._core.errors import InputError
+
+
+def export(
+    fit: FitPath,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the tables.")],
+    format: Annotated[str, Option(metavar="NAME", help="csv or parquet.")] = "csv",
+    top: Annotated[int, Option(help="Terms to write for each topic.")] = 50,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Also write prevalence by this column.")
+    ] = None,
+    bins: Annotated[
+        str | None,
+        Option(
+            metavar="WHICH",
+            help="Group --by: a number of bins, edges between commas, or day, week, month, "
+            "quarter, year or decade.",
+        ),
+    ] = None,
+    population: Annotated[
+        bool, Option("--population", help="Take the documents of --by as a sample, not as all.")
+    ] = False,
+    prob: Prob = 0.9,
+) -> None:
+    """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
+    from wordurn._api.fit import load
+    from wordurn._results.tables import write_table
+
+    if by is None and (bins is not None or population):
+        raise InputError("--bins and --population need --by, the column to group documents by.")
+    loaded, prevalence = load(fit), None
+    if by is not None:
+        prevalence = loaded.prevalence(by, bins=_bins(bins), population=population, prob=prob)
+    paths = loaded.export(out, format=format, top=top, prob=prob)
+    if prevalence is not None:
+        paths.append(paths[0].with_stem("prevalence"))
+        write_table(prevalence, paths[-1])
+    say("\n".join(map(str, paths)))
+
+
+def _bins(value: str | None) -> int | list[float] | str | None:
+    if value is None or value.isalpha():
+        return value and value.lower()
+    try:
+        return int(value) if value.isdecimal() else [float(edge) for edge in value.split(",")]
+    except ValueError:
+        raise InputError(f"--bins takes a count, edges or a period, not {value!r}.") from None

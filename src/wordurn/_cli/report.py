@@ -1,0 +1,76 @@
+"""`wordurn report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wordurn._cli.fit import check_destinations
+from wordurn._cli.model import Model
+from wordurn._cli.options import Prob, Reading, Sampling
+from wordurn._cli.output import note, say
+from wordurn._core.errors import InputError
+
+
+def report(
+    path: Annotated[
+        Path, Argument(metavar="FIT", help="A saved fit or, with --topics, documents to fit first.")
+    ],
+    reading: Reading,
+    model: Model,
+    sampling: Sampling,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The page. By default, FIT's name with .html, in this folder."),
+    ] = None,
+    title: Annotated[str | None, Option(help="The page's heading. By default, FIT's name.")] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Show prevalence by this column alone. Repeat for more."),
+    ] = None,
+    max_characters: Annotated[
+        int, Option(help="How much of the documents' text to include. 0 includes none.")
+    ] = 3_000_000,
+    prob: Prob = 0.9,
+    topics: Annotated[
+        int | None,
+        Option(metavar="K", help="Fit this many topics first. The options below need this one."),
+    ] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Also save the new fit.")] = None,
+) -> None:
+    """Write one self-contained, interactive HTML page about a fit, and print its path."""
+    from wordurn._api.fit import load
+    from wordurn._core import checks
+    from wordurn._core.interrupts import whole_results_only
+    from wordurn._report.fit_page import check_options
+
+    name = path.resolve().stem or "topics"
+    out = out or Path(f"{name}.html")
+    check_destinations({"--out": out, "--save": save}, path, reading.vocabulary)
+    if topics is None:
+        quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
+        if save or (reading, model, sampling) != (Reading(), Model(), quiet):
+            raise InputError("Options for reading and sampling documents need --topics.")
+        if path.expanduser().exists() and not _is_netcdf(path):
+            raise InputError(f"{path} is not a saved fit. To fit its documents, give --topics.")
+        fit = load(path)
+    else:
+        if _is_netcdf(path):
+            raise InputError(f"{path} is a fit already, so leave out --topics.")
+        lda = model.lda(topics)
+        check_options(topics, max_characters, prob)
+        corpus = reading.read(path)
+        for column in by or []:
+            checks.one_of("--by", column, list(corpus.metadata.columns))
+        with whole_results_only():
+            fit = lda.sample(corpus, **sampling.keywords())
+        if save is not None:
+            fit.save(save)
+        note(fit.diagnostics())
+    say(fit.report(out, title=title or name, by=by, max_characters=max_characters, prob=prob))
+
+
+def _is_netcdf(path: Path) -> bool:
+    import h5py
+
+    return bool(h5py.is_hdf5(path.expanduser()))
