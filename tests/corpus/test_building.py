@@ -93,6 +93,8 @@ def test_a_bad_count_is_named_with_its_place(kind, value, message):
         (lambda: Corpus.from_counts(sparse.coo_array((10**12, 2))), "past the limit"),
         (lambda: Corpus.from_tokens(["raw text"]), "Document 0 is one string"),
         (lambda: Corpus.from_tokens([["a"], ["b", 3]]), "Document 1 .* 3 is not a string"),
+        (lambda: Corpus.from_tokens([Counter("aab")]), "mapping. Use Corpus.from_counts"),
+        (lambda: Corpus.from_counts(np.ma.masked_equal([[1, 9]], 9)), r"counts\[0, 1\] is nan"),
         (lambda: Corpus.from_texts("one text"), "one string"),
         (lambda: Corpus.from_texts([["a"]]), "from_tokens"),
         (lambda: Corpus.from_texts({"a": "text"}), "mapping"),

@@ -73,6 +73,13 @@ def test_mallet_lines(tmp_path):
     assert corpus.metadata.label.to_dict() == {"x1": "pets", "x2": "farm", "x3": "big farm"}
 
 
+def test_mallet_lines_under_another_name_get_a_warning(tmp_path):
+    path = write(tmp_path, {"a.txt": "1 pets cats\n2 pets dogs\n3 pets mice\n"})
+    with pytest.warns(WordurnWarning, match="an id and a label"):
+        read_corpus(path)
+    assert read_corpus(path, format="mallet").vocabulary == ("cats", "dogs", "mice")
+
+
 @pytest.mark.parametrize("name", FORMATS)
 @pytest.mark.parametrize(
     "save",

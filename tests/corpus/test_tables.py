@@ -173,6 +173,20 @@ def test_lists_of_tokens_are_taken_as_they_are(read):
     assert corpus.metadata["meta.source"].isna().tolist() == [False, True]
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["cats purr", "dogs"],
+        {"a": "cats purr", "b": "dogs"},
+        {"texts": ["cats purr", "dogs"], "version": 1},
+        {"documents": ["cats purr", "dogs"], "source": "zoo"},
+        [["cats", "purr"], ["dogs"]],
+    ],
+)
+def test_json_without_records(read, value):
+    assert read(json.dumps(value), "a.json").to_tokens() == [["cats", "purr"], ["dogs"]]
+
+
 def test_a_table_of_counts(read):
     with pytest.warns(WordurnWarning, match="counts of 3 terms"):
         corpus = read("name,cat,dog,id\nx,2,0,1\ny,0,0,0\nz,0,1.0,0\n")

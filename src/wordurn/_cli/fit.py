@@ -68,7 +68,9 @@ def check_destinations(destinations: dict[str, Path | None], *inputs: Path | Non
     """Refuse, before any work, a file that cannot be written or that holds something needed."""
     from wordurn._core.files import writable
 
-    taken = {Path(os.path.realpath(p.expanduser())): "the input" for p in inputs if p is not None}
+    taken = {
+        Path(os.path.realpath(os.path.expanduser(p))): "the input" for p in inputs if p is not None
+    }
     for flag, path in destinations.items():
         if path is None:
             continue

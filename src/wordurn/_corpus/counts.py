@@ -174,7 +174,8 @@ def _frame_values(frame: pd.DataFrame) -> Any:
 
 def _dense_values(counts: Any) -> Array:
     try:
-        values = np.asarray(counts)
+        masked = isinstance(counts, np.ma.MaskedArray)
+        values = counts.astype(np.float64).filled(np.nan) if masked else np.asarray(counts)
         if values.dtype.kind in "US":
             raise ValueError("it holds text. Use Corpus.from_texts or Corpus.from_tokens")
         return values.astype(np.float64) if values.dtype in (object, np.float16) else values

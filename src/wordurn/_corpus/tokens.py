@@ -71,6 +71,8 @@ def number_tokens(documents: Iterable[Iterable[str]], *, memory_map: bool = Fals
                     f"Document {position} is one string, not a list of tokens. "
                     "Use Corpus.from_texts for raw text."
                 )
+            if isinstance(document, dict):
+                raise InputError(f"Document {position} is a mapping. Use Corpus.from_counts.")
             try:
                 pending.extend(map(numbers.__getitem__, document))
             except TypeError as error:

@@ -23,8 +23,7 @@ def holds_counts(request: Request, sample: list[Record]) -> bool:
         return False
     if any(word_count(record.get(name)) > 2 for record in sample for name in labels):
         return False
-    ids = _ids(request, sample)
-    counted = [name for name in sample[0] if name != ids and name not in labels]
+    counted = set(sample[0]).difference(labels, [_ids(request, sample)])
     zeros = any(record[name] in (0, "0", "0.0") for record in sample for name in counted)
     return zeros and len(counted) > max(len(labels), 1)
 

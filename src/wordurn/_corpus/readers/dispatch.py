@@ -56,7 +56,7 @@ def open_source(
             f"read_corpus takes a path or a DataFrame, not {source!r:.40}. For data in memory, "
             "use Corpus.from_texts, from_tokens or from_counts."
         )
-    request = Request(Path(source).expanduser(), **options)
+    request = Request(Path(os.path.expanduser(source)), **options)
     if not os.path.exists(request.path):
         raise InputError(f"{request.path!s:.200} does not exist.")
     if request.path.is_dir():
@@ -82,11 +82,17 @@ def _read_file(request: Request, format: str | None) -> Documents | Counts:
         request.encoding = files.resolve_encoding(request.path, request.encoding)
     sniffed = format is None
     if format is None:
-        format = formats.sniff(files.first_lines(request.path, request.encoding))
+        head = files.first_lines(request.path, request.encoding)
+        format = formats.sniff(head)
         if format == "lines" and (request.text_column or request.separator):
             format = "csv"
         if format != "lines":
             request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")
+        elif formats.resembles_mallet(head):
+            request.doubt(
+                "each line seems to start with an id and a label, which are read as text. "
+                f"Set {option('format')} to mallet if they are, or to lines if not."
+            )
     reader, heeded = _READERS[format]
     _refuse_unused(request, f"the format {format}", heeded)
     try:

@@ -63,6 +63,14 @@ def sniff(head: list[str]) -> str:
     return "lines"
 
 
+def resembles_mallet(head: list[str]) -> bool:
+    """Whether lines start with a unique id and one of a few labels. Prose can too."""
+    starts = [words[:2] for line in head[:200] if len(words := line.split(None, 2)) > 1]
+    ids, labels = {first for first, _ in starts}, {second for _, second in starts}
+    numbered = all(any(map(str.isdigit, first)) for first in ids)
+    return numbered and len(ids) == len(starts) > 2 and len(labels) <= len(starts) / 3
+
+
 def _is_header(line: str) -> bool:
     names = [name.strip(' "\n') for name in re.split("[,;\t|]", line)]
     plain = all(re.fullmatch(r"[\w.]*", name) for name in names)

@@ -98,7 +98,7 @@ def _guess_top(request: Request, sample: list[Row]) -> tuple[int, bool]:
         return top, True
     if longest <= 1 and typical <= 1:
         return top, True
-    if longest > _NAME_WORDS and longest >= typical / 3:
+    if longest >= _NAME_WORDS and longest >= typical / 3:
         return top, False
     raise request.error(
         f"this row could be the header or a document. Set {option('header_row')} to "

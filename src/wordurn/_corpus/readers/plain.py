@@ -90,9 +90,10 @@ def read_line_documents(request: Request) -> Documents:
                 waiting += 1
                 continue
             if waiting:
-                limits.require_shape(number, 0, number - n_blank - waiting, str(request.path))
                 first_blank = first_blank or number - waiting
                 n_blank += waiting
+                allowed = limits.UNUSED_ALLOWANCE + limits.UNUSED_PER_ENTRY * (number - n_blank)
+                limits.require_within(n_blank, allowed, "blank lines or more", str(request.path))
                 yield from repeat("", waiting)
                 waiting = 0
             yield text

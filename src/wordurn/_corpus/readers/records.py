@@ -88,6 +88,9 @@ def _unwrap(request: Request, value: Any) -> list[Any]:
         raise request.error(f"the documents could be any of the lists {listed(lists)}. Keep one.")
     if lists and not by_column:
         return list(value[lists[0]])
+    texts = [key for key, part in value.items() if part and is_token_list(part) and key != "tokens"]
+    if len(texts) == 1 and (names_text(request, texts) or not by_column):
+        return [{texts[0]: text} for text in value[texts[0]]]
     if not by_column and all(part is None or isinstance(part, str) for part in parts):
         return [{"id": key, "text": part} for key, part in value.items()]
     return [value]

@@ -15,7 +15,7 @@ def read_vocabulary(request: Request) -> tuple[str, ...] | None:
     """The user's terms, or those of a file that the format's own tools would put alongside."""
     given = request.vocabulary
     if isinstance(given, str | os.PathLike):
-        return _read_terms(Path(given).expanduser())
+        return _read_terms(Path(os.path.expanduser(given)))
     if given is not None:
         return term_names(given)
     path = _companion(request.path)
