@@ -1,1 +1,1 @@
-"""Collapsed samplers derived from PyMC models."""
+"""Derive a collapsed Gibbs sampler from a PyMC model."""

@@ -1,0 +1,1 @@
+"""Collapsed Gibbs sampling for any network of Dirichlet tables and categorical variables."""

@@ -1,0 +1,79 @@
+"""Hold a derived sampler against enumeration of PyMC's own log-probability."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+
+import wordurn as wu
+from wordurn._validation.declared import Declared, enumerate_states
+
+MODELS = Path(__file__).parents[2] / "models"
+CHAINS = 32
+
+
+def declare(case):
+    return runpy.run_path(str(MODELS / case / "model.py"))["declare"]
+
+
+def quick(model, **options):
+    defaults = {"draws": 20, "tune": 5, "chains": 2, "cores": 1, "random_seed": 1}
+    return wu.collapse(model).sample(**defaults | options, progressbar=False)
+
+
+def enumerated(model):
+    widths = {
+        variable.name: variable.width for variable in wu.collapse(model)._plan().network.latent
+    }
+    return enumerate_states(Declared(model), widths)
+
+
+def state_numbers(exact, draws):
+    """The enumerated state that each draw is. A state of probability zero raises KeyError."""
+    count = len(exact.log_joint)
+    size = np.shape(draws[exact.declared.tables[0]])[:2]
+    known = np.hstack(
+        [np.zeros((count, 1), int), *(z.reshape(count, -1) for z in exact.states.values())]
+    )
+    flat = (np.reshape(np.asarray(draws[name]), (np.prod(size), -1)) for name in exact.states)
+    drawn = np.hstack([np.zeros((np.prod(size), 1), int), *flat])
+    numbers = {tuple(state): number for number, state in enumerate(known.tolist())}
+    return np.reshape([numbers[tuple(state)] for state in drawn.tolist()], size)
+
+
+def assert_mean(series, mean, variance):
+    """`series` is chain × draw × quantity. Independent chains give the standard error."""
+    chains, draws, _ = series.shape
+    between = series.mean(axis=1).var(axis=0, ddof=1) / chains
+    error = np.sqrt(np.maximum(between, variance / (chains * draws)))
+    # A rare event is Poisson, not normal: allow it a few occurrences.
+    allowed = 5.5 * error + 4 / (chains * draws)
+    np.testing.assert_array_less(np.abs(series.mean(axis=(0, 1)) - mean), allowed)
+
+
+def assert_matches_enumeration(model, exact=None, draws=500, thin=5):
+    """Labelled states and tables: a toy's chains switch labels freely."""
+    exact = exact or enumerated(model)
+    names = [variable.name for variable in model.free_RVs]
+    result = quick(model, draws=draws, tune=50, thin=thin, chains=CHAINS, var_names=names)
+    numbers, p = state_numbers(exact, result.posterior), exact.probabilities
+    np.testing.assert_allclose(result.sample_stats["lp"], exact.log_joint[numbers], atol=1e-4)
+
+    # Any function of the state will do: the likeliest states, each site's values, and random ones.
+    features = [np.arange(len(p))[:, None] == np.argsort(-p)[:20], exact.log_joint[:, None]]
+    features += [z.reshape(len(p), -1) == k for z in exact.states.values() for k in range(3)]
+    features = np.hstack([*features, np.random.default_rng(0).random((len(p), 5))])
+    assert_mean(features[numbers], p @ features, np.abs(p @ features**2 - (p @ features) ** 2))
+
+    for name, a in exact.concentrations.items():
+        total = a.sum(axis=-1, keepdims=True)
+        moments = [a / total, a * (a + 1) / (total * (total + 1))]
+        if exact.declared.is_beta(name):
+            moments = [moment[..., 1] for moment in moments]
+        first, second = (moment.reshape(len(p), -1) for moment in moments)
+        drawn = result.posterior[name].to_numpy().reshape(CHAINS, draws, -1)
+        # Residuals about each state's own mean also show a table that belongs to another state.
+        residuals, variance = drawn - first[numbers], np.abs(p @ (second - first**2))
+        assert_mean(residuals, 0, variance)
+        assert_mean(residuals**2, variance, 0)
+    return result

@@ -1,0 +1,50 @@
+"""The seven worked models against enumeration and calibration."""
+
+import pytest
+from collapse.oracle import assert_matches_enumeration, declare
+
+import wordurn as wu
+
+DOCUMENT, WORDS = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, 2, 0]
+CASES = {
+    "mixture_of_unigrams": ([*DOCUMENT, 3, 3, 3], [*WORDS, 2, 2, 2], 3, 3),
+    "semi_supervised_naive_bayes": (
+        [*DOCUMENT, 3, 3, 4],
+        [*WORDS, 2, 2, 1],
+        [0, -1, -1, 2, -1],
+        3,
+        3,
+    ),
+    "author_topic": ([0, 0, 1, 2], [0, 1, 0, 2], [[1, 1, 0], [1, 0, 0], [0, 1, 1]], 2, 3),
+    "labelled_lda": (DOCUMENT, WORDS, [[0, 2], [1], [0, 1, 2]], 3),
+    "background_words": ([0, 0, 1, 1], [0, 1, 0, 2], 2, 3),
+    "bilingual_topics": (
+        {"en": ([0, 0, 1, 1], [0, 1, 0, 0], 2), "fr": ([0, 1, 1], [2, 0, 0], 3)},
+        2,
+        2,
+    ),
+    "dawid_skene": (
+        [0, 0, 0, 1, 1, 2, 2, 3],
+        [0, 0, 1, 0, 1, 0, 1, 1],
+        [0, 0, 1, 2, 2, 1, 0, 1],
+        3,
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=CASES)
+def model(request):
+    return declare(request.param)(*CASES[request.param])
+
+
+def test_matches_enumeration(model):
+    assert_matches_enumeration(model)
+
+
+def test_passes_validation_with_calibration(model):
+    result = wu.validate(model, random_seed=1, progressbar=False, cores=1)
+    assert [check.name for check in result.checks] == [
+        "The collapsed sampler against enumeration",
+        "Calibration",
+    ]
+    assert result.passed, result

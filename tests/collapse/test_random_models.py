@@ -1,0 +1,22 @@
+import pytest
+from collapse.oracle import assert_matches_enumeration
+from collapse.random_models import random_model
+
+import wordurn as wu
+from wordurn._gibbs.general import kernel
+from wordurn._gibbs.general.layout import Layout
+
+SEEDS = range(40)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_model_matches_enumeration(seed):
+    model = random_model(seed)
+    assert "| rest" in repr(wu.collapse(model))
+    assert_matches_enumeration(model)
+
+
+def test_the_random_models_use_every_update():
+    layouts = (Layout(wu.collapse(random_model(seed))._plan().network) for seed in SEEDS)
+    used = {method for layout in layouts for method in layout.methods[:, 2]}
+    assert used == {kernel.GENERAL, kernel.ONE_CHILD, kernel.ONE_RUN, kernel.MANY_RUNS}

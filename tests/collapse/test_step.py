@@ -1,0 +1,153 @@
+"""The step method beside NUTS."""
+
+import itertools
+
+import cloudpickle
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from scipy import special, stats
+
+import wordurn as wu
+from wordurn._validation.calibration import Replicate, rank_check
+from wordurn._validation.comparison import compare_draws
+from wordurn._validation.declared import Declared, enumerate_states
+from wordurn._validation.draws import Draws, Exact
+
+DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 2])
+SHAPE, RATE, BETA = 4.0, 4.0, 0.1
+
+
+def declare(alpha=None):
+    with pm.Model() as model:
+        alpha = pm.Gamma("alpha", SHAPE, RATE) if alpha is None else pm.Data("alpha", alpha)
+        theta = pm.Dirichlet("theta", alpha * pt.ones(2), shape=(2, 2))
+        phi = pm.Dirichlet("phi", np.full(3, BETA), shape=(2, 3))
+        z = pm.Categorical("z", theta[DOCUMENT])
+        pm.Categorical("w", phi[z], observed=pm.Data("words", WORDS))
+    return model
+
+
+def quantities(alpha, theta, z):
+    """The last couples alpha to z, and the one before it theta to z: stale tables show there."""
+    own = np.take_along_axis(theta[..., 0, :], z[..., :1], axis=-1)[..., 0]
+    return np.stack([alpha, z[..., 0] == z[..., 3], own, alpha * (z[..., 0] == z[..., 1])], axis=-1)
+
+
+NAMES = ["alpha", "z[0] = z[3]", "theta of z[0]", "alpha if z[0] = z[1]"]
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    model = declare()
+    with model:
+        return model, wu.CollapsedGibbs(), pm.NUTS([model["alpha"]], target_accept=0.95)
+
+
+def exact_draws(count, rng):
+    """Enumerate z on a fine grid of alpha."""
+    model = declare(alpha=1.0)
+    declared = Declared(model)
+    grid = stats.gamma.ppf((np.arange(80) + 0.5) / 80, SHAPE, scale=1 / RATE)
+    given = []
+    for alpha in grid:
+        pm.set_data({"alpha": alpha}, model)
+        given.append(enumerate_states(declared, {"z": 2}))
+    weights = special.softmax([special.logsumexp(exact.log_joint) for exact in given])
+    parts = []
+    for alpha, exact, n in zip(grid, given, rng.multinomial(count, weights), strict=True):
+        drawn = exact.draw(n, rng)
+        parts.append(quantities(np.full(n, alpha), drawn["theta"], drawn["z"]))
+    return np.concatenate(parts)
+
+
+def test_with_a_hyperprior_pm_sample_matches_enumeration(compiled):
+    model, gibbs, nuts = compiled
+    options = {"chains": 4, "cores": 1, "random_seed": 1, "compute_convergence_checks": False}
+    result = pm.sample(2500, tune=300, step=[gibbs, nuts], model=model, quiet=True, **options)
+    drawn = quantities(*(result.posterior[name].to_numpy() for name in ("alpha", "theta", "z")))
+    exact = exact_draws(400_000, np.random.default_rng(1))
+    moments = Exact(exact.mean(axis=0), exact.std(axis=0), kurtosis=stats.kurtosis(exact) + 3)
+    check = compare_draws("Step", NAMES, Draws("The step", drawn), moments)
+    assert check.verdict == "agree", check.reason
+
+
+def test_with_a_hyperprior_the_composition_is_calibrated(compiled):
+    model, gibbs, nuts = compiled
+    truth, start = Declared(model).prior_draws(100, seed=1), model.initial_point()
+    step, replicates = pm.CompoundStep([gibbs, nuts]), []
+    for number, words in enumerate(truth["w"]):
+        pm.set_data({"words": words}, model)
+        step.setup_chain(np.random.default_rng(number), 0, 0)
+        nuts.step_size = 0.3
+        step.stop_tuning()
+        point, points = start, []
+        for _ in range(130):
+            point, _ = step.step(point)
+            points.append(point)
+        alpha, theta, z = (
+            np.array([point[name] for point in points[30:]])
+            for name in ("alpha_log__", "theta_simplex__", "z")
+        )
+        drawn = quantities(np.exp(alpha), special.softmax(np.dstack([theta, -theta]), axis=-1), z)
+        true = quantities(*(truth[name][number] for name in ("alpha", "theta", "z")))
+        replicates.append(Replicate(true, drawn[None]))
+    pm.set_data({"words": WORDS}, model)
+    check = rank_check("Calibration", NAMES, replicates, seed=1)
+    assert check.verdict == "agree", check.reason
+
+
+def test_tables_are_exact_where_probabilities_would_round_to_zero():
+    with pm.Model() as model:
+        alpha = pm.Gamma("alpha", 1, 1)
+        pm.Dirichlet("theta", alpha * pt.ones(2), shape=(1000, 2))
+        pm.Beta("p", alpha, 1, shape=1000)
+        step = cloudpickle.loads(cloudpickle.dumps(wu.CollapsedGibbs(rng=1)))
+    point, _ = step.step(model.initial_point() | {"alpha_log__": np.log(1e-5)})
+    # As alpha falls, alpha times the log of a Gamma(alpha) variable becomes minus an exponential.
+    assert stats.kstest(-1e-5 * point["p_logodds__"], "expon").pvalue > 0.001
+    assert stats.kstest(2e-5 * point["theta_simplex__"][:, 0], "laplace").pvalue > 0.001
+
+
+def test_a_table_that_cannot_collapse_is_left_out_and_its_values_are_used():
+    with pm.Model() as model:
+        theta = pm.Dirichlet("theta", np.ones(2), default_transform=None)
+        pm.Potential("tilt", theta[0])
+        mean = pm.Beta("mean", 2, 2)
+        p = pm.Beta("p", 4 * mean, 1, shape=2, default_transform=None)
+        z = pm.Categorical("z", theta, shape=2)
+        pm.Bernoulli("w", p[z], observed=[1, 1])
+        step = wu.CollapsedGibbs(rng=1)
+    assert [value.name for value in step.vars] == ["p", "z"]
+    point, drawn = (
+        model.initial_point() | {"theta": np.array([0.2, 0.8]), "mean_logodds__": -np.log(3)},
+        [],
+    )
+    for _ in range(3000):
+        point, _ = step.step(point)
+        drawn.append(point["z"])
+    # With mean = 1/4, p ~ Beta(1, 1): two 1s have chance 1/3 from one row, and 1/4 from two.
+    states = np.array(list(itertools.product([0, 1], repeat=2)))
+    exact = np.array([0.04 / 3, 0.16 / 4, 0.16 / 4, 0.64 / 3])
+    exact /= exact.sum()
+    seen = (np.reshape(drawn, (3, -1, 1, 2)) == states).all(axis=-1)
+    moments = Exact(exact, np.sqrt(exact * (1 - exact)))
+    check = compare_draws("States", list("abcd"), Draws("The step", seen * 1.0), moments)
+    assert check.verdict == "agree", check.reason
+
+
+def test_refuses_what_it_cannot_update():
+    model = declare()
+    with pytest.raises(wu.InputError, match="vars holds alpha"):
+        wu.CollapsedGibbs(model.free_RVs, model=model)
+    with pytest.raises(wu.InputError, match="theta has the child z"):
+        wu.CollapsedGibbs([model["theta"]], model=model)
+    with pytest.raises(wu.InputError, match="in w depends on z"):
+        wu.CollapsedGibbs([model["phi"]], model=model)
+    with pytest.raises(wu.InputError, match=r"z must have shape \(6,\) and values from 0 to 1"):
+        wu.CollapsedGibbs(model=model).step(model.initial_point() | {"z": np.full(6, 2)})
+    with model:
+        pm.Normal("y", model["z"], observed=np.zeros(6))
+        with pytest.raises(wu.InputError, match="z has the child y"):
+            wu.CollapsedGibbs()
