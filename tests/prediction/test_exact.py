@@ -32,6 +32,16 @@ def test_proportions_match_enumeration(learned):
     assert np.abs(known.z_scores(runs, exact)).max() < 4
 
 
+def test_short_documents_move_between_topics_under_a_small_alpha():
+    alpha = np.array([0.02, 0.01, 0.005])
+    model = wu.LDA(3, alpha=alpha, beta=1e6 * known.toy().model.beta)  # Topics that cannot move.
+    fit = model.sample(known.toy().corpus, draws=1, tune=0, random_seed=1, **known.QUIET)
+    exact = [known.exact_theta(alpha, fit.phi.to_numpy(), known.numbers(fit, w)) for w in DOCUMENTS]
+    runs = [fit.transform(DOCUMENTS, cores=1, random_seed=seed) for seed in range(100)]
+    assert np.abs(known.z_scores(runs, exact)).max() < 4
+    assert np.std(runs, axis=0).max() < 0.12  # Eight chains that never moved would give 0.18.
+
+
 def test_interval_bounds_cut_the_exact_posterior_at_its_tails():
     fit, words = known.toy(), DOCUMENTS[3]
     assert fit._posterior.alignment.pooled.all()
@@ -77,15 +87,21 @@ def test_left_to_right_is_unbiased_for_the_enumerated_probability(learned):
     assert ratios.std(axis=0).max() < 0.05
 
 
-def test_left_to_right_matches_quadrature_on_a_long_document():
+def test_a_long_document_matches_quadrature():
     simulation = wu.LDA(2, alpha=1.0, beta=0.5).simulate(31, 400, 12, random_seed=4)
     model, new = wu.LDA(2, alpha=[2.0, 1.0], beta=0.5), simulation.corpus[30]
     fit = model.sample(simulation.corpus[:30], draws=2, tune=50, random_seed=1, **known.QUIET)
     share, weights = special.roots_sh_legendre(400)
-    logs = []
+    logs, means = [], []
     for _, alpha, phi in known.states(fit):
         likelihood = np.log(np.column_stack([share, 1 - share]) @ phi[:, new.terms]).sum(axis=1)
-        logs.append(special.logsumexp(likelihood + stats.beta.logpdf(share, *alpha), b=weights))
+        joint = likelihood + stats.beta.logpdf(share, *alpha) + np.log(weights)
+        logs.append(special.logsumexp(joint))
+        means.append(special.softmax(joint) @ np.column_stack([share, 1 - share]))
+    theta = pooled_mean(fit, np.array(means))
+    runs = [fit.transform(new, draws=2, sweeps=30, cores=1, random_seed=seed) for seed in range(60)]
+    assert np.abs(known.z_scores(runs, theta / theta.sum())).max() < 4
+
     exact = special.logsumexp(logs) - np.log(len(logs))
     runs = [
         fit.perplexity(new, method="left_to_right", draws=2, cores=1, random_seed=seed)

@@ -123,7 +123,9 @@ def select_topics(
         "optimize_priors": optimize_priors,
     }
     # Locally, candidates take turns and each uses every core, so that Ctrl-C stops at once.
-    task = partial(_score, _bare(training), _bare(test), seed, 1 if client else cores, options)
+    task = partial(
+        _score, _bare(training), _bare(test), seed, cores if client is None else 1, options
+    )
     with progress("Numbers of topics", len(models), "fits", shown=progressbar) as advance:
         scores = run_tasks(task, models[::-1], cores=1, client=client, advance=advance)[::-1]
     table = _tabulate(scores).set_axis(pd.Index([m.n_topics for m in models], name="n_topics"))

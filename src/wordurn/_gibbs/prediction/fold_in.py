@@ -10,6 +10,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._gibbs.prediction.documents import Documents
+from wordurn._gibbs.prediction.swaps import LONGEST, UNIFORMS, swap_topics
 from wordurn._gibbs.prediction.topics import State, TopicTables
 from wordurn._gibbs.prediction.urns import CHAINS, Urns, draw, refill, sweep
 
@@ -123,9 +124,13 @@ def _sample(
             moved = int(number >= 0)
             span, key = (start, stop), keys[document]
             counter = sweep(urns, table, tokens, z, span, key, counter, moved, moved)
-            if number < 0:
+            recount = number < 0
+            if moved and 0 < stop - start <= LONGEST:
+                recount = swap_topics(urns.alpha, table, tokens, z, span, key, counter)
+                counter += UNIFORMS * CHAINS
+            if recount:
                 refill(urns, z, start, stop)
-            elif number >= first_kept:
+            if number >= first_kept:
                 for topic in range(out.shape[2]):
                     for lane in range(CHAINS):
                         out[document, number - first_kept, topic, lane] = urns.counts[topic, lane]
