@@ -51,6 +51,7 @@ def _bins(value: str | None) -> int | list[float] | str | None:
     if value is None or value.isalpha():
         return value and value.lower()
     try:
-        return int(value) if value.isdecimal() else [float(edge) for edge in value.split(",")]
+        numbers = [int(part) if part.isdecimal() else float(part) for part in value.split(",")]
     except ValueError:
         raise InputError(f"--bins takes a count, edges or a period, not {value!r}.") from None
+    return int(value) if value.isdecimal() else numbers

@@ -64,8 +64,11 @@ def _worth_showing(values: "pd.Series[Any]") -> bool:
     counts = values.value_counts()
     if np.count_nonzero(counts) < 2:
         return False
-    if values.dtype.kind in "iuf" or _dates(values) is not None:
-        return not np.array_equal(values.to_numpy(na_value=-1)[:3], [0, 1, 2]) or counts.iloc[0] > 1
+    if values.dtype.kind in "iuf":
+        is_row_number = values.min() in (0, 1) and (values.astype(float).diff().iloc[1:] == 1).all()
+        return not is_row_number
+    if _dates(values) is not None:
+        return True
     repeated = counts[counts > 1]
     return bool(repeated.iloc[: 2 * _MOST_CATEGORIES].sum() >= counts.sum() / 2)
 
