@@ -62,7 +62,7 @@ def test_the_free_coordinates_have_the_exact_density_even_where_shares_underflow
         log_beta = stats.beta.logpdf(0.5, a, rest) + (a + rest - 2) * np.log(2)
         each = log_beta - a * np.logaddexp(0, -logit) - rest * np.logaddexp(0, logit)
         expected = each.sum() + np.log(np.cosh(free / 4)).sum()
-        assert logp({"p_sinh_sticks__": free}) == pytest.approx(expected, rel=1e-7)
+        assert logp({"p_sinhsticks__": free}) == pytest.approx(expected, rel=1e-7)
     shares = np.array([[0.1, 1e-40, 0.6, 0.3], [0.25] * 4])
     np.testing.assert_allclose(transform.backward(transform.forward(shares)).eval(), shares)
 

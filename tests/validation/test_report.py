@@ -17,7 +17,10 @@ from validation.planted import Planted
 right, wrong = Planted(), Planted("smoothed")
 
 def brief(model, corpus, *, draws, chains, random_seed):
-    return right(model, corpus, draws=min(draws, 24) if chains < 8 else 16, chains=chains, random_seed=random_seed)
+    return right(model, corpus, draws=min(draws, 20), chains=chains, random_seed=random_seed)
+
+def broken(model, corpus, *, draws, chains, random_seed):
+    return 1 / 0
 """
 
 
@@ -97,6 +100,9 @@ def test_the_recorded_command_repeats_an_unseeded_run(folder, capsys):
     first = json.loads(capsys.readouterr().out)
     main([*shlex.split(first["command"])[1:], "--json"])
     again = json.loads(capsys.readouterr().out)
+    fit.save("fit.nc")
+    main([*shlex.split(first["command"].replace("my draws", "fit"))[1:], "--json"])
+    assert json.loads(capsys.readouterr().out)["checks"] == first["checks"]
     assert first["checks"][0]["name"] == "The given posterior against enumeration"
     assert (again["checks"], again["command"]) == (first["checks"], first["command"])
 
@@ -119,6 +125,7 @@ def test_a_saved_fit_gets_predictive_checks(folder, capsys):
         ("validate --topics 2 --out missing/report.md", "does not exist"),
         ("validate --topics 2 --sampler 'my samplers.py:absent'", "defines no 'absent'"),
         ("validate --topics 2 --sampler absent.py:f", "there is no file"),
+        ("validate --topics 2 --sampler 'my samplers.py:broken'", "my samplers.py, line 9"),
         ("validate --topics 2 --fit fit.nc", "leave those options out"),
         ("validate --model beta-bernoulli --alpha 5", "Leave out --alpha"),
         ("validate --model coin", "beta-bernoulli"),

@@ -20,7 +20,8 @@ def compare(
         Argument(metavar="[INPUT]", help="Documents for LDA, or a table of numbers."),
     ] = None,
     posterior: Annotated[
-        Path | None, Option(metavar="FILE", help="Test these draws: netCDF, as ArviZ saves it.")
+        Path | None,
+        Option(metavar="FILE", help="Test these draws: a saved fit, or ArviZ's netCDF."),
     ] = None,
     pymc_model: Annotated[
         str | None, Option(metavar="FILE.py:NAME", help="Test this declaration in place of ours.")
@@ -70,9 +71,15 @@ def compare(
 def _read_draws(path: Path) -> Any:
     import xarray as xr
 
+    from wordurn._api.fit import load
+    from wordurn._results.storage import FORMAT
+
     if not path.is_file():
         raise InputError(f"--posterior: there is no file {path}.")
     try:
-        return xr.load_datatree(path, engine="h5netcdf")
+        with xr.open_datatree(path, engine="h5netcdf") as tree:
+            if tree.attrs.get("format") != FORMAT:
+                return tree.load()
     except (OSError, ValueError) as error:
         raise InputError(f"{path} is not a netCDF file of draws: {error}.") from None
+    return load(path)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 from wordurn._cli.options import Cores, Progressbar, Reading, Scheduler, Seed, connect
-from wordurn._cli.validating import ModelChoice, Reporting, load_object
+from wordurn._cli.validating import ModelChoice, Reporting, blaming, load_object
 from wordurn._core.errors import InputError
 
 
@@ -54,7 +54,7 @@ def validate(
         result = entry.check_fit(load(fit), random_seed=random_seed, progressbar=progressbar)
     else:
         model = choice.build()
-        with connect(scheduler) as client:
+        with connect(scheduler) as client, blaming(sampler):
             result = entry.validate(
                 model,
                 choice.read(model, path, reading),

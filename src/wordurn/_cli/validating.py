@@ -2,6 +2,9 @@
 
 import runpy
 import shlex
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -104,13 +107,27 @@ def load_object(reference: str, flag: str) -> Any:
         raise InputError(f"{flag} takes FILE.py:NAME, not {reference!r}.")
     if not Path(file).is_file():
         raise InputError(f"{flag}: there is no file {file}.")
-    try:
+    with blaming(reference):
         namespace = runpy.run_path(file)
-    except Exception as error:  # status 1, a traceback's, would read as "disagree"
-        raise InputError(f"{flag}: running {file} failed with {error!r}.") from None
     if name not in namespace:
         raise InputError(f"{flag}: {file} defines no {name!r}.")
     return namespace[name]
+
+
+@contextmanager
+def blaming(reference: str | None) -> Iterator[None]:
+    """Report an error in the user's file as a mistake. A traceback's status reads as "disagree"."""
+    try:
+        yield
+    except Exception as error:
+        file = (reference or "").rpartition(":")[0]
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == file]
+        if isinstance(error, SyntaxError) and error.filename == file:
+            lines.append(error.lineno)
+        if not lines:
+            raise
+        raise InputError(f"{file}, line {lines[-1]}: {type(error).__name__}: {error}") from None
 
 
 def _command(context: Any, seed: int) -> str:

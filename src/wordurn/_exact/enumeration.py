@@ -66,7 +66,7 @@ def count_assignments(priors: Priors, n_tokens: int) -> float:
     tokens = np.arange(n_tokens + 1)
     # Exponential generating functions: the classes share out the tokens, and each partitions its.
     series = np.array([1.0])
-    for size in sizes:
+    for size in map(int, sizes):
         blocks = np.arange(min(size, n_tokens) + 1)
         partitions = special.stirling2(tokens[:, None], blocks).sum(axis=1)
         series = np.convolve(series, partitions / special.factorial(tokens))[: n_tokens + 1]

@@ -15,7 +15,7 @@ class SinhStickBreaking(Transform):  # type: ignore[misc]
     one step size suits both. The sinh shortens the tail to log(1/a). For Dirichlet variables only.
     """
 
-    name = "sinh_sticks"
+    name = "sinhsticks"  # PyMC splits value names at underscores
     ndim_supp = 1
 
     def __init__(self, scale: float = 4.0) -> None:

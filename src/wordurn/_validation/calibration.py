@@ -113,8 +113,8 @@ def coverage_check(
             "statistic": f"coverage of {mass:.0%} intervals",
             "estimate": mean,
             "reference": mass,
-            "lower": mass - limit * error,
-            "upper": mass + limit * error,
+            "lower": np.maximum(mass - limit * error, 0),
+            "upper": np.minimum(mass + limit * error, 1),
             "z": (mean - mass) / error,
         }
     )

@@ -31,7 +31,7 @@ class _Statistic:
     mean: Floats | None = None
     variance: Floats | None = None
 
-    def series(self, values: Floats) -> Floats:
+    def series(self, values: Floats) -> Array:
         """Series × chain × draw, from quantity × chain × draw."""
         chosen, pivot = values[self.columns], self.pivot[self.columns, None, None]
         if self.name == "mean":

@@ -79,7 +79,7 @@ def require_finite(names: Sequence[str], draws: Draws) -> None:
             f"but have the shape {draws.values.shape}."
         )
     if not (finite := np.isfinite(draws.values)).all():
-        chain, draw, quantity = np.unravel_index(np.argmin(finite), finite.shape)
+        chain, draw, quantity = map(int, np.unravel_index(np.argmin(finite), finite.shape))
         raise InputError(
             f"{draws.source} gives {draws.values[chain, draw, quantity]} for {names[quantity]} "
             f"in chain {chain}, draw {draw}."

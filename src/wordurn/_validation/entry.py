@@ -11,6 +11,7 @@ from wordurn._api.fit import Fit
 from wordurn._api.lda import LDA
 from wordurn._core import checks
 from wordurn._core.errors import InputError
+from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
 from wordurn._validation.check import Check
@@ -176,7 +177,8 @@ def _timed(
     title: str, command: str, settings: Settings, run: Callable[[], list[Check]]
 ) -> Validation:
     start = time.perf_counter()
-    found = tuple(run())
+    with whole_results_only():
+        found = tuple(run())
     seconds = time.perf_counter() - start
     return Validation(title, found, tuple(settings.notes), settings.seed, command, seconds)
 

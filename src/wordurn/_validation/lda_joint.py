@@ -142,7 +142,8 @@ def geweke_check(
     case = _Case(sampler, *on_few_terms(priors, 8), variables)
     count, steps = (300, 6) if settings.thorough else (40, 2)
     runs = run_replicates("Geweke", partial(_geweke_run, case, steps), count, settings)
-    start, end = (np.array([list(run[side].values()) for run in runs]) for side in (0, 1))
+    start = np.array([list(run[0].values()) for run in runs])
+    end = np.array([list(run[1].values()) for run in runs])
     table, visible = paired_table(list(runs[0][0]), "mean", end, start, false_alarm)
     sd = start.std(axis=0)
     smallest = float(np.median(visible[sd > 0] / sd[sd > 0])) if sd.any() else 0.0

@@ -26,8 +26,8 @@ def recovery_check(sampler: Sampler, settings: Settings, false_alarm: float) -> 
     """The truth is one more posterior draw, so draws must be as near to it as to each other.
 
     That alone would pass a sampler that ignores the data, so its best chain must also explain the
-    corpus as well as the truth does. A chain stuck in a local mode can only help either
-    comparison, so both are one-sided.
+    corpus as well as the truth does. Both comparisons are one-sided, so that an occasional chain
+    in a local mode raises no alarm.
     """
     count = 100 if settings.thorough else 12
     runs = np.array(run_replicates("Recovery", partial(_recover, sampler), count, settings))

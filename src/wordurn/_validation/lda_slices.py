@@ -24,12 +24,11 @@ def small_size(priors: Priors) -> int:
 
 def on_terms(priors: Priors, terms: Array) -> LDA:
     """The model with the same priors, on these terms alone."""
-    beta = priors.compact_beta
-    beta = beta.item() if beta.size == 1 else priors.beta[:, terms]
+    compact = priors.compact_beta
     return LDA(
         priors.n_topics,
         alpha=priors.alpha[0] if np.ptp(priors.alpha) == 0 else priors.alpha,
-        beta=beta,
+        beta=compact.item() if compact.size == 1 else priors.beta[:, terms],
         alpha_hyperprior=priors.alpha_hyperprior,
         beta_hyperprior=priors.beta_hyperprior,
     )
