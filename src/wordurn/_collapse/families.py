@@ -2,6 +2,7 @@
 
 from pymc.distributions.discrete import DiscreteUniformRV
 from pymc.logprob.transforms import LogOddsTransform, SimplexTransform
+from pytensor.tensor import TensorType
 from pytensor.tensor.random import basic
 
 from wordurn._collapse.graph import Sources, listed
@@ -44,8 +45,9 @@ def whole_model(model: Model) -> set[Variable]:
     """Every free variable, if nothing but tables and discrete variables is left to sample."""
     block = set(model.free_RVs)
     sources = Sources(model.basic_RVs)
-    tables = {variable for variable in block if family(variable) in TABLES}
-    if not tables:
+    if labelled := [v for v in model.basic_RVs if not isinstance(v.type, TensorType)]:
+        raise Refusal(f"pymc.dims is not covered. Declare {listed(labelled)} with pymc itself.")
+    if not any(family(variable) in TABLES for variable in block):
         raise Refusal("it has no free Dirichlet or Beta variable to integrate out.")
     check_children(model, {v for v in block if family(v)}, sources)
     for variable in model.free_RVs:

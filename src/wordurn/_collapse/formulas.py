@@ -14,13 +14,24 @@ from wordurn._collapse.refusal import Model, Variable
 
 _READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)
 _INFIX = {
-    "Add": "+", "Sub": "-", "Mul": "*", "IntDiv": "//", "Mod": "%", "AND": "&", "OR": "|",
-    "EQ": "==", "NEQ": "!=", "LT": "<", "LE": "<=", "GT": ">", "GE": ">=",
+    "Add": "+",
+    "Sub": "-",
+    "Mul": "*",
+    "IntDiv": "//",
+    "Mod": "%",
+    "AND": "&",
+    "OR": "|",
+    "EQ": "==",
+    "NEQ": "!=",
+    "LT": "<",
+    "LE": "<=",
+    "GT": ">",
+    "GE": ">=",
 }
 _BREAK = "\n       "
 _LEGEND = (
     "n_x counts the other draws from the rows of x, a_x is x's concentration,",
-    "and · stands for the sum over categories.",
+    "· is the sum over categories, and i is a position that the data fix.",
 )
 _RISING = (
     "m_y counts an element's children in y that draw from the row, by value,",
@@ -39,7 +50,8 @@ class _Row:
 
     def cell(self, prefix: str, value: str) -> str:
         value = f"1 - {value}" if self.reversed and value != "·" else value
-        return f"{prefix}{self.table}[{', '.join((*self.indices, value))}]"
+        matched = ["i"] * ((self.n_axes or 0) - len(self.indices))
+        return f"{prefix}{self.table}[{', '.join((*self.indices, *matched, value))}]"
 
     def pseudo_count(self, value: str) -> str:
         return f"{self.cell('n_', value)} + {self.cell('a_', value)}"

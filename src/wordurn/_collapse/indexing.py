@@ -67,7 +67,9 @@ def take(array: Symbolic, indices: Sequence[Index]) -> Symbolic:
         first = Symbolic.known(np.asarray(np.arange(array.size).reshape(array.shape)[tuple(fixed)]))
 
         def look_up(start: Array, *steps: Array) -> Array:
-            return np.asarray(flat[start + sum(map(np.multiply, strides, steps))])
+            return np.asarray(
+                flat.take(start + sum(n * step for n, step in zip(strides, steps, strict=True)))
+            )
 
         return elementwise(look_up, first, *positions)
 

@@ -70,7 +70,7 @@ class Plan:
 
 
 def read(model: Model, block: set[Variable], given: Mapping[Variable, Array] | None = None) -> Plan:
-    """`given` holds a value for each free variable outside `block`, and may replace observed data."""
+    """`given` holds the value of each free variable outside `block`, and may replace the data."""
     return _Reader(model, block, dict(given or {})).plan()
 
 

@@ -95,17 +95,17 @@ def assemble(parts: Sequence[Symbolic], arrange: Callable[..., Array]) -> Symbol
         n: parts[n].moved(_taking(np.where(sources == n, places - starts[n], 0)))
         for n in np.unique(sources).tolist()
     }
-    if not any(part.sites for part in used.values()):
+    if not any(part.sites for part in parts):
         return Symbolic.known(np.concatenate([part.value().ravel() for part in parts])[places])
     # An element comes from one part, so the parts can share their slots for sites.
-    n_slots = max(len(part.sites) for part in used.values())
+    n_slots = max((len(part.sites) for part in used.values()), default=0)
     sites, widths = [np.full(places.shape, NO_PARENT) for _ in range(n_slots)], [1] * n_slots
     for n, part in used.items():
         for j, (array, width) in enumerate(zip(part.sites, part.widths, strict=True)):
             sites[j], widths[j] = np.where(sources == n, array, sites[j]), max(widths[j], width)
 
     def chosen(constants: Sequence[Array], values: Sequence[Array]) -> Array:
-        result, start = np.asarray(False), 1
+        result, start = np.zeros((), int), 1
         for n, part in used.items():
             own = constants[start : start + len(part.constants)]
             within = [

@@ -1,7 +1,7 @@
 """Choose the fastest exact update for each latent site.
 
 `GENERAL` is right for any site. The others need the site's own table to differ from its
-children's, so that its own count cannot change their predictives, and no child's row to be reversed:
+children's, so that its own count cannot change theirs, and no child's row to be reversed:
 
 - `ONE_CHILD`: it has exactly one child.
 - `ONE_RUN`: as the site runs through its values, that child also stays put, or runs through

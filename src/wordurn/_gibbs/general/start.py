@@ -25,8 +25,7 @@ def _possible(network: Network, variable: Discrete) -> tuple[Array, Array]:
         values = (cases % variable.width).reshape(-1, *[1] * rows.ndim)
     size = rows.size * values.shape[-1]
     require_memory(60 * size, f"Checking the zeros of {variable.name}", "Use fewer categories.")
-    # Weights that vary are taken to be positive.
-    weights = [np.ones((1, 1)) if table.varies else table.weights for table in network.tables]
+    weights = [table.weights for table in network.tables]
     return network.cells(weights, rows[..., None], values) > 0, case
 
 
@@ -44,7 +43,7 @@ def allowed_values(network: Network) -> dict[int, Array]:
 
     for number, variable in enumerate(network.variables):
         tables = (network.tables[n] for n in network.tables_of(variable))
-        if all(table.varies or table.weights.all() for table in tables):
+        if all(table.weights.all() for table in tables):
             continue
         if variable.observed is None and not len(variable.parents) and (variable.rows >= 0).all():
             continue  # The kernel's own lists of each row's support cover this.
