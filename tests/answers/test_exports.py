@@ -7,6 +7,7 @@ import pytest
 from answers.samples import sample
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from scipy.spatial.distance import pdist
 
 import wordurn as wu
 from wordurn import plots
@@ -55,17 +56,22 @@ def test_parquet_keeps_text_as_it_is(awkward, tmp_path):
 
 def test_pyldavis_is_told_to_keep_the_numbers(fit):
     arguments = fit.to_pyldavis()
-    assert (arguments["sort_topics"], arguments["start_index"]) == (False, 0)
-    assert_allclose(arguments["topic_term_dists"], fit.phi[arguments["vocab"]])
+    assert arguments["sort_topics"] is False
+    assert_allclose(arguments["topic_term_dists"], fit.phi.loc[[1, 2, 0], arguments["vocab"]])
+    assert_allclose(arguments["doc_topic_dists"], fit.theta[[1, 2, 0]])
     assert_allclose(arguments["term_frequency"], fit.corpus.to_counts().sum(axis=0))
+    points = arguments["mds"](fit.phi)
+    assert points.dtype == float
+    assert_allclose(pdist(points), pdist(fit.phi, "jensenshannon") ** 2)
 
 
 def test_the_commands(fit, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     fit.save("fit.nc")
     options = ["--by", "year", "--bins", "1990,2000,2010", "--format", "parquet"]
-    assert main(["export", "fit.nc", "--out", "tables", *options]) == 0
-    table = pd.read_parquet(capsys.readouterr().out.split()[-1])
+    assert main(["export", "fit.nc", "--out", "tables", "--table", "topics", *options]) == 0
+    assert capsys.readouterr().out.split() == ["tables/topics.parquet", "tables/prevalence.parquet"]
+    table = pd.read_parquet("tables/prevalence.parquet")
     assert table["year"].unique().tolist() == ["[1990, 2000)", "[2000, 2010)"]
     assert main(["report", "fit.nc", "--by", "theme"]) == 0
     assert capsys.readouterr().out == "fit.html\n"

@@ -40,6 +40,7 @@ def page(browser):
 def visit(page, path, address):
     page.goto(f"{path.as_uri()}#{address}")
     page.wait_for_selector(f"main[data-page={address.split('/')[0]}]")
+    assert not re.search(r"\[object |undefined|NaN|null", page.inner_html("main")), address
 
 
 def data_of(path):
@@ -129,6 +130,7 @@ def test_one_command_takes_chinese_abstracts_to_a_report(corpora, page, tmp_path
     visit(page, path, "topics")
     page.fill("#search", "治疗患者")
     page.wait_for_selector("main[data-page=search]")
+    assert page.locator("a[href^='#document/']").count() == 15
     page.click("a[href^='#topics/']")
     page.wait_for_selector("#terms")
     assert {"治疗", "患者", "临床"} <= set(page.locator("#terms a").all_inner_texts())

@@ -13,6 +13,13 @@ from wordurn._core.errors import InputError
 def export(
     fit: FitPath,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the tables.")],
+    table: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Write only topics, topic_terms, documents or document_topics. Repeat for more.",
+        ),
+    ] = None,
     format: Annotated[str, Option(metavar="NAME", help="csv or parquet.")] = "csv",
     top: Annotated[int, Option(help="Terms to write for each topic.")] = 50,
     by: Annotated[
@@ -33,6 +40,7 @@ def export(
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
     from wordurn._api.fit import load
+    from wordurn._api.fit_exports import TABLES
     from wordurn._results.tables import write_table
 
     if by is None and (bins is not None or population):
@@ -40,7 +48,7 @@ def export(
     loaded, prevalence = load(fit), None
     if by is not None:
         prevalence = loaded.prevalence(by, bins=_bins(bins), population=population, prob=prob)
-    paths = loaded.export(out, format=format, top=top, prob=prob)
+    paths = loaded.export(out, tables=table or TABLES, format=format, top=top, prob=prob)
     if prevalence is not None:
         paths.append(paths[0].with_stem("prevalence"))
         write_table(prevalence, paths[-1])

@@ -76,4 +76,4 @@ def _marks(fit: Fit, position: int, spans: Array, end: int) -> list[int]:
     weights = fit._posterior.phi_mean[:, distinct] * fit._posterior.theta_mean[position, :, None]
     gaps = starts - np.append(0, stops)[:-1]
     marks = np.column_stack([gaps, stops - starts, weights.argmax(axis=0)[term_of]])
-    return marks.ravel().tolist()
+    return list(marks.ravel().tolist())

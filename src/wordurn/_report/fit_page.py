@@ -96,7 +96,7 @@ def _topics(fit: Fit, prob: float) -> list[dict[str, Any]]:
     figures = table[["share", "lower", "upper", "chains", "overlap", "npmi", "exclusivity"]]
     return [
         {
-            **{name: _short(value) for name, value in row.items()},
+            **{str(name): _short(value) for name, value in row.items()},
             "name": fit._topic_names[topic],
             "terms": [
                 [fit.corpus.vocabulary[term], *map(_short, (phi[topic, term], *interval))]

@@ -10,6 +10,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._results.ranking import largest
+from wordurn._results.similarity import classical_scaling
 
 _NEIGHBOURS = 3
 _COVERED = 0.24  # The share of the unit square that the circles take up.
@@ -48,10 +49,7 @@ def _path_lengths(overlaps: Floats, nearest: Array) -> Floats:
 def _lay_out(distances: Floats) -> Array:
     """Classical scaling, then stress majorisation. Points are complex numbers."""
     n = len(distances)
-    inner = -(distances**2) / 2
-    inner += inner.mean() - inner.mean(axis=0) - inner.mean(axis=1)[:, None]
-    values, vectors = np.linalg.eigh(inner)
-    points: Array = vectors[:, -2:] * np.sqrt(np.abs(values[-2:])) @ [1j, 1]
+    points: Array = classical_scaling(distances) @ [1, 1j]
     points += 1e-3 * np.exp(1j * np.arange(n))  # No two may start in one place.
     weights = (1 - np.eye(n)) / (distances + np.eye(n)) ** 2
     for _ in range(_rounds(n)):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import PercentFormatter
 
 from wordurn._api.fit import Fit
@@ -72,8 +73,10 @@ def prevalence(
     if not len(chosen):
         raise InputError("topics is empty, so there is nothing to draw.")
     if bins is not None and not isinstance(bins, str):
-        groups = pd.IntervalIndex(groups).mid
+        groups = pd.Index([getattr(group, "mid", np.nan) for group in groups])
     labelled = [(captions[topic], values[:, topic]) for topic in chosen]
+    along: Axis
+    across: Axis
     if groups.dtype.kind in "iufM":
         ax = axes_or_new(ax, (8, 4.8))
         along, across = ax.xaxis, ax.yaxis

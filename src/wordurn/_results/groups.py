@@ -51,14 +51,14 @@ def as_dates(values: "pd.Series[Any]") -> "pd.Series[Any]":
                 "the format that it uses."
             )
         values = dates
-    return values.dt.tz_localize(None)
+    return pd.Series(pd.DatetimeIndex(values).tz_localize(None), values.index)
 
 
 def _period_starts(dates: "pd.Series[Any]", period: str) -> "pd.Series[Any]":
+    periods = pd.DatetimeIndex(dates).to_period(PERIODS[period])
     if period == "decade":
-        years = (dates.dt.year // 10 * 10).astype("Int64").astype("str")
-        return pd.to_datetime(years.str.zfill(4), format="%Y")
-    return dates.dt.to_period(PERIODS[period]).dt.start_time
+        periods -= np.asarray(periods.year) % 10
+    return pd.Series(periods.start_time)
 
 
 def _binned(values: "pd.Series[Any]", bins: int | Sequence[float]) -> "pd.Series[Any]":

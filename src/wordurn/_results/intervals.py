@@ -30,10 +30,11 @@ def _tails(draws: Array, prob: float) -> Floats:
     places = np.clip(np.array([1 - prob, 1 + prob]) / 2 * (n + 1) - 1, 0, n - 1)
     below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
     low, high = ordered[..., below], ordered[..., above]
-    return np.moveaxis(low + (places - below) * (high - low), -1, 0)
+    bounds: Floats = low + (places - below) * (high - low)
+    return np.moveaxis(bounds, -1, 0)
 
 
-def cover_rescaling(bounds: Floats, factor: Floats) -> Floats:
+def cover_rescaling(bounds: Floats, factor: Floats | float) -> Floats:
     """Widen bounds, so that they hold both before and after their mean is scaled by `factor`.
 
     Topics that are averaged over different chains are rescaled to add up to 1. Where every topic

@@ -1,6 +1,7 @@
 """Divergences between distributions, in bits, and the likelihood of a query."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._results.intervals import topic_masses
@@ -66,3 +67,18 @@ def query_log_likelihood(posterior: Posterior, query: Array) -> Floats:
             times = repeats[np.searchsorted(terms, block)]
             total += np.log(chances / (n_chains * n_draws)) @ times
     return total
+
+
+def classical_scaling(distances: Floats) -> Floats:
+    """Points[item, x or y] whose distances are nearest to these, by principal coordinates."""
+    inner = -(distances**2) / 2
+    inner += inner.mean() - inner.mean(axis=0) - inner.mean(axis=1)[:, None]
+    values, vectors = np.linalg.eigh(inner)
+    points = (vectors * np.sqrt(np.maximum(values, 0)))[:, :-3:-1]
+    return np.pad(points, ((0, 0), (0, 2 - points.shape[1])))
+
+
+def js_coordinates(distributions: ArrayLike) -> Floats:
+    """The layout that pyLDAvis means to give. Its own can turn complex, and then fails to save."""
+    rows = np.asarray(distributions, np.float64)
+    return classical_scaling(np.log(2) * np.array([divergences(row, rows, "js") for row in rows]))

@@ -109,15 +109,23 @@ function matchingDocuments(words) {
   return found.sort((a, b) => hits.get(b) - hits.get(a));
 }
 
+// The words of a phrase such as new_york, or of a run of Chinese.
+function wordsIn(word) {
+  if (!/\p{Script=Han}/u.test(word) || !Intl.Segmenter) return word.split("_").filter(Boolean);
+  const segments = [...new Intl.Segmenter("zh", { granularity: "word" }).segment(word)];
+  return segments.some(({ segment }) => segment.length < 2) ? [word] : segments.map(({ segment }) => segment);
+}
+
 function searchPage(query = "") {
   const words = fold(query).split(/\s+/).filter(Boolean);
   if (!words.length) return topicsPage();
   const terms = matchingTerms(words);
-  const found = matchingDocuments(words.flatMap((word) => word.split("_")).filter(Boolean));
+  const pieces = words.flatMap(wordsIn);
+  const found = matchingDocuments(pieces.length ? pieces : words);
   const termBlock = ([term, times, shares]) => html("div", {},
     html("p", {}, html("b", {}, term), html("span", { class: "quiet" }, ` · ${counted(times, "token")}`)),
     shares.map(([k, share]) => topicRow(k, html("span", { class: "figure quiet" }, `${share}%`))));
-  const excerpt = (d) => Math.max(textOf(d).toLowerCase().indexOf(words[0]) - 15, 0);
+  const excerpt = (d) => Math.max(textOf(d).toLowerCase().indexOf(pieces[0]) - 15, 0);
   return html("div", { class: "pair" },
     section(counted(terms.length, "term"), note("With the share of each term's tokens that each topic takes."), paged(terms, termBlock, 6)),
     section(counted(found.length, "document"), coverage(), paged(found, (d) => documentRow(d, null, excerpt(d)), 15)));
