@@ -64,20 +64,20 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
     def _largest_block(self) -> set[Variable]:
         """Leave out whatever the reader objects to, for as long as a table remains."""
         block = {variable for variable in self._model.free_RVs if family(variable)}
-        first = None
+        reasons: list[str] = []
         while any(family(variable) in TABLES for variable in block):
             try:
                 self._read(block)
             except Refusal as refusal:
-                first = first or refusal
+                reasons.append(str(refusal))
                 if not refusal.culprits & block:
                     raise refusal.as_input_error() from None
                 tables = {v for v in refusal.culprits & block if family(v) in TABLES}
                 block -= tables or refusal.culprits
             else:
                 return block
-        first = first or Refusal("it has no free Dirichlet or Beta variable to integrate out.")
-        raise first.as_input_error()
+        reason = " Then ".join(reasons) or "it has no free Dirichlet or Beta variable."
+        raise Refusal(reason).as_input_error()
 
     def _read(self, block: set[Variable]) -> Plan:
         model = self._model

@@ -96,6 +96,7 @@ class Tracer:
                 "Indices must come from data or from Categorical and Bernoulli variables, and "
                 "slices, masks and shapes from data.",
                 self.child,
+                *self._sources.parents(self.child),
             )
         return graph.evaluate(variable, self._values)
 
