@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -35,8 +35,9 @@ def labels_of(values: Any) -> pd.Index | None:
         return pd.Index(list(values), tupleize_cols=False)
     if not isinstance(values, pd.Series | pd.DataFrame):
         return None
-    labels: pd.Index = values.axes[-1]
-    return None if isinstance(labels, pd.RangeIndex) and labels.start == 0 else labels
+    labels = values.axes[-1]
+    is_default = isinstance(labels, pd.RangeIndex) and labels.start == 0
+    return None if is_default else cast(pd.Index, labels)
 
 
 def numbers_of(values: Any) -> Any:

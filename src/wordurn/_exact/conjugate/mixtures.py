@@ -176,7 +176,7 @@ class Blend(Belief):
         return peaks[int(np.argmax(heights))]
 
     def _log_heights(self, densities: Sequence[Density], value: Floats) -> Floats:
-        return self.log_weights + np.array([part.log_density(value) for part in densities])
+        return np.asarray(self.log_weights + [part.log_density(value) for part in densities])
 
     def _climb(self, densities: Sequence[Density], value: Floats) -> Floats:
         """Expectation-maximisation, with the component as the hidden variable."""
