@@ -8,7 +8,6 @@ from prediction import known
 from scipy import special, stats
 
 import wordurn as wu
-from wordurn._api.perplexity import Perplexity
 
 DOCUMENTS = [list("d"), list("ab"), list("abcd"), list("aadcdb"), list("cccbdaa")]
 
@@ -146,6 +145,6 @@ def test_the_standard_error_matches_the_spread_over_fresh_samples():
     theta = rng.dirichlet(truth.alpha, 4000)
     counts = rng.multinomial(rng.integers(2, 30, 4000), theta @ truth.phi.to_numpy())
     documents = known.fit().perplexity(counts, draws=1, cores=1).documents
-    scores = [Perplexity(documents[i : i + 40], "completion") for i in range(0, 4000, 40)]
+    scores = [wu.Perplexity(documents[i : i + 40], "completion") for i in range(0, 4000, 40)]
     ratio = np.std(scores, ddof=1) / np.sqrt(np.mean([s.standard_error**2 for s in scores]))
     assert abs(ratio - 1) < 3 / np.sqrt(2 * len(scores))

@@ -79,10 +79,10 @@ class Prediction(FitBase):
         plan = make_plan(self._posterior, draws, sweeps, random_seed)
         corpus, unseen = self._matched(new)
         mean, lower, upper = Runner(cores, client, progressbar).run(kernel, plan, corpus)
-        rows, topics = np.indices(mean.shape)
+        order = np.tile(np.arange(plan.n_topics), (len(mean), 1))
         if top is not None:
-            rows, topics = rows[:, :top], np.argsort(-mean, axis=1, kind="stable")[:, :top]
-        rows, topics = rows.ravel(), topics.ravel()
+            order = np.argsort(-mean, axis=1, kind="stable")[:, :top]
+        rows, topics = np.repeat(np.arange(len(order)), order.shape[1]), order.ravel()
         columns = {
             "proportion": mean[rows, topics],
             "lower": lower[rows, topics],

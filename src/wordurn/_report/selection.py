@@ -1,5 +1,6 @@
 """The picture of a search for the number of topics."""
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from wordurn._api.selection import TIE, Selection
@@ -38,6 +39,13 @@ def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
         shown.append(right.errorbar(*values, fmt="s--", color=RED, capsize=3, label=label))
         right.set_ylim(0, 1.05)
         right.set_ylabel("Overlap of topics between chains", color=RED)
-    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "frameon": False}
-    ax.legend(handles=[*shown, chosen], fontsize="small", **place)
+    handles: list[Artist | tuple[Artist, ...]] = [*shown, chosen]
+    ax.legend(
+        handles=handles,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        fontsize="small",
+    )
     return ax
