@@ -26,6 +26,12 @@ def one_or_many(values: Any) -> list[Any]:
     return list(values) if many else [values]
 
 
+def _require_single_values(name: str, values: Iterable[Any]) -> None:
+    for value in values:
+        if not isinstance(value, Hashable):
+            raise InputError(f"{name} must hold single values, not {value!r}.")
+
+
 def with_metadata(
     metadata: pd.DataFrame, index: pd.Index, columns: Mapping[str, Any], positions: Array
 ) -> pd.DataFrame:
@@ -76,6 +82,7 @@ class AnswersBase(FitBase):
     def _positions(self, documents: Hashable | Iterable[Hashable]) -> Array:
         """Where the documents with these ids are."""
         wanted, ids = one_or_many(documents), self._corpus.ids
+        _require_single_values("documents", wanted)
         positions = ids.get_indexer(pd.Index(wanted, tupleize_cols=False))
         if (positions < 0).any():
             raise InputError(
@@ -113,6 +120,8 @@ class AnswersBase(FitBase):
         elif not isinstance(given, Iterable) or getattr(given, "ndim", 1) != 1:
             raise InputError(f"{name} must name a metadata column, or give one value a document.")
         values = pd.Series(given if hasattr(given, "dtype") else list(given))
+        if values.dtype == object:
+            _require_single_values(name, values)
         if len(values) != len(ids):
             raise InputError(f"{name} has {len(values):,} values for {len(ids):,} documents.")
         return values.set_axis(ids)

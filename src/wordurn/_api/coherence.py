@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from wordurn._api.answers_base import one_or_many
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
 from wordurn._corpus.corpus import Corpus
@@ -41,7 +42,7 @@ def coherence(
         window = checks.whole_number("window", window, least=2)
         if _has_no_word_order(corpus):
             raise InputError("window needs the order of words, but this corpus holds only counts.")
-    lists = [_checked_terms(number, terms) for number, terms in enumerate(topics)]
+    lists = [_checked_terms(number, terms) for number, terms in enumerate(one_or_many(topics))]
     if not lists:
         raise InputError("There are no topics to score.")
     known = {term: number for number, term in enumerate(corpus.vocabulary)}

@@ -74,6 +74,8 @@ def prevalence(
         raise InputError("topics is empty, so there is nothing to draw.")
     if bins is not None and not isinstance(bins, str):
         groups = pd.Index([getattr(group, "mid", np.nan) for group in groups])
+    elif isinstance(groups, pd.PeriodIndex):
+        groups = groups.start_time
     labelled = [(captions[topic], values[:, topic]) for topic in chosen]
     along: Axis
     across: Axis

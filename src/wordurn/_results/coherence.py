@@ -50,7 +50,8 @@ def _windows_over(places: Array, offsets: Array, window: int | None) -> tuple[Ar
 
 def _shared_lengths(spans: list[Array]) -> Floats:
     """[i, j]: the length covered both by some of spans[i] and by some of spans[j]."""
-    cuts = np.unique(np.concatenate(spans, axis=1))
+    cuts = np.sort(np.concatenate(spans, axis=1), axis=None)
+    cuts = cuts[np.diff(cuts, prepend=-1) > 0]  # `unique` would hash them, which is slower.
     covered = np.empty((len(spans), max(len(cuts) - 1, 0)))
     for row, (starts, stops) in zip(covered, spans, strict=True):
         opened, closed = (np.searchsorted(ends, cuts[:-1], "right") for ends in (starts, stops))

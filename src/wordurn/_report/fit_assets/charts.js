@@ -111,7 +111,7 @@ function mapChart() {
       lines.map((word, line) => svg("text", { x, y: at(line + 1) }, shortened(word, r / 3.3))));
   });
   const width = right - left;
-  const style = `min-width:${(0.8 * width).toFixed(0)}px;max-width:${(1.1 * width).toFixed(0)}px`;
+  const style = `min-width:${((topics.length > 50 ? 0.7 : 0.8) * width).toFixed(0)}px;max-width:${(1.1 * width).toFixed(0)}px`;
   return svg("svg", { class: "map", viewBox: `${left} ${top} ${width} ${bottom - top}`, style }, links, bubbles);
 }
 

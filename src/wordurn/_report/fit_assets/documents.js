@@ -28,7 +28,8 @@ function coverage() {
   const withText = documents.texts.filter(Boolean).length;
   const cut = documents.texts.some((text) => text?.[2] > 0);
   if (withText === data.nDocuments && !cut) return null;
-  return note(`This page lists ${count(listed.length)} of ${counted(data.nDocuments, "document")}, `,
+  const some = listed.length === data.nDocuments ? "all" : `${count(listed.length)} of`;
+  return note(`This page lists ${some} ${counted(data.nDocuments, "document")}, `,
     `and holds the ${cut ? "text or its opening" : "text"} for ${count(withText)} of them.`);
 }
 
