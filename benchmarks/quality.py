@@ -158,23 +158,31 @@ def in_our_order(phi: np.ndarray, terms: list[str], data: Data) -> np.ndarray:
     return np.asarray(phi)[:, [places[term] for term in data.training.vocabulary]]
 
 
-def wordurn(data: Data, _: Results) -> Iterator[Model]:
-    lda, options = wu.LDA(TOPICS), {"cores": 1, "random_seed": SEED, "progressbar": False}
-    assert (lda.alpha, lda.beta) == (ALPHA, BETA)
-    lda.sample(data.training, draws=2, tune=1, thin=1, **options).phi  # noqa: B018  Compiles.
+def _wordurn(label: str, data: Data, *, optimize_priors: bool) -> Model:
+    lda = wu.LDA(TOPICS, alpha=ALPHA, beta=BETA)  # Its default priors.
+    options = {"cores": 1, "random_seed": SEED, "progressbar": False}
+    sample = partial(lda.sample, data.training, optimize_priors=optimize_priors, **options)
+    sample(draws=2, tune=1, thin=1).phi.to_numpy()  # Compiles.
     elapsed = stopwatch()
-    fit = lda.sample(data.training, **options)
+    fit = sample()
     shown, seconds = fit.phi.to_numpy(), elapsed()
     draws = range(fit.n_draws // STATES - 1, fit.n_draws, fit.n_draws // STATES)
     tables = [
-        Table(fit._posterior.phi_given(chain, draw), ALPHA)
+        Table(fit._posterior.phi_given(chain, draw), fit._posterior.alpha[chain, draw])
         for chain in range(fit.n_chains)
         for draw in draws
     ]
-    transform = partial(fit.transform, data.test, cores=1)
-    yield Model("wordurn, default fit", tables, seconds, transform, shown)
-    yield Model("wordurn, ten states of one of its chains", tables[:STATES], np.nan)
-    yield Model("wordurn, that chain's last state", [tables[STATES - 1]], np.nan)
+    return Model(label, tables, seconds, partial(fit.transform, data.test, cores=1), shown)
+
+
+def wordurn(data: Data, _: Results) -> Iterator[Model]:
+    yield (model := _wordurn("wordurn, default fit", data, optimize_priors=False))
+    yield Model("wordurn, ten states of one of its chains", model.tables[:STATES], np.nan)
+    yield Model("wordurn, that chain's last state", [model.tables[STATES - 1]], np.nan)
+
+
+def wordurn_learned(data: Data, _: Results) -> Iterator[Model]:
+    yield _wordurn("wordurn, `optimize_priors=True`", data, optimize_priors=True)
 
 
 def _tomotopy_model(documents: list[list[str]], seed: int, *, learn_alpha: bool):
@@ -312,7 +320,7 @@ def sklearn_timed(data: Data, results: Results) -> Iterator[Model]:
 RUNS = {
     run.__name__.replace("_", "-"): run
     for run in (
-        *(wordurn, tomotopy, topica, gensim, sklearn),
+        *(wordurn, wordurn_learned, tomotopy, topica, gensim, sklearn),
         *(tomotopy_timed, topica_timed, gensim_timed, sklearn_timed, tomotopy_averaged),
     )
 }
@@ -327,7 +335,7 @@ def print_table(name: str, data: Data, results: Results) -> None:
         mean = losses.sum() / tokens.sum()
         return mean, np.std(losses - mean * tokens, ddof=1) / tokens.mean() / len(tokens) ** 0.5
 
-    print(f"\n| {name.upper()} | fit, s | perplexity | ours is lower by | NPMI | transform, s |")
+    print(f"\n| {name.upper()} | fit, s | perplexity | default is lower by | NPMI | transform, s |")
     print("| --- | --: | --: | --: | --: | --: |")
     for row in (row for run in RUNS for row in results.get(run, [])):
         loss, error = mean_and_error(-np.array(row["logs"]))

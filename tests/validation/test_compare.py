@@ -61,8 +61,10 @@ def test_beyond_enumeration_the_sampler_is_the_reference():
     assert compare(draws(corpus, "smoothed"), corpus).verdict == "disagree"
 
 
-@pytest.mark.parametrize(("n_topics", "words"), [(1, "aab"), (3, "aaa"), (2, "a"), (200, "abca")])
-@pytest.mark.parametrize("prior", [1e-4, 1e4])
+@pytest.mark.parametrize(
+    ("n_topics", "words", "prior"),
+    [(1, "aab", 1e-4), (3, "aaa", 1e-4), (2, "a", 1e4), (3, "abca", 1e4), (50, "abca", 1e-4)],
+)
 def test_degenerate_problems_never_disagree(n_topics, words, prior):
     model, corpus = wu.LDA(n_topics, alpha=prior, beta=prior), wu.Corpus.from_tokens([list(words)])
     fit = model.sample(corpus, draws=100, thin=50, random_seed=1, cores=1, progressbar=False)

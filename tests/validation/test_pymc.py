@@ -4,6 +4,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytest
+import xarray as xr
 from scipy import stats
 
 import wordurn as wu
@@ -123,3 +124,21 @@ def test_the_quick_suite_catches_a_pymc_model_with_the_wrong_prior(monkeypatch):
         ("PyMC against enumeration, on a toy", "disagree")
     ]
     assert result.false_alarm == 0.01
+
+
+@pytest.mark.usefixtures("interpreted")
+def test_each_non_zero_count_is_computed_once_and_each_token_reported():
+    declared = PER_TOPIC.to_pymc(CORPUS)
+    (each,) = declared.logp([declared["w"]], sum=False)
+    assert each.owner.inputs[0].eval(declared.initial_point(), on_unused_input="ignore").shape == (
+        4,
+    )
+    with declared:
+        prior = pm.sample_prior_predictive(2, random_seed=0)["prior"].to_dataset()
+        tree = pm.compute_log_likelihood(
+            xr.DataTree.from_dict({"posterior": prior}), progressbar=False
+        )
+    expected = (prior["theta"].values @ prior["phi"].values)[
+        ..., CORPUS.token_documents(), CORPUS.terms
+    ]
+    np.testing.assert_allclose(tree["log_likelihood"]["w"], np.log(expected))

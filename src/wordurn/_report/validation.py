@@ -33,7 +33,8 @@ _HOW_TO_READ = {
     "claim. The mark is the share that did, and the grey bar is the range that chance allows.",
     "predictive": "The mark is the real corpus, and the grey bar is the range of corpora that the "
     "fitted model writes. A mark to the right means that terms cluster in documents more than "
-    "LDA allows. That is a limit of the model, and no fault of the sampler.",
+    "LDA allows; to the left, that they are spread more evenly, as boilerplate is. Either is a "
+    "limit of the model, and no fault of the sampler.",
 }
 
 

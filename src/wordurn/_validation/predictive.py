@@ -46,7 +46,13 @@ def predictive_checks(fit: Fit, settings: Settings) -> list[Check]:
     settings.notes.append(f"The replicas come from {len(draws)} draws of chain {chain}.")
     share = settings.false_alarm / 2
     return [
-        _check("Burstiness", ["tokens that repeat a term in a document"], "share", repeats, share),
+        _check(
+            "Burstiness",
+            ["tokens that repeat a term in a document"],
+            "of all tokens",
+            repeats,
+            share,
+        ),
         _check("Terms and documents within a topic", topics, "bits", information, share),
     ]
 
@@ -98,4 +104,4 @@ def _check(name: str, quantities: list[str], unit: str, values: Floats, share: f
         }
     )
     smallest = float(np.median((limit + special.ndtri(POWER)) * error))
-    return Check(name, *judge(table), share, smallest, f"in {unit}", "predictive", table)
+    return Check(name, *judge(table), share, smallest, unit, "predictive", table)

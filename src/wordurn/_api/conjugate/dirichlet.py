@@ -32,12 +32,11 @@ def labels_of(values: Any) -> pd.Index | None:
     if isinstance(values, Corpus):
         return pd.Index(values.vocabulary)
     if isinstance(values, Mapping):
-        return pd.Index(list(values), tupleize_cols=False)
+        return cast(pd.Index, pd.Index(list(values), tupleize_cols=False))
     if not isinstance(values, pd.Series | pd.DataFrame):
         return None
     labels = values.axes[-1]
-    is_default = isinstance(labels, pd.RangeIndex) and labels.start == 0
-    return None if is_default else cast(pd.Index, labels)
+    return None if isinstance(labels, pd.RangeIndex) and labels.start == 0 else labels
 
 
 def numbers_of(values: Any) -> Any:
