@@ -1,5 +1,7 @@
 """Which kernel runs a problem, and how its chains are grouped."""
 
+from numba.core.codegen import get_host_cpu_features
+
 from wordurn._core.checks import one_of
 from wordurn._core.errors import InputError
 from wordurn._core.priors import Priors
@@ -24,7 +26,7 @@ def choose_kernel(kernel: str, priors: Priors, chains: int) -> str:
         )
     if kernel != "auto":
         return kernel
-    most_topics = {1: 160, 2: 280}.get(chains, 400)  # Where the two kernels' speeds cross.
+    most_topics = {1: 160, 2: 280}.get(chains, 400)  # Near where the two speeds cross.
     lanes = priors.n_topics <= most_topics and product >= _FINEST_FLOAT32_PRIORS
     return "lanes" if lanes else "sparse"
 
@@ -43,10 +45,10 @@ def _smallest_product(priors: Priors) -> float:
 
 def group_chains(settings: Settings, n_topics: int, cores: int) -> list[range]:
     """The widest groups that still give every core one. The draws do not depend on this."""
-    chains = settings.chains
-    # Eight chains save some overhead, but with more topics their sums no longer fit the registers.
-    limit = 1 if settings.kernel != "lanes" else 8 if n_topics <= 32 else 4
-    width = 1
+    # Eight chains save some overhead, but with more topics they crowd the registers and the cache.
+    few_topics = n_topics <= (128 if "+avx512f" in get_host_cpu_features() else 32)
+    limit = 1 if settings.kernel != "lanes" else 8 if few_topics else 4
+    chains, width = settings.chains, 1
     while width < limit and 2 * width <= -(-chains // cores):
         width *= 2
     groups, first = [], 0

@@ -34,6 +34,7 @@ from wordurn._gibbs.snapshots import take_snapshot
 STRANDS = 8
 _CACHE_LINE = 64
 _PREFETCH_DISTANCE = 2
+_TOKEN_COST = 3  # Of refreshing one token's weight, in topics of a full pass.
 
 
 class Tables(NamedTuple):
@@ -231,27 +232,49 @@ def run(
     u = np.uint64  # Unsigned indices spare Numba's check for negative ones.
     lanes = len(keys)
     z, counts, priors, weights = tables.z, tables.counts, tables.priors, tables.weights
-    loaded = -1
+    n_slots, loaded = u(len(weights)), -1
+
+    def reweigh(slot: np.uint64) -> None:
+        outer, total = u(2) * slot, u(2) * slot + u(1)
+        above = np.float32(counts[outer]) + priors[outer]
+        weights[slot] = above / (np.float32(counts[total]) + priors[total])
+
+    def slot_of(token: int, lane: int) -> np.uint64:
+        return u(z[u(token * lanes + lane)] * lanes + lane)
+
     for sweep in range(sweeps):
         for word in range(8):
             for lane in range(lanes):
                 bits = mix(keys[lane] + u(8 * (first_sweep + sweep) + word + 1) * GOLDEN)
                 tables.random[word * lanes + lane] = bits >> u(32)
+        before = -1
         for group in range(len(starts) - 1):
             first, stop = starts[group], starts[group + 1]
             if first == stop:
                 continue
+            # Only this group's topics and the last one's change weight, so few tokens spare a pass.
+            few = before >= 0 and _TOKEN_COST * (stop - before) * lanes < len(weights)
             if prior_of_group[group] != loaded:
-                loaded = prior_of_group[group]
-                for slot in range(len(weights)):
-                    priors[2 * slot] = outer_priors[loaded, slot]
-            for slot in range(len(weights)):
-                counts[2 * slot] = 0
+                loaded, few = prior_of_group[group], False
+                for slot in range(n_slots):
+                    priors[u(2) * slot] = outer_priors[loaded, slot]
+            if few:
+                for token in range(before, first):
+                    for lane in range(lanes):
+                        counts[u(2) * slot_of(token, lane)] = 0
+            else:
+                for slot in range(n_slots):
+                    counts[u(2) * slot] = 0
             for token in range(first, stop):
                 for lane in range(lanes):
-                    counts[u(2 * (z[u(token * lanes + lane)] * lanes + lane))] += 1
-            for slot in range(len(weights)):
-                above = np.float32(counts[2 * slot]) + priors[2 * slot]
-                weights[slot] = above / (np.float32(counts[2 * slot + 1]) + priors[2 * slot + 1])
+                    counts[u(2) * slot_of(token, lane)] += 1
+            if few:
+                for token in range(before, stop):
+                    for lane in range(lanes):
+                        reweigh(slot_of(token, lane))
+            else:
+                for slot in range(n_slots):
+                    reweigh(u(slot))
             _resample(tables, keys, first, stop)
+            before = first
         take_snapshot(z, sweep + 1, sweeps, snapshots)

@@ -80,11 +80,14 @@ def run(
     blocks = np.zeros(-(-n_topics // BLOCK))
     c, sums = np.zeros(len(blocks) * BLOCK), np.zeros(n_topics + 2 * STRANDS)
     in_document, found = np.zeros(n_topics, np.int32), np.zeros(STRANDS, np.int64)
+    raised = np.zeros(n_topics)  # c after one more token, so that no draw waits for a division.
 
-    def reweigh(k: np.uint64) -> float:
-        fresh = (in_document[k] + alpha[k]) / (totals[k] + beta_sums[k])
+    def weight(k: np.uint64, added: int) -> float:
+        return float((in_document[k] + added + alpha[k]) / (totals[k] + added + beta_sums[k]))
+
+    def reweigh(k: np.uint64, fresh: float, fresh_raised: float) -> float:
         change: float = fresh - c[k]
-        c[k] = fresh
+        c[k], raised[k] = fresh, fresh_raised
         blocks[k // u(BLOCK)] += change
         return change
 
@@ -101,13 +104,12 @@ def run(
             # A full refresh now and then also clears the rounding errors of the running sums.
             if document % 64 == 0 or 4 * (stop - before) > n_topics:
                 for topic in range(n_topics):
-                    c[topic] = (in_document[topic] + alpha[topic]) / (
-                        totals[topic] + beta_sums[topic]
-                    )
+                    c[topic], raised[topic] = weight(u(topic), 0), weight(u(topic), 1)
                 total = peak = _sum_blocks(c, blocks)
             else:
                 for token in range(before, stop):
-                    total += reweigh(u(z[u(token)]))
+                    used = u(z[u(token)])
+                    total += reweigh(used, weight(used, 0), weight(used, 1))
                     peak = max(peak, total)
             before = first
 
@@ -122,16 +124,16 @@ def run(
                 term, old = u(terms[u(token)]), u(z[u(token)])
                 start, length = starts[term], np.int64(lengths[term])
                 own = find(topics, start, start + length, old)
-                counts[u(own)] -= 1
                 in_document[old] -= 1
                 totals[old] -= 1
-                total += reweigh(old)
+                total += reweigh(old, weight(old, 0), c[old])
                 if total < peak * _SHRUNK:
                     total = peak = _sum_blocks(c, blocks)
                 peak = max(peak, total)
 
                 rows = (length + STRANDS - 1) >> 2
-                s0, s1, s2, s3 = weigh(topics, counts, start, rows, c, sums)
+                s0, s1, s2, s3 = weigh(topics, counts, start, rows, own, c, sums)
+                counts[u(own)] -= 1  # Any sooner, and `weigh` would wait for this store.
                 half = s0 + s1
                 third, listed = half + s2, half + (s2 + s3)
                 row, seeded = u(row_of_term[term] if len(bases) > 1 else 0), 0.0
@@ -174,7 +176,7 @@ def run(
                 z[u(token)] = new
                 in_document[new] += 1
                 totals[new] += 1
-                total += reweigh(new)
+                total += reweigh(new, raised[new], weight(new, 1))
                 peak = max(peak, total)
         in_document[:] = 0
         take_snapshot(z, sweep + 1, sweeps, snapshots)

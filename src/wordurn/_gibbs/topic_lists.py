@@ -61,20 +61,33 @@ def _define_find(_: Value, topics: Value, start: Value, stop: Value, topic: Valu
 
 
 def _define_weigh(
-    _: Value, topics: Value, counts: Value, start: Value, rows: Value, c: Value, sums: Value
+    _: Value,
+    topics: Value,
+    counts: Value,
+    start: Value,
+    rows: Value,
+    own: Value,
+    c: Value,
+    sums: Value,
 ) -> Value:
-    """Store the running sums of count * c[topic] in strands, and return the strands' totals."""
+    """Store the running sums of count * c[topic] in strands, and return the strands' totals.
+
+    The count at the place `own` is taken as one less.
+    """
 
     def generate(context: Value, b: Value, signature: Value, values: Value) -> Value:
         simd = Simd(b)
-        topics, counts, start, rows, c, sums = _data(context, b, signature, values)
+        topics, counts, start, rows, own, c, sums = _data(context, b, signature, values)
         running = cgutils.alloca_once_value(b, simd.constant(F64, [0.0] * STRANDS))
         with cgutils.for_range(b, rows) as loop:
             row = b.mul(loop.index, I64(STRANDS))
             at = b.add(start, row)
             places = [b.zext(simd.load(topics, b.add(at, I64(j))), I64) for j in range(STRANDS)]
             weights = simd.gather(c, places)
-            products = b.fmul(b.sitofp(simd.load(counts, at, STRANDS), weights.type), weights)
+            strand = simd.splat(b.trunc(b.sub(own, at), I32), STRANDS)
+            is_own = b.icmp_signed("==", strand, simd.constant(I32, range(STRANDS)))
+            others = b.add(simd.load(counts, at, STRANDS), b.sext(is_own, strand.type))
+            products = b.fmul(b.sitofp(others, weights.type), weights)
             total = b.fadd(b.load(running), products)
             b.store(total, running)
             simd.store(total, sums, row)
@@ -82,7 +95,7 @@ def _define_weigh(
         return context.make_tuple(b, signature.return_type, totals)
 
     returns = types.UniTuple(types.float64, STRANDS)
-    return returns(topics, counts, types.int64, types.int64, c, sums), generate
+    return returns(topics, counts, *[types.int64] * 3, c, sums), generate
 
 
 def _define_scan(_: Value, sums: Value, rows: Value, share: Value, found: Value) -> Value:
