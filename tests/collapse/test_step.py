@@ -76,7 +76,7 @@ def test_with_a_hyperprior_pm_sample_matches_enumeration(compiled):
 def test_with_a_hyperprior_the_composition_is_calibrated(compiled):
     model, gibbs, nuts = compiled
     truth, start = Declared(model).prior_draws(100, seed=1), model.initial_point()
-    step, replicates = pm.CompoundStep([gibbs, nuts]), []
+    step, replicates = pm.step_methods.CompoundStep([gibbs, nuts]), []
     for number, words in enumerate(truth["w"]):
         pm.set_data({"words": words}, model)
         step.setup_chain(np.random.default_rng(number), 0, 0)

@@ -91,15 +91,15 @@ def _storable_ids(index: pd.Index) -> pd.Index:
         values = values.astype(np.int64)
     elif values.dtype.kind != "M":
         values = values.astype("str")
-    index = pd.Index(values.array, name="document")
-    if index.has_duplicates:
-        second = int(np.argmax(index.duplicated()))
+    ids: pd.Index = pd.Index(values.array, name="document")
+    if ids.has_duplicates:
+        second = int(np.argmax(ids.duplicated()))
         raise InputError(
-            f"Documents {np.argmax(index == index[second])} and {second} have the same id, "
-            f"{index.tolist()[second]!r}. Ids must be unique. For a pandas index, call "
+            f"Documents {np.argmax(ids == ids[second])} and {second} have the same id, "
+            f"{ids.tolist()[second]!r}. Ids must be unique. For a pandas index, call "
             "reset_index(drop=True) first."
         )
-    return index
+    return ids
 
 
 def storable_column(column: pd.Series) -> pd.Series:
