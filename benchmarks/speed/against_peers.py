@@ -59,7 +59,7 @@ def plot(table: pd.DataFrame, path: Path) -> None:
             axes.loglog(rows["topics"], rows[engine], style, label=engine)
         axes.set(title=name, xlabel="topics")
         axes.set_xticks(rows["topics"], map(str, rows["topics"]))
-        axes.set_yticks(ticks := [10, 30, 100, 300], map(str, ticks))
+        axes.set_yticks(ticks := [10, 30, 100, 300, 1000], map(str, ticks))
         axes.minorticks_off()
     panels[0].set_ylabel("nanoseconds a token and chain")
     panels[-1].legend(frameon=False, fontsize="small")
