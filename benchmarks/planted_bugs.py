@@ -18,6 +18,7 @@ def main():
     seeds = range(parser.parse_args().seeds)
     planted = runpy.run_path(str(Path(__file__).parents[1] / "tests/validation/planted.py"))
     print("| bug | suite | enumeration | calibration | coverage | Geweke | recovery |")
+    print("| --- " * 7 + "|")
     for bug, description in {None: "none", **planted["BUGS"]}.items():
         sampler = planted["Planted"](bug)
         results = [

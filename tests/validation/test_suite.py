@@ -1,12 +1,16 @@
 """The quick suite catches planted bugs, and passes correct samplers."""
 
+import dataclasses
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linear_sum_assignment
 from validation.planted import BUGS, Planted
 
 import wordurn as wu
 from wordurn import testing
+from wordurn._validation.check import COLUMNS
 from wordurn._validation.lda_joint import calibration_checks, geweke_check
 from wordurn._validation.lda_recovery import recovery_check
 from wordurn._validation.lda_suite import sampler_checks
@@ -81,6 +85,17 @@ def test_a_sampler_that_ignores_the_data_recovers_nothing():
         return {"theta": theta, "phi": rng.dirichlet([model.beta] * corpus.n_terms, (*size, 3))}
 
     assert recovery_check(prior, Settings(0), 0.002).verdict == "disagree"
+
+
+def test_beating_a_one_sided_bound_is_not_shown_as_a_gap():
+    table = pd.DataFrame(
+        [["fit", "mean", 9.0, 0.0, -3.0, np.inf, 9.0], ["overlap", "mean", -1, 0, -3, np.inf, -1]],
+        columns=COLUMNS,
+    )
+    check = wu.Check("Recovery", "agree", "", 0.01, kind="recovery", table=table)
+    result = dataclasses.replace(validate(Planted()), checks=(check,))
+    assert " 1.0 se" in repr(result)
+    assert "| at least -3 |" in result.to_markdown()
 
 
 def test_a_sampler_that_gives_only_topics_gets_the_checks_that_apply():

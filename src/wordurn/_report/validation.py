@@ -1,5 +1,6 @@
 """The validation report, as HTML and as Markdown."""
 
+import math
 import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -65,9 +66,14 @@ def _environment() -> jinja2.Environment:
         "markdown": _as_markdown_text,
         "visible_error": visible_error,
         "number": "{:.4g}".format,
+        "allowed": _allowed,
         "percent": lambda share: f"{100 * share:.2g}%",
     }
     return environment
+
+
+def _allowed(lower: float, upper: float) -> str:
+    return f"at least {lower:.4g}" if math.isinf(upper) else f"{lower:.4g} to {upper:.4g}"
 
 
 def _as_markdown_text(text: object) -> str:

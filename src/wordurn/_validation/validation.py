@@ -159,7 +159,9 @@ def visible_error(check: Check) -> str:
 
 
 def _cells(check: Check) -> tuple[str, str, str, str, str, str]:
-    gap = "-" if check.table.empty else f"{check.table['z'].abs().max():.1f} se"
+    z, one_sided = check.table["z"], check.table["upper"] == np.inf
+    gaps = z.mask(one_sided & (z > 0), 0).abs()  # Beating a one-sided bound is no gap.
+    gap = "-" if check.table.empty else f"{gaps.max():.1f} se"
     count, rate = f"{len(check.table):,}", f"{check.false_alarm:.2%}"
     return printable(check.name), check.verdict, count, gap, visible_error(check), rate
 
