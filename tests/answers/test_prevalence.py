@@ -33,6 +33,13 @@ def test_every_document_has_a_group(fit, by, bins, sizes):
     assert fit.prevalence(by, bins=bins).xs(0, level="topic")["documents"].tolist() == sizes
 
 
+@pytest.mark.parametrize("other", ["WHIG", "Whig.", " Whig", "\uff37hig"])
+def test_two_spellings_of_a_group_stay_apart_with_a_warning(fit, other):
+    with pytest.warns(wu.WordurnWarning, match="'Whig'.* separate groups"):
+        table = fit.prevalence(["Whig"] * 59 + [other])
+    assert table.loc[(other, 0), "documents"] == 1
+
+
 @pytest.mark.parametrize("size", [3, 30])
 def test_intervals_hold_their_share_of_true_draws(size):
     """Each state's Beta stands in for a mean of Dirichlet draws, at the default sparse alpha."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from wordurn._api.answers_base import AnswersBase
 from wordurn._core import checks
-from wordurn._results.groups import Bins, group_documents
+from wordurn._results.groups import Bins, group_documents, warn_of_respellings
 from wordurn._results.prevalence import group_prevalence
 
 
@@ -31,6 +31,7 @@ class Prevalence(AnswersBase):
         prob = checks.probability("prob", prob)
         values = self._document_values("by", by)
         codes, groups = group_documents(values, bins)
+        warn_of_respellings(groups)
         means, bounds = group_prevalence(self._posterior, codes, prob, [bool(population)])
         columns = {
             "prevalence": means.ravel(),

@@ -1,6 +1,7 @@
 """Sort documents into groups by a column's values."""
 
 import numbers
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
-from wordurn._core.errors import InputError
+from wordurn._core.errors import InputError, warn
 
 type Bins = int | Sequence[float] | str | None
 
@@ -33,6 +34,16 @@ def group_documents(values: "pd.Series[Any]", bins: Bins) -> tuple[Array, pd.Ind
             "Pass bins, or a coarser column."
         )
     return codes.astype(np.int64), pd.Index(groups)
+
+
+def warn_of_respellings(groups: pd.Index) -> None:
+    """Groups stay as written, since "US" and "us" may really differ."""
+    seen: dict[str, str] = {}
+    for name in (group for group in groups if isinstance(group, str)):
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if (first := seen.setdefault(plain, name)) != name:
+            warn(f"{first!r} and {name!r} are separate groups. If they are one, spell them alike.")
+            return
 
 
 def as_dates(values: "pd.Series[Any]") -> "pd.Series[Any]":
