@@ -28,7 +28,7 @@ def peers(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def cores(options: argparse.Namespace) -> Iterator[Row]:
-    for name, n_topics in ("AP", 20), ("AP", 50), ("NIPS", 50):
+    for name, n_topics in ("AP", 20), ("AP", 50), ("AP", 200), ("NIPS", 50):
         if name in options.only:
             path = options.corpora / FILES[name]
             row = whole_fits.in_new_process(whole_fits.default_fit, path, n_topics)
