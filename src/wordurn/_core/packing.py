@@ -6,7 +6,7 @@ counts the zeros since the last one, and then `count` if it is above 1. Numbers 
 
 import numpy as np
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled, inlined
 
 
@@ -30,6 +30,9 @@ def _put(out: Array, at: int, number: int) -> int:
 @inlined
 def put_cell(out: Array, at: int, gap: int, count: int) -> int:
     """Append one cell, and return the next free place."""
+    if (2 * gap | count) < 128 and at + 1 < len(out):  # The usual case, without a hard branch.
+        out[at], out[at + 1] = 2 * gap + (count > 1), count
+        return at + 1 + (count > 1)
     at = _put(out, at, 2 * gap + (count > 1))
     return _put(out, at, count) if count > 1 else at
 
@@ -50,11 +53,44 @@ def _get(packed: Array, at: int, stop: int) -> tuple[int, int]:
 @inlined
 def get_cell(packed: Array, at: int, stop: int) -> tuple[int, int, int]:
     """The gap, the count and the next place."""
+    if at + 1 < stop:  # The usual case, without a hard branch.
+        first, second = np.int64(packed[np.uint64(at)]), np.int64(packed[np.uint64(at + 1)])
+        small = 1 + (first & 1) * (second - 1)
+        if (first | small) < 128:
+            return int(first >> 1), int(small), int(at + 1 + (first & 1))
     code, at = _get(packed, at, stop)
     count = 1
     if code & 1:
         count, at = _get(packed, at, stop)
     return code >> 1, count, at
+
+
+@inlined
+def skip(row: int, column: int, gap: int, n_columns: int) -> tuple[int, int]:
+    """The cell that follows this one after `gap` zeros."""
+    column += gap + 1
+    wraps = column >= n_columns
+    row, column = row + wraps, column - wraps * n_columns
+    if column >= n_columns:
+        row, column = row + column // n_columns, column % n_columns
+    return row, column
+
+
+@compiled
+def add_cells(
+    packed: Array, spans: Array, labels: Array, by_row: Floats, by_label: Floats, out: Floats
+) -> None:
+    """Add each table `t` to `out[row, label]`, divided by `by_row[row] + by_label[t, label]`."""
+    u, (n_rows, n_columns) = np.uint64, out.shape
+    for table in range(len(spans)):
+        at, stop, row, column = spans[table, 0], spans[table, 1], 0, -1
+        while at < stop:
+            gap, count, at = get_cell(packed, at, stop)
+            row, column = skip(row, column, gap, n_columns)
+            if row >= n_rows:
+                break
+            label = u(labels[table, u(column)])
+            out[u(row), label] += count / (by_row[u(row)] + by_label[table, label])
 
 
 @compiled
@@ -64,9 +100,7 @@ def unpack_cells(packed: Array, n_rows: int, n_columns: int) -> tuple[Array, Arr
     at, n, row, column = 0, 0, 0, -1
     while at < len(packed):
         gap, count, at = get_cell(packed, at, len(packed))
-        column += gap + 1
-        if column >= n_columns:
-            row, column = row + column // n_columns, column % n_columns
+        row, column = skip(row, column, gap, n_columns)
         if row >= n_rows:
             break
         cells[0, n], cells[1, n], cells[2, n] = row, column, count

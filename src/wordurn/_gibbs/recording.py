@@ -6,7 +6,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled, inlined
-from wordurn._core.packing import get_cell, most_packed_bytes, put_cell
+from wordurn._core.packing import get_cell, most_packed_bytes, put_cell, skip
 from wordurn._core.trace import ASSIGNMENTS, DOCUMENT_COUNTS, TERM_COUNTS, Draws, frozen_bytes
 from wordurn._gibbs.problem import Problem
 
@@ -46,13 +46,18 @@ def record(
 
 
 @inlined
-def _drain(table: Array, zeros: int, out: Array, at: int) -> tuple[int, int]:
-    """Pack a stretch of cells that follows `zeros` empty ones, and clear it."""
-    last = -1 - zeros
-    for cell in range(len(table)):
-        if table[cell]:
-            at = put_cell(out, at, cell - last - 1, table[cell])
-            table[cell], last = 0, cell
+def _drain(table: Array, zeros: int, found: Array, out: Array, at: int) -> tuple[int, int]:
+    """Pack a stretch of cells that follows `zeros` empty ones, and clear it. `found` is scratch."""
+    u, last = np.uint64, -1 - zeros
+    for first in range(0, len(table), len(found)):
+        n_found = 0
+        for cell in range(first, min(first + len(found), len(table))):
+            found[u(n_found)] = cell  # A branch on the count would often be mispredicted.
+            n_found += table[u(cell)] != 0
+        for place in range(n_found):
+            cell = found[place]
+            at = put_cell(out, at, cell - last - 1, table[u(cell)])
+            table[u(cell)], last = 0, cell
     return len(table) - last - 1, at
 
 
@@ -70,7 +75,7 @@ def _pack(
 ) -> int:
     u, n_topics = np.uint64, topic_tokens.shape[2]
     outer, inner = np.zeros(n_topics, np.int32), np.zeros(n_inner * n_topics, np.int32)
-    at = 0
+    found, at = np.empty(1024, np.int64), 0
     for chain in range(z.shape[2]):
         for draw in range(len(z)):
             span, totals, zeros = spans[chain, draw], topic_tokens[chain, draw], 0
@@ -82,9 +87,9 @@ def _pack(
                     inner[u(ids[u(token)] * n_topics + topic)] += 1
                 for topic in range(n_topics):
                     totals[topic] += outer[topic]
-                zeros, at = _drain(outer, zeros, out, at)
+                zeros, at = _drain(outer, zeros, found, out, at)
             span[outer_part, 1] = span[inner_part, 0] = at
-            zeros, at = _drain(inner, 0, out, at)
+            zeros, at = _drain(inner, 0, found, out, at)
             span[inner_part, 1] = at
     return at
 
@@ -107,9 +112,7 @@ def _sum_log_rising(
     total, at, row, topic = 0.0, 0, 0, -1
     while at < len(packed):
         gap, count, at = get_cell(packed, at, len(packed))
-        topic += gap + 1
-        while topic >= n_topics:
-            row, topic = row + 1, topic - n_topics
+        row, topic = skip(row, topic, gap, n_topics)
         if len(priors) > 1 or count >= _REMEMBERED_COUNTS:
             total += _log_rising(
                 priors[row_of[row] if len(priors) > 1 else 0, topic] * scale, count

@@ -11,7 +11,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
-from wordurn._core.packing import get_cell
+from wordurn._core.packing import add_cells, get_cell, skip
 from wordurn._core.parallel import run_tasks
 from wordurn._core.trace import TERM_COUNTS, Trace
 
@@ -93,7 +93,8 @@ def _align_draws(trace: Trace, chain: int, n_terms: int, classes: Array) -> tupl
 
     def profile(draws: slice, labels: Array) -> Array:
         counts = np.zeros((n_terms, n_topics))
-        _add_counts(trace.packed, spans[draws].copy(), labels, counts)
+        undivided = np.ones(n_terms), np.zeros(labels.shape)
+        add_cells(trace.packed, spans[draws].copy(), labels, *undivided, counts)
         counts /= np.maximum(counts.sum(axis=0), 1)
         return np.sqrt(counts, dtype=np.float32)
 
@@ -169,27 +170,10 @@ def _draw_overlaps(packed: Array, spans: Array, tokens: Array, target: Array) ->
         at, stop, term, topic = spans[draw, 0], spans[draw, 1], 0, -1
         while at < stop:
             gap, count, at = get_cell(packed, at, stop)
-            topic += gap + 1
-            while topic >= n_topics and term < n_terms:
-                term, topic = term + 1, topic - n_topics
-            if term == n_terms:
+            term, topic = skip(term, topic, gap, n_topics)
+            if term >= n_terms:
                 break
             root = np.float32(np.sqrt(count / tokens[draw, topic]))
             for other in range(n_topics):
                 overlaps[draw, topic, other] += root * target[term, other]
     return overlaps
-
-
-@compiled
-def _add_counts(packed: Array, spans: Array, labels: Array, out: Floats) -> None:
-    n_terms, n_topics = out.shape
-    for draw in range(len(spans)):
-        at, stop, term, topic = spans[draw, 0], spans[draw, 1], 0, -1
-        while at < stop:
-            gap, count, at = get_cell(packed, at, stop)
-            topic += gap + 1
-            while topic >= n_topics and term < n_terms:
-                term, topic = term + 1, topic - n_topics
-            if term == n_terms:
-                break
-            out[term, labels[draw, topic]] += count

@@ -13,7 +13,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
-from wordurn._core.packing import cursors_for, unpack_cells, unpack_rows
+from wordurn._core.packing import add_cells, cursors_for, unpack_cells, unpack_rows
 from wordurn._core.priors import Priors
 from wordurn._core.seeds import stream
 from wordurn._core.trace import ASSIGNMENTS, DOCUMENT_COUNTS, TERM_COUNTS, Trace, topic_dtype
@@ -125,19 +125,24 @@ class Posterior:
         alpha_sums = self.alpha[chain].sum(axis=1)
         lengths, length_of = np.unique(self.lengths, return_inverse=True)
         theta: Floats = (1 / (lengths[:, None] + alpha_sums) @ self.alpha[chain])[length_of]
-        for draw in range(self.n_draws):
-            documents, topics, counts = self.document_cells(chain, draw)
-            theta[documents, topics] += counts / (self.lengths[documents] + alpha_sums[draw])
+        by_topic = np.repeat(alpha_sums[:, None], self.n_topics, axis=1)
+        self._add_draws(chain, DOCUMENT_COUNTS, self.lengths.astype(float), by_topic, theta)
         return theta / self.n_draws
 
     def chain_phi(self, chain: int) -> Floats:
         """One chain's posterior mean, as topics × terms."""
         masses = self._topic_masses[chain]
-        phi: Floats = self.priors.beta * (self.beta_scale[chain] @ (1 / masses))[:, None]
-        for draw in range(self.n_draws):
-            terms, topics, counts = self.term_cells(chain, draw)
-            phi[topics, terms] += counts / masses[draw, topics]
-        return phi / self.n_draws
+        phi: Floats = np.multiply(
+            self.priors.beta.T, self.beta_scale[chain] @ (1 / masses), order="C"
+        )
+        self._add_draws(chain, TERM_COUNTS, np.zeros(len(phi)), masses, phi)
+        return np.divide(phi.T, self.n_draws, order="C")
+
+    def _add_draws(
+        self, chain: int, part: int, by_row: Floats, by_topic: Floats, out: Floats
+    ) -> None:
+        spans = np.ascontiguousarray(self.trace.draws.spans[chain, :, part])
+        add_cells(self.trace.packed, spans, self.alignment.labels[chain], by_row, by_topic, out)
 
     @cached_property
     def theta_mean(self) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
-from wordurn._core.packing import get_cell
+from wordurn._core.packing import get_cell, skip
 from wordurn._core.trace import frozen_bytes
 
 
@@ -63,9 +63,7 @@ def _add_counts(
     at, term, own = 0, 0, -1
     while at < len(packed):
         gap, count, at = get_cell(packed, at, len(packed))
-        own += gap + 1
-        while own >= len(labels) and term < len(rows):
-            term, own = term + 1, own - len(labels)
+        term, own = skip(term, own, gap, len(labels))
         if term >= len(rows):
             break
         if rows[term] >= 0:
