@@ -10,6 +10,7 @@ from wordurn._gibbs.lanes_kernel import STRANDS, Tables
 from wordurn._gibbs.problem import Problem
 
 _CACHE_LINE = 64
+_CACHED_BYTES = 2**22  # The rows of a larger table come from memory, so they are asked for sooner.
 
 
 def padded(n_topics: int) -> int:
@@ -37,10 +38,11 @@ class Lanes:
         self._keys = tuple(np.uint64(key) for key in keys)
         slots = padded(problem.priors.n_topics) * len(keys)
         narrow = problem.largest_inner_count < 2**16
+        inner = _aligned_zeros(problem.n_inner * slots, np.uint16 if narrow else np.uint32)
         self._tables = tables = Tables(
             ids=problem.ids,
             z=z.reshape(-1),
-            inner=_aligned_zeros(problem.n_inner * slots, np.uint16 if narrow else np.uint32),
+            inner=inner,
             inner_prior=None,
             counts=_aligned_zeros(2 * slots, np.int32),
             priors=_aligned_zeros(2 * slots, np.float32),
@@ -48,8 +50,9 @@ class Lanes:
             sums=_aligned_zeros(slots, np.float32),
             random=_aligned_zeros(8 * len(keys), np.uint32),
             add_late=_weights_never_fall(problem),
+            prefetch_distance=2 if inner.nbytes < _CACHED_BYTES else 6,
         )
-        inner = tables.inner.reshape(problem.n_inner, slots)
+        inner = inner.reshape(problem.n_inner, slots)
         _fill(problem.ids, z, inner)
         tables.counts[1::2] = inner.sum(axis=0)
 

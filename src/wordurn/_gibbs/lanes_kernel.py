@@ -33,7 +33,6 @@ from wordurn._gibbs.snapshots import take_snapshot
 
 STRANDS = 8
 _CACHE_LINE = 64
-_PREFETCH_DISTANCE = 2
 _TOKEN_COST = 3  # Of refreshing one token's weight, in topics of a full pass.
 
 
@@ -50,6 +49,7 @@ class Tables(NamedTuple):
     sums: Array  # [slot] float32, scratch
     random: Array  # [4, 2, chain] uint32: two xoshiro128++ generators a chain
     add_late: bool  # Allowed only if counting a token in cannot lower a weight.
+    prefetch_distance: int  # In tokens.
 
 
 class _Emitter(Simd):
@@ -69,7 +69,7 @@ class _Emitter(Simd):
         add_is_due = cgutils.alloca_once_value(b, cgutils.false_bit)
         self.update(first, -1)
         with cgutils.for_range_slice(b, first, stop, I64(1)) as (token, _):
-            ahead = b.add(token, I64(_PREFETCH_DISTANCE))
+            ahead = b.add(token, self.t.prefetch_distance)
             ahead = b.select(b.icmp_signed("<", ahead, last_token), ahead, last_token)
             row, uniforms = self.row_of(token), self.next_uniforms()
             totals = self.accumulate(row, self.row_of(ahead))
