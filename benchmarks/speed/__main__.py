@@ -1,6 +1,7 @@
 """Every figure in docs/speed.md. It needs Linux, two idle cores and about an hour."""
 
 import argparse
+import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -36,8 +37,10 @@ def cores(options: argparse.Namespace) -> Iterator[Row]:
 
 
 def scale(_: argparse.Namespace) -> Iterator[Row]:
-    for n_tokens in 10**6, 10**7, 10**8:
-        yield {"tokens": n_tokens, **whole_fits.in_new_process(whole_fits.large_corpus, n_tokens)}
+    """The sizes take turns, because a shared machine's speed drifts from one minute to the next."""
+    for turn, n_tokens in itertools.product(range(1, 4), (10**6, 10**7, 10**8)):
+        row = whole_fits.in_new_process(whole_fits.large_corpus, n_tokens)
+        yield {"turn": turn, "tokens": n_tokens, **row}
 
 
 def one_chain(options: argparse.Namespace) -> Iterator[Row]:
