@@ -1,6 +1,6 @@
 """Time a default fit's summaries beside the fit itself, and watch the peak of memory.
 
-python benchmarks/answers.py --corpora ../shared/corpora
+python benchmarks/answers.py --corpora DIR
 """
 
 import argparse
