@@ -80,8 +80,9 @@ def _draw_topics(
     gammas = rng.standard_gamma(phi[block], out=phi[block])
     totals = gammas.sum(axis=1)
     # Only a topic with no tokens can underflow as a whole. Its counts call for the careful draw.
-    for topic in np.flatnonzero(counts[block].sum(axis=1) == 0):
-        gammas[topic], totals[topic] = draw_dirichlet(rng, beta[block][topic]), 1.0
+    empty = ~counts[block].any(axis=1)
+    if empty.any():
+        gammas[empty], totals[empty] = draw_dirichlet(rng, beta[block][empty]), 1.0
     gammas /= totals[:, None]
 
 
