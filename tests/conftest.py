@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 # Tests run one to a core, so a library's own thread pool would only get in the way.
@@ -11,6 +12,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# A run in the background inherits an ignored SIGINT, and the tests of Ctrl-C need the usual one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
 

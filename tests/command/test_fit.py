@@ -170,8 +170,6 @@ def test_ctrl_c_saves_the_draws_so_far(fit, tmp_path):
         [sys.executable, "-m", "wordurn", "fit", *arguments, "--checkpoint-every", "0.2"],
         stderr=subprocess.PIPE,
         text=True,
-        # A test run in the background inherits an ignored SIGINT.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not (tmp_path / "saved.nc").exists() and process.poll() is None:
             time.sleep(0.05)
