@@ -1,4 +1,4 @@
-"""Every figure in docs/speed.md. It needs Linux, two idle cores and about an hour."""
+"""The tables of samplers in docs/speed.md. It needs Linux, two idle cores and about an hour."""
 
 import argparse
 import itertools
