@@ -42,7 +42,7 @@ def pymc(seeds):
     """With the whole allowance, on priors that one short run settles, compiled once."""
     import pymc as pm
 
-    from wordurn._pymc.sampling import sample_pymc
+    from wordurn._validation.pymc_sampling import sample_pymc
 
     model, corpus = toy(wu.LDA(3, alpha=0.5, beta=0.5)._priors("abcde"))
     with model.to_pymc(corpus) as declared:

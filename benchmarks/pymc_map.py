@@ -18,9 +18,9 @@ import sotu
 from arviz_stats.base import array_stats
 
 import wordurn as wu
-from wordurn._pymc.sampling import sample_pymc
 from wordurn._validation.lda_slices import toy
 from wordurn._validation.lda_witnesses import Witnesses, all_variables
+from wordurn._validation.pymc_sampling import sample_pymc
 from wordurn._validation.settings import Settings
 
 PRIORS = ["1,1", "0.3,0.3", "0.1,0.1", "0.1,0.01", "0.01,0.01"]
@@ -31,7 +31,7 @@ EFFICIENCY = "s | divergences | R-hat | least ESS | median ESS/s | least ESS/s"
 def declare(method, model, corpus):
     """`simplex` is our model in PyMC's default coordinates."""
     default = mock.patch(
-        "wordurn._pymc.lda.SinhStickBreaking", pm.distributions.transforms.SimplexTransform
+        "wordurn._models.lda.twin.SinhStickBreaking", pm.distributions.transforms.SimplexTransform
     )
     with default if method == "simplex" else nullcontext():
         return model.to_pymc(corpus, marginalize=method != "explicit")

@@ -8,14 +8,14 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from wordurn._api.lda import LDA
-from wordurn._api.perplexity import Perplexity
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.model import LDA
+from wordurn._topics.prediction.perplexity import Perplexity
 
 __all__ = ["LatentDirichletAllocation"]
 

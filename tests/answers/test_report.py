@@ -10,8 +10,8 @@ from answers.samples import THEMES, sample, topic_of
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._report import fit_documents
-from wordurn._report.topic_map import topic_map
+from wordurn._topics.page import fit_documents
+from wordurn._topics.page.topic_map import topic_map
 
 PAGES = [
     "topics",

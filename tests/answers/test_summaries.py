@@ -8,10 +8,10 @@ from answers.samples import THEMES, sample, themed_corpus, topic_of
 from numpy.testing import assert_allclose
 
 import wordurn as wu
-from wordurn._results import posterior as posterior_module
-from wordurn._results import prevalence as prevalence_module
-from wordurn._results.diagnostics import diagnose
-from wordurn._results.intervals import pooled_interval
+from wordurn._topics import posterior as posterior_module
+from wordurn._topics import prevalence as prevalence_module
+from wordurn._topics.diagnostics import diagnose
+from wordurn._topics.intervals import pooled_interval
 
 
 def test_topics_find_the_themes(fit):

@@ -3,8 +3,8 @@ from collapse.oracle import assert_matches_enumeration
 from collapse.random_models import random_model
 
 import wordurn as wu
-from wordurn._gibbs.general import kernel
-from wordurn._gibbs.general.layout import Layout
+from wordurn._engine.general import kernel
+from wordurn._engine.general.layout import Layout
 
 SEEDS = range(40)
 

@@ -11,8 +11,8 @@ from collapse.oracle import declare, quick
 from scipy import special
 
 import wordurn as wu
-from wordurn._collapse import sampling
-from wordurn._gibbs.general import chain
+from wordurn._engine.general import chain
+from wordurn._models.declared import sampling
 
 
 @pytest.fixture(scope="module")

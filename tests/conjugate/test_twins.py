@@ -61,8 +61,8 @@ def test_building_a_twin_calls_no_closed_form(case):
         model.to_pymc(case.data)
     finally:
         sys.setprofile(previous)
-    assert "wordurn._pymc.conjugate" in called
-    assert not [name for name in called if name.startswith("wordurn._exact")]
+    assert "wordurn._models.conjugate.twin" in called
+    assert not [name for name in called if name.startswith("wordurn._models.conjugate.exact")]
 
 
 @pytest.mark.parametrize("pair", [wu.BetaBinomial, wu.DirichletMultinomial])

@@ -7,7 +7,7 @@ import sys
 RACE = """
 import sys, numpy as np
 from numba.core.caching import IndexDataCacheFile
-from wordurn._gibbs.problem import _count
+from wordurn._engine.lda.problem import _count
 
 if sys.argv[1] == "race":
     IndexDataCacheFile._load_index = lambda self: {}

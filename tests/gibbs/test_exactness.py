@@ -11,7 +11,7 @@ from gibbs import oracle
 from scipy import stats
 
 import wordurn as wu
-from wordurn._gibbs import reference
+from wordurn._engine.lda import reference
 
 KERNELS = ["lanes", "sparse", "partial"]
 # Errors follow Student's t on 31 degrees of freedom, which passes this once in 50,000.

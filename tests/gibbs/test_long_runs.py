@@ -11,9 +11,9 @@ import pytest
 from gibbs import oracle
 
 import wordurn as wu
-from wordurn._api.checkpoint import Checkpoint
 from wordurn._core.interrupts import whole_results_only
-from wordurn._gibbs import run
+from wordurn._engine import driver as run
+from wordurn._engine.checkpoint import Checkpoint
 
 MODEL = wu.LDA(4)
 CORPUS = MODEL.simulate(30, 40, 50, random_seed=1).corpus

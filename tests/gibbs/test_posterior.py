@@ -10,9 +10,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import stats
 
 import wordurn as wu
-from wordurn._core import packing
-from wordurn._core.trace import frozen_bytes
-from wordurn._results import lazy, posterior
+from wordurn._core import trees
+from wordurn._engine import packing
+from wordurn._engine.trace import frozen_bytes
+from wordurn._topics import posterior
 
 MODEL = wu.LDA(3, alpha=0.2, beta=0.1)
 TRUTH = MODEL.simulate(40, 50, 30, random_seed=1)
@@ -96,7 +97,7 @@ def test_a_topic_is_not_averaged_with_a_different_one():
 
 def test_lazy_variables_equal_eager_ones(fit, monkeypatch):
     eager = fit.to_datatree(log_likelihood=True)
-    monkeypatch.setattr(lazy, "_EAGER_CELLS", 0)
+    monkeypatch.setattr(trees, "_EAGER_CELLS", 0)
     monkeypatch.setattr(posterior, "_BLOCK_CELLS", 2000)
     part = {"chain": [5, 1], "draw": slice(3, 40, 7), "topic": 2, "document": [9, 9, 0], "term": -1}
     part |= {"token": slice(None, None, -50)}
@@ -122,7 +123,7 @@ def test_arviz_reads_the_tree_unchanged(fit, monkeypatch, tmp_path):
     import arviz as az
     import matplotlib.pyplot as plt
 
-    monkeypatch.setattr(lazy, "_EAGER_CELLS", 0)
+    monkeypatch.setattr(trees, "_EAGER_CELLS", 0)
     tree = fit.to_datatree(var_names=["theta", "phi"])
     assert tree["posterior/theta"].dims == ("chain", "draw", "document", "topic")
     assert tree["posterior/phi"].dims == ("chain", "draw", "topic", "term")

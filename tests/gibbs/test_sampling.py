@@ -8,7 +8,8 @@ import pytest
 from gibbs import oracle
 
 import wordurn as wu
-from wordurn._gibbs import partial, store
+from wordurn._engine import store
+from wordurn._engine.lda import partial
 
 MODEL = wu.LDA(4)
 CORPUS = MODEL.simulate(20, 30, 40, random_seed=1).corpus

@@ -12,7 +12,7 @@ import xarray as xr
 from gibbs import oracle
 
 import wordurn as wu
-from wordurn._results import storage
+from wordurn._engine import storage
 
 MODEL = wu.LDA(3, alpha=[0.1, 0.1, 0.3], seed_words={"first": ["w1"]})
 CORPUS = wu.LDA(3).simulate(20, 30, 40, random_seed=1).corpus
@@ -100,7 +100,7 @@ def test_newer_foreign_and_missing_files_are_told_apart(path):
 def test_a_full_disk_costs_neither_the_older_file_nor_the_run(path):
     """The limit rises through the file, so that each stage of the save fails once."""
     program = """
-import os, resource, sys, warnings, wordurn as wu, wordurn._gibbs.run
+import os, resource, sys, warnings, wordurn as wu, wordurn._engine.driver
 path = sys.argv[1]
 fit, size = wu.load(path), os.path.getsize(path)
 longer = fit.extend(30, progressbar=False)
@@ -111,7 +111,7 @@ for limit in (1000, size // 2, size - 9000, size - 3000, size - 1):
     except OSError as error:
         print(error.strerror)
 resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, -1))
-wu._gibbs.run._FIRST_ROUND_TOKENS = 50_000  # So that saves fail in mid-run too.
+wu._engine.driver._FIRST_ROUND_TOKENS = 50_000  # So that saves fail in mid-run too.
 with warnings.catch_warnings(record=True) as caught:
     again = fit.model.sample(
         fit.corpus, draws=40, tune=10, thin=1, optimize_priors=True, store_assignments=True,

@@ -38,7 +38,7 @@ def test_perplexity_improves_as_topics_are_added_up_to_the_truth():
 
 
 def test_the_paired_error_matches_a_bootstrap_over_documents():
-    from wordurn._api.selection import _Score, _tabulate
+    from wordurn._models.lda.selection import _Score, _tabulate
 
     corpus, new = known.simulation().corpus[:300], known.new()
     scores = [

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.special import gammaln, logsumexp
 
 import wordurn as wu
-from wordurn._exact.enumeration import count_assignments, enumerate_lda, most_tokens
+from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda, most_tokens
 from wordurn._validation.lda_quantities import Quantities
 
 CORPUS = wu.Corpus.from_tokens([["a", "b", "a"], [], ["b", "c"]])

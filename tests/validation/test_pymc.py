@@ -9,7 +9,7 @@ from scipy import stats
 
 import wordurn as wu
 from wordurn import testing
-from wordurn._pymc.transforms import SinhStickBreaking
+from wordurn._models.lda.transforms import SinhStickBreaking
 from wordurn._validation.lda_slices import toy
 
 CORPUS = wu.Corpus.from_tokens([["a", "b", "a"], [], ["b", "c"]], ids=["x", "empty", "y"])

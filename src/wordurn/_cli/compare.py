@@ -71,8 +71,8 @@ def compare(
 def _read_draws(path: Path) -> Any:
     import xarray as xr
 
-    from wordurn._api.fit import load
-    from wordurn._results.storage import FORMAT
+    from wordurn._engine.storage import FORMAT
+    from wordurn._topics.fit import load
 
     if not path.is_file():
         raise InputError(f"--posterior: there is no file {path}.")

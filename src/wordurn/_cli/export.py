@@ -39,9 +39,9 @@ def export(
     prob: Prob = 0.9,
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
-    from wordurn._api.fit import load
-    from wordurn._api.fit_exports import TABLES
-    from wordurn._results.tables import write_table
+    from wordurn._core.tables import write_table
+    from wordurn._topics.fit import load
+    from wordurn._topics.fit_exports import TABLES
 
     if by is None and (bins is not None or population):
         raise InputError("--bins and --population need --by, the column to group documents by.")

@@ -21,7 +21,7 @@ from wordurn._cli.output import note, print_json, print_table, say
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
-    from wordurn._api.perplexity import Perplexity
+    from wordurn._topics.prediction.perplexity import Perplexity
 
 _PRINTED_TOPICS = 3
 _PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen"]
@@ -57,8 +57,8 @@ def infer(
 
     Texts are treated as the training texts were. Unseen words are skipped and counted.
     """
-    from wordurn._api.fit import load
-    from wordurn._results.tables import table_format, write_table
+    from wordurn._core.tables import table_format, write_table
+    from wordurn._topics.fit import load
 
     if perplexity is not None and (out is not None or top is not None):
         raise InputError("--perplexity prints one score, so leave out --out and --top.")

@@ -8,7 +8,7 @@ from typer import Option
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
-    from wordurn._api.lda import LDA
+    from wordurn._models.lda.model import LDA
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Model:
     ] = None
 
     def lda(self, n_topics: int) -> "LDA":
-        from wordurn._api.lda import LDA
+        from wordurn._models.lda.model import LDA
 
         alpha = _numbers("--alpha", self.alpha)
         options: dict[str, Any] = {}

@@ -39,10 +39,10 @@ def report(
     save: Annotated[Path | None, Option(metavar="FILE", help="Also save the new fit.")] = None,
 ) -> None:
     """Write one self-contained, interactive HTML page about a fit, and print its path."""
-    from wordurn._api.fit import load
     from wordurn._core import checks
     from wordurn._core.interrupts import whole_results_only
-    from wordurn._report.fit_page import check_options
+    from wordurn._topics.fit import load
+    from wordurn._topics.page.fit_page import check_options
 
     name = path.resolve().stem or "topics"
     out = out or Path(f"{name}.html")

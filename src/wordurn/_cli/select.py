@@ -31,7 +31,7 @@ def select(
     json: Json = False,
 ) -> None:
     """Compare numbers of topics by held-out perplexity and stability."""
-    from wordurn._api.selection import select_topics
+    from wordurn._models.lda.selection import select_topics
 
     candidates = [model.lda(count) for count in _counts(topics)]
     if plot is not None and plot.suffix.lower() not in _PICTURE_FORMATS:

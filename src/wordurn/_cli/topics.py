@@ -10,7 +10,7 @@ from wordurn._cli.output import print_json, print_table, say
 if TYPE_CHECKING:
     import pandas as pd
 
-    from wordurn._api.fit import Fit
+    from wordurn._topics.fit import Fit
 
 
 def topics(
@@ -23,7 +23,7 @@ def topics(
     json: Json = False,
 ) -> None:
     """Print a saved fit's topics and diagnostics."""
-    from wordurn._api.fit import load
+    from wordurn._topics.fit import load
 
     fit = load(path)
     table = fit.topics(top=top, relevance=relevance, prob=prob)

@@ -59,7 +59,7 @@ class ModelChoice(Model):
 
     def read(self, model: object, path: Path | None, reading: Reading) -> Any:
         """The data in the form that the model takes."""
-        from wordurn._api.lda import LDA
+        from wordurn._models.lda.model import LDA
 
         if path is None:
             return None

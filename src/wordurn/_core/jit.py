@@ -1,6 +1,7 @@
 """The one way in which wordurn compiles a function."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,6 +11,8 @@ from typing import Any, cast
 import numba
 from numba.core.caching import IndexDataCacheFile
 
+_IMPORT = re.compile(r"^from (wordurn\S*) import ([\w, ]*)", re.MULTILINE)
+
 
 def compiled[F: Callable[..., object]](function: F) -> F:
     """Compile on first call, without the GIL, and cache on disk where any folder is writable."""
@@ -17,8 +20,7 @@ def compiled[F: Callable[..., object]](function: F) -> F:
         dispatcher = numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # Numba found no writable cache folder.
         return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
-    package = ".".join(function.__module__.split(".")[:2])
-    stamp = numba.__version__, _fingerprint("wordurn._core"), _fingerprint(package)
+    stamp = numba.__version__, _fingerprint(function.__module__)
     name = dispatcher._cache._impl.filename_base
     dispatcher._cache._cache_file = _FilesByKey(dispatcher.stats.cache_path, name, stamp)
     return cast(F, dispatcher)
@@ -30,10 +32,20 @@ def inlined[F: Callable[..., object]](function: F) -> F:
 
 
 @cache
-def _fingerprint(package: str) -> str:
-    """Numba watches only a function's own file, but helpers from others are compiled into it."""
-    folder = Path(__file__).parents[2].joinpath(*package.split("."))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(folder.rglob("*.py"))))).hexdigest()
+def _fingerprint(module: str) -> str:
+    """A digest of a module and all that it imports from wordurn.
+
+    Numba watches only a function's own file, but helpers from others are compiled into it.
+    """
+    sources, waiting = dict[str, bytes](), [module]
+    while waiting:
+        name = waiting.pop()
+        path = Path(__file__).parents[2].joinpath(*name.split(".")).with_suffix(".py")
+        if name not in sources and path.is_file():
+            sources[name] = path.read_bytes()
+            for origin, names in _IMPORT.findall(sources[name].decode()):
+                waiting += [origin, *(f"{origin}.{each}" for each in names.split(", "))]
+    return hashlib.sha256(b"".join(sources[name] for name in sorted(sources))).hexdigest()
 
 
 class _FilesByKey(IndexDataCacheFile):  # type: ignore[misc]

@@ -2,9 +2,9 @@
 
 from matplotlib.axes import Axes
 
-from wordurn._api.conjugate.base import ConjugateModel
-from wordurn._api.conjugate.display import printable
 from wordurn._core.errors import InputError
+from wordurn._models.conjugate.base import ConjugateModel
+from wordurn._models.conjugate.display import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (

@@ -3,8 +3,8 @@
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from wordurn._api.selection import TIE, Selection
 from wordurn._core.errors import InputError
+from wordurn._models.lda.selection import TIE, Selection
 from wordurn._report.axes import BLUE, RED, axes_or_new
 
 _MOST_TICKS = 12

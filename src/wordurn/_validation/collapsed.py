@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from pymc.exceptions import SamplingError
 
-from wordurn._collapse.collapsed import CollapsedModel, sample_plan
-from wordurn._collapse.result import Options
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import run_tasks
 from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, stream
-from wordurn._pymc.sampling import sample_pymc
+from wordurn._models.declared.collapsed import CollapsedModel, sample_plan
+from wordurn._models.declared.result import Options
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.check import Check
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.declared import Declared, Values, enumerate_states
 from wordurn._validation.draws import Draws, count_divergences, posterior_variables
+from wordurn._validation.pymc_sampling import sample_pymc
 from wordurn._validation.settings import Sampler, Settings
 
 _MOST_CELLS = 200_000

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from wordurn._api.conjugate.base import ConjugateModel
-from wordurn._api.conjugate.hierarchical import Hierarchical
-from wordurn._api.conjugate.mixture import Mixture, PointMass
 from wordurn._core.errors import InputError
 from wordurn._core.seeds import child_seed
+from wordurn._models.conjugate.base import ConjugateModel
+from wordurn._models.conjugate.hierarchical import Hierarchical
+from wordurn._models.conjugate.mixture import Mixture, PointMass
 from wordurn._validation.calibration import coverage_check, rank_check, run_replicates
 from wordurn._validation.check import COLUMNS, Check, judge
 from wordurn._validation.comparison import compare_draws
@@ -99,7 +99,7 @@ def _sampled(
     case: Case, twins: list[tuple[str, Any]], settings: Settings, false_alarm: float, *, ours: bool
 ) -> Check:
     """Run each twin until one converges. If none does, run the last again, with more care."""
-    from wordurn._pymc.sampling import sample_pymc
+    from wordurn._validation.pymc_sampling import sample_pymc
 
     # A chain that must jump between components mixes more slowly.
     usual = _DRAWS * (2 if isinstance(case.model, Mixture) else 1) * (1 + settings.thorough)

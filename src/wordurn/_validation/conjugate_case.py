@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wordurn._api.conjugate.base import ConjugateModel
-from wordurn._api.conjugate.dirichlet import DirichletPair
-from wordurn._api.conjugate.mixture import Mixture, PointMass
-from wordurn._api.conjugate.pairs.dirichlet_categorical import DirichletCategorical
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.seeds import stream
-from wordurn._exact.conjugate.beliefs import NormalInverseGamma
-from wordurn._exact.conjugate.mixtures import Blend
+from wordurn._models.conjugate.base import ConjugateModel
+from wordurn._models.conjugate.dirichlet import DirichletPair
+from wordurn._models.conjugate.exact.beliefs import NormalInverseGamma
+from wordurn._models.conjugate.exact.mixtures import Blend
+from wordurn._models.conjugate.mixture import Mixture, PointMass
+from wordurn._models.conjugate.pairs.dirichlet_categorical import DirichletCategorical
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.comparison import QUANTILES
 from wordurn._validation.conjugate_draws import parameter_draws

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from wordurn._api.conjugate.pair import Pair
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
+from wordurn._models.conjugate.pair import Pair
 from wordurn._validation.draws import posterior_variables
 
 

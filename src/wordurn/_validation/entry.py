@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from wordurn._api.fit import Fit
-from wordurn._api.lda import LDA
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._models.lda.model import LDA
+from wordurn._topics.fit import Fit
 from wordurn._validation.check import Check
 from wordurn._validation.lda_compare import compare_lda
 from wordurn._validation.lda_suite import validate_lda
@@ -189,7 +189,7 @@ def _is_pymc(value: object) -> bool:
 
 
 def _is_declared(model: object) -> bool:
-    return _is_pymc(model) or type(model).__module__.startswith("wordurn._collapse.")
+    return _is_pymc(model) or type(model).__module__.startswith("wordurn._models.declared.")
 
 
 def _refuse(scope: str, **options: object) -> None:

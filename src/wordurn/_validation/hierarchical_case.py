@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from wordurn._api.conjugate.hierarchical import Hierarchical
-from wordurn._api.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._core.seeds import stream
-from wordurn._exact.conjugate.groups import Groups
-from wordurn._exact.conjugate.hierarchy import integrate
+from wordurn._models.conjugate.exact.groups import Groups
+from wordurn._models.conjugate.exact.hierarchy import integrate
+from wordurn._models.conjugate.hierarchical import Hierarchical
+from wordurn._models.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.conjugate_case import CHAINS, DRAWS, MOST_ELEMENTS
 from wordurn._validation.conjugate_draws import variable_draws

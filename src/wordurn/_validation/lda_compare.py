@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from wordurn._api.lda import LDA
 from wordurn._core.errors import InputError
 from wordurn._core.seeds import stream
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.model import LDA
 from wordurn._validation.check import Check
 from wordurn._validation.draws import Draws, Exact, posterior_variables
 from wordurn._validation.lda_slices import describe_slice, small_size, take_slice

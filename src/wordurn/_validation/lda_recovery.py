@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from wordurn._api.lda import LDA
 from wordurn._core.arrays import Floats
 from wordurn._core.seeds import child_seed, stream
+from wordurn._models.lda.model import LDA
 from wordurn._validation.calibration import run_replicates
 from wordurn._validation.check import Check, judge
 from wordurn._validation.lda_quantities import log_likelihood

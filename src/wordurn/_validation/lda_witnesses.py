@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from wordurn._api.lda import LDA
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
-from wordurn._exact.enumeration import count_assignments, enumerate_lda
+from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
+from wordurn._models.lda.model import LDA
 from wordurn._validation.check import Check
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.draws import Draws, Exact, count_divergences
@@ -131,7 +131,7 @@ class Witnesses:
         Stopping depends on the diagnostics and not on how well the draws agree, so it does not
         add to the false alarms. Divergences void the draws so far, and the step is shortened.
         """
-        from wordurn._pymc.sampling import sample_pymc
+        from wordurn._validation.pymc_sampling import sample_pymc
 
         settings, target_accept = self.settings, 0.95
         lengths = [settings.draws] if settings.draws else _PYMC_DRAWS[: 3 + settings.thorough]

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from wordurn._api.fit import Fit
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.progress import progress
 from wordurn._core.seeds import stream
+from wordurn._topics.fit import Fit
 from wordurn._validation.check import POWER, Check, judge
 from wordurn._validation.lda_state import draw_topics
 from wordurn._validation.settings import Settings

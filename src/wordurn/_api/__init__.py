@@ -1,1 +1,0 @@
-"""The model classes, which call the witnesses."""

@@ -1,0 +1,363 @@
+"""The compiled sweep.
+
+A site takes value `v` from row `r` with predictive probability (n[r, v] + a[r, v]) / (n[r] + a[r]).
+A row of fixed probabilities is one whose counts stay zero. A latent site's conditional is the
+product of the predictives of itself and its children, each added to the counts in turn.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled, inlined
+from wordurn._engine import generator
+from wordurn._engine.general.quads import (
+    QUAD,
+    count_below,
+    load,
+    pointers,
+    prefetch,
+    splat,
+    store,
+    sums_before,
+)
+
+# The fields of a row's record. Value v is counted at CELL + v * CELL_STEP, and likewise its prior.
+CELL, CELL_STEP, PRIOR, PRIOR_STEP, TOTAL, COUNTED, SUPPORT_START, SUPPORT_STOP = range(8)
+FIELDS = 8
+
+# How a site is updated. `schedule` says when each applies.
+GENERAL, ONE_CHILD, ONE_RUN, MANY_RUNS = range(4)
+
+_TINY = 1e-200
+_AHEAD = 4  # sites
+
+
+class Arrays(NamedTuple):
+    """Everything that a sweep touches. Compiled code holds these as pointers."""
+
+    # Shared by the chains.
+    rows: Any  # FIELDS numbers a row
+    lookup: Any  # a row for each pattern and combination of parents' values
+    support: Any  # the values that a row allows
+    first_edges: Any  # for each latent site
+    edges: Any  # a child, and how far its position moves when the parent grows by one
+    methods: Any  # runs of latent sites: start, stop, method and number of values
+    priors: Any
+    prior_totals: Any
+    widest: Any  # one number, more than any latent site has values
+    masks: Any  # that many ones, then zeros
+    # One chain's own.
+    state: Any  # each site's value
+    positions: Any  # each site's place in `lookup`
+    counts: Any
+    totals: Any
+    # Scratch space.
+    weights: Any
+    logs: Any
+    repeats: Any
+
+
+@compiled
+def _uniform(key: np.uint64, site: int) -> float:
+    """On (0, 1], so that a weight of zero is never drawn."""
+    return 1 - generator.uniform(key, site)
+
+
+@compiled
+def _row(m: Arrays, position: int) -> Any:
+    return m.lookup[position] * FIELDS
+
+
+@compiled
+def _count(m: Arrays, row: int, value: int, change: int) -> None:
+    if m.rows[row + COUNTED]:
+        cell, total = m.rows[row + CELL] + value * m.rows[row + CELL_STEP], m.rows[row + TOTAL]
+        m.counts[cell] += change
+        m.totals[total] += change
+
+
+@compiled
+def _pseudo_count(m: Arrays, row: int, value: int, less: int) -> Any:
+    count = m.counts[m.rows[row + CELL] + value * m.rows[row + CELL_STEP]] - less
+    return count + m.priors[m.rows[row + PRIOR] + value * m.rows[row + PRIOR_STEP]]
+
+
+@compiled
+def _predictive(m: Arrays, row: int, value: int, less: int) -> Any:
+    total = m.rows[row + TOTAL]
+    return _pseudo_count(m, row, value, less) / (m.totals[total] - less + m.prior_totals[total])
+
+
+@compiled
+def _times(product: float, log_rest: float, factor: float) -> tuple[float, float]:
+    """Multiply exp(log_rest) * product by `factor`, taking a logarithm only near underflow."""
+    if product * factor > _TINY:
+        return product * factor, log_rest
+    return 1.0, log_rest + math.log(product) + math.log(factor)
+
+
+@compiled
+def _leave_logs(m: Arrays, n: int) -> None:
+    largest = -math.inf
+    for k in range(n):
+        m.logs[k] += math.log(m.weights[k])
+        largest = m.logs[k] if m.logs[k] > largest else largest
+    for k in range(n):
+        m.weights[k] = math.exp(m.logs[k] - largest)
+
+
+@compiled
+def _pick(m: Arrays, n: int, uniform: float) -> int:
+    """Draw from cumulative weights."""
+    target, below = uniform * m.weights[n - 1], 0
+    for k in range(n - 1):
+        below += m.weights[k] < target
+    return below
+
+
+@compiled
+def _count_family(m: Arrays, site: int, value: int, change: int) -> None:
+    """Count a site and its children as if it had `value`."""
+    _count(m, _row(m, m.positions[site]), value, change)
+    for edge in range(m.first_edges[site], m.first_edges[site + 1]):
+        child, shift = m.edges[2 * edge], m.edges[2 * edge + 1] * (value - m.state[site])
+        _count(m, _row(m, m.positions[child] + shift), m.state[child], change)
+
+
+@compiled
+def _move(m: Arrays, site: int, new: int) -> None:
+    """Give a new value to a site whose family is out of the counts, and count them again."""
+    _count_family(m, site, new, 1)
+    for edge in range(m.first_edges[site], m.first_edges[site + 1]):
+        m.positions[m.edges[2 * edge]] += m.edges[2 * edge + 1] * (new - m.state[site])
+    m.state[site] = new
+
+
+@compiled
+def _update_general(m: Arrays, site: int, uniform: float) -> None:
+    """Add the whole family for each candidate, which is right however its rows coincide."""
+    own, old = _row(m, m.positions[site]), m.state[site]
+    start = m.rows[own + SUPPORT_START]
+    n = m.rows[own + SUPPORT_STOP] - start
+    _count_family(m, site, old, -1)
+    for candidate in range(n):
+        value = m.support[start + candidate]
+        product, log_rest = _times(1.0, 0.0, _predictive(m, own, value, 0))
+        _count(m, own, value, 1)
+        for edge in range(m.first_edges[site], m.first_edges[site + 1]):
+            child = m.edges[2 * edge]
+            row = _row(m, m.positions[child] + m.edges[2 * edge + 1] * (value - old))
+            product, log_rest = _times(product, log_rest, _predictive(m, row, m.state[child], 0))
+            _count(m, row, m.state[child], 1)
+        _count_family(m, site, value, -1)
+        m.weights[candidate], m.logs[candidate] = product, log_rest
+    _leave_logs(m, n)
+    for candidate in range(1, n):
+        m.weights[candidate] += m.weights[candidate - 1]
+    _move(m, site, m.support[start + _pick(m, n, uniform)])
+
+
+@compiled
+def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
+    """Subtract the site's own counts on reading, so that most updates write nothing."""
+    for site in range(start, stop):
+        own = _row(m, m.positions[site])
+        first = m.rows[own + SUPPORT_START]
+        n = m.rows[own + SUPPORT_STOP] - first
+        if n == 1:
+            continue
+        edge, old = m.first_edges[site], m.state[site]
+        child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
+        origin, outcome = m.positions[child] - stride * old, m.state[child]
+        left = _row(m, m.positions[child])
+        total = 0.0
+        for candidate in range(n):
+            value = m.support[first + candidate]
+            row = _row(m, origin + stride * value)
+            weight = _predictive(m, row, outcome, m.rows[left + COUNTED] & (row == left))
+            if m.rows[own + COUNTED]:
+                total += weight * _pseudo_count(m, own, value, value == old)
+            else:
+                total += weight * m.priors[m.rows[own + PRIOR] + value * m.rows[own + PRIOR_STEP]]
+            m.weights[candidate] = total
+        new = m.support[first + _pick(m, n, _uniform(key, site))]
+        if new != old:
+            m.state[site], m.positions[child] = new, origin + stride * new
+            _count(m, own, old, -1)
+            _count(m, own, new, 1)
+            _count(m, left, outcome, -1)
+            _count(m, _row(m, origin + stride * new), outcome, 1)
+
+
+@inlined
+def _column(m: Arrays, row: int, outcome: int) -> tuple[Any, Any, Any, Any]:
+    """Where the predictives of `outcome` lie, in the rows from `row` on."""
+    cell = m.rows[row + CELL] + outcome * m.rows[row + CELL_STEP]
+    prior = m.rows[row + PRIOR] + outcome * m.rows[row + PRIOR_STEP]
+    return cell, prior, m.rows[row + TOTAL], m.rows[row + PRIOR_STEP] > 1
+
+
+@inlined
+def _fractions(m: Arrays, column: tuple[Any, Any, Any, Any], k: int) -> tuple[Any, Any]:
+    """The numerators and denominators of four predictives."""
+    cell, prior, total, rows_differ = column
+    extra = load(m.priors, prior + k) if rows_differ else splat(m.priors[prior])
+    below = load(m.totals, total + k) + load(m.prior_totals, total + k)
+    return load(m.counts, cell + k) + extra, below
+
+
+@inlined
+def _own_weights(m: Arrays, cell: int, prior: int, mask: int, k: int) -> Any:
+    """Four pseudo-counts of a row, and zeros past its end."""
+    return (load(m.counts, cell + k) + load(m.priors, prior + k)) * load(m.masks, mask + k)
+
+
+@inlined
+def _pick_by_quads(m: Arrays, n: int, running: Any, uniform: float) -> Any:
+    """Draw from weights summed down four columns, of which `running` holds the totals."""
+    before, total = sums_before(running)
+    target, rank = splat(uniform * total), 0
+    for k in range(0, n, QUAD):
+        rank += count_below(before + load(m.weights, k), target)
+    column = count_below(before + running, target)
+    return (rank - column * ((n + QUAD - 1) >> 2)) * QUAD + column
+
+
+@compiled
+def _weigh_children(m: Arrays, site: int, n: int, safe_factors: int) -> None:
+    """Take several children out of the counts, and weigh them by rising factorials.
+
+    Two children share a cell or a row for every value of the site or for none. So the counts seen
+    while taking them out say how many of the others each one joins.
+    """
+    first, stop, old = m.first_edges[site], m.first_edges[site + 1], m.state[site]
+    for edge in range(first, stop):
+        child, slot = m.edges[2 * edge], 2 * (edge - first)
+        row, outcome = _row(m, m.positions[child]), m.state[child]
+        _count(m, row, outcome, -1)
+        m.repeats[slot] = m.counts[m.rows[row + CELL] + outcome * m.rows[row + CELL_STEP]]
+        m.repeats[slot + 1] = m.totals[m.rows[row + TOTAL]]
+    for k in range(n):
+        m.logs[k] = 0
+    factors = 1
+    for edge in range(first, stop):
+        if factors == safe_factors:
+            for k in range(n):
+                m.logs[k] += math.log(m.weights[k])
+                m.weights[k] = 1
+            factors = 0
+        child, slot = m.edges[2 * edge], 2 * (edge - first)
+        row, outcome = _row(m, m.positions[child]), m.state[child]
+        in_cell = m.repeats[slot] - m.counts[m.rows[row + CELL] + outcome * m.rows[row + CELL_STEP]]
+        in_row = m.repeats[slot + 1] - m.totals[m.rows[row + TOTAL]]
+        column = _column(m, row - old * FIELDS, outcome)
+        for k in range(0, n, QUAD):
+            above, below = _fractions(m, column, k)
+            factor = (above + splat(in_cell)) / (below + splat(in_row))
+            store(m.weights, k, load(m.weights, k) * factor)
+        factors += 1
+    if stop - first >= safe_factors:
+        _leave_logs(m, n)
+
+
+@compiled
+def _update_many_runs(m: Arrays, site: int, n: int, safe_factors: int, uniform: float) -> None:
+    own, mask = _row(m, m.positions[site]), m.widest[0] - n
+    _count(m, own, m.state[site], -1)
+    for k in range(0, n, QUAD):
+        store(m.weights, k, _own_weights(m, m.rows[own + CELL], m.rows[own + PRIOR], mask, k))
+    _weigh_children(m, site, n, safe_factors)
+    running = splat(0.0)
+    for k in range(0, n, QUAD):
+        running = running + load(m.weights, k)
+        store(m.weights, k, running)
+    _move(m, site, _pick_by_quads(m, n, running, uniform))
+
+
+@compiled
+def _update_one_run(m: Arrays, start: int, stop: int, n: int, key: np.uint64) -> None:
+    mask = m.widest[0] - n
+    for site in range(start, stop):
+        edge = m.first_edges[site]
+        if site + _AHEAD < stop:
+            later = m.edges[2 * (edge + _AHEAD)]
+            coming = _column(m, _row(m, m.positions[later]), m.state[later])[0]
+            prefetch(m.counts, coming)
+            prefetch(m.counts, coming - m.state[site + _AHEAD])
+            prefetch(m.counts, coming - m.state[site + _AHEAD] + n - 1)
+        own, old = _row(m, m.positions[site]), m.state[site]
+        child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
+        origin, outcome = m.positions[child] - stride * old, m.state[child]
+        row = _row(m, origin)
+        step = _row(m, origin + stride) - row
+        cell, prior, column = m.rows[own + CELL], m.rows[own + PRIOR], _column(m, row, outcome)
+        _count(m, own, old, -1)
+        _count(m, row + step * old, outcome, -1)
+        running = splat(0.0)
+        for k in range(0, n, QUAD):
+            weights = _own_weights(m, cell, prior, mask, k)
+            if step:
+                above, below = _fractions(m, column, k)
+                weights = weights * (above / below)
+            running = running + weights
+            store(m.weights, k, running)
+        new = _pick_by_quads(m, n, running, _uniform(key, site))
+        m.state[site], m.positions[child] = new, origin + stride * new
+        _count(m, own, new, 1)
+        _count(m, row + step * new, outcome, 1)
+
+
+@compiled
+def recount(arrays: Arrays) -> float:
+    """Rebuild the counts from the state, and return the state's collapsed log-probability."""
+    m = pointers(arrays)
+    for cell in range(len(arrays.counts)):
+        m.counts[cell] = 0
+    for total in range(len(arrays.totals)):
+        m.totals[total] = 0
+    product, log_rest = 1.0, 0.0
+    for site in range(len(arrays.state)):
+        row = _row(m, m.positions[site])
+        product, log_rest = _times(product, log_rest, _predictive(m, row, m.state[site], 0))
+        _count(m, row, m.state[site], 1)
+    return log_rest + math.log(product)
+
+
+@compiled
+def sweep(
+    arrays: Arrays, safe_factors: int, keys: Array, states: Array, counts: Array, lp: Floats
+) -> None:
+    """Run one sweep for each of the random `keys`, and keep `len(lp)` evenly spaced draws.
+
+    `safe_factors` predictives can be multiplied without underflow.
+    """
+    m = pointers(arrays)
+    for number in range(len(keys)):
+        key = keys[number]
+        for run in range(len(arrays.methods)):
+            start, stop, method, width = (
+                m.methods[4 * run],
+                m.methods[4 * run + 1],
+                m.methods[4 * run + 2],
+                m.methods[4 * run + 3],
+            )
+            if method == GENERAL or safe_factors < 2:
+                for site in range(start, stop):
+                    _update_general(m, site, _uniform(key, site))
+            elif method == ONE_CHILD:
+                _update_one_child(m, start, stop, key)
+            elif method == ONE_RUN:
+                _update_one_run(m, start, stop, width, key)
+            else:
+                for site in range(start, stop):
+                    _update_many_runs(m, site, width, safe_factors, _uniform(key, site))
+        if len(lp) and (number + 1) * len(lp) % len(keys) == 0:
+            draw = (number + 1) * len(lp) // len(keys) - 1
+            for site in range(states.shape[1]):
+                states[draw, site] = m.state[site]
+            for cell in range(counts.shape[1]):
+                counts[draw, cell] = m.counts[cell]
+            lp[draw] = recount(arrays)

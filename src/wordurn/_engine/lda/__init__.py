@@ -1,0 +1,1 @@
+"""LDA's moves, and their tuned kernels."""

@@ -1,0 +1,167 @@
+"""The partially collapsed sampler of Magnusson, Jonsson, Villani and Broman (2018).
+
+A sweep draws phi given z, and then z given phi with theta integrated out. Given phi, documents are
+independent, so one exact chain can spread over threads or machines. Every random number is tied to
+a topic or a token, so the draws do not depend on how the work is cut.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._core.jit import compiled
+from wordurn._core.parallel import Workers, in_turn
+from wordurn._core.seeds import stream
+from wordurn._engine.generator import uniform
+from wordurn._engine.lda.problem import Problem
+from wordurn._engine.simd import prefetch
+from wordurn._engine.trace import frozen_bytes
+
+_CELLS_PER_STREAM = 2**15  # Of phi. Each block of topics is a task with its own random stream.
+_SMALLEST_SHARD = 20_000
+
+
+class Shard(NamedTuple):
+    terms: Array
+    offsets: Array  # From 0.
+    first_token: int
+
+
+class Partial:
+    def __init__(self, problem: Problem, key: int, z: Array, workers: Workers) -> None:
+        self.z, self._problem, self._key, self._workers = z, problem, key, workers
+        offsets = problem.offsets
+        wanted = workers.count if workers.remote else problem.n_tokens // _SMALLEST_SHARD
+        even_cuts = np.linspace(0, problem.n_tokens, np.clip(wanted, 1, workers.count) + 1)
+        cuts = np.unique(np.searchsorted(offsets, even_cuts))
+        self._tokens = [slice(offsets[first], offsets[stop]) for first, stop in pairwise(cuts)]
+        self._shards = [
+            workers.share(Shard(problem.terms[tokens], offsets[a : b + 1] - offsets[a], offsets[a]))
+            for tokens, (a, b) in zip(self._tokens, pairwise(cuts), strict=True)
+        ]
+        shape = problem.priors.n_topics, problem.priors.n_terms
+        self._counts = _count(problem.terms, z[:, 0].copy(), *shape)
+
+    def set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
+        self._alpha, self._beta = alpha[0].copy(), self._problem.priors.compact_beta * beta_scale[0]
+
+    def run(self, first_sweep: int, sweeps: int, snapshots: Array) -> None:
+        for done in range(1, sweeps + 1):
+            self._sweep(first_sweep + done - 1)
+            if len(snapshots) and done % (every := sweeps // len(snapshots)) == 0:
+                snapshots[done // every - 1] = self.z
+
+    def _sweep(self, sweep: int) -> None:
+        workers, (n_topics, n_terms) = self._workers, self._counts.shape
+        beta, phi = np.broadcast_to(self._beta, self._counts.shape), np.empty(self._counts.shape)
+        step = max(_CELLS_PER_STREAM // n_terms, 1)
+        blocks = (slice(first, first + step) for first in range(0, n_topics, step))
+        draws = ((self._key, sweep, block, self._counts, beta, phi) for block in blocks)
+        list((in_turn if workers.remote else workers.map)(_draw_topics, draws))
+        shared, counter = workers.share(phi), sweep * self._problem.n_tokens
+        calls = (
+            (shard, self.z[tokens, 0], shared, self._alpha, self._key, counter)
+            for shard, tokens in zip(self._shards, self._tokens, strict=True)
+        )
+        self._counts[:] = 0
+        for tokens, (z, counts) in zip(self._tokens, workers.map(_resample, calls), strict=True):
+            self.z[tokens, 0] = z
+            self._counts += counts
+
+
+def _draw_topics(
+    key: int, sweep: int, block: slice, counts: Array, beta: Floats, phi: Floats
+) -> None:
+    np.add(counts[block], beta[block], out=phi[block])
+    rng = stream(key, "phi", sweep, block.start)
+    gammas = rng.standard_gamma(phi[block], out=phi[block])
+    totals = gammas.sum(axis=1)
+    # Only a topic with no tokens can underflow as a whole. Its counts call for the careful draw.
+    empty = ~counts[block].any(axis=1)
+    if empty.any():
+        gammas[empty], totals[empty] = draw_dirichlet(rng, beta[block][empty]), 1.0
+    gammas /= totals[:, None]
+
+
+def _resample(
+    shard: Shard, z: Array, phi: Floats, alpha: Floats, key: int, counter: int
+) -> tuple[Array, Array]:
+    """A pure task, so that it can be repeated."""
+    terms, z = frozen_bytes(shard.terms), z.copy()
+    counter += int(shard.first_token)
+    by_term = np.ascontiguousarray(phi.T)
+    _resample_documents(
+        terms, frozen_bytes(shard.offsets), z, by_term, alpha, np.uint64(key), counter
+    )
+    return z, _count(terms, z, *phi.shape)
+
+
+@compiled
+def _count(terms: Array, z: Array, n_topics: int, n_terms: int) -> Array:
+    counts = np.zeros((n_topics, n_terms), np.int32)
+    for token in range(len(terms)):
+        counts[z[token], terms[token]] += 1
+    return counts
+
+
+@compiled
+def _resample_documents(
+    terms: Array, offsets: Array, z: Array, phi: Floats, alpha: Floats, key: np.uint64, counter: int
+) -> None:
+    """p(k) ∝ phi[w, k] * n_dk + phi[w, k] * alpha_k. The first part lists the document's topics."""
+    u, n_topics, flat = np.uint64, len(alpha), phi.ravel()
+    prior_mass = np.zeros(len(phi))
+    for term in range(len(phi)):
+        for topic in range(n_topics):
+            prior_mass[term] += phi[term, topic] * alpha[topic]
+    used, counts, sums = np.zeros(n_topics, np.int64), np.zeros(n_topics), np.zeros(n_topics)
+    place_of = np.full(n_topics, -1)
+    n_used = 0
+
+    def count_in(topic: int, n_used: int) -> int:
+        if place_of[u(topic)] < 0:
+            used[u(n_used)], counts[u(n_used)], place_of[u(topic)] = topic, 0.0, n_used
+            n_used += 1
+        counts[u(place_of[u(topic)])] += 1
+        return n_used
+
+    for document in range(len(offsets) - 1):
+        for place in range(n_used):
+            place_of[u(used[place])] = -1
+        n_used = 0
+        for token in range(offsets[document], offsets[document + 1]):
+            n_used = count_in(z[u(token)], n_used)
+        for token in range(offsets[document], offsets[document + 1]):
+            ahead = terms[u(min(token + 2, len(terms) - 1))] * n_topics
+            for line in range(0, min(n_topics, 128), 8):
+                prefetch(flat, ahead + line)
+            term, old = terms[u(token)], z[u(token)]
+            place, row = place_of[old], term * n_topics
+            counts[u(place)] -= 1
+            if counts[u(place)] == 0:
+                n_used -= 1
+                used[u(place)], counts[u(place)] = used[u(n_used)], counts[u(n_used)]
+                place_of[u(used[u(place)])] = place
+                place_of[old] = -1
+            listed = 0.0
+            for place in range(n_used):
+                listed += counts[place] * flat[u(row + used[place])]
+                sums[place] = listed
+            target = uniform(key, counter + token) * (listed + prior_mass[u(term)])
+            new = 0
+            if target < listed:
+                for place in range(n_used):
+                    new += sums[place] <= target
+                new = used[u(new)]
+            else:
+                target -= listed
+                while (
+                    new < n_topics - 1
+                    and (target := target - flat[u(row + new)] * alpha[u(new)]) >= 0
+                ):
+                    new += 1
+            z[u(token)] = new
+            n_used = count_in(new, n_used)

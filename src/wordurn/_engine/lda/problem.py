@@ -1,0 +1,110 @@
+"""A corpus and its priors, arranged for a kernel."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled
+from wordurn._core.priors import Priors
+from wordurn._engine.trace import Settings, frozen_bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Tokens are grouped by an outer entity, term or document, and `ids` names the other one."""
+
+    terms: Array
+    offsets: Array
+    priors: Priors
+    settings: Settings
+    by_term: bool
+
+    @classmethod
+    def arrange(cls, terms: Array, offsets: Array, priors: Priors, settings: Settings) -> Self:
+        """Saved states are in this order, so the rule is part of the file format.
+
+        The lanes reach the inner table at random, so it should be the smaller one. Their inner
+        prior cannot vary by entity, so a beta that does makes terms the outer entity.
+        """
+        prefers_terms = len(offsets) - 1 <= priors.n_terms or priors.compact_beta.shape[1] > 1
+        by_term = settings.kernel == "lanes" and prefers_terms
+        return cls(frozen_bytes(terms), frozen_bytes(offsets), priors, settings, by_term)
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.terms)
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def n_inner(self) -> int:
+        return self.n_documents if self.by_term else self.priors.n_terms
+
+    @cached_property
+    def term_totals(self) -> Array:
+        return _count(self.terms, self.priors.n_terms)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each group of tokens starts, and where the last one stops."""
+        if not self.by_term:
+            return self.offsets
+        return frozen_bytes(np.append(0, np.cumsum(self.term_totals)))
+
+    @cached_property
+    def ids(self) -> Array:
+        if not self.by_term:
+            return self.terms
+        return frozen_bytes(_documents_by_term(self.terms, self.offsets, self.starts))
+
+    @cached_property
+    def largest_inner_count(self) -> int:
+        return int((np.diff(self.offsets) if self.by_term else self.term_totals).max())
+
+    @cached_property
+    def beta_columns(self) -> tuple[Floats, Array]:
+        """The distinct columns of beta, as rows of topics, and the row of each term."""
+        priors = self.priors
+        columns, row_of_term = np.unique(priors.compact_beta.T, axis=0, return_inverse=True)
+        return (
+            np.broadcast_to(columns, (len(columns), priors.n_topics)).copy(),
+            np.broadcast_to(row_of_term.ravel(), priors.n_terms).astype(np.int32),
+        )
+
+    @cached_property
+    def _corpus_positions(self) -> Array:
+        return np.argsort(self.terms, kind="stable")
+
+    def to_kernel_order(self, z: Array) -> Array:
+        return z[..., self._corpus_positions] if self.by_term else z
+
+    def to_corpus_order(self, z: Array) -> Array:
+        if not self.by_term:
+            return z
+        ordered = np.empty(z.shape, z.dtype)
+        ordered[..., self._corpus_positions] = z
+        return ordered
+
+
+@compiled
+def _count(values: Array, size: int) -> Array:
+    """`np.bincount` would first copy the values to 64 bits."""
+    totals = np.zeros(size, np.int64)
+    for value in values:
+        totals[value] += 1
+    return totals
+
+
+@compiled
+def _documents_by_term(terms: Array, offsets: Array, starts: Array) -> Array:
+    documents, free = np.empty(len(terms), np.int32), starts.copy()
+    for document in range(len(offsets) - 1):
+        for token in range(offsets[document], offsets[document + 1]):
+            documents[free[terms[token]]] = document
+            free[terms[token]] += 1
+    return documents

@@ -1,1 +1,0 @@
-"""The exact witness: closed forms and enumeration."""

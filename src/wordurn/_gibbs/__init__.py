@@ -1,1 +1,0 @@
-"""The Gibbs witness: compiled collapsed samplers."""

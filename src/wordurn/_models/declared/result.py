@@ -1,0 +1,107 @@
+"""Draws of a collapsed model, and the DataTree that `pm.sample` would have put them in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from arviz_base import dict_to_dataset
+from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.version import __version__
+from wordurn._models.declared import graph
+from wordurn._models.declared.reading import Plan
+from wordurn._models.declared.refusal import Model, Variable
+
+
+@dataclass(frozen=True)
+class Options:
+    draws: int
+    tune: int
+    thin: int
+    chains: int
+    random_seed: int
+    cores: int
+    progressbar: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Free variables as (chain, draw, ...), and the collapsed log-probability of each draw."""
+
+    values: dict[Variable, Array]
+    lp: Floats
+    kernel: str
+
+
+class Selection:
+    """The variables to return, and the free ones that they are computed from."""
+
+    def __init__(self, model: Model, plan: Plan, var_names: Sequence[str] | None) -> None:
+        known = {variable.name: variable for variable in model.free_RVs + model.deterministics}
+        names = [var_names] if isinstance(var_names, str) else var_names
+        self.returned = [
+            known[checks.one_of("Each of var_names", name, known)]
+            for name in dict.fromkeys(known if names is None else names)
+        ]
+        self._plan, self._sources = plan, graph.Sources(model.basic_RVs)
+        self._shapes = plan.shapes
+        self.free = self._sources(*self.returned) & set(self._shapes)
+        self._derived = [variable for variable in self.returned if variable not in self._shapes]
+
+    def bytes_per_draw(self) -> dict[str, int]:
+        """Found from shapes alone: one value of a Deterministic may be too large to hold."""
+        sizes = {
+            v.name: math.prod(self._shapes[v]) * (4 if v in self._plan.latent else 8)
+            for v in self.free
+        }
+        for variable in self._derived:
+            shape = graph.infer_shape(variable, self._plan.stand_ins())
+            sizes[variable.name] = math.prod(shape) * np.dtype(variable.dtype).itemsize
+        return sizes
+
+    def complete(self, samples: Samples) -> dict[str, Array]:
+        """The returned variables by name, with each Deterministic computed draw by draw."""
+        values, fixed = dict(samples.values), self._plan.stand_ins()
+        for place in np.ndindex(samples.lp.shape if self._derived else (0,)):
+            drawn = {v: np.asarray(samples.values[v][place], v.dtype) for v in self.free}
+            point = fixed | drawn
+            for variable in self._derived:
+                value = np.asarray(graph.evaluate(variable, point))
+                if variable not in values:
+                    values[variable] = np.empty((*samples.lp.shape, *value.shape), variable.dtype)
+                values[variable][place] = value
+            if not any(place):
+                fixed |= {
+                    v: value for v, value in point.items() if not self._sources(v) & self.free
+                }
+        return {variable.name: values[variable] for variable in self.returned}
+
+
+def to_datatree(
+    model: Model, plan: Plan, posterior: dict[str, Array], lp: Floats, attrs: dict[str, Any]
+) -> xr.DataTree:
+    coords, dims = coords_and_dims_for_inferencedata(model)
+    attrs = {"inference_library": "wordurn", "inference_library_version": __version__, **attrs}
+    groups = {
+        "posterior": (posterior, ["chain", "draw"]),
+        "sample_stats": ({"lp": lp}, ["chain", "draw"]),
+        "observed_data": ({v.name: np.array(data) for v, data in plan.data.items()}, []),
+        "constant_data": (find_constants(model), []),
+    }
+    datasets = {
+        name: dict_to_dataset(
+            values,
+            coords=coords,
+            dims={} if name == "sample_stats" else dims,
+            sample_dims=sample_dims,
+            check_conventions=False,
+        ).assign_attrs(attrs)
+        for name, (values, sample_dims) in groups.items()
+        if values
+    }
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **datasets})

@@ -1,0 +1,91 @@
+"""The numbers in a table, and the way from its rows back to the variable that was declared."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from wordurn._core import checks
+from wordurn._core.arrays import Floats
+from wordurn._engine.general.network import Network, unreversed
+from wordurn._models.declared import graph
+from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.tracing import VECTOR
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The expressions behind a table whose rows form an array of `shape`.
+
+    They are a Dirichlet's concentration, a Beta's two, or probabilities if `variable` is None.
+    """
+
+    expressions: tuple[Variable, ...]
+    role: str
+    shape: tuple[int, ...]
+    variable: Variable
+
+    @classmethod
+    def of(
+        cls,
+        expressions: tuple[Variable, ...],
+        role: str,
+        values: dict[Variable, Any],
+        variable: Variable = None,
+    ) -> Self:
+        shape = np.broadcast_shapes(*(np.shape(graph.evaluate(e, values)) for e in expressions))
+        return cls(expressions, role, shape[:-1] if role == VECTOR else shape, variable)
+
+    def with_shape(self, shape: tuple[int, ...]) -> Self:
+        return replace(self, shape=shape)
+
+    def weights(self, values: dict[Variable, Any], *, compact: bool = False) -> Floats:
+        """Row × category. One row stands for all if it is broadcast or, if `compact`, repeated."""
+        arrays = [np.asarray(graph.evaluate(e, values), np.float64) for e in self.expressions]
+        if self.variable is not None:
+            for array in arrays:
+                valid = (array >= 1e-300) & (array <= 1e290)
+                name = f"{self.variable.name}'s concentration"
+                checks.require(name, array, valid, "positive, from 1e-300 to 1e290")
+        if self.role == VECTOR:
+            weights = arrays[0]
+        else:
+            one, zero = arrays if self.variable is not None else (arrays[0], 1 - arrays[0])
+            weights = np.stack(np.broadcast_arrays(zero, one), axis=-1)
+        width = weights.shape[-1]
+        if width == 0:
+            raise Refusal("one of its probability vectors has no categories.")
+        rows = weights.reshape(-1, width)
+        if len(rows) == 1 or (compact and len(rows) and (rows == rows[0]).all()):
+            return rows[:1].copy()
+        return np.broadcast_to(weights, (*self.shape, width)).reshape(-1, width).copy()
+
+    def value_shape(self, width: int) -> tuple[int, ...]:
+        return (*self.shape, width) if self.role == VECTOR else self.shape
+
+    def value(self, rows: Floats) -> Floats:
+        """(..., row, category) probabilities, in the shape of the declared variable."""
+        shaped = rows.reshape(*rows.shape[:-2], *self.shape, rows.shape[-1])
+        if self.role == VECTOR:
+            return shaped
+        # A Beta of exactly 1 would have no finite density.
+        return np.asarray(np.minimum(shaped[..., 1], np.nextafter(1, 0)))
+
+
+def check_used_rows(network: Network) -> None:
+    """Fixed rows that a variable can reach must be probabilities, as PyMC requires."""
+    for variable in network.variables:
+        rows = np.unique(unreversed(variable.rows))
+        numbers = network.table_of(rows)
+        for number in np.unique(numbers):
+            table = network.tables[number]
+            if table.collapsed:
+                continue
+            used = (rows[numbers == number] - network.first_rows[number]) % len(table.weights)
+            weights = table.weights[used]
+            valid = (weights >= 0).all(axis=1) & np.isclose(weights.sum(axis=1), 1)
+            if not valid.all():
+                row = np.array2string(weights[np.argmin(valid)], threshold=8)
+                raise Refusal(
+                    f"{variable.name} can draw from {row}, which are not probabilities with sum 1."
+                )

@@ -1,0 +1,186 @@
+"""The Bayesian network of a model, and what it says about independence."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+import numpy as np
+
+from wordurn._core import checks
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike
+from wordurn._models.graphs import plate_diagram
+from wordurn._models.lda.model import LDA
+
+if TYPE_CHECKING:
+    import graphviz
+
+type Names = str | Iterable[str]
+
+_MEMBER = re.compile(r"(.+)\[\s*(-?\d+(?:\s*,\s*-?\d+)*)\s*\]", re.DOTALL)
+
+
+class BayesianNetwork:
+    """The graph of a wordurn model with its `data`, or of any PyMC model.
+
+    A notebook shows it as a plate diagram. Only the diagram needs Graphviz.
+    """
+
+    def __init__(self, model: Any, data: Any = None) -> None:
+        from wordurn._models.graphs.variables import read_nodes
+
+        self._model = _as_pymc(model, data)
+        self._nodes = {node.name: node for node in read_nodes(self._model)}
+        if isinstance(model, LDA) and model.n_topics > 1:
+            # PyMC keeps the tokens in one flat array, but each belongs to a document.
+            for node in (self._nodes["z"], self._nodes["w"]):
+                plates = (*self._nodes["theta"].plates, f"token ({data.n_tokens:,} in all)")
+                self._nodes[node.name] = replace(node, plates=plates)
+        self._graph = nx.DiGraph()
+        for node in self._nodes.values():
+            self._graph.add_node(node.name, random=node.kind not in ("deterministic", "data"))
+            self._graph.add_edges_from((parent, node.name) for parent in node.parents)
+
+    @property
+    def nodes(self) -> set[str]:
+        """The names of all variables."""
+        return set(self._nodes)
+
+    @property
+    def observed(self) -> set[str]:
+        """The names of the observed variables."""
+        return self._of_kind("observed")
+
+    def parents(self, name: str) -> set[str]:
+        """The variables with an arrow to `name`."""
+        return set(self._graph.predecessors(self._known(name)))
+
+    def children(self, name: str) -> set[str]:
+        """The variables with an arrow from `name`."""
+        return set(self._graph.successors(self._known(name)))
+
+    def descendants(self, name: str) -> set[str]:
+        """The variables that a path of arrows reaches from `name`."""
+        return set(nx.descendants(self._graph, self._known(name)))
+
+    def markov_blanket(self, name: str) -> set[str]:
+        """The random variables that shield `name` from all others.
+
+        They are its parents, its children and their other parents, looking through deterministic
+        variables. A potential counts as an observed child.
+        """
+        children = self._nearest_random(self._known(name), self._graph.succ)
+        families = (self._nearest_random(child, self._graph.pred) for child in (name, *children))
+        return children.union(*families) - {name}
+
+    def independent(self, first: Names, second: Names, *, given: Names = ()) -> bool:
+        """Whether the graph guarantees that `first` and `second` are independent given `given`.
+
+        Each is a name or a list of names. `"w[0]"` or `"theta[2, 1]"` picks members of a plate by
+        position. An observed variable counts as known only if it is in `given`; a potential
+        always does. False means only that the graph gives no guarantee.
+        """
+        groups = [self._places(names) for names in (first, second, given)]
+        if not groups[0] or not groups[1]:
+            raise InputError("first and second must each name at least one variable.")
+        groups[2] += [(name, ()) for name in sorted(self._of_kind("potential"))]
+        if not any(index for group in groups for _, index in group):
+            return _separated(self._graph, *({name for name, _ in group} for group in groups))
+
+        from wordurn._models.graphs.unrolling import Unrolled
+
+        unrolled = Unrolled(self._model)
+        members = [
+            {int(m) for name, index in group for m in np.ravel(unrolled.members(name)[index])}
+            for group in groups
+        ]
+        return _separated(unrolled.graph, *(nodes & set(unrolled.graph) for nodes in members))
+
+    def to_networkx(self) -> nx.DiGraph:
+        """The graph. Each node has its `kind`, `distribution`, `shape` and `plates`."""
+        graph = nx.DiGraph()
+        for n in self._nodes.values():
+            graph.add_node(
+                n.name, kind=n.kind, distribution=n.distribution, shape=n.shape, plates=n.plates
+            )
+        graph.add_edges_from(self._graph.edges)
+        return graph
+
+    def to_graphviz(self) -> "graphviz.Digraph":
+        """The plate diagram, with observed variables shaded."""
+        return plate_diagram.draw(self.to_networkx())
+
+    def save(self, path: PathLike) -> None:
+        """Write the plate diagram as .svg, .png, .pdf or, without Graphviz, .dot."""
+        plate_diagram.save(self.to_graphviz(), path)
+
+    def __repr__(self) -> str:
+        return plate_diagram.as_text(self.to_networkx())
+
+    def _repr_html_(self) -> str:
+        return plate_diagram.as_html(self.to_networkx())
+
+    def _of_kind(self, kind: str) -> set[str]:
+        return {name for name, node in self._nodes.items() if node.kind == kind}
+
+    def _known(self, name: object) -> str:
+        return checks.one_of("The variable", name, self._nodes)
+
+    def _nearest_random(self, name: str, neighbours: Any) -> set[str]:
+        found, passed, frontier = set(), set(), list(neighbours[name])
+        while frontier:
+            other = frontier.pop()
+            if self._graph.nodes[other]["random"]:
+                found.add(other)
+            elif other not in passed:
+                passed.add(other)
+                frontier += neighbours[other]
+        return found
+
+    def _places(self, names: Names) -> list[tuple[str, tuple[int, ...]]]:
+        is_list = isinstance(names, Iterable) and not isinstance(names, str)
+        return [self._place(name) for name in (names if is_list else [names])]
+
+    def _place(self, text: object) -> tuple[str, tuple[int, ...]]:
+        match = isinstance(text, str) and text not in self._nodes and _MEMBER.fullmatch(text)
+        if not match:
+            return self._known(text), ()
+        name, index = self._known(match[1]), tuple(map(int, match[2].split(",")))
+        shape = self._nodes[name].shape
+        inside = all(-n <= i < n for i, n in zip(index, shape, strict=False))
+        if len(index) > len(shape) or not inside:
+            raise InputError(f"There is no {text}: {name} has the shape {shape}.")
+        return name, index
+
+
+def _as_pymc(model: Any, data: Any) -> Any:
+    import pymc as pm
+
+    if isinstance(model, pm.Model):
+        if data is not None:
+            raise InputError("A PyMC model holds its own data, so leave data out.")
+        return model
+    if isinstance(model, type) or not hasattr(model, "to_pymc"):
+        raise InputError(f"model must be a wordurn or PyMC model, not {type(model).__name__}.")
+    if data is None:
+        raise InputError(f"The network of a {type(model).__name__} needs data to size its plates.")
+    if isinstance(model, LDA):
+        from wordurn._models.lda.twin import declare_lda
+
+        # Nothing is evaluated, so a corpus too large to sample with explicit topics will do.
+        return declare_lda(model._priors_for(data), data, marginalize=False)
+    return model.to_pymc(data)
+
+
+def _separated(graph: nx.DiGraph, first: set[Any], second: set[Any], given: set[Any]) -> bool:
+    """d-separation, in which a function of known values is known too."""
+    known = set(given)
+    for node in nx.topological_sort(graph):
+        if not graph.nodes[node]["random"] and known.issuperset(graph.predecessors(node)):
+            known.add(node)
+    first, second = first - known, second - known
+    if not first or not second:
+        return True
+    return not first & second and bool(nx.is_d_separator(graph, first, second, known))

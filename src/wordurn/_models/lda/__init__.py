@@ -1,0 +1,1 @@
+"""Latent Dirichlet allocation: the model, its priors and starts, and its witnesses."""

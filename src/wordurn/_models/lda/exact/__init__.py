@@ -1,0 +1,1 @@
+"""LDA's exact witness, by enumeration."""

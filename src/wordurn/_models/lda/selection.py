@@ -1,0 +1,201 @@
+"""Compare numbers of topics by held-out perplexity and by how well chains agree."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core import checks
+from wordurn._core.arrays import Floats
+from wordurn._core.errors import InputError
+from wordurn._core.parallel import resolve_cores, run_tasks
+from wordurn._core.progress import progress
+from wordurn._core.seeds import RandomSeed, child_seed, resolve_seed, stream
+from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.model import LDA
+from wordurn._topics.prediction.perplexity import Perplexity, standard_error
+from wordurn._topics.prediction.stacking import stacked_perplexity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A candidate ties with the lowest perplexity if it is within this many paired standard errors.
+TIE = 2.0
+MOST_CANDIDATES = 1000
+
+
+class _Score(NamedTuple):
+    perplexity: Perplexity
+    overlaps: Floats  # [chain other than the reference]: the mean over the topics
+    recurring: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection:
+    """Candidates compared on the same held-out documents. Printing it shows the table.
+
+    Attributes:
+        table: A row for each number of topics. `difference` is `perplexity` less the lowest,
+            `stability` the mean overlap of topics between chains, and each has a standard error
+            in a column that ends in `_se`. `recurring` counts the topics found in most chains.
+        model: The smallest candidate within two paired standard errors of the lowest perplexity.
+        held_out: The ids of the documents that were scored.
+        random_seed: The seed that repeats the comparison.
+    """
+
+    table: pd.DataFrame
+    model: LDA
+    held_out: pd.Index
+    random_seed: int
+
+    @property
+    def n_topics(self) -> int:
+        """The chosen number of topics."""
+        return self.model.n_topics
+
+    def plot(self, *, ax: "Axes | None" = None) -> "Axes":
+        """Perplexity and stability against the number of topics, with error bars."""
+        from wordurn._report.selection import selection
+
+        return selection(self, ax=ax)
+
+    def _verdict(self) -> str:
+        counts = self.table.index
+        verdict = (
+            f"Chosen: {self.n_topics}, the fewest topics within {TIE:g} paired standard errors of "
+            f"the lowest perplexity on {len(self.held_out):,} held-out documents."
+        )
+        if self.n_topics == counts[-1]:
+            return f"{verdict}\nIt is the largest candidate, so more topics may predict better."
+        if self.n_topics == counts[0] > 1:
+            return f"{verdict}\nIt is the smallest candidate, so fewer topics may do as well."
+        return verdict
+
+    def __repr__(self) -> str:
+        table = self.table.reset_index().to_string(index=False, float_format="{:.3f}".format)
+        return f"{table}\n{self._verdict()}"
+
+
+def select_topics(
+    corpus: Corpus,
+    candidates: Iterable[int | LDA],
+    *,
+    held_out: float = 0.2,
+    draws: int = 100,
+    tune: int = 500,
+    thin: int = 5,
+    chains: int = 8,
+    cores: int | None = None,
+    random_seed: RandomSeed = None,
+    progressbar: bool = True,
+    optimize_priors: bool = False,
+    client: object = None,
+) -> Selection:
+    """Fit each candidate to most of the documents, and score it on the rest by completion.
+
+    Chains are weighted by how well they predict, so that one that is stuck does not count against
+    its number of topics.
+
+    Args:
+        corpus: The documents.
+        candidates: Numbers of topics or, for other priors than the default, `LDA` models.
+        held_out: The share of the documents to score on, chosen at random.
+        client: A Dask client, whose workers then take a candidate each.
+
+    The other options are those of `LDA.sample`.
+    """
+    models = _models(candidates)
+    for model in models:
+        model._priors_for(corpus)
+    seed, cores = resolve_seed(random_seed), resolve_cores(cores)
+    training, test = _split(corpus, checks.probability("held_out", held_out), seed)
+    options = {
+        "draws": checks.whole_number("draws", draws, least=1),
+        "tune": checks.whole_number("tune", tune),
+        "thin": checks.whole_number("thin", thin, least=1),
+        "chains": checks.whole_number("chains", chains, least=1),
+        "optimize_priors": optimize_priors,
+    }
+    # Locally, candidates take turns and each uses every core, so that Ctrl-C stops at once.
+    task = partial(
+        _score, _bare(training), _bare(test), seed, cores if client is None else 1, options
+    )
+    with progress("Numbers of topics", len(models), "fits", shown=progressbar) as advance:
+        scores = run_tasks(task, models[::-1], cores=1, client=client, advance=advance)[::-1]
+    table = _tabulate(scores).set_axis(pd.Index([m.n_topics for m in models], name="n_topics"))
+    ties = table["difference"] <= TIE * table["difference_se"]
+    return Selection(table, models[int(np.argmax(ties))], test.ids, seed)
+
+
+def _models(candidates: Iterable[int | LDA]) -> list[LDA]:
+    if isinstance(candidates, str) or not isinstance(candidates, Iterable):
+        raise InputError(f"candidates must be a list such as [10, 20, 40], not {candidates!r}.")
+    models = []
+    for candidate in islice(candidates, MOST_CANDIDATES + 1):
+        if not isinstance(candidate, LDA | numbers.Integral):
+            raise InputError(
+                f"A candidate must be a number of topics or an LDA, not {candidate!r}."
+            )
+        models.append(candidate if isinstance(candidate, LDA) else LDA(candidate))
+    if not 2 <= len(models) <= MOST_CANDIDATES:
+        raise InputError(f"Give from 2 to {MOST_CANDIDATES:,} numbers of topics to compare.")
+    models.sort(key=lambda model: model.n_topics)
+    for one, other in pairwise(models):
+        if one.n_topics == other.n_topics:
+            raise InputError(f"Two candidates have {one.n_topics} topics. Give each number once.")
+    return models
+
+
+def _split(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
+    """Only a document with two tokens or more can be completed."""
+    usable = np.flatnonzero(corpus.lengths >= 2)
+    size = round(share * len(usable))
+    if not 2 <= size < len(usable):
+        raise InputError(
+            f"held_out={share:g} takes {size:,} of the {len(usable):,} documents that have two "
+            "tokens or more. At least two must be held out, and one left to fit."
+        )
+    scored = np.zeros(corpus.n_documents, bool)
+    scored[stream(seed, "held out").choice(usable, size, replace=False)] = True
+    return corpus[~scored], corpus[scored]
+
+
+def _bare(corpus: Corpus) -> Corpus:
+    """Texts, metadata and a user's tokeniser need not travel to the workers."""
+    return Corpus._from_arrays(corpus.terms, corpus.offsets, corpus.vocabulary)
+
+
+def _score(
+    training: Corpus, test: Corpus, seed: int, cores: int, options: Mapping[str, Any], model: LDA
+) -> _Score:
+    own_seed = child_seed(seed, "candidate", model.n_topics)
+    fit = model.sample(training, cores=cores, random_seed=own_seed, progressbar=False, **options)
+    alignment = fit._posterior.alignment
+    return _Score(
+        stacked_perplexity(fit._posterior, test, seed, cores),
+        np.delete(alignment.overlap, alignment.reference, axis=0).mean(axis=1),
+        int((alignment.recurs.mean(axis=0) > 0.5).sum()),
+    )
+
+
+def _tabulate(scores: list[_Score]) -> pd.DataFrame:
+    lowest = min(score.perplexity for score in scores)
+    rows = [
+        {
+            "perplexity": float(perplexity),
+            "perplexity_se": perplexity.standard_error,
+            "difference": perplexity - lowest,
+            "difference_se": standard_error(perplexity._influences() - lowest._influences()),
+            "stability": overlaps.mean() if len(overlaps) else math.nan,
+            "stability_se": pd.Series(overlaps).sem(),
+            "recurring": recurring,
+        }
+        for perplexity, overlaps, recurring in scores
+    ]
+    return pd.DataFrame(rows)

@@ -1,0 +1,77 @@
+"""Draw a corpus from LDA's generative process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._core.jit import compiled
+from wordurn._core.priors import SMALLEST_PRIOR, Priors
+from wordurn._corpus.corpus import Corpus
+from wordurn._engine.trace import topic_dtype
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """A simulated corpus, and the truth behind it."""
+
+    corpus: Corpus
+    theta: pd.DataFrame
+    """Documents × topics."""
+    phi: pd.DataFrame
+    """Topics × terms."""
+    z: Array
+    """Each token's topic."""
+    alpha: Floats
+    """One value a topic: the model's own, or a draw from its hyperprior."""
+    beta: float | Floats
+    """One value if it is symmetric, and topics × terms otherwise."""
+
+
+def simulate(
+    priors: Priors, lengths: Array, vocabulary: Sequence[str], rng: np.random.Generator
+) -> Simulation:
+    n_topics, n_tokens = priors.n_topics, int(lengths.sum())
+    alpha, beta = priors.alpha.copy(), priors.beta
+    if (gamma := priors.alpha_hyperprior) is not None:
+        alpha = np.maximum(rng.gamma(gamma.shape, 1 / gamma.rate, n_topics), SMALLEST_PRIOR)
+    if (gamma := priors.beta_hyperprior) is not None:
+        beta = np.full(beta.shape, max(rng.gamma(gamma.shape, 1 / gamma.rate), SMALLEST_PRIOR))
+    phi = draw_dirichlet(rng, beta)
+    theta = draw_dirichlet(rng, np.broadcast_to(alpha, (len(lengths), n_topics)))
+    offsets = np.append(0, np.cumsum(lengths))
+    z, terms = np.empty(n_tokens, topic_dtype(n_topics)), np.empty(n_tokens, np.int32)
+    _draw_tokens(rng, theta.cumsum(axis=1), phi.cumsum(axis=1), offsets, z, terms)
+    corpus = Corpus._from_arrays(terms, offsets, vocabulary)
+    topics = pd.RangeIndex(n_topics, name="topic")
+    return Simulation(
+        corpus=corpus,
+        theta=pd.DataFrame(theta, corpus.ids, topics),
+        phi=pd.DataFrame(phi, topics, pd.Index(vocabulary, name="term")),
+        z=z.astype(np.int32),
+        alpha=alpha,
+        beta=float(beta[0, 0]) if priors.compact_beta.size == 1 else beta,
+    )
+
+
+@compiled
+def _pick(running: Floats, uniform: float) -> int:
+    """The first place whose running sum exceeds that share of the total."""
+    target, low, high = uniform * running[-1], 0, len(running) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if running[middle] > target else (middle + 1, high)
+    return low
+
+
+@compiled
+def _draw_tokens(
+    rng: np.random.Generator, theta: Floats, phi: Floats, offsets: Array, z: Array, terms: Array
+) -> None:
+    for document in range(len(theta)):
+        for token in range(offsets[document], offsets[document + 1]):
+            z[token] = _pick(theta[document], rng.random())
+            terms[token] = _pick(phi[z[token]], rng.random())

@@ -1,0 +1,89 @@
+"""LDA in PyMC: the generative process, line for line."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph.basic import Constant
+
+from wordurn._core.memory import require_memory
+from wordurn._core.priors import Priors
+from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.transforms import SinhStickBreaking
+
+
+def lda_model(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
+    """The model, once it is known that PyMC has the memory to evaluate it."""
+    if not marginalize:
+        require_memory(
+            8.0 * corpus.n_tokens * corpus.n_terms,
+            "PyMC's tokens × terms table for explicit topics",
+            "Use marginalize=True, or a smaller corpus.",
+        )
+    return declare_lda(priors, corpus, marginalize=marginalize)
+
+
+def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
+    """The variables are `theta`, `phi`, `w`, and `z` unless it is summed out.
+
+    `alpha` and `beta` are variables too when they have a hyperprior.
+    """
+    coords = {
+        "document": corpus.ids,
+        "topic": np.arange(priors.n_topics),
+        "term": corpus.vocabulary,
+        "token": np.arange(corpus.n_tokens),
+    }
+    document = corpus.token_documents().astype(np.int64)
+    words = corpus.terms.astype(np.int64)
+    with pm.Model(coords=coords) as model:
+        alpha: Any = priors.alpha
+        beta: Any = priors.beta
+        if priors.alpha_hyperprior is not None:
+            alpha = pm.Gamma("alpha", *priors.alpha_hyperprior, dims="topic")
+        if priors.beta_hyperprior is not None:
+            beta = pm.Gamma("beta", *priors.beta_hyperprior) * np.ones(corpus.n_terms)
+
+        phi = _dirichlet("phi", beta, ("topic", "term"))
+        theta = _dirichlet("theta", alpha, ("document", "topic"))
+        if marginalize:
+            pm.CustomDist(
+                "w",
+                theta,
+                phi,
+                document,
+                dist=_draw_words,
+                logp=_log_probability,
+                signature="(d,k),(k,v),()->()",
+                dtype="int64",
+                class_name="TopicMixture",
+                observed=words,
+                dims="token",
+            )
+        else:
+            z = pm.Categorical("z", theta[document], dims="token")
+            pm.Categorical("w", phi[z], observed=words, dims="token")
+    return model
+
+
+def _dirichlet(name: str, concentration: Any, dims: tuple[str, str]) -> Any:
+    shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
+    if shape[-1] == 1:  # a simplex of one point leaves nothing to sample
+        return pm.Deterministic(name, pt.ones(shape), dims=dims)
+    return pm.Dirichlet(
+        name, concentration, shape=shape, dims=dims, default_transform=SinhStickBreaking()
+    )
+
+
+def _draw_words(theta: Any, phi: Any, document: Any, size: Any) -> Any:
+    return pm.Categorical.dist(phi[pm.Categorical.dist(theta[document], size=size)])
+
+
+def _log_probability(words: Any, theta: Any, phi: Any, document: Any) -> Any:
+    """log sum_k theta[d, k] phi[k, w] for each token, computed once for each non-zero count."""
+    if isinstance(words, Constant) and isinstance(document, Constant):
+        pairs = np.broadcast_arrays(document.data, words.data)
+        (documents, terms), cell = np.unique(pairs, axis=1, return_inverse=True)
+        return pt.log(pt.sum(theta[documents] * phi.T[terms], axis=-1))[cell]
+    return pt.log(pt.sum(theta[document] * phi.T[words], axis=-1))

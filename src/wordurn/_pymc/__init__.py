@@ -1,1 +1,0 @@
-"""The PyMC witness: each model written as its generative process."""

@@ -1,1 +1,0 @@
-"""Retained draws: alignment, summaries and files."""

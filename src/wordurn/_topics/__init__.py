@@ -1,0 +1,1 @@
+"""`Fit`, and the functions behind its answers."""

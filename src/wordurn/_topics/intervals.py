@@ -1,0 +1,132 @@
+"""Means and equal-tailed intervals over the chains in which each topic recurs."""
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.seeds import stream
+from wordurn._topics.posterior import Posterior
+
+_SMALLEST = 1e-300
+
+
+def pooled_interval(draws: Array, pooled: Array, prob: float) -> Floats:
+    """Bounds[lower or upper, ..., topic] from draws[chain, draw, ..., topic]."""
+    bounds = np.empty((2, *draws.shape[2:]))
+    patterns, pattern_of = np.unique(pooled, axis=1, return_inverse=True)
+    by_topic = np.moveaxis(draws, (0, 1), (-2, -1))
+    for number, chains in enumerate(patterns.T):
+        topics = np.flatnonzero(pattern_of == number)
+        some = by_topic[..., topics[:, None], np.flatnonzero(chains), :]
+        bounds[..., topics] = _tails(some.reshape(*some.shape[:-2], -1), prob)
+    return bounds
+
+
+def _tails(draws: Array, prob: float) -> Floats:
+    """Over the last axis. A further draw falls between these bounds with probability `prob`.
+
+    NumPy's default quantiles fall short of that by 2 prob / (n + 1), which shows in short runs.
+    """
+    ordered, n = np.sort(draws, axis=-1), draws.shape[-1]
+    places = np.clip(np.array([1 - prob, 1 + prob]) / 2 * (n + 1) - 1, 0, n - 1)
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+    low, high = ordered[..., below], ordered[..., above]
+    bounds: Floats = low + (places - below) * (high - low)
+    return np.moveaxis(bounds, -1, 0)
+
+
+def cover_rescaling(bounds: Floats, factor: Floats | float) -> Floats:
+    """Widen bounds, so that they hold both before and after their mean is scaled by `factor`.
+
+    Topics that are averaged over different chains are rescaled to add up to 1. Where every topic
+    recurs in every chain, the factor is 1.
+    """
+    lower, upper = bounds[0] * np.minimum(factor, 1), bounds[1] * np.maximum(factor, 1)
+    return np.stack([lower, np.minimum(upper, 1)])
+
+
+def draw_share(rng: np.random.Generator, part: Floats, whole: Floats) -> Floats:
+    """One coordinate of a Dirichlet variable, which is Beta(part, whole - part)."""
+    return rng.beta(np.maximum(part, _SMALLEST), np.maximum(whole - part, _SMALLEST))
+
+
+def topic_masses(posterior: Posterior) -> Floats:
+    """[chain, draw, topic]: the total concentration of each topic's Dirichlet over the terms."""
+    return posterior._topic_masses
+
+
+def token_shares(posterior: Posterior) -> Floats:
+    """[chain, draw, topic]: the share of the corpus's tokens that each state gives each topic."""
+    shares: Floats = posterior.topic_tokens / posterior.lengths.sum()
+    return shares
+
+
+def mean_shares(posterior: Posterior) -> Floats:
+    means: Floats = (token_shares(posterior).mean(axis=1) * posterior.chain_weights).sum(axis=0)
+    return means
+
+
+def share_summary(posterior: Posterior, prob: float) -> Floats:
+    """[mean, lower or upper, topic]"""
+    means = mean_shares(posterior)
+    bounds = pooled_interval(token_shares(posterior), posterior.alignment.pooled, prob)
+    return np.vstack([means / means.sum(), cover_rescaling(bounds, 1 / means.sum())])
+
+
+def theta_intervals(posterior: Posterior, documents: Array, prob: float) -> Floats:
+    """[lower or upper, document, topic], for documents in any order."""
+    distinct, places = np.unique(documents, return_inverse=True)
+    bounds = np.empty((2, len(distinct), posterior.n_topics))
+    for block, draws in posterior.theta_blocks(distinct):
+        found = pooled_interval(draws, posterior.alignment.pooled, prob)
+        bounds[:, np.searchsorted(distinct, block)] = found
+    if not posterior.alignment.pooled.all():
+        totals = sum(
+            posterior.chain_theta(chain)[distinct] @ weights
+            for chain, weights in enumerate(posterior.chain_weights)
+        )
+        bounds = cover_rescaling(bounds, 1 / np.asarray(totals)[:, None])
+    return bounds[:, places]
+
+
+def phi_intervals(posterior: Posterior, topics: Array, terms: Array, prob: float) -> Floats:
+    """[lower or upper, cell] for the cells (topics[i], terms[i]), each drawn on its own."""
+    bounds = np.empty((2, len(terms)))
+    masses, pooled = topic_masses(posterior), posterior.alignment.pooled
+    order = np.argsort(terms, kind="stable")
+    ascending = terms[order]
+    for block, counts in posterior.term_count_blocks(np.unique(terms)):
+        first, last = np.searchsorted(ascending, [block[0], block[-1] + 1])
+        for cell in order[first:last]:
+            topic, term = int(topics[cell]), int(terms[cell])
+            chains = pooled[:, topic]
+            part = posterior.beta_scale[chains] * posterior.priors.beta[topic, term]
+            part += counts[chains, :, np.searchsorted(block, term), topic]
+            rng = stream(posterior.seed, "one term", topic, term)
+            bounds[:, cell] = _tails(draw_share(rng, part, masses[chains, :, topic]).ravel(), prob)
+    return bounds
+
+
+def word_topic_summary(posterior: Posterior, document: int, terms: Array, prob: float) -> Floats:
+    """[mean, lower or upper, term, topic] of p(z | theta, phi), for a document's distinct terms.
+
+    The ratio theta phi / Σ theta phi has no conditional mean in closed form, so it is averaged
+    over true draws.
+    """
+    summary = np.empty((3, len(terms), posterior.n_topics))
+    _, theta = next(posterior.theta_blocks(np.array([document])))
+    masses, scale = topic_masses(posterior), posterior.beta_scale[..., None]
+    for block, counts in posterior.term_count_blocks(terms):
+        chances = np.empty(counts.shape)
+        for place, term in enumerate(block):
+            part = counts[:, :, place] + scale * posterior.priors.beta[:, term]
+            rng = stream(posterior.seed, "word", int(term))
+            chances[:, :, place] = draw_share(rng, part, masses)
+        chances *= theta
+        chances /= chances.sum(axis=3, keepdims=True)
+        means = (chances.mean(axis=1) * posterior.chain_weights[:, None]).sum(axis=0)
+        totals = means.sum(axis=1, keepdims=True)
+        bounds = pooled_interval(chances, posterior.alignment.pooled, prob)
+        places = np.searchsorted(terms, block)
+        summary[0, places] = means / totals
+        summary[1:, places] = cover_rescaling(bounds, 1 / totals)
+    return summary

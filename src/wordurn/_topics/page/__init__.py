@@ -1,0 +1,1 @@
+"""The plain data that a fit's report page shows."""

@@ -1,0 +1,133 @@
+"""The report's prevalence charts: which metadata columns to show, and in what groups."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
+from wordurn._topics.answers_base import one_or_many
+from wordurn._topics.fit import Fit
+from wordurn._topics.groups import as_dates, group_documents
+from wordurn._topics.prevalence import group_prevalence
+
+_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 8, 40, 40, 6
+_ENOUGH_STATES, _LARGE_TABLE = 200, 2**18
+_PERIODS = {
+    "day": (1, "%Y-%m-%d"),
+    "week": (7, "%Y-%m-%d"),
+    "month": (30, "%Y-%m"),
+    "quarter": (91, "%Y-%m"),
+    "year": (365, "%Y"),
+}
+
+
+class Groups(NamedTuple):
+    codes: Array
+    labels: list[str]
+    places: list[float | None] | None = None  # On an axis, if the groups are ordered.
+
+
+def prevalence_charts(
+    fit: Fit, by: str | Iterable[str] | None, prob: float
+) -> list[dict[str, Any]]:
+    names = list(fit.corpus.metadata.columns) if by is None else one_or_many(by)
+    charts: list[dict[str, Any]] = []
+    for name in names:
+        if not isinstance(name, str):
+            raise InputError(f"by must name metadata columns, but it holds {name!r}.")
+        values = fit._document_values("by", name)
+        if by is not None or (len(charts) < _MOST_COLUMNS and _worth_showing(values)):
+            charts.append({"name": name, **_chart(fit, _groups(values), prob)})
+    return charts
+
+
+def _chart(fit: Fit, groups: Groups, prob: float) -> dict[str, Any]:
+    posterior = fit._posterior
+    is_large = posterior.theta_mean.size > _LARGE_TABLE
+    thin = max(fit.n_chains * fit.n_draws // _ENOUGH_STATES, 1) if is_large else 1
+    means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
+    return {
+        "labels": groups.labels,
+        "places": groups.places,
+        "sizes": np.bincount(groups.codes).tolist(),
+        "means": means.T.round(5).tolist(),
+        "bounds": bounds.transpose(0, 1, 3, 2).round(5).tolist(),
+    }
+
+
+def _worth_showing(values: "pd.Series[Any]") -> bool:
+    """Not a constant, and not a title or another kind of id."""
+    counts = values.value_counts()
+    if np.count_nonzero(counts) < 2:
+        return False
+    if values.dtype.kind in "iuf":
+        is_row_number = values.min() in (0, 1) and (values.astype(float).diff().iloc[1:] == 1).all()
+        return not is_row_number
+    if _dates(values) is not None:
+        return True
+    repeated = counts[counts > 1]
+    return bool(repeated.iloc[: 2 * _MOST_CATEGORIES].sum() >= counts.sum() / 2)
+
+
+def _dates(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
+    if values.dtype.kind in "biuf" or not values.notna().any():
+        return None
+    try:
+        as_dates(values.dropna().iloc[:1])
+        dates = as_dates(values)
+    except InputError:
+        return None
+    return dates if dates.notna().any() else None
+
+
+def _groups(values: "pd.Series[Any]") -> Groups:
+    if (dates := _dates(values)) is not None:
+        days = (dates.max() - dates.min()).days
+        for period, (length, pattern) in _PERIODS.items():
+            if days <= length * _MOST_POINTS:
+                codes, starts = group_documents(dates, period)
+                return _ordered(codes, starts, lambda d, p=pattern: (d.strftime(p), d.toordinal()))
+        values = dates.dt.year
+    if values.dtype.kind in "iuf":
+        return _numeric_groups(values.astype(float).replace([np.inf, -np.inf], np.nan))
+    return _categories(values)
+
+
+def _numeric_groups(values: "pd.Series[float]") -> Groups:
+    if values.nunique() <= _MOST_POINTS:
+        return _ordered(*group_documents(values, None), lambda x: (f"{x:.12g}", x))
+    rough = (values.max() - values.min()) / _MOST_POINTS
+    power = 10.0 ** math.floor(math.log10(rough))
+    width = power * next(step for step in (1, 2, 5, 10) if step * power >= rough)
+    whole = width >= 1 and (values.dropna() % 1 == 0).all()
+
+    def describe(start: float) -> tuple[str, float]:
+        if whole and width == 1:
+            return f"{start:.12g}", start
+        end = f"–{start + width - 1:.12g}" if whole else f" to {start + width:.12g}"
+        return f"{start:.12g}{end}", start
+
+    return _ordered(*group_documents((values / width).round(9) // 1 * width, None), describe)
+
+
+def _ordered(codes: Array, groups: pd.Index, describe: Any) -> Groups:
+    described = [("(missing)", None) if pd.isna(group) else describe(group) for group in groups]
+    labels, places = map(list, zip(*described, strict=True))
+    return Groups(codes, labels, places if len(groups) >= _LEAST_POINTS else None)
+
+
+def _categories(values: "pd.Series[Any]") -> Groups:
+    """The commonest values, then all the others as one group, then the missing ones."""
+    codes, names = pd.factorize(values, sort=True)
+    counts = np.bincount(codes[codes >= 0], minlength=len(names))
+    most = _MOST_CATEGORIES if len(names) > _MOST_CATEGORIES + 10 else len(names)
+    kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+    places = np.append(np.full(len(names), len(kept)), len(kept) + 1)
+    places[kept] = np.arange(len(kept))
+    labels = [*(str(names[i]) for i in kept), f"({len(names) - most:,} others)", "(missing)"]
+    used, codes = np.unique(places[codes], return_inverse=True)
+    return Groups(codes, [labels[i] for i in used])

@@ -1,0 +1,218 @@
+"""The retained states of an LDA run, as aligned arrays: counts, means and true draws.
+
+A state holds counts. Given them, theta and phi are independent Dirichlet variables, so their draws
+are made on demand, each from a random stream of its own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._core.priors import Priors
+from wordurn._core.seeds import stream
+from wordurn._engine.packing import add_cells, cursors_for, unpack_cells, unpack_rows
+from wordurn._engine.trace import ASSIGNMENTS, DOCUMENT_COUNTS, TERM_COUNTS, Trace, topic_dtype
+from wordurn._topics.alignment import Alignment, align
+
+_BLOCK_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    trace: Trace
+    priors: Priors
+    lengths: Array  # Tokens in each document.
+    cores: int | None = None
+    known_alignment: Alignment | None = None
+
+    @cached_property
+    def alignment(self) -> Alignment:
+        if self.known_alignment is not None:
+            return self.known_alignment
+        classes = self.priors.symmetry_classes(ignore_alpha=self.trace.settings.optimize_priors)
+        return align(self.trace, self.priors.n_terms, classes, self.cores)
+
+    def unaligned(self) -> Self:
+        """The same states under the sampler's own labels."""
+        return replace(self, known_alignment=Alignment.identity(*self.shape))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.n_chains, self.n_draws, self.n_topics
+
+    @property
+    def n_chains(self) -> int:
+        return self.trace.settings.chains
+
+    @property
+    def n_draws(self) -> int:
+        return self.trace.n_draws
+
+    @property
+    def n_topics(self) -> int:
+        return self.priors.n_topics
+
+    @property
+    def seed(self) -> int:
+        return self.trace.settings.random_seed
+
+    @property
+    def log_joint(self) -> Floats:
+        return self.trace.draws.log_joint
+
+    @property
+    def beta_scale(self) -> Floats:
+        """[chain, draw]: a state's beta is this times `priors.beta`."""
+        return self.trace.draws.beta_scale
+
+    @cached_property
+    def alpha(self) -> Floats:
+        """[chain, draw, topic]"""
+        return self.alignment.apply(self.trace.draws.alpha)
+
+    @cached_property
+    def topic_tokens(self) -> Array:
+        """[chain, draw, topic]"""
+        return self.alignment.apply(self.trace.draws.topic_tokens)
+
+    @cached_property
+    def chain_weights(self) -> Floats:
+        """[chain, topic]: averages over chains leave out those where the topic does not recur."""
+        pooled = self.alignment.pooled
+        weights: Floats = pooled / pooled.sum(axis=0)
+        return weights
+
+    def document_cells(self, chain: int, draw: int) -> tuple[Array, Array, Array]:
+        """The documents, topics and counts of one state's non-zero cells."""
+        return self._cells(chain, draw, DOCUMENT_COUNTS, len(self.lengths))
+
+    def term_cells(self, chain: int, draw: int) -> tuple[Array, Array, Array]:
+        """The terms, topics and counts of one state's non-zero cells."""
+        return self._cells(chain, draw, TERM_COUNTS, self.priors.n_terms)
+
+    def _cells(self, chain: int, draw: int, part: int, n_rows: int) -> tuple[Array, Array, Array]:
+        rows, own, counts = unpack_cells(self.trace.part(chain, draw, part), n_rows, self.n_topics)
+        return rows, self.alignment.labels[chain, draw][own], counts
+
+    def theta_given(self, chain: int, draw: int) -> Floats:
+        """E[theta | one state], as documents × topics. A mean, and not a draw."""
+        documents, topics, counts = self.document_cells(chain, draw)
+        theta = np.tile(self.alpha[chain, draw], (len(self.lengths), 1))
+        theta[documents, topics] += counts
+        theta /= (self.lengths + self.alpha[chain, draw].sum())[:, None]
+        return theta
+
+    def phi_given(self, chain: int, draw: int) -> Floats:
+        """E[phi | one state], as topics × terms. A mean, and not a draw."""
+        terms, topics, counts = self.term_cells(chain, draw)
+        phi: Floats = self.priors.beta * self.beta_scale[chain, draw]
+        phi[topics, terms] += counts
+        phi /= self._topic_masses[chain, draw, :, None]
+        return phi
+
+    @cached_property
+    def _topic_masses(self) -> Floats:
+        masses: Floats = self.topic_tokens + self.beta_scale[..., None] * self.priors.beta_sums
+        return masses
+
+    def chain_theta(self, chain: int) -> Floats:
+        """One chain's posterior mean, as documents × topics."""
+        alpha_sums = self.alpha[chain].sum(axis=1)
+        lengths, length_of = np.unique(self.lengths, return_inverse=True)
+        theta: Floats = (1 / (lengths[:, None] + alpha_sums) @ self.alpha[chain])[length_of]
+        by_topic = np.repeat(alpha_sums[:, None], self.n_topics, axis=1)
+        self._add_draws(chain, DOCUMENT_COUNTS, self.lengths.astype(float), by_topic, theta)
+        return theta / self.n_draws
+
+    def chain_phi(self, chain: int) -> Floats:
+        """One chain's posterior mean, as topics × terms."""
+        masses = self._topic_masses[chain]
+        phi: Floats = np.multiply(
+            self.priors.beta.T, self.beta_scale[chain] @ (1 / masses), order="C"
+        )
+        self._add_draws(chain, TERM_COUNTS, np.zeros(len(phi)), masses, phi)
+        return np.divide(phi.T, self.n_draws, order="C")
+
+    def _add_draws(
+        self, chain: int, part: int, by_row: Floats, by_topic: Floats, out: Floats
+    ) -> None:
+        spans = np.ascontiguousarray(self.trace.draws.spans[chain, :, part])
+        add_cells(self.trace.packed, spans, self.alignment.labels[chain], by_row, by_topic, out)
+
+    @cached_property
+    def theta_mean(self) -> Floats:
+        """Topics may be averaged over different chains, so rows are rescaled to add up to 1."""
+        theta = np.zeros((len(self.lengths), self.n_topics))
+        for chain, weights in enumerate(self.chain_weights):
+            theta += self.chain_theta(chain) * weights
+        theta /= theta.sum(axis=1, keepdims=True)
+        return theta
+
+    @cached_property
+    def phi_mean(self) -> Floats:
+        phi = np.zeros(self.priors.beta.shape)
+        for chain, weights in enumerate(self.chain_weights):
+            phi += self.chain_phi(chain) * weights[:, None]
+        return phi
+
+    def _row_blocks(self, part: int, rows: Array) -> Iterator[tuple[Array, Array]]:
+        """Counts[chain, draw, row, topic] for ascending rows, a block at a time, in one pass."""
+        cursors = cursors_for(self.trace.draws.spans[:, :, part].reshape(-1, 2))
+        labels = self.alignment.labels.reshape(-1, self.n_topics)
+        step = max(_BLOCK_CELLS // labels.size, 1)
+        for start in range(0, len(rows), step):
+            block = np.array(rows[start : start + step], np.int64)
+            counts = np.zeros((len(labels), len(block), self.n_topics), np.int32)
+            unpack_rows(self.trace.packed, cursors, block, self.n_topics, labels, counts)
+            yield block, counts.reshape(self.n_chains, self.n_draws, *counts.shape[1:])
+
+    def document_count_blocks(self, documents: Array) -> Iterator[tuple[Array, Array]]:
+        """Blocks of ascending, distinct documents, with counts[chain, draw, document, topic]."""
+        return self._row_blocks(DOCUMENT_COUNTS, documents)
+
+    def term_count_blocks(self, terms: Array) -> Iterator[tuple[Array, Array]]:
+        """Blocks of ascending, distinct terms, with counts[chain, draw, term, topic]."""
+        return self._row_blocks(TERM_COUNTS, terms)
+
+    def theta_blocks(self, documents: Array) -> Iterator[tuple[Array, Floats]]:
+        """Blocks of ascending, distinct documents, with draws[chain, draw, document, topic]."""
+        for block, counts in self.document_count_blocks(documents):
+            theta = counts + self.alpha[:, :, None]
+            for place, document in enumerate(block):
+                rng = stream(self.seed, "theta", int(document))
+                theta[:, :, place] = draw_dirichlet(rng, theta[:, :, place])
+            yield block, theta
+
+    def phi_blocks(self, chain: int, topics: Array) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of one chain's draws, with draws[draw, topic, term] for distinct topics."""
+        n_terms, topics = self.priors.n_terms, np.asarray(topics)
+        generators = [stream(self.seed, "phi", chain, int(topic)) for topic in topics]
+        places = np.full(self.n_topics, -1, np.int32)
+        places[topics] = np.arange(len(topics))
+        step = max(_BLOCK_CELLS // max(n_terms * len(topics), 1), 1)
+        for start in range(0, self.n_draws, step):
+            draws = slice(start, start + step)
+            cursors = cursors_for(self.trace.draws.spans[chain, draws, TERM_COUNTS])
+            counts = np.zeros((len(cursors), n_terms, len(topics)), np.int32)
+            wanted = places[self.alignment.labels[chain, draws]]
+            unpack_rows(
+                self.trace.packed, cursors, np.arange(n_terms), self.n_topics, wanted, counts
+            )
+            phi = self.beta_scale[chain, draws, None, None] * self.priors.beta[topics]
+            phi += counts.transpose(0, 2, 1)
+            for place, rng in enumerate(generators):
+                phi[:, place] = draw_dirichlet(rng, phi[:, place])
+            yield draws, phi
+
+    def assignments(self, chain: int, draws: Array) -> Array:
+        """z[draw, token] of one chain, in the corpus's order. They must have been stored."""
+        dtype = topic_dtype(self.n_topics)
+        starts = self.trace.draws.spans[chain, draws, ASSIGNMENTS, 0]
+        size = int(self.lengths.sum()) * dtype.itemsize
+        own = np.lib.stride_tricks.sliding_window_view(self.trace.packed, size)[starts].view(dtype)
+        return np.take_along_axis(self.alignment.labels[chain, draws], own, axis=1)

@@ -1,0 +1,55 @@
+"""Topic proportions of new documents. A topic draws only on the tracks where it is `pooled`."""
+
+import math
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._topics.intervals import cover_rescaling, pooled_interval
+from wordurn._topics.prediction.documents import Documents
+from wordurn._topics.prediction.fold_in import Plan, visits
+from wordurn._topics.prediction.urns import CHAINS
+
+_DRAWS_IN_A_TAIL, _FEWEST_DRAWS, _MOST_DRAWS = 20, 400, 20_000
+_BLOCK_CELLS = 2**20
+
+
+def proportions(
+    plan: Plan, documents: Documents, *, pooled: Array, prob: float | None
+) -> tuple[Floats, ...]:
+    """The means as documents × topics and, given `prob`, the lower and upper bounds.
+
+    `pooled` is [track, topic].
+    """
+    lengths, weights = documents.lengths, (pooled / pooled.sum(axis=0) / plan.n_steps).T
+    sums = np.zeros((len(lengths), plan.n_topics, CHAINS))
+    shape = len(lengths), len(plan.tracks), plan.n_steps, plan.kept_sweeps, plan.n_topics
+    counts = np.empty(0 if prob is None else shape, np.int32)
+    for visit in visits(plan, documents, lengths):
+        sums += visit.theta(lengths) * weights[:, visit.tracks]
+        if prob is not None:
+            counts[:, visit.tracks, visit.step] = np.moveaxis(visit.counts, 3, 1)
+    means = sums.sum(axis=2)
+    totals = means.sum(axis=1, keepdims=True)
+    if prob is None:
+        return (means / totals,)
+    bounds = _bounds(plan, counts, documents.keys, pooled, prob)
+    return means / totals, *cover_rescaling(bounds, 1 / totals)
+
+
+def _bounds(plan: Plan, counts: Array, keys: Array, pooled: Array, prob: float) -> Floats:
+    """Quantiles of true draws, theta ~ Dirichlet(counts + alpha), equally many from each sweep."""
+    wanted = min(max(2 * _DRAWS_IN_A_TAIL / (1 - prob), _FEWEST_DRAWS), _MOST_DRAWS)
+    repeats = math.ceil(wanted / (plan.n_states * plan.kept_sweeps))
+    alpha = np.array([[state.alpha for state in track] for track in plan.tracks])[:, :, None]
+    bounds = np.empty((2, len(keys), plan.n_topics))
+    step = max(_BLOCK_CELLS // (repeats * counts[0].size), 1)
+    for start in range(0, len(keys), step):
+        block = slice(start, start + step)
+        theta = np.repeat(counts[block], repeats, axis=3) + alpha
+        for place, key in enumerate(keys[block]):
+            theta[place] = draw_dirichlet(np.random.default_rng(key), theta[place])
+        draws = theta.reshape(*theta.shape[:2], -1, plan.n_topics)
+        bounds[:, block] = pooled_interval(np.moveaxis(draws, 0, 2), pooled, prob)
+    return bounds

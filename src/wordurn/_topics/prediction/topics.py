@@ -1,0 +1,70 @@
+"""Retained states of a fit, and their topics as tables over a few terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled
+from wordurn._core.memory import require_memory
+from wordurn._engine.packing import get_cell, skip
+from wordurn._engine.trace import frozen_bytes
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """All but `term_counts` are in the fit's aligned labels."""
+
+    term_counts: Array  # Packed, terms × the sampler's labels.
+    labels: Array  # [the sampler's label] -> topic
+    alpha: Floats  # [topic]
+    masses: Floats  # [topic]: its tokens and pseudo-counts
+    beta_scale: float
+
+
+class TopicTables:
+    """E[phi | state] for some ascending terms, as [term, topic, state]."""
+
+    def __init__(self, beta: Floats, terms: Array, n_states: int) -> None:
+        shape = len(terms), len(beta), n_states
+        require_memory(
+            8 * shape[0] * shape[1] * (n_states + 1),
+            f"A document with {len(terms):,} distinct terms",
+            "Split it into shorter ones.",
+        )
+        self._beta = np.ascontiguousarray(beta[:, terms].T)
+        self._rows = np.full(terms.max(initial=-1) + 1, -1, np.int32)
+        self._rows[terms] = np.arange(len(terms))
+        self._table = np.empty(shape)
+
+    def of(self, states: Sequence[State]) -> Floats:
+        """The table is overwritten by the next call."""
+        inverses = 1 / np.column_stack([state.masses for state in states])
+        _fill(self._table, self._beta, inverses * [state.beta_scale for state in states])
+        for lane, state in enumerate(states):
+            packed, labels = frozen_bytes(state.term_counts), np.array(state.labels, np.int32)
+            _add_counts(self._table, lane, packed, labels, self._rows, inverses)
+        return self._table
+
+
+@compiled
+def _fill(table: Floats, beta: Floats, factors: Floats) -> None:
+    for row in range(table.shape[0]):
+        for topic in range(table.shape[1]):
+            for lane in range(table.shape[2]):
+                table[row, topic, lane] = beta[row, topic] * factors[topic, lane]
+
+
+@compiled
+def _add_counts(
+    table: Floats, lane: int, packed: Array, labels: Array, rows: Array, inverses: Floats
+) -> None:
+    at, term, own = 0, 0, -1
+    while at < len(packed):
+        gap, count, at = get_cell(packed, at, len(packed))
+        term, own = skip(term, own, gap, len(labels))
+        if term >= len(rows):
+            break
+        if rows[term] >= 0:
+            table[rows[term], labels[own], lane] += count * inverses[labels[own], lane]

@@ -1,0 +1,105 @@
+"""The mean of theta over each group of documents.
+
+Given a state, that mean is a sum of independent Beta variables, whose mean and variance are exact
+and cost only the state's non-zero counts. Each state gives one draw from the Beta distribution
+with those two moments, which is exact for one document and again in the limit of many.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled
+from wordurn._core.seeds import stream
+from wordurn._topics.intervals import cover_rescaling, draw_share, pooled_interval
+from wordurn._topics.posterior import Posterior
+
+_BLOCK_CELLS = 2**24
+
+
+def group_prevalence(
+    posterior: Posterior, groups: Array, prob: float, populations: Sequence[bool], thin: int = 1
+) -> tuple[Floats, Floats]:
+    """Means[group, topic], and bounds[each of populations, lower or upper, group, topic].
+
+    For a population, the documents also get Dirichlet(1, ..., 1) weights: the Bayesian bootstrap.
+    """
+    sizes = np.bincount(groups)
+    means = np.zeros((len(sizes), posterior.n_topics))
+    np.add.at(means, groups, posterior.theta_mean)
+    means /= sizes[:, None]
+    bounds = np.empty((len(populations), 2, *means.shape))
+    kept = range(0, posterior.n_draws, thin)
+    step = max(_BLOCK_CELLS // (posterior.n_chains * len(kept) * posterior.n_topics), 1)
+    for start in range(0, len(sizes), step):
+        block = slice(start, start + step)
+        draws, unscaled = _draw(posterior, groups - start, sizes[block], kept, populations)
+        for place, some in enumerate(draws):
+            found = pooled_interval(some, posterior.alignment.pooled, prob)
+            if not posterior.alignment.pooled.all():
+                found = cover_rescaling(found, means[block] / unscaled)
+            bounds[place, :, block] = found
+    return means, bounds
+
+
+def _draw(
+    posterior: Posterior, groups: Array, sizes: Array, kept: range, populations: Sequence[bool]
+) -> tuple[Array, Floats]:
+    """Draws[population, chain, draw, group, topic] of groups 0 to len(sizes), and their mean."""
+    n, shape = sizes[:, None], (len(sizes), posterior.n_topics)
+    draws = np.empty((len(populations), posterior.n_chains, len(kept), *shape), np.float32)
+    unscaled = np.zeros(shape)
+    for chain, weights in enumerate(posterior.chain_weights):
+        path = chain, int(-groups.min())
+        generators = [stream(posterior.seed, "prevalence", *path) for _ in populations]
+        for place, draw in enumerate(kept):
+            sums = np.zeros((3, *shape))
+            cells = map(np.ascontiguousarray, posterior.document_cells(chain, draw))
+            _add_moments(posterior.lengths, groups, posterior.alpha[chain, draw], sums, *cells)
+            mean, square, within = sums / n
+            unscaled += mean * weights / len(kept)
+            for out, rng, population in zip(draws, generators, populations, strict=True):
+                variance = (square - mean**2 + 2 * within) / (n + 1) if population else within / n
+                spread = np.maximum(mean * (1 - mean), 0)
+                whole = np.clip(spread / np.maximum(variance, 1e-300) - 1, 1e-12, 1e15)
+                out[chain, place] = draw_share(rng, mean * whole, whole)
+    return draws, unscaled
+
+
+@compiled
+def _add_moments(
+    lengths: Array,
+    groups: Array,
+    alpha: Floats,
+    sums: Floats,
+    documents: Array,
+    topics: Array,
+    counts: Array,
+) -> None:
+    """Over each group's documents, the sums of E[theta], E[theta]² and Var[theta]."""
+    n_groups, alpha_sum = sums.shape[1], alpha.sum()
+    # First as if every count were zero, where alpha factors out of the sums.
+    factors = np.zeros((n_groups, 4))
+    for document in range(len(lengths)):
+        group, mass = groups[document], lengths[document] + alpha_sum
+        if 0 <= group < n_groups:
+            factors[group, 0] += 1 / mass
+            factors[group, 1] += 1 / mass**2
+            factors[group, 2] += 1 / mass / (mass + 1)
+            factors[group, 3] += 1 / mass**2 / (mass + 1)
+    for group in range(n_groups):
+        for topic in range(len(alpha)):
+            a = alpha[topic]
+            sums[0, group, topic] = a * factors[group, 0]
+            sums[1, group, topic] = a * a * factors[group, 1]
+            sums[2, group, topic] = a * factors[group, 2] - a * a * factors[group, 3]
+    for cell in range(len(counts)):
+        group, topic = groups[documents[cell]], topics[cell]
+        if 0 <= group < n_groups:
+            mass = lengths[documents[cell]] + alpha_sum
+            more = counts[cell] / mass
+            more_squared = more * (more + 2 * alpha[topic] / mass)
+            sums[0, group, topic] += more
+            sums[1, group, topic] += more_squared
+            sums[2, group, topic] += (more - more_squared) / (mass + 1)

@@ -1,0 +1,18 @@
+"""Pictures of models. Each takes an optional `ax`, and returns the Matplotlib axes it drew on."""
+
+from wordurn._report.selection import selection
+from wordurn.plots._simplex import dirichlet_density, dirichlet_draws
+from wordurn.plots._topics import prevalence, terms, topics
+from wordurn.plots._univariate import against_mcmc, beta_shapes, prior_to_posterior
+
+__all__ = [
+    "against_mcmc",
+    "beta_shapes",
+    "dirichlet_density",
+    "dirichlet_draws",
+    "prevalence",
+    "prior_to_posterior",
+    "selection",
+    "terms",
+    "topics",
+]

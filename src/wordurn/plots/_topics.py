@@ -1,0 +1,145 @@
+"""Pictures of a fit's topics, with credible intervals."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import PercentFormatter
+
+from wordurn._core.errors import InputError
+from wordurn._report.axes import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes_or_new, plain
+from wordurn._topics.fit import Fit
+from wordurn._topics.groups import Bins
+
+_COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
+_STYLES = ("-", "--", ":", "-.")
+
+
+def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+    """Each topic's share of the tokens, with its `top` terms. Those that seldom recur are pale."""
+    table = _checked(fit).topics(top=top, prob=prob)
+    rare = (2 * table["chains"] <= fit.n_chains).to_numpy()
+    ax = axes_or_new(ax, (8, 1.2 + 0.26 * len(table)))
+    colours = ["0.85" if seldom else SKY for seldom in rare]
+    _bars(ax, _captions(fit, top), table, "share", colours)
+    grey = "\nGrey: found by half of the chains or fewer" if rare.any() else ""
+    ax.set_xlabel(f"Share of tokens, with {_interval(prob)}{grey}")
+    return ax
+
+
+def terms(
+    fit: Fit,
+    topic: int | str,
+    *,
+    top: int = 15,
+    relevance: float = 1.0,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """The probabilities of one topic's top terms. The options are those of `Fit.topic_terms`."""
+    table = _checked(fit).topic_terms([topic], top=top, relevance=relevance, prob=prob)
+    number = table.index[0][0]
+    ax = axes_or_new(ax, (6, 1.2 + 0.26 * len(table)))
+    labels = [plain(term) for term in table.index.get_level_values("term")]
+    _bars(ax, labels, table, "probability", [SKY])
+    ax.set_title(plain(f"Topic {number} {fit._topic_names[number]}".strip()))
+    ax.set_xlabel(f"Probability, with {_interval(prob)}")
+    return ax
+
+
+def prevalence(
+    fit: Fit,
+    by: Any,
+    topics: int | str | Iterable[int | str] | None = None,
+    *,
+    bins: Bins = None,
+    population: bool = False,
+    prob: float = 0.9,
+    ax: Axes | None = None,
+) -> Axes:
+    """Topics' prevalence: curves over numbers or dates, and otherwise dots for each group.
+
+    By default it shows the five topics that vary most. The options are those of `Fit.prevalence`.
+    """
+    table = _checked(fit).prevalence(by, bins=bins, population=population, prob=prob)
+    n_topics, captions = fit.model.n_topics, _captions(fit, 3)
+    groups = table.index.get_level_values(0)[::n_topics]
+    values = table[["prevalence", "lower", "upper"]].to_numpy().reshape(-1, n_topics, 3)
+    varying = np.sort(np.argsort(-values[..., 0].std(axis=0), kind="stable")[:5])
+    chosen = varying if topics is None else fit._topic_numbers(topics)
+    if not len(chosen):
+        raise InputError("topics is empty, so there is nothing to draw.")
+    if bins is not None and not isinstance(bins, str):
+        groups = pd.Index([getattr(group, "mid", np.nan) for group in groups])
+    elif isinstance(groups, pd.PeriodIndex):
+        groups = groups.start_time
+    labelled = [(captions[topic], values[:, topic]) for topic in chosen]
+    along: Axis
+    across: Axis
+    if groups.dtype.kind in "iufM":
+        ax = axes_or_new(ax, (8, 4.8))
+        along, across = ax.xaxis, ax.yaxis
+        _curves(ax, groups, labelled)
+    else:
+        ax = axes_or_new(ax, (8, 2 + len(groups) * (0.15 + 0.06 * len(chosen))))
+        along, across = ax.yaxis, ax.xaxis
+        _dots(ax, groups, labelled)
+    along.set_label_text(plain(table.index.names[0]))
+    across.set_label_text(f"Prevalence, with {_interval(prob)}")
+    across.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
+    return ax
+
+
+def _checked(fit: Fit) -> Fit:
+    if not isinstance(fit, Fit):
+        raise InputError(f"This picture needs a Fit, from LDA.sample, not {type(fit).__name__}.")
+    return fit
+
+
+def _interval(prob: float) -> str:
+    return f"{100 * prob:g}% credible interval"
+
+
+def _captions(fit: Fit, top: int) -> list[str]:
+    words = map(" ".join, fit._vocabulary[fit._ranked_terms(top)])
+    return [plain(f"{k}: {fit._topic_names[k] or text}") for k, text in enumerate(words)]
+
+
+def _bars(
+    ax: Axes, labels: list[str], table: pd.DataFrame, column: str, colours: Sequence[str]
+) -> None:
+    places = np.arange(len(table))
+    ax.barh(places, table[column], color=colours)
+    # Not error bars: the mean of a skewed posterior can lie outside its interval.
+    ax.hlines(places, table["lower"], table["upper"], color="black", linewidth=1.2)
+    ax.set_yticks(places, labels)
+    ax.set_ylim(len(table) - 0.4, -0.6)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+
+
+def _curves(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Any]]) -> None:
+    present = groups.notna()
+    places = groups[present].to_numpy()
+    for number, (label, values) in enumerate(labelled):
+        mean, lower, upper = values[present].T
+        colour, style = _COLOURS[number % len(_COLOURS)], _STYLES[number // len(_COLOURS) % 4]
+        ax.plot(places, mean, color=colour, linestyle=style, marker=".", label=label)
+        ax.fill_between(places, lower, upper, color=colour, alpha=0.2, linewidth=0)
+    ax.set_ylim(bottom=0)
+
+
+def _dots(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Any]]) -> None:
+    for number, (label, values) in enumerate(labelled):
+        mean, lower, upper = values.T
+        places = np.arange(len(groups)) + 0.7 * ((number + 0.5) / len(labelled) - 0.5)
+        colour, marker = _COLOURS[number % len(_COLOURS)], "osD^"[number // len(_COLOURS) % 4]
+        ax.plot(mean, places, marker, color=colour, markersize=4, label=label)
+        ax.hlines(places, lower, upper, color=colour)
+    names = ["(missing)" if pd.isna(group) else plain(group) for group in groups]
+    ax.set_yticks(range(len(groups)), names)
+    ax.set_ylim(len(groups) - 0.5, -0.5)
+    ax.set_xlim(left=0)

@@ -1,0 +1,175 @@
+"""Densities of one element of a parameter."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from wordurn._core.arrays import Floats
+from wordurn._core.errors import InputError
+from wordurn._models.conjugate import reading
+from wordurn._models.conjugate.base import ConjugateModel
+from wordurn._models.conjugate.beta import BetaPair
+from wordurn._models.conjugate.dirichlet import DirichletPair
+from wordurn._models.conjugate.exact.mixtures import Blend, Point
+from wordurn._models.conjugate.pairs.beta_bernoulli import BetaBernoulli
+from wordurn._report.axes import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    PURPLE,
+    RED,
+    SKY,
+    axes_or_new,
+    plain,
+    require_conjugate,
+)
+from wordurn._validation.conjugate_draws import parameter_draws
+
+_SHAPES = ((0.5, 0.5), (1, 1), (2, 2), (10, 10), (2, 6), (4, 1))
+_POINTS = 400
+_TAIL = 1e-3
+
+
+class _Marginal:
+    """One element of a model's parameter: a density, and perhaps some atoms."""
+
+    def __init__(self, model: ConjugateModel, element: object) -> None:
+        names = model._pair._elements()
+        if element is not None and element not in names:
+            raise InputError(f"element must be one of {names[:8].tolist()}..., not {element!r}.")
+        self.position = 0 if element is None else int(names.tolist().index(element))
+        name = plain(names[self.position])
+        self.label = f"p[{name}]" if isinstance(model._pair, DirichletPair) else name
+        blend, which = Blend.of([model._belief], np.zeros(1)), np.array([self.position])
+        self.densities, self.atoms = [], dict[float, float]()
+        for part, weight in zip(blend.parts, np.exp(blend.log_weights), strict=True):
+            if isinstance(part, Point):
+                place = float(part.value[self.position])
+                self.atoms[place] = self.atoms.get(place, 0.0) + weight
+            else:
+                self.densities.append((weight, part.marginals(which)))
+
+    def span(self, tail: float) -> list[float]:
+        """Values that a picture should take in."""
+        tails = np.array([[tail], [1 - tail]])
+        ends = [part.ppf(tails)[:, 0] for weight, part in self.densities if weight > tail]
+        return [value for value in (*np.ravel(ends), *self.atoms) if np.isfinite(value)]
+
+    def density(self, x: Floats) -> Floats:
+        each = (weight * np.exp(part.logpdf(x[:, None]))[:, 0] for weight, part in self.densities)
+        return sum(each, np.zeros_like(x))
+
+    def height(self) -> float:
+        """The highest density away from the tails, where it may be infinite."""
+        inner = np.linspace(0.15, 0.85, 31)[:, None]
+        heights = [self.density(part.ppf(inner)[:, 0]) for _, part in self.densities]
+        return float(np.max(heights, initial=0, where=np.isfinite(heights)))
+
+    def plot(self, ax: Axes, x: Floats, label: str, colour: str, *, row: int = 0) -> None:
+        if self.densities:
+            ax.plot(x, self.density(x), color=colour, label=label, linewidth=2)
+        for place, mass in self.atoms.items():
+            # An atom has no density, so its stem shows its mass as a share of the axes' height.
+            name = f"{label}: mass {mass:.3g} at {place:.4g}"
+            width, top = 4 - 2 * row, 0.95 * mass
+            ax.axvline(place, 0, top, color=colour, linewidth=width, label=name)
+            ax.plot(place, top, "^", color=colour, markersize=9, transform=ax.get_xaxis_transform())
+
+
+def _grid(*spans: Sequence[float]) -> Floats:
+    """Points over all the spans, and as many again within each, so no narrow peak is missed."""
+    ranges = [
+        (min(span), max(span)) for span in (*spans, np.concatenate(spans).tolist()) if len(span)
+    ]
+    return np.unique([np.linspace(low, high, _POINTS)[1:-1] for low, high in ranges])
+
+
+def _finish(ax: Axes, label: str, height: float) -> Axes:
+    ax.set(xlabel=label, ylabel="density", ylim=(0, 1.15 * height or 1))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def prior_to_posterior(
+    prior: ConjugateModel, data: Any, *, element: object = None, ax: Axes | None = None
+) -> Axes:
+    """The prior, the likelihood and the posterior, with the three estimates marked.
+
+    `element` picks a category, or "mu" or "variance"; the default is the first. The likelihood is
+    profiled over any other elements, and scaled to the posterior's height. An estimate that does
+    not exist is left out.
+    """
+    require_conjugate(prior)
+    prior, observed = prior._prepare(data)
+    posterior = prior.update(data)
+    before, after = _Marginal(prior, element), _Marginal(posterior, element)
+    estimates = {}
+    for name, estimator in {"ML": prior.mle, "MAP": prior.map}.items():
+        with suppress(InputError):
+            estimates[name] = float(np.ravel(estimator(data))[after.position])
+    estimates["posterior mean"] = float(np.ravel(posterior.mean())[after.position])
+    estimates = {name: value for name, value in estimates.items() if np.isfinite(value)}
+
+    focus = [*after.span(_TAIL), *estimates.values()]
+    reach = np.ptp(focus) or abs(focus[0]) or 1
+    wide = np.clip(before.span(0.01), min(focus) - 1.5 * reach, max(focus) + 1.5 * reach)
+    x = _grid(focus, [0, 1] if isinstance(prior._pair, BetaPair) else wide.tolist())
+    height = max(after.height(), min(before.height(), 2 * after.height())) or 1
+    ax = axes_or_new(ax, (8, 4))
+    before.plot(ax, x, "prior", ORANGE)
+    if "ML" in estimates:
+        profile = prior._pair._log_profile(observed, after.position, x)
+        scaled = (after.height() or 1) * np.exp(profile - profile.max())
+        ax.plot(x, scaled, "--", color=GREEN, label="likelihood (scaled)")
+    after.plot(ax, x, "posterior", BLUE, row=1)
+    looks = {"ML": (GREEN, ":"), "MAP": (RED, "-."), "posterior mean": (BLUE, "-")}
+    for name, value in estimates.items():
+        colour, style = looks[name]
+        ax.axvline(value, color=colour, linestyle=style, linewidth=1, label=f"{name} {value:.4g}")
+    return _finish(ax, after.label, height)
+
+
+def beta_shapes(shapes: Sequence[tuple[float, float]] = _SHAPES, *, ax: Axes | None = None) -> Axes:
+    """The Beta density for each pair (alpha, beta)."""
+    pairs = reading.positive("shapes", shapes)
+    if pairs.ndim != 2 or pairs.shape[1] != 2:
+        raise InputError("shapes must be a list of pairs (alpha, beta).")
+    marginals = [_Marginal(BetaBernoulli(*pair), None) for pair in pairs]
+    ax, colours = axes_or_new(ax), (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
+    for number, (marginal, (alpha, beta)) in enumerate(zip(marginals, pairs, strict=True)):
+        x = _grid([0, 1], marginal.span(_TAIL))
+        marginal.plot(ax, x, f"Beta({alpha:g}, {beta:g})", colours[number % len(colours)])
+    ax.set_xlim(0, 1)
+    return _finish(ax, "p", max(marginal.height() for marginal in marginals))
+
+
+def against_mcmc(
+    posterior: ConjugateModel, trace: Any, *, element: object = None, ax: Axes | None = None
+) -> Axes:
+    """The analytic density of `posterior` over a histogram of the draws in `trace`.
+
+    `trace` is what `pm.sample` returns for the model's twin, or anything that `compare` takes as
+    `posterior`. `element` is as for `prior_to_posterior`.
+    """
+    require_conjugate(posterior)
+    marginal = _Marginal(posterior, element)
+    draws = parameter_draws(posterior._pair, trace)[..., marginal.position].ravel()
+    draws = reading.finite("The draws", draws)
+    x = _grid(marginal.span(_TAIL), np.quantile(draws, [_TAIL, 1 - _TAIL]).tolist())
+    ax, height = axes_or_new(ax, (8, 4)), marginal.height()
+    spread = draws[~np.isin(draws, list(marginal.atoms))]
+    if len(spread) and x[0] < x[-1]:
+        counts, edges = np.histogram(spread, 50, (x[0], x[-1]))
+        heights = counts / len(draws) / np.diff(edges)
+        ax.stairs(heights, edges, fill=True, color=SKY, alpha=0.6, label=f"{len(draws):,} draws")
+        height = max(height, heights.max())
+    marginal.plot(ax, x, "closed form", BLUE)
+    for place in marginal.atoms:
+        share, axis = np.mean(draws == place), ax.get_xaxis_transform()
+        label = f"draws: share {share:.3g} at {place:.4g}"
+        ax.plot(place, 0.95 * share, "_", color=RED, markersize=20, transform=axis, label=label)
+    return _finish(ax, marginal.label, height)
