@@ -19,6 +19,7 @@ import pandas as pd
 import sklearn.datasets  # noqa: F401  (so that the first SVMlight file does not seem slow)
 
 import wordurn as wu
+from wordurn._corpus import saving
 
 SLOW_SECONDS = 2
 ENTRIES = b"1 1 2\n1 3 1\n3 2 3\n3 4 1\n"
@@ -97,7 +98,7 @@ def outcome(path: Path, vocabulary: list[str] | None) -> str:
     except wu.InputError:
         return "refused"
     # Loading checks every bound that the kernels rely on.
-    loaded = wu.Corpus._from_datatree(corpus._to_datatree())
+    loaded = saving.from_datatree(saving.to_datatree(corpus))
     if loaded._fingerprint() != corpus._fingerprint() or not loaded.metadata.equals(
         corpus.metadata
     ):

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from wordurn import Corpus, InputError, WordurnWarning
 from wordurn._corpus import preprocessing, texts
+from wordurn._corpus.matching import match
 from wordurn._corpus.words import normalise
 
 
@@ -177,7 +178,7 @@ def training():
     ],
 )
 def test_new_documents_are_treated_alike_and_unseen_words_counted(training, new):
-    corpus, unseen = training._match(new)
+    corpus, unseen = match(training, new)
     assert corpus.to_tokens() == [["new_york", "dogs"], []]
     assert corpus.vocabulary == training.vocabulary
     assert unseen.tolist() == [1, 0]
@@ -187,24 +188,24 @@ def test_new_documents_are_treated_alike_and_unseen_words_counted(training, new)
     "new", [[[0, 2, 0, 0]], np.array([[0, 2, 0, 0]]), sparse.csr_array([[0, 2, 0, 0]]), [[(1, 2)]]]
 )
 def test_counts_without_names_match_by_position(training, new):
-    assert training._match(new).corpus.to_tokens() == [["cats", "cats"]]
+    assert match(training, new).corpus.to_tokens() == [["cats", "cats"]]
 
 
 def test_counts_of_another_width_are_refused(training):
     with pytest.raises(InputError, match="3 columns, but the model has 4 terms"):
-        training._match(np.ones((1, 3)))
+        match(training, np.ones((1, 3)))
     with pytest.raises(InputError, match="no vocabulary"):
-        training._match(Corpus.from_counts([[1, 1]]))
+        match(training, Corpus.from_counts([[1, 1]]))
 
 
 def test_words_lost_to_another_corpus_s_filters_get_a_warning(training):
     new = Corpus.from_texts(["cats dogs", "dogs"], min_df=2, keep_texts=False)
     with pytest.warns(WordurnWarning, match="lost 1 terms that the model knows, such as 'cats'"):
-        training._match(new)
+        match(training, new)
 
 
 def test_raw_text_meets_a_vocabulary_that_came_with_counts():
     training = Corpus.from_counts([[1, 1, 1]], vocabulary=["u.s.", "tax", "NASA"])
-    corpus, unseen = training._match(pd.Series(["U.S. tax, NASA rockets"], ["x"]))
+    corpus, unseen = match(training, pd.Series(["U.S. tax, NASA rockets"], ["x"]))
     assert corpus.to_tokens() == [["u.s.", "tax", "NASA"]]
     assert (corpus.ids.tolist(), unseen.tolist()) == (["x"], [1])

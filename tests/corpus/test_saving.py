@@ -9,13 +9,15 @@ import pytest
 import xarray as xr
 
 from wordurn import Corpus, InputError
+from wordurn._corpus import saving
+from wordurn._corpus.matching import match
 
 
 def reloaded(corpus, folder):
     path = folder / "corpus.nc"
-    xr.DataTree.from_dict({"corpus": corpus._to_datatree()}).to_netcdf(path, engine="h5netcdf")
+    xr.DataTree.from_dict({"corpus": saving.to_datatree(corpus)}).to_netcdf(path, engine="h5netcdf")
     with xr.open_datatree(path, engine="h5netcdf") as tree:
-        return Corpus._from_datatree(tree["corpus"])
+        return saving.from_datatree(tree["corpus"])
 
 
 METADATA = {
@@ -61,22 +63,22 @@ def test_a_loaded_corpus_asks_for_the_tokens_of_a_users_function(tmp_path):
         return text.split("|")
 
     corpus = Corpus.from_texts(["red ant|Bee"], tokenizer=at_bars)
-    assert corpus._match(["Bee|red ant"]).corpus.to_tokens() == [["Bee", "red ant"]]
+    assert match(corpus, ["Bee|red ant"]).corpus.to_tokens() == [["Bee", "red ant"]]
     loaded = reloaded(corpus, tmp_path)
     with pytest.raises(InputError, match=r"function at_bars.*lists of tokens"):
-        loaded._match(["Bee"])
+        match(loaded, ["Bee"])
     for new in ([["Bee"]], Corpus.from_texts(["Bee"], tokenizer=at_bars, min_length=2)):
-        assert loaded._match(new).corpus.to_tokens() == [["Bee"]]
+        assert match(loaded, new).corpus.to_tokens() == [["Bee"]]
 
 
 def test_the_saved_stop_words_rule_and_not_the_installed_ones():
-    node = Corpus.from_texts(["the cat"])._to_datatree()
+    node = saving.to_datatree(Corpus.from_texts(["the cat"]))
     settings = json.loads(node["settings"].to_numpy().tobytes())
     settings["preprocessing"]["stop_words"] = ["zebra"]
     data = node.to_dataset().drop_vars("settings")
     data["settings"] = "bytes", np.frombuffer(json.dumps(settings).encode(), np.uint8)
-    loaded = Corpus._from_datatree(xr.DataTree(data))
-    assert loaded._match(["zebra cat", "the the"]).unseen.tolist() == [0, 2]
+    loaded = saving.from_datatree(xr.DataTree(data))
+    assert match(loaded, ["zebra cat", "the the"]).unseen.tolist() == [0, 2]
 
 
 @pytest.mark.parametrize(
@@ -91,14 +93,14 @@ def test_the_saved_stop_words_rule_and_not_the_installed_ones():
     ],
 )
 def test_damage_is_refused_before_a_kernel_sees_it(name, values):
-    data = Corpus.from_tokens([["a"], ["b"]])._to_datatree().to_dataset().drop_vars(name)
+    data = saving.to_datatree(Corpus.from_tokens([["a"], ["b"]])).to_dataset().drop_vars(name)
     data[name] = "other", values
     with pytest.raises(InputError, match="damaged"):
-        Corpus._from_datatree(xr.DataTree(data))
+        saving.from_datatree(xr.DataTree(data))
 
 
 def test_a_newer_format_is_refused():
-    node = Corpus.from_tokens([["a"]])._to_datatree()
+    node = saving.to_datatree(Corpus.from_tokens([["a"]]))
     node.attrs["corpus_format"] = 2
     with pytest.raises(InputError, match="Upgrade"):
-        Corpus._from_datatree(node)
+        saving.from_datatree(node)

@@ -20,10 +20,7 @@ from wordurn._corpus.texts import Phrases, TextStream, require_documents, text_r
 from wordurn._corpus.tokens import Tokens, document_blocks, number_tokens, select_documents
 
 if TYPE_CHECKING:
-    import xarray as xr
     from scipy.sparse import csr_array
-
-    from wordurn._corpus.matching import Matched
 
 AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0)
 
@@ -257,26 +254,9 @@ class Corpus:
         text = self.texts[position]
         return text, np.array(self._preprocessing.locate(text, words), np.int64).reshape(-1, 2)
 
-    def _match(self, new: Any) -> "Matched":
-        """New documents over this vocabulary, and the number of unseen tokens in each."""
-        from wordurn._corpus.matching import match
-
-        return match(self, new)
-
     def _fingerprint(self) -> str:
         """A digest of all that a sampler sees: tokens, document bounds and vocabulary."""
         digest = hashlib.sha256(json.dumps([self.n_documents, self.vocabulary]).encode())
         digest.update(np.ascontiguousarray(self.offsets, "<i8").data)
         digest.update(np.ascontiguousarray(self.terms, "<i4").data)
         return digest.hexdigest()
-
-    def _to_datatree(self) -> "xr.DataTree":
-        from wordurn._corpus.saving import to_datatree
-
-        return to_datatree(self)
-
-    @staticmethod
-    def _from_datatree(node: "xr.DataTree") -> "Corpus":
-        from wordurn._corpus.saving import from_datatree
-
-        return from_datatree(node)

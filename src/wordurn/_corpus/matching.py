@@ -26,6 +26,7 @@ class Matched(NamedTuple):
 
 
 def match(training: Corpus, new: Any) -> Matched:
+    """New documents over the vocabulary of `training`, and the unseen tokens in each."""
     if isinstance(new, Corpus):
         return _match_corpus(training, new)
     if isinstance(new, str):

@@ -15,6 +15,7 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, atomic_path
 from wordurn._core.memory import require_memory
+from wordurn._corpus import saving
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.trace import ChainState, Draws, Settings, Trace, frozen_bytes, topic_dtype
 from wordurn._topics.alignment import Alignment
@@ -58,7 +59,7 @@ def write_fit(path: PathLike, saved: SavedFit) -> None:
     groups: dict[str, Any] = {
         "/": xr.Dataset(attrs=attrs | provenance(trace)),
         "model": xr.Dataset({"arguments": xr.Variable("byte", model, encoding=_GZIP)}),
-        "corpus": saved.corpus._to_datatree(),
+        "corpus": saving.to_datatree(saved.corpus),
         "sample_stats": _dataset(lp=draws.log_joint),
         "sampler": _dataset(
             **{name: values for name, values in vars(draws).items() if name != "log_joint"},
@@ -189,7 +190,7 @@ def _assemble(tree: xr.DataTree, packed: Array, last_z: Array) -> SavedFit:
         reference = int(tree["alignment"].attrs["reference"])
         alignment = Alignment(**arrays("alignment"), reference=reference)
     model = json.loads(arrays("model")["arguments"].tobytes())
-    saved = SavedFit(model, Corpus._from_datatree(tree.children["corpus"]), trace, alignment)
+    saved = SavedFit(model, saving.from_datatree(tree.children["corpus"]), trace, alignment)
     _check_consistency(saved)
     return saved
 

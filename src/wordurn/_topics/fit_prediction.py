@@ -9,7 +9,7 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._core.seeds import RandomSeed
-from wordurn._corpus.matching import Matched
+from wordurn._corpus.matching import Matched, match
 from wordurn._topics.answers_base import checked_top, with_metadata
 from wordurn._topics.fit_base import FitBase
 from wordurn._topics.prediction.fold_in import complete
@@ -132,7 +132,7 @@ class Prediction(FitBase):
         return Perplexity(pd.DataFrame(columns, corpus.ids), method)
 
     def _matched(self, new: Any) -> Matched:
-        matched = new if isinstance(new, Matched) else self.corpus._match(new)
+        matched = new if isinstance(new, Matched) else match(self.corpus, new)
         if matched.corpus.n_documents == 0:
             raise InputError("There are no new documents.")
         return matched

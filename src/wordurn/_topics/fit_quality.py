@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.errors import InputError
+from wordurn._corpus.matching import match
 from wordurn._topics.answers_base import AnswersBase
 from wordurn._topics.coherence import coherence
 from wordurn._topics.similarity import variation_of_information
@@ -25,7 +26,7 @@ class Quality(AnswersBase):
         `reference` is any text or counts that `transform` takes, and by default the fit's own
         corpus. `measure` and `window` are those of `wordurn.coherence`.
         """
-        corpus = self._corpus if reference is None else self._corpus._match(reference).corpus
+        corpus = self._corpus if reference is None else match(self._corpus, reference).corpus
         topics = self._vocabulary[self._ranked_terms(top)]
         return coherence(topics, corpus, measure=measure, window=window)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError, warn
+from wordurn._corpus.matching import match
 from wordurn._topics.answers_base import AnswersBase, checked_top
 from wordurn._topics.intervals import mean_shares
 from wordurn._topics.ranking import largest
@@ -63,7 +64,7 @@ class Similarity(AnswersBase):
         if not isinstance(query, Iterable):
             raise InputError(f"query must be a text or a list of terms, not {query!r}.")
         right = None if relevant is None else self._relevant_positions(relevant)
-        matched, unseen = self._corpus._match([query])
+        matched, unseen = match(self._corpus, [query])
         if matched.n_tokens == 0:
             raise InputError(f"No word of the query {query!r} is in the vocabulary.")
         if unseen.any():

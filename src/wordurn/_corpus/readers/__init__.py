@@ -10,7 +10,7 @@ from wordurn._core.files import PathLike
 from wordurn._corpus.corpus import AS_GIVEN, Corpus
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.filtering import Filters
-from wordurn._corpus.matching import Matched, match_texts
+from wordurn._corpus.matching import Matched, match, match_texts
 from wordurn._corpus.metadata import document_table
 from wordurn._corpus.preprocessing import Tokenizer
 from wordurn._corpus.readers.dispatch import open_source
@@ -104,13 +104,13 @@ def read_matched(
     _, content = open_source(path, format, **options)
     if isinstance(content, Counts):
         (corpus, unseen), table = (
-            training._match(Corpus._from_arrays(*content.tokens)),
+            match(training, Corpus._from_arrays(*content.tokens)),
             content.table,
         )
     else:
         items = content.items
         corpus, unseen = (
-            training._match(items) if content.tokenised else match_texts(training, items)
+            match(training, items) if content.tokenised else match_texts(training, items)
         )
         table = content.table()
     return Matched(
