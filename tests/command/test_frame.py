@@ -10,7 +10,7 @@ import pytest
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._cli.options import Source
+from wordurn._cli.options import FileOptions
 from wordurn._cli.output import print_json, print_table
 
 COMMANDS = ["demo", "fit", "topics", "infer", "select", "report", "export", "compare", "validate"]
@@ -71,6 +71,6 @@ def test_json_has_no_nan(capsys):
 def test_new_files_are_read_as_the_training_text_was(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     (tmp_path / "new.vocab").write_text("zebra\ndogs\n")
-    corpus, unseen = Source().read_like(tmp_path / name, wu.Corpus.from_texts(["cats dogs"]))
+    corpus, unseen = FileOptions().read_like(tmp_path / name, wu.Corpus.from_texts(["cats dogs"]))
     assert (corpus.to_tokens(), unseen.tolist()) == ([["dogs"], []], [1, 0])
     assert corpus.metadata.label.tolist() == [7, 8]

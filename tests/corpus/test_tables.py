@@ -59,7 +59,6 @@ SAVED = {
     "comments.csv": "# Exported: today, at noon\n# Source: archive\n" + CSV,
     "groups.csv": "Details,,Values\n" + CSV,
     "gaps.csv": CSV.replace("\nb,", "\n\n   \n,,\nb,") + ",,\n\n",
-    "units.csv": CSV.replace("text\n", "text\n,AD,\n"),
     "total.csv": CSV + "Total,7966,\n",
     "joined.csv": CSV.replace("\nd,", "\nid,year,text\nd,"),
     "fence.csv": f"```csv\n{CSV}```\n",

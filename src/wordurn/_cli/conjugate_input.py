@@ -117,7 +117,7 @@ def _require_keys(name: str, given: dict[str, Any], needed: list[str], allowed: 
 
 def read_data(name: str, model: Any, path: Path, column: list[str] | None, reading: Reading) -> Any:
     """The model named "unigram" reads a corpus. The others read a table, as their pair needs."""
-    from wordurn._cli.conjugate_table import Table
+    from wordurn._cli.conjugate_table import Observations
 
     is_grouped, columns = isinstance(model, wordurn.Hierarchical), column or []
     pair = model.pair if is_grouped else type(model._pair)
@@ -125,7 +125,7 @@ def read_data(name: str, model: Any, path: Path, column: list[str] | None, readi
         if columns:
             raise InputError("The unigram model reads documents, so use --text-column.")
         return reading.read(path)
-    table = Table(path, reading)
+    table = Observations(path, reading)
     data: Any
     if pair is wordurn.BetaBinomial:
         data = table.successes_and_trials(columns)

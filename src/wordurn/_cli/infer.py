@@ -8,13 +8,13 @@ from typer import Option
 from wordurn._cli.fit import check_destinations
 from wordurn._cli.options import (
     Cores,
+    FileOptions,
     FitPath,
     InputPath,
     Json,
     Prob,
     Progressbar,
     Scheduler,
-    Source,
     connect,
 )
 from wordurn._cli.output import note, print_json, print_table, say
@@ -30,7 +30,7 @@ _PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen"]
 def infer(
     fit_path: FitPath,
     path: InputPath,
-    source: Source,
+    source: FileOptions,
     top: Annotated[
         int | None,
         Option(help="Topics for each document. By default 3, or all with --json or --out."),

@@ -31,7 +31,7 @@ Scheduler = Annotated[
 
 
 @dataclass(frozen=True)
-class Source:
+class FileOptions:
     """Where the documents are in a file."""
 
     format: Annotated[
@@ -68,11 +68,11 @@ class Source:
         return read_matched(path, training, **self._source_options())
 
     def _source_options(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(Source)}
+        return {field.name: getattr(self, field.name) for field in fields(FileOptions)}
 
 
 @dataclass(frozen=True)
-class Reading(Source):
+class Reading(FileOptions):
     """Where the documents are, and how they become tokens."""
 
     stop_words: Annotated[

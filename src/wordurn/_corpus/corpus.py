@@ -4,16 +4,17 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._corpus.counts import Vocabulary, count_tokens
+from wordurn._corpus.counts import CountData, Vocabulary, count_tokens
 from wordurn._corpus.filtering import Filtered, Filters
-from wordurn._corpus.metadata import Metadata, document_table
+from wordurn._corpus.metadata import Ids, Metadata, document_table
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing, Tokenizer
 from wordurn._corpus.stop_words import StopWords
 from wordurn._corpus.texts import Phrases, TextStream, require_documents, text_rules, tokenise
@@ -27,12 +28,32 @@ AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Documents as term numbers: document `d` holds `terms[offsets[d]:offsets[d + 1]]`.
+    """Documents as term numbers, with their ids and metadata.
 
     Make one with `read_corpus`, `from_texts`, `from_tokens` or `from_counts`. Empty documents
-    keep their place. `metadata` has a row for each document, indexed by its id. `texts` holds the
-    original texts, if there were any and they were kept. `notes` says what reading dropped or
-    assumed, and printing the corpus shows it.
+    keep their place, so the rows of every result line up with the documents.
+
+    Attributes
+    ----------
+    terms : numpy.ndarray
+        The term number of each token, as int32.
+    offsets : numpy.ndarray
+        Document `d` holds `terms[offsets[d]:offsets[d + 1]]`.
+    vocabulary : tuple of str
+        The terms, in the order of their numbers.
+    metadata : pandas.DataFrame
+        A row for each document, indexed by its id.
+    texts : tuple of str or None
+        The original texts, if there were any and they were kept.
+    notes : tuple of str
+        What reading dropped or assumed. Printing the corpus shows them.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> corpus = wu.Corpus.from_texts(["Ships carry cod.", "Cod prices rose."])
+    >>> corpus.n_documents, corpus.n_terms, corpus.n_tokens
+    (2, 5, 6)
     """
 
     terms: Array  # int32, one a token
@@ -51,7 +72,7 @@ class Corpus:
         cls,
         texts: Iterable[str | None],
         *,
-        ids: Iterable[Any] | None = None,
+        ids: Ids = None,
         metadata: Metadata = None,
         stop_words: StopWords = "auto",
         extra_stop_words: Iterable[str] = (),
@@ -67,23 +88,49 @@ class Corpus:
     ) -> Self:
         """Split raw texts into words, and drop stop words, numbers and rare words.
 
-        Args:
-            texts: One string a document; a missing value is an empty document. Read once.
-            ids: Unique ids. By default the index of `texts` or `metadata`, or 0, 1, 2...
-            metadata: A table with one row a document.
-            stop_words: "auto" to detect the languages, languages such as "de" or "en,fr", a list
-                of words, or None.
-            extra_stop_words: Words to drop as well.
-            min_df: Drop terms found in fewer documents: an int is a number and a float a share.
-                By default 2, or 1 for fewer than 50 documents.
-            max_df: Drop terms found in more documents, as a number or a share.
-            max_terms: Keep only this many of the commonest terms.
-            min_length: Drop words with fewer characters. By default 2, or 1 with `tokenizer`.
-            lowercase: Whether the built-in tokeniser lowers the case.
-            phrases: Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
-            tokenizer: Your own function from a text to its tokens. A saved fit cannot hold it.
-            keep_texts: Keep the texts for reports. By default, up to 100 million characters.
-            memory_map: Hold the tokens in a temporary file, not in memory.
+        Parameters
+        ----------
+        texts : iterable of str
+            One string a document, read once. A missing value is an empty document.
+        ids : iterable, optional
+            Unique ids. By default the index of `texts` or `metadata`, or 0, 1, 2...
+        metadata : pandas.DataFrame or mapping, optional
+            A table with one row a document.
+        stop_words : str, iterable of str or None, default "auto"
+            "auto" detects the languages. Or give languages such as "de" or "en,fr", or the words.
+        extra_stop_words : iterable of str, optional
+            Words to drop as well.
+        min_df : int or float, optional
+            Drop terms found in fewer documents: an int is a number and a float a share.
+            By default 2, or 1 for fewer than 50 documents.
+        max_df : int or float, optional
+            Drop terms found in more documents, as a number or a share.
+        max_terms : int, optional
+            Keep only this many of the commonest terms.
+        min_length : int, optional
+            Drop words with fewer characters. By default 2, or 1 with `tokenizer`.
+        lowercase : bool, default True
+            Whether the built-in tokeniser lowers the case.
+        phrases : iterable of str or "auto", optional
+            Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
+        tokenizer : callable, optional
+            Your own function from a text to its tokens. A saved fit cannot hold it.
+        keep_texts : bool, optional
+            Keep the texts for reports. By default, up to 100 million characters.
+        memory_map : bool, default False
+            Hold the tokens in a temporary file, not in memory.
+
+        Returns
+        -------
+        Corpus
+            The documents, with notes on what was dropped.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> texts = ["The ships left New York.", "Cod prices rose by 5%."]
+        >>> wu.Corpus.from_texts(texts, phrases=["New York"]).to_tokens()
+        [['ships', 'left', 'new_york'], ['cod', 'prices', 'rose']]
         """
         filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms)
         rules = text_rules(tokenizer, lowercase, min_length)
@@ -96,7 +143,7 @@ class Corpus:
         cls,
         documents: Iterable[Iterable[str]],
         *,
-        ids: Iterable[Any] | None = None,
+        ids: Ids = None,
         metadata: Metadata = None,
         stop_words: StopWords = None,
         min_df: float | None = None,
@@ -106,7 +153,33 @@ class Corpus:
     ) -> Self:
         """Take a list of tokens for each document, and filter nothing unless asked.
 
-        Terms are numbered in order of first appearance. The options are those of `from_texts`.
+        Parameters
+        ----------
+        documents : iterable of iterable of str
+            Each document's tokens, read once.
+        ids : iterable, optional
+            Unique ids. By default the index of the data or of `metadata`, or 0, 1, 2...
+        metadata : pandas.DataFrame or mapping, optional
+            A table with one row a document.
+        stop_words : str or iterable of str, optional
+            Languages such as "de" or "en,fr", "auto" to detect them, or the words to drop.
+        min_df, max_df : int or float, optional
+            Drop terms found in fewer, or more, documents: an int is a number and a float a share.
+        max_terms : int, optional
+            Keep only this many of the commonest terms.
+        memory_map : bool, default False
+            Hold the tokens in a temporary file, not in memory.
+
+        Returns
+        -------
+        Corpus
+            The documents, with terms numbered in order of first appearance.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> wu.Corpus.from_tokens([["ship", "cod"], ["cod"]]).terms.tolist()
+        [0, 1, 1]
         """
         filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
         require_documents("documents", documents)
@@ -116,10 +189,10 @@ class Corpus:
     @classmethod
     def from_counts(
         cls,
-        counts: Any,
+        counts: CountData,
         *,
         vocabulary: Vocabulary = None,
-        ids: Iterable[Any] | None = None,
+        ids: Ids = None,
         metadata: Metadata = None,
         stop_words: StopWords = None,
         min_df: float | None = None,
@@ -129,10 +202,37 @@ class Corpus:
     ) -> Self:
         """Take documents × terms counts, and filter nothing unless asked.
 
-        `counts` is a dense or sparse matrix, a DataFrame with a column a term, a gensim corpus,
-        or one mapping from term to count a document. `vocabulary` names the columns: a list,
-        a gensim `Dictionary` or scikit-learn's `vocabulary_`. Without it they are "0", "1", "2"...
-        The other options are those of `from_texts`.
+        Parameters
+        ----------
+        counts : array-like, sparse matrix, pandas.DataFrame or iterable of bags
+            A matrix with a row a document, a DataFrame with a column a term, a gensim corpus,
+            or one mapping from term to count a document.
+        vocabulary : iterable of str or mapping, optional
+            The columns' terms: a list, a gensim `Dictionary` or scikit-learn's `vocabulary_`.
+            Without it they are "0", "1", "2"...
+        ids : iterable, optional
+            Unique ids. By default the index of the data or of `metadata`, or 0, 1, 2...
+        metadata : pandas.DataFrame or mapping, optional
+            A table with one row a document.
+        stop_words : str or iterable of str, optional
+            Languages such as "de" or "en,fr", "auto" to detect them, or the words to drop.
+        min_df, max_df : int or float, optional
+            Drop terms found in fewer, or more, documents: an int is a number and a float a share.
+        max_terms : int, optional
+            Keep only this many of the commonest terms.
+        memory_map : bool, default False
+            Hold the tokens in a temporary file, not in memory.
+
+        Returns
+        -------
+        Corpus
+            The documents, each with its tokens in the order of the vocabulary.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> wu.Corpus.from_counts([[2, 0], [1, 1]], vocabulary=["ship", "cod"]).to_tokens()
+        [['ship', 'ship'], ['ship', 'cod']]
         """
         filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
         tokens = count_tokens(counts, vocabulary, memory_map)
@@ -150,7 +250,7 @@ class Corpus:
     def _assemble(
         cls,
         filtered: Filtered,
-        ids: Iterable[Any] | None,
+        ids: Ids,
         metadata: Metadata,
         source: object = None,
         texts: list[str] | None = None,
@@ -170,14 +270,17 @@ class Corpus:
 
     @property
     def n_documents(self) -> int:
+        """The number of documents, empty ones included."""
         return len(self.offsets) - 1
 
     @property
     def n_terms(self) -> int:
+        """The number of distinct terms in the vocabulary."""
         return len(self.vocabulary)
 
     @property
     def n_tokens(self) -> int:
+        """The number of tokens: occurrences of terms, in all documents."""
         return len(self.terms)
 
     @property
@@ -191,11 +294,23 @@ class Corpus:
         return np.diff(self.offsets)
 
     def token_documents(self) -> Array:
-        """The position of each token's document."""
+        """The position of each token's document.
+
+        Returns
+        -------
+        numpy.ndarray
+            An int32 for each entry of `terms`.
+        """
         return np.repeat(np.arange(self.n_documents, dtype=np.int32), self.lengths)
 
     def to_counts(self) -> "csr_array":
-        """The documents × terms matrix."""
+        """The documents × terms matrix.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            How often each term occurs in each document.
+        """
         from scipy import sparse
 
         blocks = [sparse.csr_array((0, self.n_terms), dtype=np.int64)]
@@ -208,11 +323,28 @@ class Corpus:
         return blocks[1] if len(blocks) == 2 else sparse.vstack(blocks, format="csr")
 
     def to_tokens(self) -> list[list[str]]:
-        """Each document's tokens, in order."""
+        """Each document's tokens, in order.
+
+        Returns
+        -------
+        list of list of str
+            A list for each document.
+        """
         return [self._words(position) for position in range(self.n_documents)]
 
-    def __getitem__(self, documents: Any) -> Self:
-        """The documents at some positions, in a slice or under a mask, with the same vocabulary."""
+    def __getitem__(self, documents: slice | ArrayLike) -> Self:
+        """Select documents.
+
+        Parameters
+        ----------
+        documents : int, slice or array-like
+            Positions, or a mask with a truth value for each document.
+
+        Returns
+        -------
+        Corpus
+            Those documents, with the same vocabulary.
+        """
         wanted = documents if isinstance(documents, slice) else np.atleast_1d(documents)
         try:
             nothing = not isinstance(wanted, slice) and not wanted.size

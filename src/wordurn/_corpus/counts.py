@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
@@ -17,8 +18,10 @@ from wordurn._corpus.tokens import BLOCK, Tokens, TokenStore, document_blocks, t
 from wordurn._corpus.words import encodable
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, sparray, spmatrix
 
+type Bag = Mapping[str, float] | Iterable[tuple[int, float]] | Iterable[tuple[str, float]]
+type CountData = ArrayLike | sparray | spmatrix | pd.DataFrame | Iterable[Bag]
 type Vocabulary = Iterable[str] | Mapping[int, str] | Mapping[str, int] | None
 
 

@@ -1,7 +1,7 @@
 """Document ids and metadata, in types that survive saving."""
 
 import json
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from wordurn._core.errors import InputError
 from wordurn._corpus.texts import is_missing
 from wordurn._corpus.words import encodable
 
-type Metadata = pd.DataFrame | Mapping[str, Any] | None
+type Ids = Iterable[Hashable] | None
+type Metadata = pd.DataFrame | Mapping[str, Iterable[object]] | None
 
 
 def document_table(
-    n_documents: int, ids: Iterable[Any] | None, metadata: Metadata, source: object = None
+    n_documents: int, ids: Ids, metadata: Metadata, source: object = None
 ) -> pd.DataFrame:
     """One row a document. Ids come from `ids`, else the index of `source` or of `metadata`."""
     table = _table(metadata, n_documents)

@@ -45,21 +45,67 @@ def read_corpus(
 ) -> Corpus:
     """Read documents from a file, a folder of text files or a DataFrame.
 
-    Raw text is treated as by `Corpus.from_texts`, whose options follow `header_row` here. Counts
-    and lists of tokens are filtered only as far as you ask. Print the corpus to see what was
-    dropped or assumed. A guess that could be wrong gives a `WordurnWarning`.
+    Raw text is treated as by `Corpus.from_texts`. Counts and lists of tokens are filtered only as
+    far as you ask. A guess that could be wrong gives a `WordurnWarning`.
 
-    Args:
-        source: A file, which may be compressed with gzip, bzip2 or xz; a folder; or a DataFrame.
-        format: "lines", "csv", "tsv", "excel", "json", "jsonl", "parquet", "mallet", "ldac",
-            "uci", "mm" (Matrix Market) or "svmlight". By default the name and content decide.
-        text_column: The column of texts, or several to join. The others become metadata.
-        id_column: The column of unique ids. By default one named "id", "doc_id" or the like.
-        vocabulary: The terms of a file of counts: a file with one a line, or a list.
-        encoding: By default UTF-8, or else what charset-normalizer detects.
-        separator: What separates columns. By default a comma, semicolon, tab or bar.
-        sheet: The name of a workbook's sheet.
-        header_row: The row that names the columns, counted from 1, or 0 if there is none.
+    Parameters
+    ----------
+    source : path or pandas.DataFrame
+        A file, which may be compressed with gzip, bzip2 or xz; a folder; or a DataFrame.
+    format : str, optional
+        "lines", "csv", "tsv", "excel", "json", "jsonl", "parquet", "mallet", "ldac", "uci",
+        "mm" (Matrix Market) or "svmlight". By default the name and content decide.
+    text_column : str or sequence of str, optional
+        The column of texts, or several to join. The others become metadata.
+    id_column : str, optional
+        The column of unique ids. By default one named "id", "doc_id" or the like.
+    vocabulary : path, iterable of str or mapping, optional
+        The terms of a file of counts: a file with one a line, or a list.
+    encoding : str, optional
+        By default UTF-8, or else what charset-normalizer detects.
+    separator : str, optional
+        What separates columns. By default a comma, semicolon, tab or bar.
+    sheet : str, optional
+        The name of a workbook's sheet.
+    header_row : int, optional
+        The row that names the columns, counted from 1, or 0 if there is none.
+    stop_words : str, iterable of str or None, default "auto"
+        "auto" detects the languages of raw text. Or give languages such as "en,fr", or the words.
+    extra_stop_words : iterable of str, optional
+        Words to drop as well.
+    min_df, max_df : int or float, optional
+        Drop terms found in fewer, or more, documents: an int is a number and a float a share.
+        By default `min_df` is 2 for raw text of 50 documents or more.
+    max_terms : int, optional
+        Keep only this many of the commonest terms.
+    min_length : int, optional
+        Drop words with fewer characters. By default 2 for the built-in tokeniser.
+    lowercase : bool, default True
+        Whether the built-in tokeniser lowers the case.
+    phrases : iterable of str or "auto", optional
+        Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
+    tokenizer : callable, optional
+        Your own function from a text to its tokens. A saved fit cannot hold it.
+    keep_texts : bool, optional
+        Keep the texts for reports. By default, up to 100 million characters.
+    memory_map : bool, default False
+        Hold the tokens in a temporary file, not in memory.
+
+    Returns
+    -------
+    Corpus
+        The documents. Print it to see what was dropped or assumed.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import wordurn as wu
+    >>> table = pd.DataFrame({"year": [1990, 1991], "text": ["Ships carry cod.", "Cod is dear."]})
+    >>> corpus = wu.read_corpus(table)
+    >>> corpus.to_tokens()
+    [['ships', 'carry', 'cod'], ['cod', 'dear']]
+    >>> corpus.metadata["year"].tolist()
+    [1990, 1991]
     """
     filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms)
     rules = text_rules(tokenizer, lowercase, min_length)

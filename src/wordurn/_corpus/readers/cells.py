@@ -3,6 +3,7 @@
 A column whose meaning is in doubt stays text, with a warning. No value is guessed or lost.
 """
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -33,6 +34,26 @@ _SERIAL_DATES = (10_000, 80_000)
 
 class _DoubtError(Exception):
     """Why a column that looks like numbers or dates stays text."""
+
+
+def is_blank(cell: object) -> bool:
+    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+
+
+def is_value(cell: object) -> bool:
+    """Whether a cell is a number or a date."""
+    if isinstance(cell, str):
+        text = cell.strip()
+        return len(text) < 50 and bool(NUMBER.fullmatch(text) or DATE.fullmatch(text))
+    return isinstance(cell, int | float | datetime.date)
+
+
+def is_datum(cell: object) -> bool:
+    """Whether a cell is hardly a column's name: a value, however spelled, or a missing one."""
+    text = str(cell).strip().lower()[:50]
+    if is_value(cell) or text in _MISSING or text in ("true", "false"):
+        return cell is not None
+    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
 
 
 def typed_table(

@@ -20,6 +20,11 @@ _TEXT_NAMES = _PLAINLY_TEXT | {
     "正文", "摘要",
 }  # fmt: skip
 _ID_NAMES = ("id", "docid", "documentid", "textid", "fileid", "document", "", "unnamed0")
+_USUAL_NAMES = {
+    *_TEXT_NAMES, *filter(None, _ID_NAMES), "answer", "author", "category", "class", "country",
+    "date", "feedback", "file", "filename", "group", "label", "name", "notes", "party", "question",
+    "source", "speaker", "time", "timestamp", "title", "url", "user", "year",
+}  # fmt: skip
 _PROSE_WORDS = 3  # the mean length from which a column could be the documents
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
 
@@ -44,6 +49,17 @@ def wanted_names(request: Request) -> list[str]:
     if wanted is None:
         return []
     return [str(name) for name in (wanted if isinstance(wanted, list | tuple) else [wanted])]
+
+
+def is_usual_name(name: object) -> bool:
+    return name_key(str(name)[:50]) in _USUAL_NAMES
+
+
+def names_text(request: Request, cells: Sequence[object]) -> bool:
+    """Whether a row holds the name of the text column."""
+    wanted = {name_key(name) for name in wanted_names(request) if not name.isdecimal()}
+    short = [cell for cell in cells if isinstance(cell, str) and len(cell) < 500]
+    return any(name_key(cell) in wanted if wanted else is_text_name(cell) for cell in short)
 
 
 def word_count(value: object) -> int:

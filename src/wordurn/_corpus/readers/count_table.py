@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from wordurn._corpus.counts import count_tokens, require_counts
-from wordurn._corpus.readers.cells import typed_table
+from wordurn._corpus.readers.cells import is_blank, is_value, typed_table
 from wordurn._corpus.readers.columns import id_column, name_key, word_count
-from wordurn._corpus.readers.header import is_blank, is_value
 from wordurn._corpus.readers.request import Counts, Record, Request, quoted
 
 _ROWS = 20  # enough to tell counts from text

@@ -8,9 +8,8 @@ from contextlib import suppress
 
 from wordurn._corpus import limits
 from wordurn._corpus.readers import files
-from wordurn._corpus.readers.header import Row, names_text
-from wordurn._corpus.readers.request import Counts, Documents, Request
-from wordurn._corpus.readers.tables import read_rows
+from wordurn._corpus.readers.columns import names_text
+from wordurn._corpus.readers.request import Request, Row
 
 _SEPARATORS = "\t;|,"  # On a tie, the one least likely to be punctuation wins.
 _NO_SEPARATOR = "\x1f"
@@ -19,11 +18,7 @@ _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.I)
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
-def read_delimited(request: Request, default: str) -> Documents | Counts:
-    return read_rows(request, delimited_rows(request, default), delimited=True)
-
-
-def delimited_rows(request: Request, default: str) -> Iterator[Row]:
+def delimited_rows(request: Request, default: str = ",") -> Iterator[Row]:
     # The limit is global, and stops at 131,072 characters unless raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
     head = files.first_lines(request.path, request.encoding)

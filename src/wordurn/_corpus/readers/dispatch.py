@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,23 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._corpus.readers import bags, files, formats, plain, records, triples
-from wordurn._corpus.readers.delimited import read_delimited
-from wordurn._corpus.readers.request import Counts, Documents, Request, option
-from wordurn._corpus.readers.tables import read_frame
-from wordurn._corpus.readers.workbook import read_workbook
+from wordurn._corpus.readers.delimited import delimited_rows
+from wordurn._corpus.readers.request import Counts, DocumentStream, Request, option
+from wordurn._corpus.readers.tables import read_frame, read_rows
+from wordurn._corpus.readers.workbook import workbook_rows
 
 _COLUMNS = ("text_column", "id_column")
 _DELIMITED = (*_COLUMNS, "encoding", "separator", "header_row")
+_SHEETS = (*_COLUMNS, "sheet", "header_row")
 _COUNTS = ("encoding", "vocabulary")
 _OPTIONS = (*_DELIMITED, "sheet", "vocabulary")
 
 # Each format's reader, and the options that it heeds.
-_READERS: dict[str, tuple[Callable[[Request], Documents | Counts], tuple[str, ...]]] = {
+_READERS: dict[str, tuple[Callable[[Request], DocumentStream | Counts], tuple[str, ...]]] = {
     "lines": (plain.read_line_documents, ("encoding",)),
-    "csv": (partial(read_delimited, default=","), _DELIMITED),
-    "tsv": (partial(read_delimited, default="\t"), _DELIMITED),
-    "excel": (read_workbook, (*_COLUMNS, "sheet", "header_row")),
+    "csv": (lambda request: read_rows(request, delimited_rows(request)), _DELIMITED),
+    "tsv": (lambda request: read_rows(request, delimited_rows(request, "\t")), _DELIMITED),
+    "excel": (lambda request: read_rows(request, workbook_rows(request)), _SHEETS),
     "json": (records.read_json, (*_COLUMNS, "encoding")),
     "jsonl": (records.read_json, (*_COLUMNS, "encoding")),
     "parquet": (records.read_parquet, _COLUMNS),
@@ -42,7 +42,7 @@ _FEW_FILES = 4  # A folder with more is not just a file of counts with its vocab
 
 def open_source(
     source: Any, format: str | None, **options: Any
-) -> tuple[Request, Documents | Counts]:
+) -> tuple[Request, DocumentStream | Counts]:
     if format is not None:
         format = checks.one_of("format", str(format).lower(), _READERS)
     if options.get("header_row") is not None:
@@ -72,7 +72,7 @@ def open_source(
     return request, _read_file(request, format)
 
 
-def _read_file(request: Request, format: str | None) -> Documents | Counts:
+def _read_file(request: Request, format: str | None) -> DocumentStream | Counts:
     suffix = formats.suffix(request.path)
     if format is None and suffix in formats.UNREADABLE:
         raise InputError(f"{request.path} {formats.UNREADABLE[suffix]}.")

@@ -12,7 +12,7 @@ import pandas as pd
 from wordurn._corpus import limits
 from wordurn._corpus.readers import files, formats
 from wordurn._corpus.readers.cells import typed_table
-from wordurn._corpus.readers.request import Documents, Request, listed, option, quoted
+from wordurn._corpus.readers.request import DocumentStream, Request, listed, option, quoted
 from wordurn._corpus.words import encodable
 
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"}
@@ -51,7 +51,7 @@ def _name(request: Request, path: Path) -> str:
     return unicodedata.normalize("NFC", encodable(path.relative_to(request.path).as_posix()))
 
 
-def read_folder(request: Request, found: list[Path]) -> Documents:
+def read_folder(request: Request, found: list[Path]) -> DocumentStream:
     not_text = {*formats.UNREADABLE, *formats.BY_SUFFIX}
     paths = [path for path in found if formats.suffix(path) not in not_text]
     others = [_name(request, path) for path in found if formats.suffix(path) in not_text]
@@ -77,10 +77,10 @@ def read_folder(request: Request, found: list[Path]) -> Documents:
 
     parents = [name.rpartition("/")[0] or None for name in names]
     table = pd.DataFrame({"folder": parents} if any(parents) else {}, index=pd.Index(names))
-    return Documents(texts(), lambda: table)
+    return DocumentStream(texts(), lambda: table)
 
 
-def read_line_documents(request: Request) -> Documents:
+def read_line_documents(request: Request) -> DocumentStream:
     """A blank line is an empty document, so that rows stay in line, unless it ends the file."""
 
     def texts() -> Iterator[str]:
@@ -103,10 +103,10 @@ def read_line_documents(request: Request) -> Documents:
                 f"from line {first_blank:,}. They do not affect the topics."
             )
 
-    return Documents(texts())
+    return DocumentStream(texts())
 
 
-def read_mallet(request: Request) -> Documents:
+def read_mallet(request: Request) -> DocumentStream:
     ids: list[str] = []
     labels: list[str] = []
 
@@ -125,4 +125,4 @@ def read_mallet(request: Request) -> Documents:
             labels.append(fields[1])
             yield fields[2].strip()
 
-    return Documents(texts(), lambda: typed_table(request, {"id": ids, "label": labels}, "id"))
+    return DocumentStream(texts(), lambda: typed_table(request, {"id": ids, "label": labels}, "id"))

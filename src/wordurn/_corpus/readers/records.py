@@ -11,9 +11,8 @@ from wordurn._core.memory import require_memory
 from wordurn._corpus import limits
 from wordurn._corpus.readers import files
 from wordurn._corpus.readers.cells import with_ids
-from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns, is_token_list
-from wordurn._corpus.readers.header import names_text
-from wordurn._corpus.readers.request import Documents, Record, Request, listed, quoted
+from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns, is_token_list, names_text
+from wordurn._corpus.readers.request import DocumentStream, Record, Request, listed, quoted
 from wordurn._corpus.readers.tables import frame_sample, join_cells, read_records
 from wordurn._corpus.words import encodable
 
@@ -21,7 +20,7 @@ _NESTING = 3  # levels of objects that become columns such as "meta.source"
 _PARQUET_BATCH = 64
 
 
-def read_json(request: Request) -> Documents:
+def read_json(request: Request) -> DocumentStream:
     """One JSON value, or one a line. The content decides, because file names often mislead."""
     lines = (line for line in files.read_lines(request.path, request.encoding) if line.strip())
     head = list(islice(lines, 2))
@@ -126,7 +125,7 @@ def _arrow_faults(request: Request) -> Iterator[None]:
         raise request.error(f"this is not a readable Parquet file: {error}") from None
 
 
-def read_parquet(request: Request) -> Documents:
+def read_parquet(request: Request) -> DocumentStream:
     """The text columns are streamed, and the others read whole."""
     import pyarrow.parquet as pq
 
@@ -151,4 +150,4 @@ def read_parquet(request: Request) -> Documents:
             for batch in file.iter_batches(_PARQUET_BATCH, columns=choice.texts):
                 yield from zip(*(batch[name].to_pylist() for name in choice.texts), strict=True)
 
-    return Documents(join_cells(request, rows(), choice), lambda: table, choice.tokenised)
+    return DocumentStream(join_cells(request, rows(), choice), lambda: table, choice.tokenised)

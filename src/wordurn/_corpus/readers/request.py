@@ -37,7 +37,12 @@ class Request:
         warn(f"{self.path}: {message}")
 
 
-class Documents(NamedTuple):
+class Row(NamedTuple):
+    number: int  # in the file, from 1
+    cells: list[Any]
+
+
+class DocumentStream(NamedTuple):
     """A stream of texts or token lists. Call `table` once the stream is spent."""
 
     items: Iterable[Any]

@@ -8,69 +8,58 @@ import numpy as np
 import pandas as pd
 
 from wordurn._corpus import limits
-from wordurn._corpus.readers import columns
 from wordurn._corpus.readers.cells import typed_table, with_ids
-from wordurn._corpus.readers.columns import SAMPLE_ROWS, Choice, choose_columns
+from wordurn._corpus.readers.columns import (
+    SAMPLE_ROWS,
+    Choice,
+    choose_columns,
+    wanted_names,
+    word_count,
+)
 from wordurn._corpus.readers.count_table import holds_counts, read_count_table
-from wordurn._corpus.readers.header import Layout, Row, find_layout, is_blank, is_value
-from wordurn._corpus.readers.request import Counts, Documents, Record, Request, option, quoted
+from wordurn._corpus.readers.grid import read_grid
+from wordurn._corpus.readers.request import (
+    Counts,
+    DocumentStream,
+    Record,
+    Request,
+    Row,
+    option,
+    quoted,
+)
 from wordurn._corpus.texts import is_missing
 
-_TOTALS = {"total", "totals", "grandtotal", "sum"}
 
-
-def read_rows(request: Request, rows: Iterable[Row], *, delimited: bool) -> Documents | Counts:
+def read_rows(request: Request, rows: Iterable[Row]) -> DocumentStream | Counts:
     """Rows of cells, from a delimited file or a sheet."""
-    # A lone "" is how a table of one column writes an empty text.
-    remaining = (r for r in rows if list(r.cells) == [""] or not all(map(is_blank, r.cells)))
-    head = list(islice(remaining, SAMPLE_ROWS + (request.header_row or 0)))
-    sample = [row for row in head if list(row.cells) != [""]]
-    if not sample:
-        raise request.error("the table is empty.")
-    layout = find_layout(request, sample)
-    first = sample[layout.start - 1].number + 1 if layout.header else sample[layout.start].number
-    body = (row for row in chain(head, remaining) if row.number >= first)
-    records = _records(request, body, layout, delimited)
+    header, first, numbered = read_grid(request, rows, pad=request.separator is None)
+    records = (record for _, record in numbered)
     start = list(islice(records, SAMPLE_ROWS))
     if not start:
         raise request.error("the table has a header but no rows.")
-    if layout.header and request.text_column is None and holds_counts(request, start):
+    if header and request.text_column is None and holds_counts(request, start):
         return read_count_table(request, start, records)
+    if not header and _is_mallet(request, start):
+        request.notes.append("There is no header, so the columns are id, label and text.")
+        names = dict(zip(start[0], ("id", "label", "text"), strict=True))
+        renamed = ({names.get(k, k): v for k, v in r.items()} for r in chain(start, records))
+        return read_records(request, renamed)
+    if not header and request.header_row is None:
+        request.doubt(
+            f"row {first} looks like a document, so the columns are named 1, 2 and so on. "
+            f"If it is the header, set {option('header_row')} to {first}."
+        )
     return read_records(request, chain(start, records))
 
 
-def _records(
-    request: Request, rows: Iterable[Row], layout: Layout, delimited: bool
-) -> Iterator[Record]:
-    names = layout.names
-    width = max(names) + 1
-    unit = "line" if delimited else "row"
-    for number, cells in rows:
-        if cells == ["```"]:
-            continue  # The end of a table copied from Markdown.
-        if (layout.header and cells == layout.header.cells) or (width > 1 and cells == [""]):
-            continue  # Files joined end to end repeat their header.
-        if delimited and (len(cells) < width or not all(map(is_blank, cells[width:]))):
-            raise request.error(
-                f"expected {width} fields, but found {len(cells)}, starting {quoted(cells[0])}. "
-                f"A text that holds {request.separator!r} or a line break needs quotes. If the "
-                f"file is one document a line, set {option('format')} to lines.",
-                number,
-            )
-        record = {name: cells[c] if c < len(cells) else None for c, name in names.items()}
-        if len(cells) > len(names):
-            for column, cell in enumerate(cells):
-                if column not in names and not is_blank(cell):
-                    record[f"column {column + 1}"] = cell
-        label, *rest = record.values()
-        is_total = isinstance(label, str) and len(label) < 20 and columns.name_key(label) in _TOTALS
-        if is_total and any(map(is_value, rest)) and all(is_blank(c) or is_value(c) for c in rest):
-            request.notes.append(f"Skipped the totals in {unit} {number:,}.")
-            continue
-        yield record
+def _is_mallet(request: Request, sample: list[Record]) -> bool:
+    """Whether the columns are a short id, a short label and the text."""
+    words = [sum(word_count(record[name]) for record in sample) for name in sample[0]]
+    by_number = any(name.isdecimal() for name in [*wanted_names(request), str(request.id_column)])
+    return len(words) == 3 and max(words[:2]) <= min(3 * len(sample), words[2]) and not by_number
 
 
-def read_records(request: Request, records: Iterable[Record]) -> Documents:
+def read_records(request: Request, records: Iterable[Record]) -> DocumentStream:
     """Records need not all have the same fields."""
     records = iter(records)
     head = list(islice(records, SAMPLE_ROWS))
@@ -102,7 +91,9 @@ def read_records(request: Request, records: Iterable[Record]) -> Documents:
             )
 
     documents = join_cells(request, values(), choice)
-    return Documents(documents, lambda: typed_table(request, kept, choice.ids), choice.tokenised)
+    return DocumentStream(
+        documents, lambda: typed_table(request, kept, choice.ids), choice.tokenised
+    )
 
 
 def join_cells(request: Request, rows: Iterable[Iterable[Any]], choice: Choice) -> Iterator[Any]:
@@ -125,7 +116,7 @@ def join_cells(request: Request, rows: Iterable[Iterable[Any]], choice: Choice) 
         yield document
 
 
-def read_frame(request: Request, frame: pd.DataFrame) -> Documents | Counts:
+def read_frame(request: Request, frame: pd.DataFrame) -> DocumentStream | Counts:
     frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
     if frame.columns.has_duplicates:
         raise request.error(
@@ -134,7 +125,7 @@ def read_frame(request: Request, frame: pd.DataFrame) -> Documents | Counts:
     choice = choose_columns(request, frame_sample(frame))
     texts = join_cells(request, zip(*(frame[name] for name in choice.texts), strict=True), choice)
     table = with_ids(request, frame, choice.ids).drop(columns=choice.texts, errors="ignore")
-    return Documents(texts, lambda: table, choice.tokenised)
+    return DocumentStream(texts, lambda: table, choice.tokenised)
 
 
 def frame_sample(frame: pd.DataFrame) -> dict[str, list[Any]]:

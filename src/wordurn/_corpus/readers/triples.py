@@ -1,6 +1,7 @@
 """Counts with one entry a line under a header: UCI bag of words and Matrix Market."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -47,7 +48,7 @@ def read_uci(request: Request) -> Counts:
 
 
 def read_matrix_market(request: Request) -> Counts:
-    from scipy.io import mminfo
+    from scipy.io import mminfo, mmread
 
     lines = _filled_lines(request)
     _, banner = next(lines, (0, ""))
@@ -65,16 +66,18 @@ def read_matrix_market(request: Request) -> Counts:
     limits.require_shape(n_rows, n_columns, n_entries, str(request.path))
     if symmetry == "symmetric" and n_rows != n_columns:
         raise request.error("the header says that the matrix is symmetric, but it is not square.")
-    if layout == "array":
-        matrix = _read_array(request, n_rows, n_columns, number, symmetry == "symmetric")
-    else:
-        from scipy import sparse
-
-        width = 2 if field == "pattern" else 3
-        entries = _Header(n_rows, n_columns, n_entries, number, width)
-        rows, columns, counts = _joined(_blocks(request, entries))
-        matrix = sparse.coo_array((counts, (rows, columns)), (n_rows, n_columns))
-        matrix = matrix + sparse.tril(matrix, -1).T + sparse.triu(matrix, 1).T
+    body = [line.strip() for _, line in lines if not line.startswith("%")]
+    if not 0 < n_entries <= 2 * len(body):  # SciPy would allocate all that the header declares.
+        raise request.error(
+            f"the header declares {n_entries:,} entries, but the file ends after {len(body):,}."
+        )
+    # As reals, so that a fraction is refused and not cut. The comments keep the lines' numbers.
+    banner = re.sub("(?i)integer", "real", banner.strip())
+    text = "\n".join([banner, *["%"] * (number - 2), sizes.strip(), *body, ""])
+    try:
+        matrix = mmread(io.BytesIO(text.encode()), spmatrix=False)
+    except (ValueError, OverflowError) as error:
+        raise request.error(f"this is not a valid Matrix Market file. {error}") from None
     return Counts(count_tokens(matrix, read_vocabulary(request), request.memory_map))
 
 
@@ -83,48 +86,24 @@ def _filled_lines(request: Request) -> Iterator[tuple[int, str]]:
     return (item for item in lines if item[1].strip())
 
 
-def _numbers(
-    request: Request, after: int, width: int, expected: int
-) -> Iterator[tuple[Array, Array]]:
-    """Blocks of rows of `width` numbers, with their line numbers: `expected` rows in all."""
+def _blocks(request: Request, header: _Header) -> Iterator[tuple[Array, Array, Array]]:
+    """Checked rows, columns and counts, numbered from 0."""
 
     def parse(lines: list[str]) -> Array:
         table = np.loadtxt(lines, ndmin=2, comments=None)
-        if table.shape != (len(lines), width):
-            raise ValueError(f"expected {width} numbers")
+        if table.shape != (len(lines), header.width):
+            raise ValueError(f"expected {header.width} numbers")
         return table
 
-    found = 0
-    lines = islice(enumerate(files.read_lines(request.path, request.encoding), 1), after, None)
-    for batch in batches(lines, "%"):
+    found, declared = 0, f"the header declares {header.n_entries:,} entries"
+    lines = enumerate(files.read_lines(request.path, request.encoding), 1)
+    for batch in batches(islice(lines, header.last_line, None), "%"):
         table = parse_batch(request, batch, parse, "an entry")
-        if found + len(table) > expected:
-            problem = f"the header declares {expected:,} entries, but there are more."
-            raise request.error(problem, batch[expected - found][0])
+        numbers = np.array([number for number, _ in batch])
+        if found + len(table) > header.n_entries:
+            line = int(numbers[header.n_entries - found])
+            raise request.error(f"{declared}, but there are more.", line)
         found += len(table)
-        yield np.array([number for number, _ in batch]), table
-    if found < expected:
-        raise request.error(
-            f"the header declares {expected:,} entries, but the file ends after {found:,}. "
-            "It may be cut short."
-        )
-
-
-def _read_array(request: Request, n_rows: int, n_columns: int, after: int, folded: bool) -> Array:
-    """A dense matrix is listed by columns, and a symmetric one from its diagonal down."""
-    expected = n_rows * (n_rows + 1) // 2 if folded else n_rows * n_columns
-    blocks = [table[:, 0] for _, table in _numbers(request, after, 1, expected)]
-    values = np.concatenate([np.zeros(0), *blocks])
-    if not folded:
-        return values.reshape(n_columns, n_rows).T
-    matrix = np.zeros((n_rows, n_rows))
-    matrix[np.triu_indices(n_rows)] = values
-    return matrix + np.triu(matrix, 1).T
-
-
-def _blocks(request: Request, header: _Header) -> Iterator[tuple[Array, Array, Array]]:
-    """Checked rows, columns and counts, numbered from 0."""
-    for numbers, table in _numbers(request, header.last_line, header.width, header.n_entries):
         for axis, what, size in ((0, "document", header.n_rows), (1, "term", header.n_columns)):
             values = table[:, axis]
             valid = (values >= 1) & (values <= size) & (values == np.floor(values))
@@ -140,6 +119,8 @@ def _blocks(request: Request, header: _Header) -> Iterator[tuple[Array, Array, A
         require_counts(counts, place)
         rows, columns = (table[:, :2].T - 1).astype(np.int32)
         yield rows, columns, counts.astype(np.int32)
+    if found < header.n_entries:
+        raise request.error(f"{declared}, but the file ends after {found:,}. It may be cut short.")
 
 
 def _joined(blocks: Iterable[tuple[Array, Array, Array]]) -> tuple[Array, Array, Array]:

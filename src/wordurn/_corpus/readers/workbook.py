@@ -9,16 +9,12 @@ from typing import Any
 
 from wordurn._core.errors import InputError
 from wordurn._corpus import limits
-from wordurn._corpus.readers.header import Row, is_blank, names_text
-from wordurn._corpus.readers.request import Counts, Documents, Request, listed, option
-from wordurn._corpus.readers.tables import read_rows
+from wordurn._corpus.readers.cells import is_blank
+from wordurn._corpus.readers.columns import names_text
+from wordurn._corpus.readers.request import Request, Row, listed, option
 
 _SHEET_ROWS = 1_048_576  # Excel's own limit
 _BATCH = 1_000
-
-
-def read_workbook(request: Request) -> Documents | Counts:
-    return read_rows(request, workbook_rows(request), delimited=False)
 
 
 @contextmanager
@@ -59,7 +55,7 @@ def _rows(request: Request, sheet: Any) -> Iterator[Row]:
         if not batch:
             return
         limits.require_within(batch[-1][0], _SHEET_ROWS, "rows or more", str(request.path))
-        yield from (Row(number, cells) for number, cells in batch if not all(map(is_blank, cells)))
+        yield from (Row(n, list(cells)) for n, cells in batch if not all(map(is_blank, cells)))
 
 
 def _choose_sheet(request: Request, sheets: list[Any]) -> Any:
