@@ -4,6 +4,8 @@ import numbers
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import sparray, spmatrix
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
@@ -25,32 +27,63 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     Values must be whole numbers. Weights such as tf-idf are refused, and never rounded.
 
-    Args:
-        n_components: The number of topics.
-        doc_topic_prior: `LDA`'s alpha. None means 1 / n_components.
-        topic_word_prior: `LDA`'s beta. None means 1 / n_components.
-        n_jobs: Threads. None means 1, and -1 all.
-        verbose: Show progress on standard error.
-        random_state: An int, a NumPy `RandomState` or `Generator`, or None.
+    Parameters
+    ----------
+    n_components : int
+        The number of topics.
+    doc_topic_prior : array_like or None
+        `LDA`'s alpha. None means 1 / n_components.
+    topic_word_prior : array_like or None
+        `LDA`'s beta. None means 1 / n_components.
+    draws : int
+        States to keep from each chain.
+    tune : int
+        Sweeps to discard first.
+    thin : int
+        Sweeps from one kept state to the next.
+    chains : int
+        Independent chains.
+    optimize_priors : bool
+        Fit alpha and the scale of beta while tuning.
+    n_jobs : int or None
+        Threads. None means 1, and -1 all.
+    verbose : int
+        Show progress on standard error.
+    random_state : int, RandomState, Generator or None
+        Fixes every draw.
 
-    `draws`, `tune`, `thin`, `chains` and `optimize_priors` are those of `LDA.sample`.
+    Attributes
+    ----------
+    fit_ : Fit
+        The fit, with its intervals, diagnostics and reports.
+    components_ : ndarray
+        Topics × terms pseudo-counts. Rescaled to add up to 1, a row is a topic.
+    topic_word_ : ndarray
+        Topics × terms probabilities.
+    doc_topic_ : ndarray
+        The topic proportions of the training documents.
+    doc_topic_prior_ : ndarray
+        Each topic's alpha.
+    topic_word_prior_ : float or ndarray
+        Beta.
+    n_iter_ : int
+        The sweeps that each chain made.
 
-    Attributes:
-        fit_: The `Fit`, with its intervals, diagnostics and reports.
-        components_: Topics × terms pseudo-counts. Rescaled to add up to 1, a row is a topic.
-        topic_word_: Topics × terms probabilities.
-        doc_topic_: The topic proportions of the training documents.
-        doc_topic_prior_: Each topic's alpha.
-        topic_word_prior_: Beta.
-        n_iter_: The sweeps that each chain made.
+    Examples
+    --------
+    >>> from wordurn.sklearn import LatentDirichletAllocation
+    >>> counts = [[9, 7, 0, 0], [0, 0, 8, 6], [6, 8, 0, 0]]
+    >>> lda = LatentDirichletAllocation(2, draws=10, tune=50, random_state=0).fit(counts)
+    >>> lda.transform([[5, 5, 0, 0], [0, 0, 5, 5]]).round(1).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
     """
 
     def __init__(
         self,
         n_components: int = 10,
         *,
-        doc_topic_prior: Any = 0.1,
-        topic_word_prior: Any = 0.01,
+        doc_topic_prior: ArrayLike | None = 0.1,
+        topic_word_prior: ArrayLike | None = 0.01,
         draws: int = 100,
         tune: int = 500,
         thin: int = 5,
@@ -58,7 +91,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         optimize_priors: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
     ) -> None:
         self.n_components = n_components
         self.doc_topic_prior = doc_topic_prior
@@ -72,8 +105,21 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: object = None) -> Self:
-        """Sample the posterior for documents × terms counts. `y` is ignored."""
+    def fit(self, X: ArrayLike | sparray | spmatrix, y: object = None) -> Self:
+        """Sample the posterior.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            Documents × terms counts.
+        y : object
+            Ignored.
+
+        Returns
+        -------
+        LatentDirichletAllocation
+            This estimator, fitted.
+        """
         counts = self._counts(X, reset=True)
         n_topics = checks.whole_number("n_components", self.n_components, least=1)
         priors = self.doc_topic_prior, self.topic_word_prior
@@ -101,20 +147,55 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self._n_features_out = n_topics
         return self
 
-    def transform(self, X: Any) -> Floats:
-        """Each document's posterior mean topic proportions."""
+    def transform(self, X: ArrayLike | sparray | spmatrix) -> Floats:
+        """Each document's posterior mean topic proportions.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            Documents × terms counts, with the training columns.
+
+        Returns
+        -------
+        ndarray
+            Documents × topics. Each row adds up to 1.
+        """
         check_is_fitted(self)
         counts = self._counts(X, reset=False)
         table = self.fit_.transform(counts, cores=self._cores(), progressbar=bool(self.verbose))
         return table.to_numpy(copy=True)
 
-    def perplexity(self, X: Any) -> Perplexity:
-        """Held-out perplexity by document completion. Lower is better."""
+    def perplexity(self, X: ArrayLike | sparray | spmatrix) -> Perplexity:
+        """Held-out perplexity by document completion. Lower is better.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            Documents × terms counts, with the training columns.
+
+        Returns
+        -------
+        Perplexity
+            A float, with its standard error.
+        """
         check_is_fitted(self)
         return self.fit_.perplexity(self._counts(X, reset=False), cores=self._cores())
 
-    def score(self, X: Any, y: object = None) -> float:
-        """The log-probability of half of each document given the other half. Higher is better."""
+    def score(self, X: ArrayLike | sparray | spmatrix, y: object = None) -> float:
+        """The log-probability of half of each document given the other half.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            Documents × terms counts, with the training columns.
+        y : object
+            Ignored.
+
+        Returns
+        -------
+        float
+            The sum over the documents. Higher is better.
+        """
         return self.perplexity(X).log_probability
 
     def _counts(self, X: Any, *, reset: bool) -> Any:
