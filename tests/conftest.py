@@ -52,3 +52,20 @@ def dask_client():
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def before_each_round(monkeypatch):
+    """Make rounds one sweep long, and call a function with the sweep that each starts from."""
+
+    from wordurn._engine import driver, placement
+
+    def install(action, chains=placement.LocalChains):
+        advance = chains.advance
+        monkeypatch.setattr(driver, "_FIRST_ROUND_SITES", 0)
+        monkeypatch.setattr(chains, "round_seconds", 0)
+        monkeypatch.setattr(
+            chains, "advance", lambda self, *sweeps: [action(sweeps[0]), advance(self, *sweeps)][1]
+        )
+
+    return install

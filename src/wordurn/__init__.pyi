@@ -38,10 +38,10 @@ from ._models.lda.model import LDA as LDA
 from ._models.lda.selection import Selection as Selection
 from ._models.lda.selection import select_topics as select_topics
 from ._models.lda.simulation import Simulation as Simulation
+from ._models.loading import load as load
 from ._topics.coherence import coherence as coherence
 from ._topics.diagnostics import Diagnostics as Diagnostics
 from ._topics.fit import Fit as Fit
-from ._topics.fit import load as load
 from ._topics.prediction.perplexity import Perplexity as Perplexity
 from ._validation.check import Check as Check
 from ._validation.entry import check_fit as check_fit

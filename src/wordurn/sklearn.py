@@ -138,7 +138,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
                 optimize_priors=self.optimize_priors,
             )
         posterior = fit._posterior
-        masses = (posterior._topic_masses.mean(axis=1) * posterior.chain_weights).sum(axis=0)
+        masses = (posterior.topic_masses.mean(axis=1) * posterior.chain_weights).sum(axis=0)
         self.topic_word_, self.doc_topic_ = posterior.phi_mean.copy(), posterior.theta_mean.copy()
         self.components_ = self.topic_word_ * masses[:, None]
         self.doc_topic_prior_ = fit.alpha.to_numpy()

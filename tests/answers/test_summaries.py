@@ -183,7 +183,7 @@ def test_a_drifting_chain_is_named(fit):
     trace = fit._posterior.trace
     log_joint = np.random.default_rng(0).normal(-1000, 1, (8, 100))
     log_joint[6] += np.linspace(-5, 0, 100)
-    drifting = replace(trace, draws=replace(trace.draws, log_joint=log_joint))
+    drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
     found = diagnose(replace(fit._posterior, trace=drifting))
     assert found.settled is False
     assert "(chain 6): the log joint is still rising" in found.findings[0]

@@ -11,8 +11,6 @@ from collapse.oracle import declare, quick
 from scipy import special
 
 import wordurn as wu
-from wordurn._engine.general import chain
-from wordurn._models.declared import sampling
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +18,12 @@ def model():
     return declare("author_topic")([0, 0, 1, 2], [0, 1, 0, 2], [[1, 1], [1, 0], [0, 1]], 2, 3)
 
 
-def test_draws_depend_on_the_seed_alone(model, monkeypatch):
+def test_draws_depend_on_the_seed_alone(model, before_each_round):
     first = quick(model, chains=3, thin=4).posterior.to_dataset()
     xr.testing.assert_equal(quick(model, chains=3, thin=4, cores=2).posterior.to_dataset(), first)
     fewer = quick(model, chains=2, thin=4, var_names=["phi"]).posterior.to_dataset()
     xr.testing.assert_equal(fewer, first[["phi"]].isel(chain=slice(2)))
-    monkeypatch.setattr(chain, "_WORK_PER_CALL", 300)
+    before_each_round(lambda sweep: None)
     xr.testing.assert_equal(quick(model, chains=3, thin=4).posterior.to_dataset(), first)
     assert not np.array_equal(
         quick(model, chains=3, thin=4, random_seed=2).posterior["z"], first["z"]
@@ -70,24 +68,16 @@ def test_the_result_survives_netcdf(model, tmp_path):
 def test_progress_goes_to_standard_error(model, capsys):
     wu.collapse(model).sample(draws=5, tune=5, chains=2, cores=1)
     captured = capsys.readouterr()
-    assert "20/20" in captured.err
+    assert "10/10" in captured.err
     assert not captured.out
 
 
 @pytest.mark.parametrize(
     ("calls", "message", "draws"), [(2, "before the first", 1), (7, "holds 3 of", 3)]
 )
-def test_ctrl_c_returns_the_draws_so_far(model, monkeypatch, calls, message, draws):
+def test_ctrl_c_returns_the_draws_so_far(model, before_each_round, calls, message, draws):
     whole = quick(model, tune=4, chains=1)
-    monkeypatch.setattr(chain, "_WORK_PER_CALL", 1)
-    advance = sampling._Recorder.advance
-
-    def interrupting(recorder, *batch):
-        if recorder.sweeps == calls - 1:
-            signal.raise_signal(signal.SIGINT)
-        return advance(recorder, *batch)
-
-    monkeypatch.setattr(sampling._Recorder, "advance", interrupting)
+    before_each_round(lambda sweep: sweep == calls - 1 and signal.raise_signal(signal.SIGINT))
     with pytest.warns(wu.WordurnWarning, match=message):
         result = quick(model, tune=4, chains=1)
     assert result.posterior.sizes["draw"] == draws

@@ -12,8 +12,8 @@ from gibbs import oracle
 
 import wordurn as wu
 from wordurn._core.interrupts import whole_results_only
-from wordurn._engine import driver as run
 from wordurn._engine.checkpoint import Checkpoint
+from wordurn._engine.placement import LocalChains, RemoteChains
 
 MODEL = wu.LDA(4)
 CORPUS = MODEL.simulate(30, 40, 50, random_seed=1).corpus
@@ -24,21 +24,6 @@ VARIANTS = {
     "optimized": (MODEL, {"optimize_priors": True}),
     "hyperpriors": (wu.LDA(4, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 40)), {"chains": 2}),
 }
-
-
-@pytest.fixture
-def before_each_round(monkeypatch):
-    """Make rounds one sweep long, and call a function with the sweep that each starts from."""
-
-    def install(action, chains=run._LocalChains):
-        advance = chains.advance
-        monkeypatch.setattr(run, "_FIRST_ROUND_TOKENS", 0)
-        monkeypatch.setattr(chains, "round_seconds", 0)
-        monkeypatch.setattr(
-            chains, "advance", lambda self, *sweeps: [action(sweeps[0]), advance(self, *sweeps)][1]
-        )
-
-    return install
 
 
 def press_ctrl_c_at(when):
@@ -78,9 +63,10 @@ def test_ctrl_c_raises_where_a_short_run_would_mislead(before_each_round):
     ("change", "message"),
     [
         ({"corpus": CORPUS[1:]}, "is of another corpus"),
-        ({"model": wu.LDA(4, beta=0.02)}, r"another model, LDA\(n_topics=4"),
+        ({"model": wu.LDA(4, beta=0.02)}, "another model, with beta=0.01, not 0.02"),
         ({"random_seed": 2}, "random_seed=1, not 2"),
         ({"thin": 2, "chains": 4}, "chains=8, not 4; thin=1, not 2"),
+        ({"initvals": np.zeros(CORPUS.n_tokens)}, "was made with initvals='none', not"),
         ({"draws": 5}, "already holds 10 draws"),
     ],
 )
@@ -156,7 +142,7 @@ def test_losing_a_worker_changes_no_draw(variant, dask_client, before_each_round
             killed.append(dask_client.run(os.getpid, workers=[address])[address])
             os.kill(killed[0], signal.SIGKILL)
 
-    chains = run._LocalChains if variant == "partial" else run._RemoteChains
+    chains = LocalChains if variant == "partial" else RemoteChains
     before_each_round(kill_a_worker_that_holds_data, chains)
     oracle.assert_same_draws(oracle.sample(model, CORPUS, **options, client=dask_client), local)
     dask_client.wait_for_workers(2)

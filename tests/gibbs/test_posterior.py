@@ -11,8 +11,8 @@ from scipy import stats
 
 import wordurn as wu
 from wordurn._core import trees
+from wordurn._core.arrays import frozen_bytes
 from wordurn._engine import packing
-from wordurn._engine.trace import frozen_bytes
 from wordurn._topics import posterior
 
 MODEL = wu.LDA(3, alpha=0.2, beta=0.1)

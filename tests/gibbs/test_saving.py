@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -12,6 +13,7 @@ import xarray as xr
 from gibbs import oracle
 
 import wordurn as wu
+from wordurn._core.seals import seal
 from wordurn._engine import storage
 
 MODEL = wu.LDA(3, alpha=[0.1, 0.1, 0.3], seed_words={"first": ["w1"]})
@@ -62,28 +64,57 @@ def test_a_truncated_file_is_refused(path, kept):
         wu.load(path)
 
 
-def test_a_flipped_bit_in_the_draws_is_noticed(path):
-    with h5py.File(path) as file:
-        place = file["bulk/packed"].id.get_chunk_info(0).byte_offset + 100
-    data = bytearray(path.read_bytes())
-    data[place] ^= 1
-    path.write_bytes(data)
-    with pytest.raises(wu.InputError, match="truncated or damaged"):
-        wu.load(path)
+def test_a_flipped_bit_anywhere_is_noticed(path):
+    whole = path.read_bytes()
+    rng = np.random.default_rng(0)
+    for place in [*range(8), *rng.integers(len(whole), size=300), *range(-20, 0)]:
+        data = bytearray(whole)
+        data[place] ^= 1 << rng.integers(8)
+        path.write_bytes(data)
+        with pytest.raises(wu.InputError, match="truncated or damaged"):
+            wu.load(path)
 
 
-@pytest.mark.parametrize("name", ["alignment/labels", "bulk/last_z", "sampler/spans"])
+def test_a_file_from_before_a_setting_existed_takes_its_default(fit, path, monkeypatch):
+    settings, as_dict = fit._posterior.trace.settings, storage.Settings.as_dict
+    with monkeypatch.context() as patch:
+        older = {name: value for name, value in as_dict(settings).items() if name != "initvals"}
+        patch.setattr(storage.Settings, "as_dict", lambda _: older)
+        fit.save(path)
+    longer = oracle.sample(MODEL, CORPUS, optimize_priors=True, draws=12)
+    resumed = oracle.sample(MODEL, CORPUS, optimize_priors=True, draws=12, checkpoint=path)
+    oracle.assert_same_draws(resumed, longer)
+
+
+def test_a_later_releases_table_and_setting_open_and_are_kept(fit, path):
+    saved = storage.read_run(path)
+    trace = saved.trace
+    trace.draws.spans["sentence_topic"] = trace.draws.spans["document_topic"]
+    trace = replace(trace, settings=replace(trace.settings, unknown={"temperature": 2.5}))
+    storage.write_run(path, replace(saved, trace=trace))
+    loaded = wu.load(path)
+    oracle.assert_same_draws(loaded, fit)
+    with pytest.raises(wu.InputError, match=r"setting temperature\. Upgrade"):
+        loaded.extend(1)
+    loaded.save(path)
+    again = storage.read_run(path).trace
+    assert again.settings.unknown == {"temperature": 2.5}
+    assert "sentence_topic" in again.draws.spans
+
+
+@pytest.mark.parametrize("name", ["alignment/labels", "states/z", "spans/term_topic"])
 def test_indices_out_of_range_are_refused(path, name):
     with h5py.File(path, "r+") as file:
         file[name][0] = np.iinfo(file[name].dtype).max
+    seal(path)
     with pytest.raises(wu.InputError, match="do not fit its model"):
         wu.load(path)
 
 
 def test_newer_foreign_and_missing_files_are_told_apart(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(wu.InputError, match=r"format version 2.*Upgrade wordurn"):
+        file.attrs["format_version"] = 3
+    with pytest.raises(wu.InputError, match=r"format version 3.*Upgrade wordurn"):
         wu.load(path)
     xr.Dataset({"x": ("i", [1])}).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(wu.InputError, match=r"not written by Fit\.save"):
@@ -111,7 +142,7 @@ for limit in (1000, size // 2, size - 9000, size - 3000, size - 1):
     except OSError as error:
         print(error.strerror)
 resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, -1))
-wu._engine.driver._FIRST_ROUND_TOKENS = 50_000  # So that saves fail in mid-run too.
+wu._engine.driver._FIRST_ROUND_SITES = 50_000  # So that saves fail in mid-run too.
 with warnings.catch_warnings(record=True) as caught:
     again = fit.model.sample(
         fit.corpus, draws=40, tune=10, thin=1, optimize_priors=True, store_assignments=True,

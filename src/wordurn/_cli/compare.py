@@ -72,7 +72,7 @@ def _read_draws(path: Path) -> Any:
     import xarray as xr
 
     from wordurn._engine.storage import FORMAT
-    from wordurn._topics.fit import load
+    from wordurn._models.loading import load
 
     if not path.is_file():
         raise InputError(f"--posterior: there is no file {path}.")

@@ -40,8 +40,8 @@ def export(
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
     from wordurn._core.tables import write_table
-    from wordurn._topics.fit import load
-    from wordurn._topics.fit_exports import TABLES
+    from wordurn._models.loading import load
+    from wordurn._topics.exports import TABLES
 
     if by is None and (bins is not None or population):
         raise InputError("--bins and --population need --by, the column to group documents by.")

@@ -58,7 +58,7 @@ def infer(
     Texts are treated as the training texts were. Unseen words are skipped and counted.
     """
     from wordurn._core.tables import table_format, write_table
-    from wordurn._topics.fit import load
+    from wordurn._models.loading import load
 
     if perplexity is not None and (out is not None or top is not None):
         raise InputError("--perplexity prints one score, so leave out --out and --top.")

@@ -41,8 +41,8 @@ def report(
     """Write one self-contained, interactive HTML page about a fit, and print its path."""
     from wordurn._core import checks
     from wordurn._core.interrupts import whole_results_only
-    from wordurn._topics.fit import load
-    from wordurn._topics.page.fit_page import check_options
+    from wordurn._models.loading import load
+    from wordurn._topics.page.data import check_options
 
     name = path.resolve().stem or "topics"
     out = out or Path(f"{name}.html")

@@ -23,7 +23,7 @@ def topics(
     json: Json = False,
 ) -> None:
     """Print a saved fit's topics and diagnostics."""
-    from wordurn._topics.fit import load
+    from wordurn._models.loading import load
 
     fit = load(path)
     table = fit.topics(top=top, relevance=relevance, prob=prob)

@@ -43,7 +43,7 @@ def validate(
 
     The exit status is 0 if every check agrees, 1 if one disagrees, and else 3: inconclusive.
     """
-    from wordurn._topics.fit import load
+    from wordurn._models.loading import load
     from wordurn._validation import entry
 
     reporting.check(path, fit)

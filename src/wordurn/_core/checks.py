@@ -1,7 +1,8 @@
 """Argument checks. Each returns the clean value, or names the bad one and its place."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,23 @@ def whole_number(name: str, value: object, *, least: int = 0, most: int | None =
     if most is not None and number > most:
         raise InputError(f"{name} must be at most {most:,}, not {number:,}.")
     return number
+
+
+def flag(name: str, value: object) -> bool:
+    """A string such as "false" would count as true, so none is taken."""
+    if isinstance(value, str):
+        raise InputError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def top(value: int | None) -> int | None:
+    """How many of the best to keep, or None for all."""
+    return None if value is None else whole_number("top", value, least=1)
+
+
+def one_or_many(values: Any) -> list[Any]:
+    many = isinstance(values, Iterable) and not isinstance(values, str)
+    return list(values) if many else [values]
 
 
 def probability(name: str, value: object) -> float:

@@ -6,12 +6,22 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from wordurn._core.checks import whole_number
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.progress import Advance
+
+
+@dataclass(frozen=True)
+class Execution:
+    """The options that say where work runs and what it shows. No result depends on them."""
+
+    cores: int | None = None
+    client: object = None
+    progressbar: bool = False
 
 
 def resolve_cores(cores: int | None) -> int:

@@ -1,4 +1,4 @@
-"""LDA's priors, spelled out for one vocabulary. Every witness starts from these."""
+"""The numbers of a prior, as every witness receives them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,43 +18,29 @@ class Gamma(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Priors:
-    """`alpha` has one value a topic.
+class Concentrations:
+    """A Dirichlet for each row. `compact` has an axis of length 1 wherever they do not vary."""
 
-    `compact_beta` is topics × terms, with an axis of length 1 wherever it does not vary.
-    Under `alpha_hyperprior`, each topic's alpha is an independent Gamma variable. Under
-    `beta_hyperprior`, one Gamma variable is the beta of every topic and term. The arrays then
-    hold the values that sampling starts from.
-    """
-
-    alpha: Floats
-    compact_beta: Floats
-    n_terms: int
-    alpha_hyperprior: Gamma | None = None
-    beta_hyperprior: Gamma | None = None
+    compact: Floats
+    n_rows: int
+    n_columns: int
 
     @property
-    def n_topics(self) -> int:
-        return len(self.alpha)
-
-    @property
-    def beta(self) -> Floats:
-        """Topics × terms, as a read-only view that takes no memory."""
-        return np.broadcast_to(self.compact_beta, (self.n_topics, self.n_terms))
+    def full(self) -> Floats:
+        """Rows × columns, as a read-only view that takes no memory."""
+        return np.broadcast_to(self.compact, (self.n_rows, self.n_columns))
 
     @cached_property
-    def beta_sums(self) -> Floats:
-        """Each topic's beta, summed over the terms."""
-        sums = self.compact_beta.sum(axis=1) * (self.n_terms // self.compact_beta.shape[1])
-        return np.broadcast_to(sums, self.n_topics).copy()
+    def sums(self) -> Floats:
+        """The total of each row."""
+        sums = self.compact.sum(axis=1) * (self.n_columns // self.compact.shape[1])
+        return np.broadcast_to(sums, self.n_rows).copy()
 
-    def symmetry_classes(self, *, ignore_alpha: bool = False) -> Array:
-        """A label for each topic. Only topics with the same label may swap places."""
-        alpha_is_free = ignore_alpha or self.alpha_hyperprior is not None
-        rows = self.compact_beta
-        seen: dict[tuple[float, bytes], int] = {}
-        keys = (
-            (0.0 if alpha_is_free else alpha, rows[k].tobytes() if len(rows) > 1 else b"")
-            for k, alpha in enumerate(self.alpha)
+    @cached_property
+    def distinct_columns(self) -> tuple[Floats, Array]:
+        """Each distinct column once, as [kind, row], and the kind of every column."""
+        columns, kinds = np.unique(self.compact.T, axis=0, return_inverse=True)
+        return (
+            np.broadcast_to(columns, (len(columns), self.n_rows)).copy(),
+            np.broadcast_to(kinds.ravel(), self.n_columns).astype(np.int32),
         )
-        return np.array([seen.setdefault(key, len(seen)) for key in keys])

@@ -17,6 +17,7 @@ from wordurn._core.memory import require_memory
 from wordurn._core.version import __version__
 
 SAMPLE = "chain", "draw"
+PROVENANCE = {"inference_library": "wordurn", "inference_library_version": __version__}
 _EAGER_CELLS = 2**22
 
 
@@ -72,7 +73,7 @@ def build_tree(
 
     A `Recipe` has no shape of its own, so `coords` must hold all of its dimensions.
     """
-    attrs = {"inference_library": "wordurn", "inference_library_version": __version__, **attrs}
+    attrs = {**PROVENANCE, **attrs}
     datasets = {
         name: _dataset(variables, coords).assign_attrs(attrs, sample_dims=list(SAMPLE))
         for name, variables in groups.items()

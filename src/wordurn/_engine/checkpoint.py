@@ -1,46 +1,55 @@
-"""Save a run's progress, and pick it up again. A checkpoint is a saved fit, perhaps unfinished."""
+"""Save a run's progress, and pick it up again. A checkpoint is a saved run, perhaps unfinished."""
 
-from dataclasses import asdict
-from typing import TYPE_CHECKING
+import json
+import reprlib
+from collections.abc import Callable, Collection, Mapping
+from typing import Self
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike, remove_partial_files, writable
 from wordurn._corpus.corpus import Corpus
+from wordurn._engine.saved import SavedRun
 from wordurn._engine.trace import Trace
-
-if TYPE_CHECKING:
-    from wordurn._models.lda.model import LDA
 
 
 class Checkpoint:
-    def __init__(self, path: PathLike, every: float, model: "LDA", corpus: Corpus) -> None:
+    def __init__(
+        self, path: PathLike, every: float, model: Mapping[str, object], corpus: Corpus | None
+    ) -> None:
+        """`model` and `corpus` are those of a `SavedRun`."""
         self.path, self._model, self._corpus = writable(path), model, corpus
         self.every = float(checks.positive("checkpoint_every", every))
 
-    def resume(self, start: Trace, draws: int, left_open: list[str]) -> Trace:
-        """The saved progress of the run that `start` begins, or `start` itself if there is none.
+    @classmethod
+    def optional(
+        cls,
+        path: PathLike | None,
+        every: float,
+        describe: Callable[[], Mapping[str, object]],
+        corpus: Corpus | None,
+    ) -> Self | None:
+        """A large model takes time to `describe`, so that is done only for a path."""
+        return None if path is None else cls(path, every, describe(), corpus)
 
-        Settings that the caller `left_open` take their saved values.
-        """
-        from wordurn._engine.storage import read_fit
+    def resume(self, start: Trace, draws: int, left_open: Collection[str]) -> Trace:
+        """The saved progress of the run that `start` begins, or `start` itself if there is none."""
+        from wordurn._engine.storage import read_run
 
         remove_partial_files(self.path)
         if not self.path.exists():
             return start
-        saved = read_fit(self.path)
-        wanted, found = start.settings, saved.trace.settings
-        differences = [
-            f"{name}={value!r}, not {getattr(wanted, name)!r}"
-            for name, value in asdict(found).items()
-            if name not in left_open and value != getattr(wanted, name)
-        ]
-        if saved.corpus._fingerprint() != self._corpus._fingerprint():
+        saved = read_run(self.path)
+        if saved.model["kind"] != self._model["kind"]:
+            raise self._refusal("is of another kind of model")
+        if _fingerprint(saved.corpus) != _fingerprint(self._corpus):
             raise self._refusal("is of another corpus")
-        if (model := type(self._model)(**saved.model)) != self._model:
-            raise self._refusal(f"is of another model, {model}")
-        if differences:
-            raise self._refusal(f"was made with {'; '.join(differences)}")
+        if differences := _differences(saved.model, self._model, {*saved.model, *self._model}):
+            raise self._refusal(f"is of another model, with {differences}")
+        found = saved.trace.settings.as_dict()
+        fixed = [name for name in found if name not in left_open and found[name] is not None]
+        if differences := _differences(found, start.settings.as_dict(), fixed):
+            raise self._refusal(f"was made with {differences}")
         if saved.trace.n_draws > draws:
             raise self._refusal(f"already holds {saved.trace.n_draws} draws, more than {draws}")
         return saved.trace
@@ -53,9 +62,24 @@ class Checkpoint:
 
     def save(self, trace: Trace) -> None:
         """A failed save leaves the older file, and is no reason to lose the run."""
-        from wordurn._engine.storage import SavedFit, write_fit
+        from wordurn._engine.storage import write_run
 
         try:
-            write_fit(self.path, SavedFit(self._model._arguments(), self._corpus, trace, None))
+            write_run(self.path, SavedRun(self._model, self._corpus, trace))
         except OSError as error:
             warn(f"Could not save the checkpoint {self.path}: {error.strerror or error}.")
+
+
+def _fingerprint(corpus: Corpus | None) -> str | None:
+    return None if corpus is None else corpus._fingerprint()
+
+
+def _differences(
+    saved: Mapping[str, object], wanted: Mapping[str, object], names: Collection[str]
+) -> str:
+    """Values are compared as JSON, in which a tuple is a list and the order of keys counts."""
+    return "; ".join(
+        f"{name}={reprlib.repr(saved.get(name))}, not {reprlib.repr(wanted.get(name))}"
+        for name in sorted(names)
+        if json.dumps(saved.get(name)) != json.dumps(wanted.get(name))
+    )

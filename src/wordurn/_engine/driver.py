@@ -1,126 +1,168 @@
-"""Drive the chains in rounds, between which a run can report, save itself or stop."""
+"""Drive a sampler's chains in rounds, between which a run can report, save itself or stop."""
 
+import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
+
+from wordurn._core import checks
+from wordurn._core.arrays import Named
+from wordurn._core.errors import InputError, warn
 from wordurn._core.interrupts import deferred_interrupt
-from wordurn._core.parallel import Workers, in_turn
+from wordurn._core.parallel import Execution, Workers, open_workers
 from wordurn._core.progress import progress
-from wordurn._engine.group import Batch, Group
-from wordurn._engine.lda.choice import group_chains
-from wordurn._engine.lda.problem import Problem
+from wordurn._engine.checkpoint import Checkpoint
+from wordurn._engine.group import Recorded
+from wordurn._engine.placement import LocalChains, RemoteChains, share
+from wordurn._engine.sampler import Sampler
 from wordurn._engine.store import ByteStore
-from wordurn._engine.trace import ChainState, Draws, Trace
+from wordurn._engine.trace import Draws, Trace
 
-_FIRST_ROUND_TOKENS = 1_000_000
-
-
-class _LocalChains:
-    """Groups that keep their tables between rounds."""
-
-    round_seconds = 0.5
-
-    def __init__(self, problem: Problem, states: Sequence[ChainState], workers: Workers) -> None:
-        # The partial kernel spreads each chain over the workers, so its chains take turns.
-        spread = problem.settings.kernel == "partial"
-        self._map = in_turn if spread else workers.map
-        calls = (
-            (problem, chains, states[chains.start : chains.stop] or None, workers)
-            for chains in group_chains(problem.settings, problem.priors.n_topics, workers.count)
-        )
-        self._groups = list(self._map(Group, calls))
-
-    def advance(self, sweep: int, stop: int) -> list[list[Batch]]:
-        return list(self._map(Group.advance, ((group, sweep, stop) for group in self._groups)))
-
-    def states(self) -> list[ChainState]:
-        return [state for group in self._groups for state in group.states()]
+_FIRST_ROUND_SITES = 1_000_000
 
 
-class _RemoteChains:
-    """Each round is a pure task from states to states, so any worker can repeat it."""
-
-    round_seconds = 10.0
-
-    def __init__(self, problem: Problem, states: Sequence[ChainState], workers: Workers) -> None:
-        self._workers, self._states = workers, list(states)
-        self._groups = group_chains(problem.settings, problem.priors.n_topics, workers.count)
-        self._problem = workers.share(replace(problem))  # A copy, without the cached arrays.
-
-    def advance(self, sweep: int, stop: int) -> list[list[Batch]]:
-        calls = (
-            (self._problem, chains, self._states[chains.start : chains.stop], sweep, stop)
-            for chains in self._groups
-        )
-        results = list(self._workers.map(_remote_round, calls))
-        self._states = [state for states, _ in results for state in states]
-        return [batches for _, batches in results]
-
-    def states(self) -> list[ChainState]:
-        return self._states
-
-
-def _remote_round(
-    problem: Problem, chains: range, states: Sequence[ChainState], sweep: int, stop: int
-) -> tuple[list[ChainState], list[Batch]]:
-    group = Group(problem, chains, states or None)
-    batches = group.advance(sweep, stop)
-    return group.states(), batches
-
-
-def run(
-    problem: Problem,
-    start: Trace,
+def sample(
+    sampler: Sampler,
     draws: int,
-    workers: Workers,
+    execution: Execution,
     *,
-    progressbar: bool,
-    save: Callable[[Trace], None] | None = None,
-    save_every: float = 0.0,
+    initvals: Sequence[Named] = (),
+    checkpoint: Checkpoint | None = None,
+    left_open: Collection[str] = (),
 ) -> Trace:
-    """Go on from `start` until each chain has `draws` draws, or until Ctrl-C.
+    """Begin a run, or resume it from its checkpoint.
 
-    `save` is called every `save_every` seconds. The states that it sees change afterwards.
+    The settings that the user `left_open`, such as the seed, then take their saved values.
     """
-    settings, began = problem.settings, time.monotonic()
-    sweep, last = start.sweeps, settings.sweeps_for(draws)
-    label = f"{settings.chains} chain{'s' * (settings.chains > 1)}, {settings.kernel} kernel"
+    draws = checks.whole_number("draws", draws, least=1)
+    start = Trace(replace(sampler.settings, initvals=_digest(initvals)), initvals)
+    if checkpoint is not None:
+        start = checkpoint.resume(start, draws, left_open)
+    return extend(sampler, start, draws, execution, checkpoint)
+
+
+def extend(
+    sampler: Sampler,
+    trace: Trace,
+    draws: int,
+    execution: Execution,
+    checkpoint: Checkpoint | None = None,
+) -> Trace:
+    """Go on until each chain has `draws` draws. After Ctrl-C there are fewer, but at least one."""
+    if trace.n_draws >= draws:
+        return trace
+    if unknown := ", ".join(trace.settings.unknown):
+        raise InputError(f"This run has the setting {unknown}. Upgrade wordurn to go on with it.")
+    trace = _run(sampler, trace, draws, execution, checkpoint)
+    if checkpoint is not None:
+        checkpoint.save(trace)
+    if trace.n_draws == 0:
+        done = f"after {trace.sweeps:,} of {trace.settings.tune:,} tuning sweeps"
+        warn(
+            f"Interrupted {done if trace.sweeps else 'during the search'}, before the first draw. "
+            "The result holds one draw of each chain, which may not have settled."
+        )
+        settings = replace(trace.settings, tune=trace.sweeps, thin=1)
+        cut_short = replace(trace, settings=settings, start_steps=sampler.n_start_steps)
+        return _run(sampler, cut_short, 1, replace(execution, progressbar=False), None)
+    if trace.n_draws < draws:
+        warn(f"Interrupted. The result holds {trace.n_draws:,} of the {draws:,} draws a chain.")
+    return trace
+
+
+def _digest(initvals: Sequence[Named]) -> str:
+    digest = hashlib.sha256()
+    for start in initvals:
+        for values in start.values():
+            digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()[:16] if initvals else "none"
+
+
+def _run(
+    sampler: Sampler, start: Trace, draws: int, execution: Execution, checkpoint: Checkpoint | None
+) -> Trace:
+    sampler = replace(sampler, settings=start.settings)
+    sampler.check_states(start)
+    began = saved = time.monotonic()
     with (
-        closing(ByteStore(problem, draws, workers.count)) as store,
-        progress(label, last - sweep, "sweeps", shown=progressbar) as advance,
+        open_workers(execution.cores, execution.client) as workers,
+        closing(ByteStore(sampler, draws, workers.count)) as store,
         deferred_interrupt() as interrupted,
     ):
-        store.append(start.packed)
-        rounds = [start.draws]
-        remote = workers.remote and settings.kernel != "partial"
-        chains = (_RemoteChains if remote else _LocalChains)(problem, start.states, workers)
+        run = _Run(sampler, start, store, workers, execution.progressbar)
 
         def trace() -> Trace:
-            seconds = start.seconds + time.monotonic() - began
-            joined = Draws.join(rounds, axis=1)
-            return Trace(settings, joined, store.view(), chains.states(), sweep, seconds)
+            return run.trace(start.seconds + time.monotonic() - began)
 
-        length, saved = max(_FIRST_ROUND_TOKENS // problem.n_tokens // settings.chains, 1), began
-        while sweep < last:
-            clock, stop = time.monotonic(), min(sweep + length, last)
-            groups = chains.advance(sweep, stop)
-            if groups[0]:
-                rounds.append(Draws.join([_keep(batches, store) for batches in groups], axis=0))
-            advance(stop - sweep)
-            sweep, now = stop, time.monotonic()
-            wanted = min(chains.round_seconds, save_every) if save else chains.round_seconds
-            length = max(int(length * min(wanted / max(now - clock, 1e-9), 4)), 1)
-            if interrupted.is_set():
-                break
-            if save and sweep < last and now - saved >= save_every:
-                save(trace())
-                saved = time.monotonic()
+        with closing(run.rounds(draws, checkpoint.every if checkpoint else np.inf)) as rounds:
+            for more_to_come in rounds:
+                if interrupted.is_set():
+                    break
+                if checkpoint and more_to_come and time.monotonic() - saved >= checkpoint.every:
+                    checkpoint.save(trace())
+                    saved = time.monotonic()
         return trace()
 
 
-def _keep(batches: list[Batch], store: ByteStore) -> Draws:
-    """Move one group's bytes to the store, and return its draws."""
-    moved = [replace(draws, spans=draws.spans + store.append(packed)) for draws, packed in batches]
-    return Draws.join(moved, axis=1)
+class _Run:
+    """The part of a run that changes from round to round."""
+
+    def __init__(
+        self, sampler: Sampler, start: Trace, store: ByteStore, workers: Workers, shown: bool
+    ) -> None:
+        self._sampler, self._store, self._workers, self._shown = sampler, store, workers, shown
+        self._states, self._draws = list(start.states), [start.draws]
+        self._start_steps, self._sweeps = start.start_steps, start.sweeps
+        store.append(start.packed)
+
+    def trace(self, seconds: float) -> Trace:
+        """Its states are good until the next round."""
+        draws, done = Draws.join(self._draws, axis=1), (self._start_steps, self._sweeps)
+        packed = self._store.view()
+        return Trace(self._sampler.settings, self._states, draws, packed, *done, seconds)
+
+    def rounds(self, draws: int, longest_seconds: float) -> Generator[bool, None, None]:
+        """After each round, yield whether more are to come."""
+        if not any("z" in state for state in self._states):
+            yield from self._start_rounds()
+        yield from self._sweep_rounds(self._sampler.settings.sweeps_for(draws), longest_seconds)
+
+    def _start_rounds(self) -> Iterator[bool]:
+        steps = range(self._start_steps, self._sampler.n_start_steps)
+        if not steps:
+            return
+        chains, workers = range(self._sampler.settings.chains), self._workers
+        shared, take_step = share(self._sampler, workers), type(self._sampler).start_step
+        with progress("Searching", len(steps), "steps", shown=self._shown) as advance:
+            for step in steps:
+                known = self._states or [{} for _ in chains]
+                calls = ((shared, chain, step, known[chain]) for chain in chains)
+                self._states, self._start_steps = list(workers.map(take_step, calls)), step + 1
+                advance(1)
+                yield True
+
+    def _sweep_rounds(self, last: int, longest_seconds: float) -> Iterator[bool]:
+        sampler, settings = self._sampler, self._sampler.settings
+        remote = self._workers.remote and not sampler.spreads_chains
+        chains = (RemoteChains if remote else LocalChains)(sampler, self._states, self._workers)
+        wanted_seconds = min(chains.round_seconds, longest_seconds)
+        length = max(_FIRST_ROUND_SITES // max(sampler.extent.n_sites, 1) // settings.chains, 1)
+        label = f"{settings.chains} chain{'s' * (settings.chains > 1)}, {settings.kernel} kernel"
+        with progress(label, last - self._sweeps, "sweeps", shown=self._shown) as advance:
+            while self._sweeps < last:
+                clock, stop = time.monotonic(), min(self._sweeps + length, last)
+                groups = chains.advance(self._sweeps, stop)
+                self._draws.append(Draws.join([self._keep(group) for group in groups], axis=0))
+                advance(stop - self._sweeps)
+                self._states, self._sweeps = chains.states(), stop
+                seconds = max(time.monotonic() - clock, 1e-9)
+                length = max(int(length * min(wanted_seconds / seconds, 4)), 1)
+                yield stop < last
+
+    def _keep(self, recorded: list[Recorded]) -> Draws:
+        """Move one group's bytes to the store, and return its draws."""
+        moved = [draws.shifted(self._store.append(packed)) for draws, packed in recorded]
+        return Draws.join(moved, axis=1)

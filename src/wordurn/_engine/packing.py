@@ -4,6 +4,8 @@ A table is read row by row. Each non-zero cell gives the number `2 * gap + (coun
 counts the zeros since the last one, and then `count` if it is above 1. Numbers are unsigned LEB128.
 """
 
+import math
+
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
@@ -91,6 +93,27 @@ def add_cells(
                 break
             label = u(labels[table, u(column)])
             out[u(row), label] += count / (by_row[u(row)] + by_label[table, label])
+
+
+def pack_tables(tables: Array) -> tuple[Array, Array]:
+    """The spans and the bytes of counts[table, row, column]."""
+    flat = np.ascontiguousarray(tables).reshape(len(tables), math.prod(tables.shape[1:]))
+    out = np.empty(
+        len(flat) * most_packed_bytes(int(flat.sum(axis=1).max()), flat.shape[1]), np.uint8
+    )
+    ends = np.zeros(len(flat) + 1, np.int64)
+    _pack_flat(flat, out, ends)
+    return np.column_stack([ends[:-1], ends[1:]]), out[: ends[-1]]
+
+
+@compiled
+def _pack_flat(tables: Array, out: Array, ends: Array) -> None:
+    for table in range(len(tables)):
+        at, last = ends[table], -1
+        for cell in range(tables.shape[1]):
+            if tables[table, cell]:
+                at, last = put_cell(out, at, cell - last - 1, tables[table, cell]), cell
+        ends[table + 1] = at
 
 
 @compiled

@@ -1,8 +1,8 @@
-"""A fit as one versioned netCDF file. docs/saving.md describes the format."""
+"""A run as one versioned, checksummed netCDF file. docs/saving.md describes the format."""
 
 import io
 import json
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -11,93 +11,82 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Named, frozen_bytes
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, atomic_path
 from wordurn._core.memory import require_memory
-from wordurn._corpus import saving
+from wordurn._core.seals import is_intact, seal
+from wordurn._core.trees import PROVENANCE, SAMPLE
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine.trace import ChainState, Draws, Settings, Trace, frozen_bytes, topic_dtype
-from wordurn._topics.alignment import Alignment
-from wordurn._topics.datatree import provenance
+from wordurn._corpus.saving import from_datatree, to_datatree
+from wordurn._engine.saved import SavedRun
+from wordurn._engine.trace import Draws, Settings, Trace
+from wordurn._engine.version_1 import read_version_1
 
-FORMAT, VERSION = "wordurn LDA fit", 1
+# The name is that of version 1, so that its readers know a newer file and ask for an upgrade.
+FORMAT, VERSION = "wordurn LDA fit", 2
 
 # Packed draws above this size are stored as they are, so that loading can map them from disk.
 LARGEST_COMPRESSED = 2**29
 
 _CHUNK = 2**20
-_GZIP = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
-_DIMS = {
-    "spans": ("chain", "draw", "part", "end"),
-    "topic_tokens": ("chain", "draw", "label"),
-    "alpha": ("chain", "draw", "label"),
-    "beta_scale": ("chain", "draw"),
-    "labels": ("chain", "draw", "label"),
-    "overlap": ("chain", "topic"),
-    "recurs": ("chain", "topic"),
-    "pooled": ("chain", "topic"),
-    "last_alpha": ("chain", "label"),
-    "last_beta_scale": ("chain",),
-    "lp": ("chain", "draw"),
-    "topic_share": ("chain", "draw", "topic"),
-}
+_GZIP = {"compression": "gzip", "compression_opts": 1}
+_DRAW_GROUPS = "spans", "values", "sample_stats"
+_OWN_GROUPS = {"run", "corpus", "states", "bulk", *_DRAW_GROUPS}
 
 
-@dataclass(frozen=True, eq=False)
-class SavedFit:
-    model: dict[str, Any]  # The arguments of `LDA`.
-    corpus: Corpus
-    trace: Trace
-    alignment: Alignment | None  # A checkpoint has none.
-
-
-def write_fit(path: PathLike, saved: SavedFit) -> None:
-    trace, draws = saved.trace, saved.trace.draws
-    attrs = {"format": FORMAT, "format_version": VERSION, "sweeps": trace.sweeps}
-    model = np.frombuffer(json.dumps(saved.model).encode(), np.uint8)
-    groups: dict[str, Any] = {
-        "/": xr.Dataset(attrs=attrs | provenance(trace)),
-        "model": xr.Dataset({"arguments": xr.Variable("byte", model, encoding=_GZIP)}),
-        "corpus": saving.to_datatree(saved.corpus),
-        "sample_stats": _dataset(lp=draws.log_joint),
-        "sampler": _dataset(
-            **{name: values for name, values in vars(draws).items() if name != "log_joint"},
-            last_alpha=np.array([state.alpha for state in trace.states]),
-            last_beta_scale=np.array([state.beta_scale for state in trace.states]),
-        ),
+def write_run(path: PathLike, saved: SavedRun) -> None:
+    trace = saved.trace
+    done = {"start_steps": trace.start_steps, "sweeps": trace.sweeps, "seconds": trace.seconds}
+    header = json.dumps({"model": saved.model, "settings": trace.settings.as_dict(), **done})
+    datasets = {
+        "run": xr.Dataset({"header": ("byte", np.frombuffer(header.encode(), np.uint8))}),
+        **dict(zip(_DRAW_GROUPS, map(_draws_dataset, vars(trace.draws).values()), strict=True)),
+        **saved.groups,
     }
-    if saved.alignment is not None:
-        arrays = dict(vars(saved.alignment))
-        reference = arrays.pop("reference")
-        groups["alignment"] = _dataset(**arrays).assign_attrs(reference=reference)
-        shares = saved.alignment.apply(draws.topic_tokens) / saved.corpus.n_tokens
-        groups["posterior"] = _dataset(topic_share=shares)
-    small = bytes(xr.DataTree.from_dict(groups).to_netcdf(engine="h5netcdf"))
+    encoding = {
+        f"/{group}": {name: _GZIP for name, array in dataset.items() if array.size > 1}
+        for group, dataset in datasets.items()
+    }
+    attrs = {"format": FORMAT, "format_version": VERSION, **PROVENANCE, **trace.provenance()}
+    tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **datasets})
+    if saved.corpus is not None:
+        tree["corpus"] = to_datatree(saved.corpus)
+    small = bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
     with atomic_path(path) as partial:
         partial.write_bytes(small)
         with _DeferredErrors(partial, "r+") as file, h5netcdf.File(file, "a") as netcdf:
-            _write_bulk(netcdf.create_group("bulk"), trace)
+            _write_states(netcdf.create_group("states"), trace)
+            _write_packed(netcdf.create_group("bulk"), trace.packed)
+        seal(partial)
 
 
-def _dataset(**arrays: Array) -> xr.Dataset:
-    variables = {
-        name: xr.Variable(_DIMS[name], values, encoding=_GZIP if values.size else {})
-        for name, values in arrays.items()
-    }
-    dataset = xr.Dataset(variables)
-    labelled = [dim for dim in ("chain", "draw", "topic") if dim in dataset.dims]
-    return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in labelled})
+def _own_dims(name: str, count: int) -> list[str]:
+    return [f"{name}_dim_{axis}" for axis in range(count)]
 
 
-def _write_bulk(group: Any, trace: Trace) -> None:
-    """The two arrays that may be too large to copy."""
-    packed, z = trace.packed, trace.states[0].z
-    group.dimensions = {"chain": len(trace.states), "token": len(z), "byte": len(packed)}
-    chunks = 1, min(len(z), _CHUNK)
-    last_z = group.create_variable("last_z", ("chain", "token"), z.dtype, chunks=chunks, **_GZIP)
-    for chain, state in enumerate(trace.states):
-        last_z[chain] = state.z
+def _draws_dataset(arrays: Named) -> xr.Dataset:
+    dataset = xr.Dataset(
+        {name: ([*SAMPLE, *_own_dims(name, a.ndim - 2)], a) for name, a in arrays.items()}
+    )
+    return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in SAMPLE if arrays})
+
+
+def _write_states(group: h5netcdf.Group, trace: Trace) -> None:
+    """A chain at a time, since all of them together may be too large to copy."""
+    group.dimensions["chain"] = len(trace.states)
+    for name, first in trace.states[0].items():
+        dims = _own_dims(name, first.ndim)
+        group.dimensions.update(zip(dims, first.shape, strict=True))
+        chunks = 1, *(min(size, _CHUNK) for size in first.shape)
+        options = {"chunks": chunks, **_GZIP} if first.size > 1 else {}
+        variable = group.create_variable(name, ("chain", *dims), first.dtype, **options)
+        for chain, state in enumerate(trace.states):
+            variable[chain] = state[name]
+
+
+def _write_packed(group: h5netcdf.Group, packed: Array) -> None:
+    group.dimensions["byte"] = len(packed)
     compressed = {"chunks": (min(len(packed), _CHUNK),), **_GZIP}
     options = compressed if 0 < len(packed) <= LARGEST_COMPRESSED else {}
     group.create_variable("packed", ("byte",), np.uint8, **options)[:] = packed
@@ -131,90 +120,80 @@ class _DeferredErrors(io.FileIO):
             raise self.error from None
 
 
-def read_fit(path: PathLike) -> SavedFit:
+def read_run(path: PathLike) -> SavedRun:
     source = Path(path).expanduser()
     if not source.is_file():
         raise InputError(f"Cannot load {path}: there is no such file.")
+    if (intact := is_intact(source)) is False:
+        raise damaged(path, "its checksum does not match")
     if not h5py.is_hdf5(source):
         raise InputError(f"{path} is not a wordurn fit: it is not a netCDF-4 file.")
     try:
         with h5py.File(source) as file:
-            _check_version(path, file.attrs)
-            packed, last_z = _read_packed(source, file["bulk/packed"]), _read(file["bulk/last_z"])
+            version = _version(path, file.attrs)
+            if version != 1 and not intact:
+                raise damaged(path, "its checksum is missing")
+            packed = _read_packed(source, file["bulk/packed"])
         with xr.open_datatree(source, engine="h5netcdf") as tree:
-            return _assemble(tree, packed, last_z)
+            require_memory(tree.nbytes - len(packed), f"Loading {path}", "Use a larger machine.")
+            corpus = from_datatree(tree.children["corpus"]) if "corpus" in tree.children else None
+            saved = (read_version_1 if version == 1 else _read_version_2)(tree, corpus, packed)
+        _check_draws(saved.trace)
     except InputError:
         raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{path} is truncated or damaged: {error}") from error
+    except (OSError, KeyError, IndexError, ValueError, TypeError, RuntimeError) as error:
+        raise damaged(path, error) from error
+    return saved
 
 
-def _check_version(path: PathLike, attrs: Any) -> None:
+def damaged(path: PathLike, cause: object) -> InputError:
+    return InputError(f"{path} is truncated or damaged: {cause}.")
+
+
+def _version(path: PathLike, attrs: h5py.AttributeManager) -> int:
     if not np.array_equal(attrs.get("format", ""), FORMAT):
         raise InputError(f"{path} is not a wordurn fit: it was not written by Fit.save.")
-    if (version := np.asarray(attrs["format_version"]).item()) > VERSION:
+    if (version := int(np.asarray(attrs["format_version"]).item())) > VERSION:
         raise InputError(
             f"{path} has format version {version}, and this wordurn reads up to version {VERSION}. "
             "Upgrade wordurn."
         )
+    return version
 
 
-def _read(dataset: Any) -> Array:
-    require_memory(dataset.nbytes, f"Loading {dataset.file.filename}", "Use a larger machine.")
-    return np.asarray(dataset[()])
+def _read_packed(source: Path, dataset: h5py.Dataset) -> Array:
+    if (offset := dataset.id.get_offset()) is not None:
+        return frozen_bytes(np.memmap(source, np.uint8, "r", offset, dataset.shape))
+    require_memory(dataset.nbytes, f"Loading {source}", "Use a larger machine.")
+    return frozen_bytes(dataset[()])
 
 
-def _read_packed(source: Path, dataset: Any) -> Array:
-    offset = dataset.id.get_offset()
-    if offset is None:
-        return frozen_bytes(_read(dataset))
-    return frozen_bytes(np.memmap(source, np.uint8, "r", offset, dataset.shape))
-
-
-def _assemble(tree: xr.DataTree, packed: Array, last_z: Array) -> SavedFit:
-    def arrays(group: str) -> dict[str, Any]:
+def _read_version_2(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> SavedRun:
+    def arrays(group: str) -> Named:
         return {str(name): values.to_numpy() for name, values in tree[group].data_vars.items()}
 
-    attrs, sampler = tree.attrs, arrays("sampler")
-    lasts = zip(last_z, sampler.pop("last_alpha"), sampler.pop("last_beta_scale"), strict=True)
-    trace = Trace(
-        Settings(**{field.name: field.type(attrs[field.name]) for field in fields(Settings)}),  # type: ignore[operator]
-        Draws(**sampler, log_joint=arrays("sample_stats")["lp"]),
-        packed,
-        [ChainState(z, alpha, float(scale)) for z, alpha, scale in lasts],
-        sweeps=int(attrs["sweeps"]),
-        seconds=float(attrs["sampling_time"]),
-    )
-    alignment = None
-    if "alignment" in tree.children:
-        reference = int(tree["alignment"].attrs["reference"])
-        alignment = Alignment(**arrays("alignment"), reference=reference)
-    model = json.loads(arrays("model")["arguments"].tobytes())
-    saved = SavedFit(model, saving.from_datatree(tree.children["corpus"]), trace, alignment)
-    _check_consistency(saved)
-    return saved
+    header, stacked = json.loads(arrays("run")["header"].tobytes()), arrays("states")
+    given, names = header["settings"], [field.name for field in fields(Settings)]
+    known = {name: given.pop(name) for name in names if name in given}
+    settings = Settings(**known, unknown=given)
+    states = [{n: a[chain, ...] for n, a in stacked.items()} for chain in range(settings.chains)]
+    done = header["start_steps"], header["sweeps"], header["seconds"]
+    trace = Trace(settings, states, Draws(*map(arrays, _DRAW_GROUPS)), packed, *done)
+    others = {name: node for name, node in tree.children.items() if name not in _OWN_GROUPS}
+    groups = {name: node.to_dataset().load() for name, node in others.items()}
+    return SavedRun(header["model"], corpus, trace, groups)
 
 
-def _check_consistency(saved: SavedFit) -> None:
-    """Compiled code trusts these arrays as indices."""
-    trace, n_topics = saved.trace, saved.model["n_topics"]
-    chains, spans = trace.settings.chains, trace.draws.spans
-    shape = chains, trace.settings.draws_after(trace.sweeps), n_topics
-    labels = None if saved.alignment is None else saved.alignment.labels
-    sound = {
-        "draws": trace.draws.topic_tokens.shape == trace.draws.alpha.shape == shape,
-        "spans": spans.shape == (*shape[:2], 3, 2)
-        and ((spans >= 0) & (spans <= len(trace.packed))).all(),
-        "last states": len(trace.states) == chains
-        and all(
-            state.z.shape == (saved.corpus.n_tokens,)
-            and state.z.dtype == topic_dtype(n_topics)
-            and state.z.max() < n_topics
-            for state in trace.states
-        ),
-        "labels": labels is None
-        or (labels.shape == shape and (np.sort(labels) == np.arange(n_topics)).all()),
-    }
-    for part, is_sound in sound.items():
-        if not is_sound:
-            raise ValueError(f"its {part} do not fit its model and corpus.")
+def _check_draws(trace: Trace) -> None:
+    """Compiled code trusts the spans as indices."""
+    sample = trace.settings.chains, trace.n_draws
+    arrays = [array for named in vars(trace.draws).values() for array in named.values()]
+    if (
+        len(trace.states) != sample[0]
+        or any(array.shape[:2] != sample for array in arrays)
+        or any(
+            spans.shape[2:] != (2,) or ((spans < 0) | (spans > len(trace.packed))).any()
+            for spans in trace.draws.spans.values()
+        )
+    ):
+        raise ValueError("its draws do not fit its model")

@@ -6,43 +6,28 @@ import tempfile
 
 import numpy as np
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, frozen_bytes, label_dtype
 from wordurn._core.errors import InputError
 from wordurn._core.memory import available_bytes, in_words, require_memory
-from wordurn._engine.lda.lanes import padded
-from wordurn._engine.lda.problem import Problem
-from wordurn._engine.lda.recording import most_count_bytes
-from wordurn._engine.trace import frozen_bytes, topic_dtype
+from wordurn._engine.sampler import Sampler
 
 _SHARE_OF_MEMORY = 0.25  # Draws that could take more of what is left go to disk.
 
 
-def working_bytes(problem: Problem, draws: int, cores: int) -> int:
-    """Memory for sampling and for the fit's summaries, less the corpus and the packed draws."""
-    priors, chains = problem.priors, problem.settings.chains
-    n_topics = priors.n_topics
-    tokens = problem.n_tokens * (chains * topic_dtype(n_topics).itemsize + 4 * problem.by_term)
-    tables = problem.n_inner * padded(n_topics) * 4 * (chains + min(chains, cores))
-    if problem.settings.kernel == "partial":
-        tables += priors.n_terms * n_topics * 8 * (1 + cores)
-    summaries = n_topics * (priors.n_terms * (4 * min(chains, 8) + 16) + 24 * problem.n_documents)
-    per_draw = chains * draws * (64 + 32 * n_topics)
-    return tokens + max(tables, summaries) + 2 * per_draw
-
-
-def packed_bytes(problem: Problem, draws: int) -> int:
+def packed_bytes(sampler: Sampler, draws: int, tables: int) -> int:
     """An upper bound. Real text takes about a tenth of it."""
-    settings, itemsize = problem.settings, topic_dtype(problem.priors.n_topics).itemsize
-    assignments = problem.n_tokens * itemsize * settings.store_assignments
-    return settings.chains * draws * (most_count_bytes(problem) + assignments)
+    settings, extent = sampler.settings, sampler.extent
+    z = extent.n_sites * label_dtype(extent.n_labels).itemsize
+    return settings.chains * draws * (tables + z * settings.store_assignments)
 
 
 class ByteStore:
-    def __init__(self, problem: Problem, draws: int, cores: int) -> None:
+    def __init__(self, sampler: Sampler, draws: int, cores: int) -> None:
         """Refuse, before any sampling, a run that there is no room for."""
-        working, packed = working_bytes(problem, draws, cores), packed_bytes(problem, draws)
-        remedy = "Ask for fewer chains, draws or topics, or cut the vocabulary."
-        require_memory(working, "This fit", remedy)
+        working, tables, remedy = sampler.room(draws, cores)
+        job = f"Keeping {sampler.settings.chains:,} chains of {draws:,} draws"
+        require_memory(working, job, remedy)
+        packed = packed_bytes(sampler, draws, tables)
         self.size = 0
         self._memory = bytearray()
         self._file = None
@@ -50,7 +35,7 @@ class ByteStore:
             folder = tempfile.gettempdir()
             if packed > (free := shutil.disk_usage(folder).free):
                 raise InputError(
-                    f"The draws of this fit need up to {in_words(packed)}, which is too much for "
+                    f"The draws of this run need up to {in_words(packed)}, which is too much for "
                     f"memory, and {folder} has {in_words(free)} free. {remedy} Or set TMPDIR to a "
                     "larger disk."
                 )

@@ -1,32 +1,46 @@
-"""What a run of the LDA sampler leaves behind: its settings, its draws and its last state."""
+"""What a run leaves behind: its settings, its draws and each chain's last state."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
-
-# The parts of a draw, as they are numbered in `Draws.spans`.
-DOCUMENT_COUNTS, TERM_COUNTS, ASSIGNMENTS = range(3)
-
-
-def topic_dtype(n_topics: int) -> np.dtype:
-    return np.dtype("u1" if n_topics <= 256 else "<u2")
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Named
+from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._engine.packing import cursors_for, unpack_rows
 
 
 @dataclass(frozen=True)
 class Settings:
-    """With the model and the corpus, these fix every draw."""
+    """With the model and its data, these fix every draw.
+
+    A file that lacks a setting takes its default, so a default says how older runs behaved.
+    """
 
     chains: int
     tune: int
     thin: int
     random_seed: int
-    kernel: str
-    optimize_priors: bool
-    store_assignments: bool
+    kernel: str = "general"
+    optimize_priors: bool = False
+    store_assignments: bool = False
+    initvals: str | None = None  # A digest of the given start, "none", or None if unknown.
+    unknown: Mapping[str, object] = field(default_factory=dict)  # Saved by a later release.
+
+    @classmethod
+    def checked(cls, *, chains: int, tune: int, thin: int, random_seed: RandomSeed) -> Self:
+        return cls(
+            chains=checks.whole_number("chains", chains, least=1),
+            tune=checks.whole_number("tune", tune),
+            thin=checks.whole_number("thin", thin, least=1),
+            random_seed=resolve_seed(random_seed),
+        )
+
+    def as_dict(self) -> dict[str, object]:
+        named = asdict(self)
+        return {**named.pop("unknown"), **named}
 
     def sweeps_for(self, draws: int) -> int:
         return self.tune + draws * self.thin
@@ -36,60 +50,68 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class ChainState:
-    """All that a chain needs to go on."""
-
-    z: Array  # [token], in the kernel's order
-    alpha: Floats
-    beta_scale: float  # The factor on the model's beta: 1 unless beta is learned.
-
-
-@dataclass(frozen=True, eq=False)
 class Draws:
-    """Arrays that start with (chain, draw), in the sampler's own topic labels."""
+    """Named arrays that start with [chain, draw], in the sampler's own labels."""
 
-    spans: Array  # [chain, draw, part, start or stop], into the packed bytes
-    topic_tokens: Array  # [chain, draw, topic]
-    log_joint: Floats  # [chain, draw]: log p(w, z | alpha, beta)
-    alpha: Floats  # [chain, draw, topic]
-    beta_scale: Floats  # [chain, draw]
-
-    @classmethod
-    def blank(cls, chains: int, draws: int, n_topics: int) -> Self:
-        return cls(
-            spans=np.zeros((chains, draws, 3, 2), np.int64),
-            topic_tokens=np.zeros((chains, draws, n_topics), np.int64),
-            log_joint=np.zeros((chains, draws)),
-            alpha=np.zeros((chains, draws, n_topics)),
-            beta_scale=np.zeros((chains, draws)),
-        )
+    spans: Named = field(default_factory=dict)  # Where each table's bytes start and stop.
+    values: Named = field(default_factory=dict)  # Parameters, and tables too small to pack.
+    stats: Named = field(default_factory=dict)  # "lp", and what the moves report.
 
     @classmethod
     def join(cls, parts: Sequence[Self], *, axis: int) -> Self:
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        return cls(*(np.concatenate(column, axis) for column in columns))
+        """Only what all parts have is kept, as a run that an older release began may lack some."""
+
+        def joined(kind: list[Named]) -> Named:
+            shared = [name for name in kind[0] if all(name in named for named in kind)]
+            return {name: np.concatenate([named[name] for named in kind], axis) for name in shared}
+
+        kinds = zip(*(vars(part).values() for part in parts if part.stats), strict=True)
+        return cls(*(joined(list(kind)) for kind in kinds))
+
+    def shifted(self, by: int) -> Self:
+        """The same draws, once `by` bytes stand before theirs."""
+        spans = {name: spans + by for name, spans in self.spans.items()}
+        return type(self)(spans, self.values, self.stats)
 
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """A run so far. With only its settings, it is a run that has yet to begin."""
+
     settings: Settings
-    draws: Draws
-    packed: Array  # uint8, perhaps memory-mapped; see `packing`
-    states: Sequence[ChainState]
-    sweeps: int  # Done so far.
-    seconds: float
+    states: Sequence[Named] = ()  # For each chain, all that it needs to go on.
+    draws: Draws = field(default_factory=Draws)
+    packed: Array = field(default_factory=lambda: np.empty(0, np.uint8))  # Perhaps memory-mapped.
+    start_steps: int = 0  # Done so far, as are the sweeps.
+    sweeps: int = 0
+    seconds: float = 0.0
 
     @property
     def n_draws(self) -> int:
-        return int(self.draws.log_joint.shape[1])
+        return self.settings.draws_after(self.sweeps)
 
-    def part(self, chain: int, draw: int, part: int) -> Array:
-        start, stop = self.draws.spans[chain, draw, part]
+    def packed_table(self, name: str, chain: int, draw: int) -> Array:
+        start, stop = self.draws.spans[name][chain, draw]
         return self.packed[start:stop]
 
+    def tables(self, name: str, chain: int, draws: slice, shape: tuple[int, int]) -> Array:
+        """Counts[draw, row, column] of one table."""
+        cursors = cursors_for(self.draws.spans[name][chain, draws])
+        columns = np.tile(np.arange(shape[1], dtype=np.int32), (len(cursors), 1))
+        counts = np.zeros((len(cursors), *shape), np.int32)
+        unpack_rows(self.packed, cursors, np.arange(shape[0]), shape[1], columns, counts)
+        return counts
 
-def frozen_bytes(array: Array) -> Array:
-    """One array type for memory and disk alike, so that Numba compiles each reader once."""
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
+    def assignments(self, chain: int, draws: Array | slice) -> Array:
+        """z[draw, site] of one chain, in the model's order. They must have been stored."""
+        z, starts = self.states[chain]["z"], self.draws.spans["z"][chain, draws, 0]
+        return np.lib.stride_tricks.sliding_window_view(self.packed, z.nbytes)[starts].view(z.dtype)
+
+    def provenance(self) -> dict[str, object]:
+        """Attributes for netCDF, which has no booleans and no None."""
+        settings = {
+            name: int(value) if isinstance(value, bool) else value
+            for name, value in self.settings.as_dict().items()
+            if isinstance(value, int | float | str)
+        }
+        return {"sampling_time": self.seconds, "tuning_steps": self.settings.tune, **settings}

@@ -5,7 +5,7 @@ the terms and 0 for disjoint ones.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._core.parallel import run_tasks
 from wordurn._engine.packing import add_cells, get_cell, skip
-from wordurn._engine.trace import TERM_COUNTS, Trace
 
 # Two topics are the same if each is the other's closest and they overlap by SAME_TOPIC, or if they
 # overlap by NEARLY_EQUAL, where which of several is the closest is down to noise.
@@ -22,6 +21,15 @@ SAME_TOPIC, NEARLY_EQUAL = 0.7, 0.95
 _PILOT_DRAWS = 16
 _CANDIDATE_CHAINS = 8
 _BATCH_CELLS = 2**20
+
+
+class TermTables(NamedTuple):
+    """Each state's packed counts, as terms × the sampler's labels."""
+
+    packed: Array
+    spans: Array  # [chain, draw, start or stop]
+    tokens: Array  # [chain, draw, label]
+    n_terms: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +54,14 @@ class Alignment:
         return aligned
 
 
-def align(trace: Trace, n_terms: int, classes: Array, cores: int | None) -> Alignment:
+def align(tables: TermTables, classes: Array, cores: int | None) -> Alignment:
     """Match draws within each chain, then chains to each other. Labels stay within `classes`."""
-    chains, _, n_topics = trace.draws.topic_tokens.shape
+    chains, _, n_topics = tables.tokens.shape
     classes = classes.astype(np.int64)
-    small = len(trace.packed) < 1e6
+    small = len(tables.packed) < 1e6
 
     def within(chain: int) -> tuple[Array, Array]:
-        return _align_draws(trace, chain, n_terms, classes)
+        return _align_draws(tables, chain, classes)
 
     first = range(min(chains, _CANDIDATE_CHAINS))
     candidates = run_tasks(within, first, cores=1 if small else cores)
@@ -64,7 +72,7 @@ def align(trace: Trace, n_terms: int, classes: Array, cores: int | None) -> Alig
         labels, profile = candidates[chain] if chain in first else within(chain)
         return labels, _overlaps(profile, target)
 
-    labels = np.empty(trace.draws.topic_tokens.shape, np.int32)
+    labels = np.empty(tables.tokens.shape, np.int32)
     overlap = np.empty((chains, n_topics))
     recurs, pooled = np.empty((2, chains, n_topics), bool)
     topics = np.arange(n_topics)
@@ -77,7 +85,7 @@ def align(trace: Trace, n_terms: int, classes: Array, cores: int | None) -> Alig
         overlap[chain, free], recurs[chain, free] = overlaps[topics, free], _same(overlaps, free)
     recurs |= pooled
 
-    tokens = trace.draws.topic_tokens[reference]
+    tokens = tables.tokens[reference]
     order = _largest_first(np.bincount(labels[reference].ravel(), tokens.ravel()), classes)
     relabel = np.argsort(order).astype(np.int32)
     return Alignment(
@@ -85,16 +93,16 @@ def align(trace: Trace, n_terms: int, classes: Array, cores: int | None) -> Alig
     )
 
 
-def _align_draws(trace: Trace, chain: int, n_terms: int, classes: Array) -> tuple[Array, Array]:
+def _align_draws(tables: TermTables, chain: int, classes: Array) -> tuple[Array, Array]:
     """One chain's labels, and its average topics. A pilot pass finds what to match draws to."""
-    spans = np.ascontiguousarray(trace.draws.spans[chain, :, TERM_COUNTS])
-    tokens = trace.draws.topic_tokens[chain]
-    n_topics = len(classes)
+    spans = np.ascontiguousarray(tables.spans[chain])
+    tokens = tables.tokens[chain]
+    n_terms, n_topics = tables.n_terms, len(classes)
 
     def profile(draws: slice, labels: Array) -> Array:
         counts = np.zeros((n_terms, n_topics))
         undivided = np.ones(n_terms), np.zeros(labels.shape)
-        add_cells(trace.packed, spans[draws].copy(), labels, *undivided, counts)
+        add_cells(tables.packed, spans[draws].copy(), labels, *undivided, counts)
         counts /= np.maximum(counts.sum(axis=0), 1)
         return np.sqrt(counts, dtype=np.float32)
 
@@ -104,7 +112,7 @@ def _align_draws(trace: Trace, chain: int, n_terms: int, classes: Array) -> tupl
         step = max(_BATCH_CELLS // n_topics**2, 1)
         for start in range(0, len(labels), step):
             batch = slice(start, start + step)
-            overlaps = _draw_overlaps(trace.packed, some_spans[batch], some_tokens[batch], target)
+            overlaps = _draw_overlaps(tables.packed, some_spans[batch], some_tokens[batch], target)
             _match_all(overlaps, classes, labels[batch])
         return labels
 

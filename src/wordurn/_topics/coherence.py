@@ -8,7 +8,6 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
 from wordurn._corpus.corpus import Corpus
-from wordurn._topics.answers_base import one_or_many
 from wordurn._topics.cooccurrence import MEASURES, count_together, npmi, umass
 
 _MOST_TERMS = 200
@@ -27,11 +26,29 @@ def coherence(
     A topic's score depends on its own terms alone. A term that is missing from the corpus occurs
     with nothing, which lowers the score and gives a warning.
 
-    Args:
-        topics: A list of terms for each topic, best first. They may come from any package.
-        corpus: The reference text.
-        measure: "npmi", from -1 to 1, or "umass". Either is a mean over the pairs of terms.
-        window: Count sliding windows of this many tokens, and not whole documents.
+    Parameters
+    ----------
+    topics : iterable of iterables of str
+        A list of terms for each topic, best first. They may come from any package.
+    corpus : Corpus
+        The reference text.
+    measure : {"npmi", "umass"}
+        Normalised pointwise mutual information, from -1 to 1, or the UMass score. Either is a mean
+        over the pairs of terms.
+    window : int, optional
+        Count sliding windows of this many tokens, and not whole documents.
+
+    Returns
+    -------
+    pandas.Series
+        A score for each topic.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> corpus = wu.Corpus.from_tokens([["ship", "sail"], ["ship", "sail"], ["corn", "farm"]])
+    >>> wu.coherence([["ship", "sail"], ["ship", "corn"]], corpus).round(1).tolist()
+    [1.0, -1.0]
     """
     score = npmi if checks.one_of("measure", measure, MEASURES) == "npmi" else umass
     if not isinstance(corpus, Corpus):
@@ -42,7 +59,9 @@ def coherence(
         window = checks.whole_number("window", window, least=2)
         if _has_no_word_order(corpus):
             raise InputError("window needs the order of words, but this corpus holds only counts.")
-    lists = [_checked_terms(number, terms) for number, terms in enumerate(one_or_many(topics))]
+    lists = [
+        _checked_terms(number, terms) for number, terms in enumerate(checks.one_or_many(topics))
+    ]
     if not lists:
         raise InputError("There are no topics to score.")
     known = {term: number for number, term in enumerate(corpus.vocabulary)}

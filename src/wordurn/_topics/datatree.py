@@ -1,7 +1,6 @@
-"""An LDA posterior as the DataTree that ArviZ reads."""
+"""A topic model's posterior as the DataTree that ArviZ reads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -14,22 +13,8 @@ from wordurn._core.checks import one_of
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.trees import SAMPLE, Recipe, Values, build_tree
-from wordurn._core.version import __version__
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine.trace import Trace
 from wordurn._topics.posterior import Posterior
-
-
-def provenance(trace: Trace) -> dict[str, Any]:
-    """netCDF attributes cannot be booleans."""
-    settings = {k: int(v) if isinstance(v, bool) else v for k, v in asdict(trace.settings).items()}
-    return {
-        "inference_library": "wordurn",
-        "inference_library_version": __version__,
-        "sampling_time": trace.seconds,
-        "tuning_steps": trace.settings.tune,
-        **settings,
-    }
 
 
 def to_datatree(
@@ -41,8 +26,8 @@ def to_datatree(
         "z": Recipe((*SAMPLE, "token"), np.int32, partial(_z, posterior)),
         "alpha": Recipe((*SAMPLE, "topic"), float, partial(_part_of, posterior.alpha)),
     }
-    if posterior.priors.compact_beta.size == 1:
-        beta = posterior.beta_scale * posterior.priors.compact_beta.item()
+    if posterior.roles.beta.compact.size == 1:
+        beta = posterior.beta_scale * posterior.roles.beta.compact.item()
         recipes["beta"] = Recipe(SAMPLE, float, partial(_part_of, beta))
     names = (
         _default_names(posterior) if var_names is None else _checked(posterior, var_names, recipes)
@@ -55,28 +40,22 @@ def to_datatree(
         "term": np.array(corpus.vocabulary, object),
         "token": pd.RangeIndex(corpus.n_tokens),
     }
+    stats = posterior.trace.draws.stats
     groups: dict[str, Mapping[str, Values]] = {
         "posterior": {name: recipes[name] for name in names},
-        "sample_stats": {"lp": (SAMPLE, posterior.log_joint.copy())},
+        "sample_stats": {name: (SAMPLE, values.copy()) for name, values in stats.items()},
         "observed_data": {"w": (("token",), np.array(corpus.terms))},
         "constant_data": _constant_data(corpus, coords),
     }
     if log_likelihood:
         recipe = Recipe((*SAMPLE, "token"), float, partial(_log_likelihood, posterior, corpus))
         groups["log_likelihood"] = {"w": recipe}
-    return build_tree(groups, coords, provenance(posterior.trace))
+    return build_tree(groups, coords, posterior.trace.provenance())
 
 
 def _default_names(posterior: Posterior) -> list[str]:
-    settings, priors = posterior.trace.settings, posterior.priors
-    present = {
-        "theta": True,
-        "phi": True,
-        "z": settings.store_assignments,
-        "alpha": priors.alpha_hyperprior is not None,
-        "beta": priors.beta_hyperprior is not None,
-    }
-    return [name for name, wanted in present.items() if wanted]
+    stored = ["z"] if posterior.trace.settings.store_assignments else []
+    return ["theta", "phi", *stored, *posterior.roles.sampled_priors]
 
 
 def _checked(posterior: Posterior, var_names: Sequence[str], known: dict[str, Recipe]) -> list[str]:

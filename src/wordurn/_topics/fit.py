@@ -1,22 +1,51 @@
-"""The result of sampling LDA."""
+"""The result of sampling a topic model. Each method hands its work to a plain function."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from wordurn._core import checks
-from wordurn._core.errors import InputError, WordurnWarning
 from wordurn._core.files import PathLike
-from wordurn._topics.fit_answers import Answers
-from wordurn._topics.fit_prediction import Prediction
+from wordurn._core.parallel import Execution
+from wordurn._core.seeds import RandomSeed
+from wordurn._corpus.corpus import Corpus
+from wordurn._engine import driver
+from wordurn._topics import exports, quality, retrieval, summaries
+from wordurn._topics.diagnostics import Diagnostics, diagnose
+from wordurn._topics.fitted import DocumentValues, Fitted, Topics
+from wordurn._topics.groups import Bins
 from wordurn._topics.posterior import Posterior
+from wordurn._topics.prediction import answers
+from wordurn._topics.prediction.perplexity import Perplexity
+from wordurn._topics.prevalence import prevalence
+from wordurn._topics.protocol import DRAWS, SWEEPS, Effort, FittableModel, NewDocuments
 
 if TYPE_CHECKING:
     import xarray as xr
+    from distributed import Client
 
 
-class Fit(Answers, Prediction):
-    """Posterior draws of an LDA model, chains aligned. `LDA.sample` and `load` make one."""
+class Fit:
+    """Posterior draws of a topic model, with the same topic numbers in every chain.
+
+    `LDA.sample` and `load` make one. An *interval* is a central credible interval, over the chains
+    in which its topic recurs.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> corpus = wu.Corpus.from_tokens([["ship", "sail", "ship"], ["corn", "farm", "corn"]] * 10)
+    >>> fit = wu.LDA(2).sample(corpus, random_seed=1, progressbar=False)
+    >>> sorted(fit.topics(top=2)["terms"])
+    [['corn', 'farm'], ['ship', 'sail']]
+    >>> fit.transform([["sail", "ship"]]).shape
+    (1, 2)
+    """
+
+    def __init__(self, model: FittableModel, corpus: Corpus, posterior: Posterior) -> None:
+        self._fitted, self._posterior = Fitted(model, corpus, posterior), posterior
 
     def __repr__(self) -> str:
         corpus = self.corpus
@@ -25,25 +54,47 @@ class Fit(Answers, Prediction):
             f"tokens: {self.n_chains} chains × {self.n_draws:,} draws>"
         )
 
-    def to_datatree(
-        self,
-        *,
-        var_names: Sequence[str] | None = None,
-        log_likelihood: bool = False,
-        aligned: bool = True,
-    ) -> "xr.DataTree":
-        """The draws, for ArviZ. Large variables are drawn when, and as far as, they are read.
+    # The run
 
-        Args:
-            var_names: Any of "theta", "phi", "z", "alpha" and "beta". By default, theta and phi,
-                z if it was stored, and a prior if it was sampled.
-            log_likelihood: Add each token's log-probability given theta and phi.
-            aligned: False keeps the labels that the sampler used.
+    @property
+    def model(self) -> FittableModel:
+        """The model that was sampled."""
+        return self._fitted.model
+
+    @property
+    def corpus(self) -> Corpus:
+        """The documents that it was sampled on."""
+        return self._fitted.corpus
+
+    @property
+    def n_chains(self) -> int:
+        """The number of independent chains."""
+        return self._posterior.n_chains
+
+    @property
+    def n_draws(self) -> int:
+        """Draws kept from each chain."""
+        return self._posterior.n_draws
+
+    @property
+    def kernel(self) -> str:
+        """The kernel that ran, such as "lanes", "sparse" or "partial"."""
+        return self._posterior.trace.settings.kernel
+
+    @property
+    def random_seed(self) -> int:
+        """The seed that repeats this fit."""
+        return self._posterior.seed
+
+    def diagnostics(self) -> Diagnostics:
+        """Say in plain words which topics can be relied on, and whether the chains agree.
+
+        Returns
+        -------
+        Diagnostics
+            Print it for the findings. Its attributes hold the figures.
         """
-        from wordurn._topics.datatree import to_datatree
-
-        posterior = self._posterior if aligned else self._posterior.unaligned()
-        return to_datatree(posterior, self.corpus, var_names, log_likelihood=log_likelihood)
+        return diagnose(self._posterior)
 
     def extend(
         self,
@@ -51,37 +102,590 @@ class Fit(Answers, Prediction):
         *,
         cores: int | None = None,
         progressbar: bool = True,
-        client: object = None,
+        client: "Client | None" = None,
     ) -> "Fit":
-        """A new fit with `draws` more draws of each chain, as if the run had never stopped.
+        """Sample on, as if the run had never stopped.
 
-        The chains are aligned afresh, so topic numbers may change.
+        Parameters
+        ----------
+        draws : int
+            How many more to keep from each chain.
+        cores, progressbar, client
+            As in `LDA.sample`.
+
+        Returns
+        -------
+        Fit
+            A new fit. Its chains are aligned afresh, so topic numbers may change.
         """
-        from wordurn._models.lda.sampling import Job
-
+        model, corpus, trace = self.model, self.corpus, self._posterior.trace
         total = self.n_draws + checks.whole_number("draws", draws, least=1)
-        job = Job(self.model, self.corpus, self._posterior.priors, cores, client, progressbar)
-        return job.run(self._posterior.trace, total)
+        sampler = model._sampler(corpus, trace.settings)
+        trace = driver.extend(sampler, trace, total, Execution(cores, client, progressbar))
+        posterior = Posterior(trace, model._roles(corpus, trace), corpus.lengths, cores)
+        return Fit(model, corpus, posterior)
+
+    # Posterior means
+
+    @property
+    def theta(self) -> pd.DataFrame:
+        """Posterior mean topic proportions, as documents × topics."""
+        return pd.DataFrame(self._posterior.theta_mean, self.corpus.ids, self._fitted.topic_index)
+
+    @property
+    def phi(self) -> pd.DataFrame:
+        """Posterior mean term probabilities, as topics × terms."""
+        fitted = self._fitted
+        return pd.DataFrame(self._posterior.phi_mean, fitted.topic_index, fitted.term_index)
+
+    @property
+    def alpha(self) -> "pd.Series[float]":
+        """Each topic's alpha: the model's own, or the mean of what the chains learned."""
+        return summaries.mean_alpha(self._fitted)
+
+    @property
+    def beta(self) -> float | pd.DataFrame:
+        """The model's beta, or the mean of what was learned. Topics × terms unless symmetric."""
+        return summaries.mean_beta(self._fitted)
+
+    # Topics, documents and words
+
+    def topics(self, *, top: int = 10, relevance: float = 1.0, prob: float = 0.9) -> pd.DataFrame:
+        """List the topics: how large each is, how stable, and its top terms.
+
+        Parameters
+        ----------
+        top : int
+            How many terms to list.
+        relevance : float
+            1 ranks terms by probability, and 0 by probability over corpus frequency. About 0.6
+            brings out the terms that set a topic apart.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each topic. The columns are `name`, if there are seed words; `share` of
+            the tokens, with `lower` and `upper`; the number of `chains` in which it recurs;
+            its mean `overlap`, from 0 to 1, with its counterparts in the other chains; and a
+            list of `terms`.
+
+        References
+        ----------
+        - Sievert and Shirley (2014). LDAvis: a method for visualizing and interpreting topics.
+        """
+        return summaries.topics(self._fitted, top, relevance, prob)
+
+    def topic_terms(
+        self,
+        topics: Topics = None,
+        *,
+        top: int | None = 10,
+        relevance: float = 1.0,
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """Give the top terms of topics, each with its probability and interval.
+
+        Parameters
+        ----------
+        topics : int, str or iterable of them, optional
+            Topics by number or name. By default, all.
+        top : int or None
+            How many terms to give. None gives every term that occurs.
+        relevance, prob : float
+            As in `topics`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by topic and term, best first, with `rank`, `probability`, `lower` and
+            `upper`.
+        """
+        return summaries.topic_terms(self._fitted, topics, top, relevance, prob)
+
+    def document_topics(
+        self,
+        documents: Hashable | Iterable[Hashable] | None = None,
+        *,
+        top: int | None = None,
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """Give each topic's proportion of each document, with its interval.
+
+        `theta` holds the same means as a wide table.
+
+        Parameters
+        ----------
+        documents : id or iterable of ids, optional
+            By default, all.
+        top : int, optional
+            Keep only each document's largest topics, largest first.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by document and topic, with `proportion`, `lower`, `upper` and the
+            metadata.
+        """
+        return summaries.document_topics(self._fitted, documents, top, prob)
+
+    def top_documents(
+        self, topics: Topics = None, *, top: int = 5, prob: float = 0.9
+    ) -> pd.DataFrame:
+        """Give the documents with the largest proportion of each topic, but no empty one.
+
+        Parameters
+        ----------
+        topics : int, str or iterable of them, optional
+            Topics by number or name. By default, all.
+        top : int
+            How many documents to give for each.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by topic and document, with the columns of `document_topics`.
+        """
+        return summaries.top_documents(self._fitted, topics, top, prob)
+
+    def word_topics(
+        self, document: Hashable, *, top: int | None = 1, prob: float = 0.9
+    ) -> pd.DataFrame:
+        """Give the likeliest topic of each token of one document.
+
+        Parameters
+        ----------
+        document : id
+            The document.
+        top : int or None
+            Rows for each token, likeliest first. None gives every topic.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by the token's position, with `term`, `topic`, and the `probability` that
+            the token came from that topic, with `lower` and `upper`.
+        """
+        return summaries.word_topics(self._fitted, document, top, prob)
+
+    def prevalence(
+        self, by: DocumentValues, *, bins: Bins = None, population: bool = False, prob: float = 0.9
+    ) -> pd.DataFrame:
+        """Give each topic's mean proportion in each group of documents, with its interval.
+
+        Parameters
+        ----------
+        by : str or iterable
+            A metadata column's name, or one value a document. Documents with no value make a
+            group of their own.
+        bins : int, sequence of float or str, optional
+            For numbers, a count of equal bins or their edges. For dates, "day", "week", "month",
+            "quarter", "year" or "decade"; a group is then named by its first day.
+        population : bool
+            By default an interval is of the mean over these very documents. True takes them as a
+            sample, and gives the wider interval of the population's mean.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by group and topic, with `prevalence`, `lower`, `upper` and the group's
+            number of `documents`.
+        """
+        return prevalence(self._fitted, by, bins, population, prob)
+
+    # How good the topics are
+
+    def coherence(
+        self,
+        reference: NewDocuments | None = None,
+        *,
+        measure: str = "npmi",
+        top: int = 10,
+        window: int | None = None,
+    ) -> "pd.Series[float]":
+        """Score how often each topic's top terms occur together. Higher is better.
+
+        Parameters
+        ----------
+        reference : optional
+            Any text or counts that `transform` takes. By default, the fit's own corpus.
+        measure, window
+            As in `wordurn.coherence`.
+        top : int
+            How many of each topic's terms to score.
+
+        Returns
+        -------
+        pandas.Series
+            A score for each topic.
+        """
+        return quality.topic_coherence(self._fitted, reference, measure, top, window)
+
+    def exclusivity(self, *, top: int = 10) -> "pd.Series[float]":
+        """Score how far each topic has its top terms to itself.
+
+        Parameters
+        ----------
+        top : int
+            How many of each topic's terms to score.
+
+        Returns
+        -------
+        pandas.Series
+            The mean of phi_kw / Σ_j phi_jw over those terms: 1 if no other topic uses them.
+        """
+        return quality.exclusivity(self._fitted, top)
+
+    def diversity(self, *, top: int = 25) -> float:
+        """Give the share of distinct terms among all topics' top terms.
+
+        Parameters
+        ----------
+        top : int
+            How many of each topic's terms to count.
+
+        Returns
+        -------
+        float
+            1 if no two topics share a term.
+        """
+        return quality.diversity(self._fitted, top)
+
+    def variation_of_information(self, labels: DocumentValues, *, hard: bool = False) -> float:
+        """Measure the distance between the topics and known labels.
+
+        Parameters
+        ----------
+        labels : str or iterable
+            A metadata column's name, or one label a document. Documents that are empty or have no
+            label are left out.
+        hard : bool
+            Give each document wholly to its largest topic, and not in proportion.
+
+        Returns
+        -------
+        float
+            The distance in bits. 0 is a perfect match.
+        """
+        return quality.distance_to_labels(self._fitted, labels, hard)
+
+    # Finding documents and terms
+
+    def similar_documents(
+        self, document: Hashable, *, top: int | None = 10, divergence: str = "js"
+    ) -> pd.DataFrame:
+        """Find the other documents whose topic proportions are nearest.
+
+        Parameters
+        ----------
+        document : id
+            The document to start from.
+        top : int or None
+            How many to give. None gives all but the empty ones.
+        divergence : {"js", "kl"}
+            Jensen-Shannon, or KL(this ‖ other).
+
+        Returns
+        -------
+        pandas.DataFrame
+            Nearest first, with the `divergence` in bits and the metadata.
+        """
+        return retrieval.similar_documents(self._fitted, document, top, divergence)
+
+    def similar_terms(
+        self, term: str, *, top: int | None = 10, divergence: str = "js", min_count: int = 5
+    ) -> pd.DataFrame:
+        """Find the other terms whose p(topic | term) is nearest.
+
+        Parameters
+        ----------
+        term : str
+            The term to start from.
+        top, divergence
+            As in `similar_documents`.
+        min_count : int
+            Terms seen fewer times are left out, since little is known of their topics.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Nearest first, with the `divergence` in bits and each term's `count` in the corpus.
+        """
+        return retrieval.similar_terms(self._fitted, term, top, divergence, min_count)
+
+    def search(
+        self,
+        query: str | Iterable[str],
+        *,
+        top: int | None = 10,
+        relevant: Iterable[Hashable] | None = None,
+    ) -> pd.DataFrame:
+        """Rank the documents by how likely their topics make a query.
+
+        A document need not hold the query's words. Unknown words are skipped, with a warning.
+
+        Parameters
+        ----------
+        query : str or iterable of str
+            A text, or a list of terms.
+        top : int or None
+            How many documents to give. None gives all but the empty ones.
+        relevant : iterable, optional
+            The ids of the right answers, or a mask over the documents.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Best first, with `rank`, `log_likelihood` and the metadata. Given `relevant`, each
+            row also says whether it is `relevant`, with the `precision` and `recall` so far.
+        """
+        return retrieval.search(self._fitted, query, top, relevant)
+
+    # New documents
+
+    def transform(
+        self,
+        new: NewDocuments,
+        *,
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
+        cores: int | None = None,
+        random_seed: RandomSeed = 0,
+        progressbar: bool = False,
+        client: "Client | None" = None,
+    ) -> pd.DataFrame:
+        """Give the posterior mean topic proportions of new documents.
+
+        A row depends on its document's words alone: not on their order, the other documents,
+        `cores` or `client`. A document with no known word gets the prior mean.
+
+        Parameters
+        ----------
+        new : Corpus, iterable or matrix
+            Texts, token lists, a `Corpus`, gensim bags, or counts with the training columns.
+            Texts are treated as the training texts were, and terms are matched by name.
+        draws : int
+            States of each chain, evenly spaced, whose topics are used.
+        sweeps : int
+            Gibbs sweeps over a document under each state.
+        cores : int, optional
+            Threads; all the machine's by default.
+        random_seed : int, Generator or None
+            Fixed by default, so that a document always gets the same answer.
+        progressbar : bool
+            Show progress on standard error.
+        client : distributed.Client, optional
+            A Dask client, whose workers then take the batches.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Documents × topics. `attrs["n_unseen"]` counts the words that were skipped because
+            the vocabulary lacks them.
+        """
+        how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
+        return answers.transform(self._fitted, self.model._predictor(self._posterior, *how), new)
+
+    def infer(
+        self,
+        new: NewDocuments,
+        *,
+        top: int | None = None,
+        prob: float = 0.9,
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
+        cores: int | None = None,
+        random_seed: RandomSeed = 0,
+        progressbar: bool = False,
+        client: "Client | None" = None,
+    ) -> pd.DataFrame:
+        """Give the means of `transform` with their intervals.
+
+        Parameters
+        ----------
+        new, draws, sweeps, cores, random_seed, progressbar, client
+            As in `transform`.
+        top : int, optional
+            Keep only each document's largest topics, largest first.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by document and topic, with `proportion`, `lower`, `upper`, `n_tokens`,
+            `n_unseen` and the metadata.
+        """
+        how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
+        predictor = self.model._predictor(self._posterior, *how)
+        return answers.infer(self._fitted, predictor, new, top, prob)
+
+    def perplexity(
+        self,
+        new: NewDocuments,
+        *,
+        method: str = "completion",
+        draws: int = DRAWS,
+        sweeps: int = SWEEPS,
+        cores: int | None = None,
+        random_seed: RandomSeed = 0,
+        progressbar: bool = False,
+        client: "Client | None" = None,
+    ) -> Perplexity:
+        """Score how well the fit predicts held-out documents. Lower is better.
+
+        Probabilities are averaged over draws and chains before their logarithm is taken.
+
+        Parameters
+        ----------
+        new, draws, sweeps, cores, random_seed, progressbar, client
+            As in `transform`.
+        method : {"completion", "left_to_right"}
+            "completion" predicts each token of a random half of a document from the other half.
+            Fits with one vocabulary get the same halves, so their scores are paired.
+            "left_to_right" estimates the probability of the whole document.
+
+        Returns
+        -------
+        Perplexity
+            A float with a `standard_error`.
+
+        References
+        ----------
+        - Wallach, Murray, Salakhutdinov and Mimno (2009). Evaluation methods for topic models.
+        """
+        how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
+        predictor = self.model._predictor(self._posterior, *how)
+        return answers.perplexity(self._fitted, predictor, new, method)
+
+    # Files and other tools
 
     def save(self, path: PathLike) -> None:
-        """Write the fit and its corpus to one netCDF file, atomically."""
-        from wordurn._engine.storage import SavedFit, write_fit
+        """Write the fit and its corpus to one netCDF file, which `load` opens.
 
-        trace, alignment = self._posterior.trace, self._posterior.alignment
-        write_fit(path, SavedFit(self.model._arguments(), self.corpus, trace, alignment))
+        Parameters
+        ----------
+        path : str or path
+            An older file there is replaced only once the new one is whole.
+        """
+        from wordurn._topics.saving import save
 
+        save(self._fitted, path)
 
-def load(path: PathLike) -> Fit:
-    """Read a saved fit, or a checkpoint that holds draws."""
-    from wordurn._engine.storage import read_fit
-    from wordurn._models.lda.model import LDA
+    def export(
+        self,
+        folder: PathLike,
+        *,
+        tables: str | Iterable[str] = exports.TABLES,
+        format: str = "csv",
+        top: int = 50,
+        prob: float = 0.9,
+    ) -> list[Path]:
+        """Write tidy tables.
 
-    saved = read_fit(path)
-    if saved.trace.n_draws == 0:
-        raise InputError(
-            f"{path} is a checkpoint with no draws yet. Repeat the call that made it to go on."
-        )
-    model, corpus = LDA(**saved.model), saved.corpus
-    with warnings.catch_warnings(action="ignore", category=WordurnWarning):  # Given when sampling.
-        priors = model._priors(corpus.vocabulary)
-    return Fit(model, corpus, Posterior(saved.trace, priors, corpus.lengths, None, saved.alignment))
+        In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+        Parameters
+        ----------
+        folder : str or path
+            Made if it is missing. Files of the same names in it are replaced.
+        tables : str or iterable of str
+            Any of "topics", "topic_terms", "documents" and "document_topics", which is the slow
+            one. By default, all.
+        format : {"csv", "parquet"}
+            The kind of file.
+        top : int
+            How many of each topic's terms to write.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        list of pathlib.Path
+            The files that were written.
+        """
+        return exports.export(self._fitted, folder, tables, format, top, prob)
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        title: str = "Topics",
+        by: str | Iterable[str] | None = None,
+        max_characters: int = 3_000_000,
+        prob: float = 0.9,
+    ) -> Path:
+        """Write one self-contained, interactive HTML page.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        title : str
+            The page's heading.
+        by : str or iterable of str, optional
+            The metadata columns to show prevalence by. By default, up to eight that suit.
+        max_characters : int
+            How much of the documents' text to include, starting with each topic's best documents.
+            0 includes none.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pathlib.Path
+            The page.
+        """
+        from wordurn._topics.page.data import write_report
+
+        return write_report(self._fitted, path, str(title), by, max_characters, prob)
+
+    def to_datatree(
+        self,
+        *,
+        var_names: Sequence[str] | None = None,
+        log_likelihood: bool = False,
+        aligned: bool = True,
+    ) -> "xr.DataTree":
+        """Give the draws to ArviZ.
+
+        Parameters
+        ----------
+        var_names : sequence of str, optional
+            Any of "theta", "phi", "z", "alpha" and "beta". By default, theta and phi, z if it was
+            stored, and a prior if it was sampled.
+        log_likelihood : bool
+            Add each token's log-probability given theta and phi.
+        aligned : bool
+            False keeps the labels that the sampler used.
+
+        Returns
+        -------
+        xarray.DataTree
+            Large variables are drawn when, and as far as, they are read.
+        """
+        from wordurn._topics.datatree import to_datatree
+
+        posterior = self._posterior if aligned else self._posterior.unaligned()
+        return to_datatree(posterior, self.corpus, var_names, log_likelihood=log_likelihood)
+
+    def to_pyldavis(self) -> dict[str, object]:
+        """Give the fit to pyLDAvis, with the same topic numbers.
+
+        pyLDAvis has no topic 0, so that one comes last and shows as `n_topics`.
+
+        Returns
+        -------
+        dict
+            The arguments of `pyLDAvis.prepare`.
+        """
+        return exports.to_pyldavis(self._fitted)

@@ -26,12 +26,7 @@ def _tails(draws: Array, prob: float) -> Floats:
 
     NumPy's default quantiles fall short of that by 2 prob / (n + 1), which shows in short runs.
     """
-    ordered, n = np.sort(draws, axis=-1), draws.shape[-1]
-    places = np.clip(np.array([1 - prob, 1 + prob]) / 2 * (n + 1) - 1, 0, n - 1)
-    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
-    low, high = ordered[..., below], ordered[..., above]
-    bounds: Floats = low + (places - below) * (high - low)
-    return np.moveaxis(bounds, -1, 0)
+    return np.quantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=-1, method="weibull")
 
 
 def cover_rescaling(bounds: Floats, factor: Floats | float) -> Floats:
@@ -47,11 +42,6 @@ def cover_rescaling(bounds: Floats, factor: Floats | float) -> Floats:
 def draw_share(rng: np.random.Generator, part: Floats, whole: Floats) -> Floats:
     """One coordinate of a Dirichlet variable, which is Beta(part, whole - part)."""
     return rng.beta(np.maximum(part, _SMALLEST), np.maximum(whole - part, _SMALLEST))
-
-
-def topic_masses(posterior: Posterior) -> Floats:
-    """[chain, draw, topic]: the total concentration of each topic's Dirichlet over the terms."""
-    return posterior._topic_masses
 
 
 def token_shares(posterior: Posterior) -> Floats:
@@ -91,7 +81,7 @@ def theta_intervals(posterior: Posterior, documents: Array, prob: float) -> Floa
 def phi_intervals(posterior: Posterior, topics: Array, terms: Array, prob: float) -> Floats:
     """[lower or upper, cell] for the cells (topics[i], terms[i]), each drawn on its own."""
     bounds = np.empty((2, len(terms)))
-    masses, pooled = topic_masses(posterior), posterior.alignment.pooled
+    masses, pooled = posterior.topic_masses, posterior.alignment.pooled
     order = np.argsort(terms, kind="stable")
     ascending = terms[order]
     for block, counts in posterior.term_count_blocks(np.unique(terms)):
@@ -99,7 +89,7 @@ def phi_intervals(posterior: Posterior, topics: Array, terms: Array, prob: float
         for cell in order[first:last]:
             topic, term = int(topics[cell]), int(terms[cell])
             chains = pooled[:, topic]
-            part = posterior.beta_scale[chains] * posterior.priors.beta[topic, term]
+            part = posterior.beta_scale[chains] * posterior.beta[topic, term]
             part += counts[chains, :, np.searchsorted(block, term), topic]
             rng = stream(posterior.seed, "one term", topic, term)
             bounds[:, cell] = _tails(draw_share(rng, part, masses[chains, :, topic]).ravel(), prob)
@@ -114,11 +104,11 @@ def word_topic_summary(posterior: Posterior, document: int, terms: Array, prob: 
     """
     summary = np.empty((3, len(terms), posterior.n_topics))
     _, theta = next(posterior.theta_blocks(np.array([document])))
-    masses, scale = topic_masses(posterior), posterior.beta_scale[..., None]
+    masses, scale = posterior.topic_masses, posterior.beta_scale[..., None]
     for block, counts in posterior.term_count_blocks(terms):
         chances = np.empty(counts.shape)
         for place, term in enumerate(block):
-            part = counts[:, :, place] + scale * posterior.priors.beta[:, term]
+            part = counts[:, :, place] + scale * posterior.beta[:, term]
             rng = stream(posterior.seed, "word", int(term))
             chances[:, :, place] = draw_share(rng, part, masses)
         chances *= theta

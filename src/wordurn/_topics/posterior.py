@@ -1,10 +1,10 @@
-"""The retained states of an LDA run, as aligned arrays: counts, means and true draws.
+"""The retained states of a topic model, as aligned arrays: counts, means and true draws.
 
 A state holds counts. Given them, theta and phi are independent Dirichlet variables, so their draws
 are made on demand, each from a random stream of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,19 +13,39 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
-from wordurn._core.priors import Priors
+from wordurn._core.priors import Concentrations
 from wordurn._core.seeds import stream
 from wordurn._engine.packing import add_cells, cursors_for, unpack_cells, unpack_rows
-from wordurn._engine.trace import ASSIGNMENTS, DOCUMENT_COUNTS, TERM_COUNTS, Trace, topic_dtype
-from wordurn._topics.alignment import Alignment, align
+from wordurn._engine.trace import Trace
+from wordurn._topics.alignment import Alignment, TermTables, align
 
 _BLOCK_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
+class Roles:
+    """What plays theta and phi in a trace, and their priors, all in the sampler's own labels.
+
+    A document's prior in a state is `alpha`, times `document_factors(chain, draw, documents)` if
+    it differs between documents. A topic's is its row of `beta` times `beta_scale`.
+    """
+
+    theta: str  # The name of the table of documents × topics.
+    phi: str  # The name of the table of terms × topics.
+    topic_tokens: Array  # [chain, draw, label]
+    alpha: Floats  # [chain, draw, label]
+    beta: Concentrations
+    beta_scale: Floats  # [chain, draw]
+    classes: Array  # [label]: only topics of one class may swap places
+    names: tuple[str, ...] = ()  # Of the first topics.
+    sampled_priors: tuple[str, ...] = ()  # Which of "alpha" and "beta" have a posterior.
+    document_factors: Callable[[int, int, Array], Floats] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Posterior:
     trace: Trace
-    priors: Priors
+    roles: Roles
     lengths: Array  # Tokens in each document.
     cores: int | None = None
     known_alignment: Alignment | None = None
@@ -34,8 +54,12 @@ class Posterior:
     def alignment(self) -> Alignment:
         if self.known_alignment is not None:
             return self.known_alignment
-        classes = self.priors.symmetry_classes(ignore_alpha=self.trace.settings.optimize_priors)
-        return align(self.trace, self.priors.n_terms, classes, self.cores)
+        roles, packed = self.roles, self.trace.packed
+        tables = TermTables(packed, self._spans(roles.phi), roles.topic_tokens, self.n_terms)
+        return align(tables, roles.classes, self.cores)
+
+    def _spans(self, table: str) -> Array:
+        return self.trace.draws.spans[table]
 
     def unaligned(self) -> Self:
         """The same states under the sampler's own labels."""
@@ -55,7 +79,11 @@ class Posterior:
 
     @property
     def n_topics(self) -> int:
-        return self.priors.n_topics
+        return self.roles.beta.n_rows
+
+    @property
+    def n_terms(self) -> int:
+        return self.roles.beta.n_columns
 
     @property
     def seed(self) -> int:
@@ -63,22 +91,27 @@ class Posterior:
 
     @property
     def log_joint(self) -> Floats:
-        return self.trace.draws.log_joint
+        return self.trace.draws.stats["lp"]
+
+    @property
+    def beta(self) -> Floats:
+        """[topic, term]"""
+        return self.roles.beta.full
 
     @property
     def beta_scale(self) -> Floats:
-        """[chain, draw]: a state's beta is this times `priors.beta`."""
-        return self.trace.draws.beta_scale
+        """[chain, draw]: a state's beta is this times `beta`."""
+        return self.roles.beta_scale
 
     @cached_property
     def alpha(self) -> Floats:
         """[chain, draw, topic]"""
-        return self.alignment.apply(self.trace.draws.alpha)
+        return self.alignment.apply(self.roles.alpha)
 
     @cached_property
     def topic_tokens(self) -> Array:
         """[chain, draw, topic]"""
-        return self.alignment.apply(self.trace.draws.topic_tokens)
+        return self.alignment.apply(self.roles.topic_tokens)
 
     @cached_property
     def chain_weights(self) -> Floats:
@@ -89,59 +122,76 @@ class Posterior:
 
     def document_cells(self, chain: int, draw: int) -> tuple[Array, Array, Array]:
         """The documents, topics and counts of one state's non-zero cells."""
-        return self._cells(chain, draw, DOCUMENT_COUNTS, len(self.lengths))
+        return self._cells(chain, draw, self.roles.theta, len(self.lengths))
 
     def term_cells(self, chain: int, draw: int) -> tuple[Array, Array, Array]:
         """The terms, topics and counts of one state's non-zero cells."""
-        return self._cells(chain, draw, TERM_COUNTS, self.priors.n_terms)
+        return self._cells(chain, draw, self.roles.phi, self.n_terms)
 
-    def _cells(self, chain: int, draw: int, part: int, n_rows: int) -> tuple[Array, Array, Array]:
-        rows, own, counts = unpack_cells(self.trace.part(chain, draw, part), n_rows, self.n_topics)
+    def _cells(self, chain: int, draw: int, table: str, n_rows: int) -> tuple[Array, Array, Array]:
+        packed = self.trace.packed_table(table, chain, draw)
+        rows, own, counts = unpack_cells(packed, n_rows, self.n_topics)
         return rows, self.alignment.labels[chain, draw][own], counts
+
+    @property
+    def shares_one_prior(self) -> bool:
+        return self.roles.document_factors is None
+
+    def document_prior(self, chain: int, draw: int, documents: Array | None = None) -> Floats:
+        """[document, topic] in one state, with a single row if all documents share it."""
+        prior: Floats = self.alpha[chain, draw][None]
+        if self.roles.document_factors is None:
+            return prior
+        rows = np.arange(len(self.lengths)) if documents is None else documents
+        factors = self.roles.document_factors(chain, draw, rows)
+        return prior * factors[:, np.argsort(self.alignment.labels[chain, draw])]
 
     def theta_given(self, chain: int, draw: int) -> Floats:
         """E[theta | one state], as documents × topics. A mean, and not a draw."""
         documents, topics, counts = self.document_cells(chain, draw)
-        theta = np.tile(self.alpha[chain, draw], (len(self.lengths), 1))
+        prior = self.document_prior(chain, draw)
+        theta = np.broadcast_to(prior, (len(self.lengths), self.n_topics)).copy()
         theta[documents, topics] += counts
-        theta /= (self.lengths + self.alpha[chain, draw].sum())[:, None]
+        theta /= (self.lengths + prior.sum(axis=1))[:, None]
         return theta
 
     def phi_given(self, chain: int, draw: int) -> Floats:
         """E[phi | one state], as topics × terms. A mean, and not a draw."""
         terms, topics, counts = self.term_cells(chain, draw)
-        phi: Floats = self.priors.beta * self.beta_scale[chain, draw]
+        phi: Floats = self.beta * self.beta_scale[chain, draw]
         phi[topics, terms] += counts
-        phi /= self._topic_masses[chain, draw, :, None]
+        phi /= self.topic_masses[chain, draw, :, None]
         return phi
 
     @cached_property
-    def _topic_masses(self) -> Floats:
-        masses: Floats = self.topic_tokens + self.beta_scale[..., None] * self.priors.beta_sums
+    def topic_masses(self) -> Floats:
+        """[chain, draw, topic]: the total concentration of each topic's Dirichlet."""
+        masses: Floats = self.topic_tokens + self.beta_scale[..., None] * self.roles.beta.sums
         return masses
 
     def chain_theta(self, chain: int) -> Floats:
         """One chain's posterior mean, as documents × topics."""
+        if not self.shares_one_prior:
+            given = (self.theta_given(chain, draw) for draw in range(self.n_draws))
+            return np.divide(sum(given), self.n_draws)
         alpha_sums = self.alpha[chain].sum(axis=1)
         lengths, length_of = np.unique(self.lengths, return_inverse=True)
         theta: Floats = (1 / (lengths[:, None] + alpha_sums) @ self.alpha[chain])[length_of]
         by_topic = np.repeat(alpha_sums[:, None], self.n_topics, axis=1)
-        self._add_draws(chain, DOCUMENT_COUNTS, self.lengths.astype(float), by_topic, theta)
+        self._add_draws(chain, self.roles.theta, self.lengths.astype(float), by_topic, theta)
         return theta / self.n_draws
 
     def chain_phi(self, chain: int) -> Floats:
         """One chain's posterior mean, as topics × terms."""
-        masses = self._topic_masses[chain]
-        phi: Floats = np.multiply(
-            self.priors.beta.T, self.beta_scale[chain] @ (1 / masses), order="C"
-        )
-        self._add_draws(chain, TERM_COUNTS, np.zeros(len(phi)), masses, phi)
+        masses = self.topic_masses[chain]
+        phi: Floats = np.multiply(self.beta.T, self.beta_scale[chain] @ (1 / masses), order="C")
+        self._add_draws(chain, self.roles.phi, np.zeros(len(phi)), masses, phi)
         return np.divide(phi.T, self.n_draws, order="C")
 
     def _add_draws(
-        self, chain: int, part: int, by_row: Floats, by_topic: Floats, out: Floats
+        self, chain: int, table: str, by_row: Floats, by_topic: Floats, out: Floats
     ) -> None:
-        spans = np.ascontiguousarray(self.trace.draws.spans[chain, :, part])
+        spans = np.ascontiguousarray(self._spans(table)[chain])
         add_cells(self.trace.packed, spans, self.alignment.labels[chain], by_row, by_topic, out)
 
     @cached_property
@@ -155,14 +205,14 @@ class Posterior:
 
     @cached_property
     def phi_mean(self) -> Floats:
-        phi = np.zeros(self.priors.beta.shape)
+        phi = np.zeros(self.beta.shape)
         for chain, weights in enumerate(self.chain_weights):
             phi += self.chain_phi(chain) * weights[:, None]
         return phi
 
-    def _row_blocks(self, part: int, rows: Array) -> Iterator[tuple[Array, Array]]:
+    def _row_blocks(self, table: str, rows: Array) -> Iterator[tuple[Array, Array]]:
         """Counts[chain, draw, row, topic] for ascending rows, a block at a time, in one pass."""
-        cursors = cursors_for(self.trace.draws.spans[:, :, part].reshape(-1, 2))
+        cursors = cursors_for(self._spans(table).reshape(-1, 2))
         labels = self.alignment.labels.reshape(-1, self.n_topics)
         step = max(_BLOCK_CELLS // labels.size, 1)
         for start in range(0, len(rows), step):
@@ -173,16 +223,20 @@ class Posterior:
 
     def document_count_blocks(self, documents: Array) -> Iterator[tuple[Array, Array]]:
         """Blocks of ascending, distinct documents, with counts[chain, draw, document, topic]."""
-        return self._row_blocks(DOCUMENT_COUNTS, documents)
+        return self._row_blocks(self.roles.theta, documents)
 
     def term_count_blocks(self, terms: Array) -> Iterator[tuple[Array, Array]]:
         """Blocks of ascending, distinct terms, with counts[chain, draw, term, topic]."""
-        return self._row_blocks(TERM_COUNTS, terms)
+        return self._row_blocks(self.roles.phi, terms)
 
     def theta_blocks(self, documents: Array) -> Iterator[tuple[Array, Floats]]:
         """Blocks of ascending, distinct documents, with draws[chain, draw, document, topic]."""
         for block, counts in self.document_count_blocks(documents):
-            theta = counts + self.alpha[:, :, None]
+            if self.shares_one_prior:
+                theta = counts + self.alpha[:, :, None]
+            else:
+                priors = [self.document_prior(c, d, block) for c, d in np.ndindex(counts.shape[:2])]
+                theta = counts + np.reshape(priors, counts.shape)
             for place, document in enumerate(block):
                 rng = stream(self.seed, "theta", int(document))
                 theta[:, :, place] = draw_dirichlet(rng, theta[:, :, place])
@@ -190,20 +244,20 @@ class Posterior:
 
     def phi_blocks(self, chain: int, topics: Array) -> Iterator[tuple[slice, Floats]]:
         """Blocks of one chain's draws, with draws[draw, topic, term] for distinct topics."""
-        n_terms, topics = self.priors.n_terms, np.asarray(topics)
+        n_terms, topics = self.n_terms, np.asarray(topics)
         generators = [stream(self.seed, "phi", chain, int(topic)) for topic in topics]
         places = np.full(self.n_topics, -1, np.int32)
         places[topics] = np.arange(len(topics))
         step = max(_BLOCK_CELLS // max(n_terms * len(topics), 1), 1)
         for start in range(0, self.n_draws, step):
             draws = slice(start, start + step)
-            cursors = cursors_for(self.trace.draws.spans[chain, draws, TERM_COUNTS])
+            cursors = cursors_for(self._spans(self.roles.phi)[chain, draws])
             counts = np.zeros((len(cursors), n_terms, len(topics)), np.int32)
             wanted = places[self.alignment.labels[chain, draws]]
             unpack_rows(
                 self.trace.packed, cursors, np.arange(n_terms), self.n_topics, wanted, counts
             )
-            phi = self.beta_scale[chain, draws, None, None] * self.priors.beta[topics]
+            phi = self.beta_scale[chain, draws, None, None] * self.beta[topics]
             phi += counts.transpose(0, 2, 1)
             for place, rng in enumerate(generators):
                 phi[:, place] = draw_dirichlet(rng, phi[:, place])
@@ -211,8 +265,5 @@ class Posterior:
 
     def assignments(self, chain: int, draws: Array) -> Array:
         """z[draw, token] of one chain, in the corpus's order. They must have been stored."""
-        dtype = topic_dtype(self.n_topics)
-        starts = self.trace.draws.spans[chain, draws, ASSIGNMENTS, 0]
-        size = int(self.lengths.sum()) * dtype.itemsize
-        own = np.lib.stride_tricks.sliding_window_view(self.trace.packed, size)[starts].view(dtype)
+        own = self.trace.assignments(chain, draws)
         return np.take_along_axis(self.alignment.labels[chain, draws], own, axis=1)

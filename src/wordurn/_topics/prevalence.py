@@ -8,14 +8,39 @@ with those two moments, which is exact for one document and again in the limit o
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
+from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._core.seeds import stream
+from wordurn._topics.fitted import DocumentValues, Fitted
+from wordurn._topics.groups import Bins, group_documents, warn_of_respellings
 from wordurn._topics.intervals import cover_rescaling, draw_share, pooled_interval
 from wordurn._topics.posterior import Posterior
 
 _BLOCK_CELLS = 2**24
+
+
+def prevalence(
+    fitted: Fitted, by: DocumentValues, bins: Bins, population: bool, prob: float
+) -> pd.DataFrame:
+    prob = checks.probability("prob", prob)
+    values = fitted.document_values("by", by)
+    codes, groups = group_documents(values, bins)
+    warn_of_respellings(groups)
+    means, bounds = group_prevalence(fitted.posterior, codes, prob, [bool(population)])
+    columns = {
+        "prevalence": means.ravel(),
+        "lower": bounds[0, 0].ravel(),
+        "upper": bounds[0, 1].ravel(),
+        "documents": np.repeat(np.bincount(codes), means.shape[1]),
+    }
+    name = "group" if values.name is None else str(values.name)
+    if name == "topic" or name in columns:
+        name = f"metadata_{name}"
+    index = pd.MultiIndex.from_product([groups, fitted.topic_index], names=[name, "topic"])
+    return pd.DataFrame(columns, index)
 
 
 def group_prevalence(
@@ -54,10 +79,7 @@ def _draw(
         path = chain, int(-groups.min())
         generators = [stream(posterior.seed, "prevalence", *path) for _ in populations]
         for place, draw in enumerate(kept):
-            sums = np.zeros((3, *shape))
-            cells = map(np.ascontiguousarray, posterior.document_cells(chain, draw))
-            _add_moments(posterior.lengths, groups, posterior.alpha[chain, draw], sums, *cells)
-            mean, square, within = sums / n
+            mean, square, within = _moments(posterior, chain, draw, groups, len(sizes)) / n
             unscaled += mean * weights / len(kept)
             for out, rng, population in zip(draws, generators, populations, strict=True):
                 variance = (square - mean**2 + 2 * within) / (n + 1) if population else within / n
@@ -65,6 +87,20 @@ def _draw(
                 whole = np.clip(spread / np.maximum(variance, 1e-300) - 1, 1e-12, 1e15)
                 out[chain, place] = draw_share(rng, mean * whole, whole)
     return draws, unscaled
+
+
+def _moments(posterior: Posterior, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
+    """Over each group's documents, the sums of E[theta], E[theta]² and Var[theta] in one state."""
+    sums, prior = np.zeros((3, n_groups, posterior.n_topics)), posterior.document_prior(chain, draw)
+    if posterior.shares_one_prior:
+        cells = map(np.ascontiguousarray, posterior.document_cells(chain, draw))
+        _add_moments(posterior.lengths, groups, prior[0], sums, *cells)
+        return sums
+    mean, inside = posterior.theta_given(chain, draw), (groups >= 0) & (groups < n_groups)
+    variance = mean * (1 - mean) / (posterior.lengths + prior.sum(axis=1) + 1)[:, None]
+    for total, moment in zip(sums, (mean, mean**2, variance), strict=True):
+        np.add.at(total, groups[inside], moment[inside])
+    return sums
 
 
 @compiled
@@ -77,7 +113,7 @@ def _add_moments(
     topics: Array,
     counts: Array,
 ) -> None:
-    """Over each group's documents, the sums of E[theta], E[theta]² and Var[theta]."""
+    """`_moments` under one prior for all documents, at the cost of the non-zero counts."""
     n_groups, alpha_sum = sums.shape[1], alpha.sum()
     # First as if every count were zero, where alpha factors out of the sums.
     factors = np.zeros((n_groups, 4))

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._topics.intervals import topic_masses
 from wordurn._topics.posterior import Posterior
 
 DIVERGENCES = ("js", "kl")
@@ -49,21 +48,21 @@ def query_log_likelihood(posterior: Posterior, query: Array) -> Floats:
 
     terms, repeats = np.unique(query, return_counts=True)
     n_chains, n_draws, n_topics = posterior.shape
-    lengths, masses = posterior.lengths, topic_masses(posterior)
+    lengths, masses = posterior.lengths, posterior.topic_masses
     total = np.zeros(len(lengths))
     step = max(_BLOCK_CELLS // len(lengths), 1)
     for start in range(0, len(terms), step):
         for block, term_counts in posterior.term_count_blocks(terms[start : start + step]):
             chances = np.zeros((len(lengths), len(block)))
-            beta = posterior.priors.beta[:, block]
+            beta = posterior.beta[:, block]
             for state in np.ndindex(n_chains, n_draws):
                 phi = term_counts[state].T + posterior.beta_scale[state] * beta
                 phi /= masses[state][:, None]
                 documents, topics, counts = posterior.document_cells(*state)
                 table = coo_array((counts, (documents, topics)), (len(lengths), n_topics))
-                alpha = posterior.alpha[state]
+                alpha = posterior.document_prior(*state)
                 weights = (table @ phi).reshape(chances.shape) + alpha @ phi
-                chances += weights / (lengths + alpha.sum())[:, None]
+                chances += weights / (lengths + alpha.sum(axis=1))[:, None]
             times = repeats[np.searchsorted(terms, block)]
             total += np.log(chances / (n_chains * n_draws)) @ times
     return total

@@ -12,9 +12,10 @@ from pymc.exceptions import SamplingError
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
-from wordurn._core.parallel import run_tasks
+from wordurn._core.parallel import Execution, run_tasks
 from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, stream
+from wordurn._engine import trace
 from wordurn._models.declared.collapsed import CollapsedModel, sample_plan
 from wordurn._models.declared.result import Options
 from wordurn._validation.calibration import Replicate, rank_check
@@ -91,7 +92,7 @@ class _Fitter:
         if self.sampler is not None:
             return self.sampler(model, data, draws=draws, chains=chains, random_seed=seed)
         plan = self.collapsed._plan({model[name]: values for name, values in data.items()})
-        options = Options(draws, _TUNE, _THIN, chains, seed, cores=1, progressbar=False)
+        options = Options(draws, trace.Settings(chains, _TUNE, _THIN, seed), Execution(cores=1))
         with whole_results_only():
             samples = sample_plan(plan, frozenset(plan.shapes), options)
         return {variable.name: values for variable, values in samples.values.items()}

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact.enumeration import most_tokens
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.priors import Priors
 
 CHEAP_ENUMERATION = 300_000  # assignments; about two seconds with the moments
 _SMALL_TOKENS = 9

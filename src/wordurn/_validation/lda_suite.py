@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable
 from dataclasses import replace
 
-from wordurn._core.priors import Priors
 from wordurn._core.seeds import stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.priors import Priors
 from wordurn._validation.check import Check
 from wordurn._validation.draws import Draws, Exact, posterior_variables
 from wordurn._validation.lda_joint import calibration_checks, geweke_check

@@ -1,8 +1,7 @@
 """Pictures of models. Each takes an optional `ax`, and returns the Matplotlib axes it drew on."""
 
-from wordurn._report.selection import selection
 from wordurn.plots._simplex import dirichlet_density, dirichlet_draws
-from wordurn.plots._topics import prevalence, terms, topics
+from wordurn.plots._topics import prevalence, selection, terms, topics
 from wordurn.plots._univariate import against_mcmc, beta_shapes, prior_to_posterior
 
 __all__ = [

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import PercentFormatter
 
 from wordurn._core.errors import InputError
+from wordurn._models.lda.selection import Selection
 from wordurn._report.axes import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
 from wordurn._topics.groups import Bins
@@ -45,7 +46,7 @@ def terms(
     ax = axes_or_new(ax, (6, 1.2 + 0.26 * len(table)))
     labels = [plain(term) for term in table.index.get_level_values("term")]
     _bars(ax, labels, table, "probability", [SKY])
-    ax.set_title(plain(f"Topic {number} {fit._topic_names[number]}".strip()))
+    ax.set_title(plain(f"Topic {number} {fit._fitted.topic_names[number]}".strip()))
     ax.set_xlabel(f"Probability, with {_interval(prob)}")
     return ax
 
@@ -69,7 +70,7 @@ def prevalence(
     groups = table.index.get_level_values(0)[::n_topics]
     values = table[["prevalence", "lower", "upper"]].to_numpy().reshape(-1, n_topics, 3)
     varying = np.sort(np.argsort(-values[..., 0].std(axis=0), kind="stable")[:5])
-    chosen = varying if topics is None else fit._topic_numbers(topics)
+    chosen = varying if topics is None else fit._fitted.topic_numbers(topics)
     if not len(chosen):
         raise InputError("topics is empty, so there is nothing to draw.")
     if bins is not None and not isinstance(bins, str):
@@ -94,6 +95,13 @@ def prevalence(
     return ax
 
 
+def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
+    """Held-out perplexity and stability of each candidate of `select_topics`."""
+    if not isinstance(result, Selection):
+        raise InputError(f"This picture needs select_topics' result, not {type(result).__name__}.")
+    return result.plot(ax=ax)
+
+
 def _checked(fit: Fit) -> Fit:
     if not isinstance(fit, Fit):
         raise InputError(f"This picture needs a Fit, from LDA.sample, not {type(fit).__name__}.")
@@ -105,8 +113,8 @@ def _interval(prob: float) -> str:
 
 
 def _captions(fit: Fit, top: int) -> list[str]:
-    words = map(" ".join, fit._vocabulary[fit._ranked_terms(top)])
-    return [plain(f"{k}: {fit._topic_names[k] or text}") for k, text in enumerate(words)]
+    words = map(" ".join, fit._fitted.vocabulary[fit._fitted.ranked_terms(top)])
+    return [plain(f"{k}: {fit._fitted.topic_names[k] or text}") for k, text in enumerate(words)]
 
 
 def _bars(

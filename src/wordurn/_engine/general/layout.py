@@ -140,12 +140,16 @@ class Layout:
         )
 
     def concentration(self, number: int, counts: Array) -> Floats:
-        """A collapsed table's conditional, as (..., row, category), from (..., cell) counts."""
+        """A collapsed table's conditional."""
+        return self.table(number, counts) + self.weights[number]
+
+    def table(self, number: int, counts: Array) -> Array:
+        """A collapsed table, as (..., row, category), from (..., cell) counts."""
         table, place = self.network.tables[number], self.places[number]
         cells = counts[..., place.cell : place.cell + table.n_rows * table.width]
         if place.by_column:
             cells = cells.reshape(*counts.shape[:-1], table.width, table.n_rows).swapaxes(-1, -2)
-        return cells.reshape(*counts.shape[:-1], table.n_rows, table.width) + self.weights[number]
+        return cells.reshape(*counts.shape[:-1], table.n_rows, table.width)
 
 
 def _address(records: Array, table: Table, place: _Place) -> None:

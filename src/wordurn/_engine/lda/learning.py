@@ -1,19 +1,24 @@
-"""Learn alpha and the scale of beta from a chain's counts."""
+"""Moves that learn alpha and the scale of beta from a chain's counts."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, Named
 from wordurn._core.jit import compiled
 from wordurn._core.priors import SMALLEST_PRIOR, Gamma
+from wordurn._core.seeds import stream
+from wordurn._engine.lda.problem import Problem
+from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
+from wordurn._engine.moves import Move, State, Sweeps
 
 _FIXED_POINT_STEPS = 50
 # An unused topic's estimate tends to zero, and one from which no topics emerge to infinity.
 _ESTIMATE_RANGE = 1e-6, 1e6
 
 
-class Urns(NamedTuple):
+class UrnCounts(NamedTuple):
     """Dirichlet-multinomial data. A cell's pseudo-count is `weight * parameter[label]`."""
 
     labels: Array  # [non-zero cell]
@@ -23,7 +28,62 @@ class Urns(NamedTuple):
     masses: Floats  # [urn]: its pseudo-counts add up to `mass * parameter.sum()`
 
 
-def maximise_evidence(urns: Urns, start: Floats) -> Floats:
+@dataclass(frozen=True)
+class OptimizePriors(Move):
+    """Set alpha and the scale of beta to the values that make the counts likeliest."""
+
+    problem: Problem
+
+    def advance(self, state: State, sweeps: Sweeps) -> Named:
+        alpha, scale = state.values["alpha"], state.values["beta_scale"]
+        unit = self.problem.beta.compact.min()
+        for lane in range(len(state.chains)):
+            alpha[lane] = maximise_evidence(_documents(self.problem, state, lane), alpha[lane])
+            beta = maximise_evidence(_topics(self.problem, state, lane), scale[[lane]] * unit)
+            scale[lane] = beta[0] / unit
+        state.changed |= {"alpha", "beta_scale"}
+        return {}
+
+
+@dataclass(frozen=True)
+class SamplePriors(Move):
+    """Draw alpha, beta or both from their conditionals under Gamma hyperpriors."""
+
+    problem: Problem
+    seed: int
+    alpha_prior: Gamma | None
+    beta_prior: Gamma | None
+
+    def advance(self, state: State, sweeps: Sweeps) -> Named:
+        alpha, scale = state.values["alpha"], state.values["beta_scale"]
+        unit = self.problem.beta.compact.min()
+        for lane, chain in enumerate(state.chains):
+            rng = stream(self.seed, "priors", chain, sweeps.first)
+            if self.alpha_prior is not None:
+                urns = _documents(self.problem, state, lane)
+                alpha[lane] = draw_parameter(urns, alpha[lane], self.alpha_prior, rng)
+            if self.beta_prior is not None:
+                urns, beta = _topics(self.problem, state, lane), scale[[lane]] * unit
+                scale[lane] = draw_parameter(urns, beta, self.beta_prior, rng)[0] / unit
+        state.changed |= {"alpha", "beta_scale"}
+        return {}
+
+
+def _documents(problem: Problem, state: State, lane: int) -> UrnCounts:
+    _, topics, counts = state.table(DOCUMENT_TOPIC, lane)
+    lengths = np.diff(problem.offsets)
+    return UrnCounts(topics, np.ones(len(topics)), counts, lengths, np.ones(len(lengths)))
+
+
+def _topics(problem: Problem, state: State, lane: int) -> UrnCounts:
+    """Their parameter is the smallest beta and not the bare scale, so a Gamma prior applies."""
+    terms, topics, counts = state.table(TERM_TOPIC, lane)
+    beta, sizes = problem.beta, np.bincount(topics, counts, problem.n_topics)
+    unit = beta.compact.min()
+    return UrnCounts(0 * terms, beta.full[topics, terms] / unit, counts, sizes, beta.sums / unit)
+
+
+def maximise_evidence(urns: UrnCounts, start: Floats) -> Floats:
     """Minka's fixed point, from "Estimating a Dirichlet distribution" (2000)."""
     from scipy.special import digamma
 
@@ -47,7 +107,9 @@ def _distinct(*columns: Array) -> tuple[list[Array], Array]:
     return [column[order[firsts]] for column in columns], np.diff(firsts, append=len(order))
 
 
-def draw_parameter(urns: Urns, current: Floats, prior: Gamma, rng: np.random.Generator) -> Floats:
+def draw_parameter(
+    urns: UrnCounts, current: Floats, prior: Gamma, rng: np.random.Generator
+) -> Floats:
     """An exact Gibbs step under independent Gamma priors, by auxiliary variables.
 
     Given the tables of a Chinese restaurant for each cell, and q ~ Beta(total, size) for each urn,

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, Named, frozen_bytes
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.jit import compiled
 from wordurn._core.parallel import Workers, in_turn
 from wordurn._core.seeds import stream
 from wordurn._engine.generator import uniform
 from wordurn._engine.lda.problem import Problem
+from wordurn._engine.moves import Move, State, Sweeps
 from wordurn._engine.simd import prefetch
-from wordurn._engine.trace import frozen_bytes
 
 _CELLS_PER_STREAM = 2**15  # Of phi. Each block of topics is a task with its own random stream.
 _SMALLEST_SHARD = 20_000
@@ -30,9 +30,9 @@ class Shard(NamedTuple):
     first_token: int
 
 
-class Partial:
-    def __init__(self, problem: Problem, key: int, z: Array, workers: Workers) -> None:
-        self.z, self._problem, self._key, self._workers = z, problem, key, workers
+class Partial(Move):
+    def __init__(self, problem: Problem, key: int, workers: Workers) -> None:
+        self._problem, self._key, self._workers = problem, key, workers
         offsets = problem.offsets
         wanted = workers.count if workers.remote else problem.n_tokens // _SMALLEST_SHARD
         even_cuts = np.linspace(0, problem.n_tokens, np.clip(wanted, 1, workers.count) + 1)
@@ -42,33 +42,33 @@ class Partial:
             workers.share(Shard(problem.terms[tokens], offsets[a : b + 1] - offsets[a], offsets[a]))
             for tokens, (a, b) in zip(self._tokens, pairwise(cuts), strict=True)
         ]
-        shape = problem.priors.n_topics, problem.priors.n_terms
-        self._counts = _count(problem.terms, z[:, 0].copy(), *shape)
 
-    def set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
-        self._alpha, self._beta = alpha[0].copy(), self._problem.priors.compact_beta * beta_scale[0]
+    def advance(self, state: State, sweeps: Sweeps) -> Named:
+        problem, z, snapshots = self._problem, state.z[:, 0], sweeps.snapshots
+        if "z" in state.changed:
+            self._counts = _count(problem.terms, z.copy(), problem.n_topics, problem.n_terms)
+        alpha, beta = state.values["alpha"][0], problem.beta.compact * state.values["beta_scale"][0]
+        for done in range(1, sweeps.length + 1):
+            self._sweep(sweeps.first + done - 1, z, alpha, beta)
+            if len(snapshots) and done % (every := sweeps.length // len(snapshots)) == 0:
+                snapshots[done // every - 1] = state.z
+        return {}
 
-    def run(self, first_sweep: int, sweeps: int, snapshots: Array) -> None:
-        for done in range(1, sweeps + 1):
-            self._sweep(first_sweep + done - 1)
-            if len(snapshots) and done % (every := sweeps // len(snapshots)) == 0:
-                snapshots[done // every - 1] = self.z
-
-    def _sweep(self, sweep: int) -> None:
+    def _sweep(self, sweep: int, z: Array, alpha: Floats, beta: Floats) -> None:
         workers, (n_topics, n_terms) = self._workers, self._counts.shape
-        beta, phi = np.broadcast_to(self._beta, self._counts.shape), np.empty(self._counts.shape)
+        beta, phi = np.broadcast_to(beta, self._counts.shape), np.empty(self._counts.shape)
         step = max(_CELLS_PER_STREAM // n_terms, 1)
         blocks = (slice(first, first + step) for first in range(0, n_topics, step))
         draws = ((self._key, sweep, block, self._counts, beta, phi) for block in blocks)
         list((in_turn if workers.remote else workers.map)(_draw_topics, draws))
         shared, counter = workers.share(phi), sweep * self._problem.n_tokens
         calls = (
-            (shard, self.z[tokens, 0], shared, self._alpha, self._key, counter)
+            (shard, z[tokens], shared, alpha, self._key, counter)
             for shard, tokens in zip(self._shards, self._tokens, strict=True)
         )
         self._counts[:] = 0
-        for tokens, (z, counts) in zip(self._tokens, workers.map(_resample, calls), strict=True):
-            self.z[tokens, 0] = z
+        for tokens, (new, counts) in zip(self._tokens, workers.map(_resample, calls), strict=True):
+            z[tokens] = new
             self._counts += counts
 
 

@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, frozen_bytes
 from wordurn._core.jit import compiled
-from wordurn._core.priors import Priors
-from wordurn._engine.trace import Settings, frozen_bytes
+from wordurn._core.priors import Concentrations
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +17,27 @@ class Problem:
 
     terms: Array
     offsets: Array
-    priors: Priors
-    settings: Settings
+    beta: Concentrations  # Topics × terms. A chain's own beta is this times its "beta_scale".
     by_term: bool
 
     @classmethod
-    def arrange(cls, terms: Array, offsets: Array, priors: Priors, settings: Settings) -> Self:
+    def arrange(cls, terms: Array, offsets: Array, beta: Concentrations, kernel: str) -> Self:
         """Saved states are in this order, so the rule is part of the file format.
 
         The lanes reach the inner table at random, so it should be the smaller one. Their inner
         prior cannot vary by entity, so a beta that does makes terms the outer entity.
         """
-        prefers_terms = len(offsets) - 1 <= priors.n_terms or priors.compact_beta.shape[1] > 1
-        by_term = settings.kernel == "lanes" and prefers_terms
-        return cls(frozen_bytes(terms), frozen_bytes(offsets), priors, settings, by_term)
+        prefers_terms = len(offsets) - 1 <= beta.n_columns or beta.compact.shape[1] > 1
+        by_term = kernel == "lanes" and prefers_terms
+        return cls(frozen_bytes(terms), frozen_bytes(offsets), beta, by_term)
+
+    @property
+    def n_topics(self) -> int:
+        return self.beta.n_rows
+
+    @property
+    def n_terms(self) -> int:
+        return self.beta.n_columns
 
     @property
     def n_tokens(self) -> int:
@@ -43,11 +49,11 @@ class Problem:
 
     @property
     def n_inner(self) -> int:
-        return self.n_documents if self.by_term else self.priors.n_terms
+        return self.n_documents if self.by_term else self.n_terms
 
     @cached_property
     def term_totals(self) -> Array:
-        return _count(self.terms, self.priors.n_terms)
+        return _count(self.terms, self.n_terms)
 
     @cached_property
     def starts(self) -> Array:
@@ -65,16 +71,6 @@ class Problem:
     @cached_property
     def largest_inner_count(self) -> int:
         return int((np.diff(self.offsets) if self.by_term else self.term_totals).max())
-
-    @cached_property
-    def beta_columns(self) -> tuple[Floats, Array]:
-        """The distinct columns of beta, as rows of topics, and the row of each term."""
-        priors = self.priors
-        columns, row_of_term = np.unique(priors.compact_beta.T, axis=0, return_inverse=True)
-        return (
-            np.broadcast_to(columns, (len(columns), priors.n_topics)).copy(),
-            np.broadcast_to(row_of_term.ravel(), priors.n_terms).astype(np.int32),
-        )
 
     @cached_property
     def _corpus_positions(self) -> Array:

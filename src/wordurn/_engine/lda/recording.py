@@ -1,48 +1,78 @@
-"""Turn assignments into a retained draw: packed count tables and the log joint."""
+"""LDA's two count tables, as cells for a move, or packed with the log joint for a draw."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, Named, frozen_bytes
 from wordurn._core.jit import compiled, inlined
 from wordurn._engine.lda.problem import Problem
+from wordurn._engine.moves import Cells
 from wordurn._engine.packing import get_cell, most_packed_bytes, put_cell, skip
-from wordurn._engine.trace import ASSIGNMENTS, DOCUMENT_COUNTS, TERM_COUNTS, Draws, frozen_bytes
+from wordurn._engine.trace import Draws
 
+DOCUMENT_TOPIC, TERM_TOPIC = "document_topic", "term_topic"
 _REMEMBERED_COUNTS = 32
 
 
-def most_count_bytes(problem: Problem) -> int:
-    """An upper bound on the packed tables of one draw."""
-    n_topics = problem.priors.n_topics
-    rows = problem.n_documents, problem.priors.n_terms
-    return sum(most_packed_bytes(problem.n_tokens, n_rows * n_topics) for n_rows in rows)
+@dataclass(frozen=True)
+class TopicCounts:
+    problem: Problem
+
+    @property
+    def most_bytes(self) -> int:
+        """An upper bound on the packed tables of one draw."""
+        problem = self.problem
+        sizes = problem.n_documents * problem.n_topics, problem.n_terms * problem.n_topics
+        return sum(most_packed_bytes(problem.n_tokens, size) for size in sizes)
+
+    @property
+    def _outer_and_inner(self) -> tuple[str, str]:
+        by_term = self.problem.by_term
+        return (TERM_TOPIC, DOCUMENT_TOPIC) if by_term else (DOCUMENT_TOPIC, TERM_TOPIC)
+
+    def cells(self, name: str, z: Array) -> Cells:
+        problem, z = self.problem, np.ascontiguousarray(z)
+        if self._outer_and_inner.index(name) == 0:
+            return Cells(*_outer_cells(z, problem.starts, problem.n_topics))
+        table = _inner_table(z, problem.ids, problem.n_inner, problem.n_topics)
+        places = np.flatnonzero(table != 0)
+        return Cells(*np.divmod(places, problem.n_topics), table[places].astype(np.int64))
+
+    def record(self, z: Array, values: Named) -> tuple[Draws, Array]:
+        problem, sample = self.problem, (z.shape[2], len(z))
+        spans = {name: np.zeros((*sample, 2), np.int64) for name in self._outer_and_inner}
+        tokens, lp = np.zeros((*sample, problem.n_topics), np.int64), np.zeros(sample)
+        out = np.empty(math.prod(sample) * self.most_bytes, np.uint8)
+        outer, inner = spans.values()
+        used = _pack(z, problem.starts, problem.ids, problem.n_inner, out, outer, inner, tokens)
+        packed, tables = frozen_bytes(out[:used]), (spans[DOCUMENT_TOPIC], spans[TERM_TOPIC])
+        beta = values["beta_scale"], *problem.beta.distinct_columns, problem.beta.sums
+        _log_joint(packed, *tables, tokens, problem.offsets, values["alpha"], *beta, lp)
+        return Draws(spans, {"topic_tokens": tokens}, {"lp": lp}), packed.copy()
 
 
-def record(
-    problem: Problem, z: Array, alpha: Floats, beta_scale: Floats, *, keep_assignments: bool
-) -> tuple[Draws, Array]:
-    """Draws and their bytes, from z[draw, token, chain] and each chain's priors."""
-    n_draws, _, chains = z.shape
-    draws = Draws.blank(chains, n_draws, problem.priors.n_topics)
-    draws.alpha[:], draws.beta_scale[:] = alpha[:, None], beta_scale[:, None]
-    out = np.empty(chains * n_draws * most_count_bytes(problem), np.uint8)
-    outer, inner = (
-        (TERM_COUNTS, DOCUMENT_COUNTS) if problem.by_term else (DOCUMENT_COUNTS, TERM_COUNTS)
-    )
-    arranged = problem.starts, problem.ids, problem.n_inner
-    used = _pack(z, *arranged, outer, inner, out, draws.spans, draws.topic_tokens)
-    packed = frozen_bytes(out[:used])
-    priors = alpha, beta_scale, *problem.beta_columns, problem.priors.beta_sums
-    _log_joint(packed, draws.spans, draws.topic_tokens, problem.offsets, *priors, draws.log_joint)
-    if not keep_assignments:
-        return draws, packed.copy()
-    assignments = np.ascontiguousarray(problem.to_corpus_order(z.transpose(2, 0, 1)))
-    size = problem.n_tokens * z.itemsize
-    starts = used + size * np.arange(chains * n_draws).reshape(chains, n_draws)
-    draws.spans[:, :, ASSIGNMENTS] = starts[..., None] + [0, size]
-    return draws, np.concatenate([packed, assignments.reshape(-1).view(np.uint8)])
+@compiled
+def _outer_cells(z: Array, starts: Array, n_topics: int) -> Array:
+    cells = np.empty((3, min(len(z), (len(starts) - 1) * n_topics)), np.int64)
+    row, n_cells = np.zeros(n_topics, np.int64), 0
+    for group in range(len(starts) - 1):
+        for token in range(starts[group], starts[group + 1]):
+            row[z[token]] += 1
+        for topic in range(n_topics):
+            if row[topic]:
+                cells[0, n_cells], cells[1, n_cells], cells[2, n_cells] = group, topic, row[topic]
+                row[topic], n_cells = 0, n_cells + 1
+    return cells[:, :n_cells]
+
+
+@compiled
+def _inner_table(z: Array, ids: Array, n_inner: int, n_topics: int) -> Array:
+    table = np.zeros(n_inner * n_topics, np.int32)
+    for token in range(len(z)):
+        table[ids[token] * n_topics + z[token]] += 1
+    return table
 
 
 @inlined
@@ -67,10 +97,9 @@ def _pack(
     starts: Array,
     ids: Array,
     n_inner: int,
-    outer_part: int,
-    inner_part: int,
     out: Array,
-    spans: Array,
+    outer_spans: Array,
+    inner_spans: Array,
     topic_tokens: Array,
 ) -> int:
     u, n_topics = np.uint64, topic_tokens.shape[2]
@@ -78,8 +107,8 @@ def _pack(
     found, at = np.empty(1024, np.int64), 0
     for chain in range(z.shape[2]):
         for draw in range(len(z)):
-            span, totals, zeros = spans[chain, draw], topic_tokens[chain, draw], 0
-            span[outer_part, 0] = at
+            totals, zeros = topic_tokens[chain, draw], 0
+            outer_spans[chain, draw, 0] = at
             for group in range(len(starts) - 1):
                 for token in range(starts[group], starts[group + 1]):
                     topic = z[draw, u(token), chain]
@@ -88,9 +117,9 @@ def _pack(
                 for topic in range(n_topics):
                     totals[topic] += outer[topic]
                 zeros, at = _drain(outer, zeros, found, out, at)
-            span[outer_part, 1] = span[inner_part, 0] = at
+            outer_spans[chain, draw, 1] = inner_spans[chain, draw, 0] = at
             zeros, at = _drain(inner, 0, found, out, at)
-            span[inner_part, 1] = at
+            inner_spans[chain, draw, 1] = at
     return at
 
 
@@ -127,7 +156,8 @@ def _sum_log_rising(
 @compiled
 def _log_joint(
     packed: Array,
-    spans: Array,
+    document_spans: Array,
+    term_spans: Array,
     topic_tokens: Array,
     offsets: Array,
     alpha: Floats,
@@ -138,15 +168,14 @@ def _log_joint(
     out: Floats,
 ) -> None:
     """log p(w, z | alpha, beta) for the sequence of tokens, with theta and phi integrated out."""
-    for chain in range(len(spans)):
+    for chain in range(len(out)):
         known = np.full((2, len(beta_sums), _REMEMBERED_COUNTS), np.nan)
         scale, alpha_sum, fixed = beta_scale[chain], alpha[chain].sum(), 0.0
         for document in range(len(offsets) - 1):
             fixed -= _log_rising(alpha_sum, offsets[document + 1] - offsets[document])
-        for draw in range(spans.shape[1]):
-            span = spans[chain, draw]
-            documents = packed[span[DOCUMENT_COUNTS, 0] : span[DOCUMENT_COUNTS, 1]]
-            terms = packed[span[TERM_COUNTS, 0] : span[TERM_COUNTS, 1]]
+        for draw in range(out.shape[1]):
+            documents = packed[document_spans[chain, draw, 0] : document_spans[chain, draw, 1]]
+            terms = packed[term_spans[chain, draw, 0] : term_spans[chain, draw, 1]]
             total = _sum_log_rising(documents, alpha[chain : chain + 1], 1.0, row_of_term, known[0])
             total += _sum_log_rising(terms, beta_rows, scale, row_of_term, known[1])
             for topic in range(len(beta_sums)):

@@ -1,18 +1,18 @@
-"""The tables of the sparse kernel, for one chain."""
+"""The sparse kernel as a move of one chain."""
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Floats, Named
 from wordurn._engine.lda import sparse_kernel
 from wordurn._engine.lda.problem import Problem
-from wordurn._engine.lda.sparse_kernel import Beta
+from wordurn._engine.lda.sparse_kernel import SplitBeta
 from wordurn._engine.lda.topic_lists import FIND_WIDTH, STRANDS, Lists, fill
+from wordurn._engine.moves import Move, State, Sweeps
 
 
-class Sparse:
-    def __init__(self, problem: Problem, key: int, z: Array) -> None:
-        self.z, self._problem, self._key = z, problem, np.uint64(key)
-        n_topics = problem.priors.n_topics
+class Sparse(Move):
+    def __init__(self, problem: Problem, key: int) -> None:
+        self._problem, self._key, n_topics = problem, np.uint64(key), problem.n_topics
         capacities = -(-np.minimum(problem.term_totals, n_topics) // STRANDS) * STRANDS
         size = capacities.sum() + FIND_WIDTH
         self._lists = Lists(
@@ -22,34 +22,40 @@ class Sparse:
             counts=np.zeros(size, np.int32),
         )
         self._totals = np.zeros(n_topics, np.int32)
-        fill(self._lists, problem.terms, z.reshape(-1), self._totals)
 
-    def set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
-        columns, row_of_term = self._problem.beta_columns
+    def advance(self, state: State, sweeps: Sweeps) -> Named:
+        problem, z = self._problem, state.z.reshape(-1)
+        if "z" in state.changed:
+            self._lists.lengths[:] = self._lists.counts[:] = self._totals[:] = 0
+            fill(self._lists, problem.terms, z, self._totals)
+        if state.changed & {"alpha", "beta_scale"}:
+            self._set_priors(state.values["alpha"], state.values["beta_scale"])
+        sparse_kernel.run(
+            self._lists,
+            problem.terms,
+            problem.offsets,
+            z,
+            self._totals,
+            self._alpha,
+            self._beta,
+            self._key,
+            sweeps.first,
+            sweeps.length,
+            sweeps.snapshots.reshape(len(sweeps.snapshots), len(z)),
+        )
+        return {}
+
+    def _set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
+        columns, row_of_term = self._problem.beta.distinct_columns
         columns = columns * beta_scale[0]
         base = columns.min(axis=1)
         rows, topics = np.nonzero(columns > base[:, None])
         self._alpha = alpha[0].copy()
-        self._beta = Beta(
+        self._beta = SplitBeta(
             row_of_term=row_of_term,
             base=base,
             extra_starts=np.searchsorted(rows, np.arange(len(base) + 1)),
             extra_topics=topics.astype(np.uint16),
             extra=columns[rows, topics] - base[rows],
-            sums=self._problem.priors.beta_sums * beta_scale[0],
-        )
-
-    def run(self, first_sweep: int, sweeps: int, snapshots: Array) -> None:
-        sparse_kernel.run(
-            self._lists,
-            self._problem.terms,
-            self._problem.offsets,
-            self.z.reshape(-1),
-            self._totals,
-            self._alpha,
-            self._beta,
-            self._key,
-            first_sweep,
-            sweeps,
-            snapshots.reshape(len(snapshots), self.z.size),
+            sums=self._problem.beta.sums * beta_scale[0],
         )

@@ -28,7 +28,7 @@ _SHRUNK = 1e-3
 u = np.uint64  # Unsigned indices spare Numba's check for negative ones.
 
 
-class Beta(NamedTuple):
+class SplitBeta(NamedTuple):
     """Terms with the same column of beta share a row here."""
 
     row_of_term: Array
@@ -67,7 +67,7 @@ def run(
     z: Array,
     totals: Array,
     alpha: Floats,
-    beta: Beta,
+    beta: SplitBeta,
     key: np.uint64,
     first_sweep: int,
     sweeps: int,

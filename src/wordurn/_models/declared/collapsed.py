@@ -1,8 +1,8 @@
 """`collapse`, and the sampler that it returns."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import pymc as pm
 import xarray as xr
@@ -10,18 +10,29 @@ import xarray as xr
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike
 from wordurn._core.memory import in_words, require_memory
-from wordurn._core.parallel import resolve_cores
-from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._core.parallel import Execution, resolve_cores
+from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
+from wordurn._engine.trace import Settings
 from wordurn._models.declared.families import whole_model
 from wordurn._models.declared.formulas import describe
 from wordurn._models.declared.guard import check_against_graph
 from wordurn._models.declared.plain_lda import as_plain_lda
 from wordurn._models.declared.reading import Plan, read
 from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.result import Options, Samples, Selection, to_datatree
-from wordurn._models.declared.sampling import sample_network, working_bytes
+from wordurn._models.declared.result import (
+    InitialValues,
+    KeptVariables,
+    Options,
+    Samples,
+    to_datatree,
+)
+from wordurn._models.declared.sampling import REMEDY, sample_network
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 def collapse(model: pm.Model) -> "CollapsedModel":
@@ -31,8 +42,32 @@ def collapse(model: pm.Model) -> "CollapsedModel":
     Bernoulli or DiscreteUniform, which is sampled. The rows of the former must reach Categorical
     and Bernoulli children unchanged, chosen by data or by the discrete variables.
 
-    Raises:
-        InputError: The model is outside that class. The message names the variable and the reason.
+    Parameters
+    ----------
+    model : pymc.Model
+        The model, with its data.
+
+    Returns
+    -------
+    CollapsedModel
+        Print it for the full conditionals, or call its `sample`.
+
+    Raises
+    ------
+    InputError
+        The model is outside that class. The message names the variable and the reason.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import wordurn as wu
+    >>> with pm.Model() as model:
+    ...     p = pm.Beta("p", 1, 1, shape=2)
+    ...     coin = pm.Bernoulli("coin", 0.5)
+    ...     flips = pm.Bernoulli("flips", p[coin], observed=[1, 1, 0, 1])
+    >>> tree = wu.collapse(model).sample(draws=100, random_seed=1, progressbar=False)
+    >>> tree["posterior"]["p"].shape
+    (8, 100, 2)
     """
     return CollapsedModel(model)
 
@@ -43,8 +78,10 @@ class CollapsedModel:
     Print it to see the full conditionals. Like `pm.sample`, it uses the model as it stands at each
     call, so it follows `pm.set_data`.
 
-    Attributes:
-        model: The PyMC model.
+    Attributes
+    ----------
+    model : pymc.Model
+        The PyMC model.
     """
 
     def __init__(self, model: pm.Model) -> None:
@@ -75,46 +112,46 @@ class CollapsedModel:
         random_seed: RandomSeed = None,
         progressbar: bool = True,
         var_names: Sequence[str] | None = None,
+        initvals: InitialValues = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_every: float = 60.0,
+        client: "Client | None" = None,
     ) -> xr.DataTree:
         """Sample the posterior. Ctrl-C returns the draws so far.
 
-        The result has the model's names, dimensions and coordinates. Collapsed variables are drawn
-        from their conditionals. `sample_stats.lp` is the log-probability of the discrete variables
-        and the data. Chains are not relabelled to match one another.
+        Parameters
+        ----------
+        draws, tune, thin, chains, cores, random_seed, progressbar
+            As in `LDA.sample`.
+        var_names : sequence of str, optional
+            The free variables and Deterministics to keep; all by default.
+        initvals : mapping of str to array, or a list of them, optional
+            Starting values of discrete variables, for all chains or for each. Those that are left
+            out start at random.
+        checkpoint, checkpoint_every, client
+            As in `LDA.sample`.
 
-        Args:
-            draws: States to keep from each chain.
-            tune: Sweeps to discard first.
-            thin: Sweeps from one kept state to the next.
-            chains: Independent chains.
-            cores: Threads; all the machine's by default. The draws do not depend on it.
-            random_seed: Fixes every draw. The result records it, given or not.
-            progressbar: Show progress on standard error.
-            var_names: The free variables and Deterministics to keep; all by default.
+        Returns
+        -------
+        xarray.DataTree
+            With the model's names, dimensions and coordinates. Collapsed variables are drawn from
+            their conditionals. `sample_stats.lp` is the log-probability of the discrete
+            variables and the data. Chains are not relabelled to match one another.
         """
         options = Options(
-            draws=checks.whole_number("draws", draws, least=1),
-            tune=checks.whole_number("tune", tune),
-            thin=checks.whole_number("thin", thin, least=1),
-            chains=checks.whole_number("chains", chains, least=1),
-            random_seed=resolve_seed(random_seed),
-            cores=resolve_cores(cores),
-            progressbar=bool(progressbar),
+            checks.whole_number("draws", draws, least=1),
+            Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
+            Execution(resolve_cores(cores), client, progressbar),
+            seeded=random_seed is not None,
+            initvals=initvals,
+            checkpoint=(checkpoint, checkpoint_every),
         )
         plan = self._plan()
         with _refusing():
-            selection = Selection(self.model, plan, var_names)
-        _require_room(plan, selection.bytes_per_draw(), options)
-        started = time.perf_counter()
-        samples = sample_plan(plan, selection.free, options)
-        attrs = {
-            "sampling_time": time.perf_counter() - started,
-            "tuning_steps": options.tune,
-            "thin": options.thin,
-            "random_seed": options.random_seed,
-            "kernel": samples.kernel,
-        }
-        return to_datatree(self.model, plan, selection.complete(samples), samples.lp, attrs)
+            kept = KeptVariables(self.model, plan, var_names)
+        _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)
+        samples = sample_plan(plan, kept.free, options)
+        return to_datatree(self.model, plan, kept.complete(samples), samples.trace)
 
 
 def sample_plan(plan: Plan, wanted: frozenset[Variable], options: Options) -> Samples:
@@ -130,11 +167,11 @@ def _refusing() -> Iterator[None]:
         raise refusal.as_input_error() from refusal.__cause__
 
 
-def _require_room(plan: Plan, sizes: dict[str, int], options: Options) -> None:
-    count = options.chains * options.draws
-    remedy = "Keep fewer draws and raise thin, or use fewer chains."
+def _require_room(sizes: dict[str, int], chains: int, draws: int) -> None:
+    remedy = REMEDY
     if sizes:
         largest = max(sizes, key=sizes.__getitem__)
-        remedy += f" Leaving {largest} out of var_names saves {in_words(count * sizes[largest])}."
-    size = count * (8 + sum(sizes.values())) + working_bytes(plan.network, options)
-    require_memory(size, f"Keeping {options.chains:,} chains of {options.draws:,} draws", remedy)
+        saved = in_words(chains * draws * sizes[largest])
+        remedy += f" Leaving {largest} out of var_names saves {saved}."
+    size = chains * draws * (8 + sum(sizes.values()))
+    require_memory(size, f"Keeping {chains:,} chains of {draws:,} draws", remedy)

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
 from wordurn._core.priors import LARGEST_PRIOR, SMALLEST_PRIOR
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.declared.reading import Plan
 from wordurn._models.declared.refusal import Variable
 from wordurn._models.declared.result import Options, Samples
+from wordurn._models.declared.sampling import checked_initvals
 from wordurn._models.lda.model import LDA, MAX_TOPICS
 
 
@@ -31,19 +33,28 @@ class PlainLDA:
         offsets = np.searchsorted(self.documents[order], np.arange(theta.n_rows + 1))
         corpus = Corpus._from_arrays(self.terms[order], offsets, map(str, range(phi.width)))
         beta = phi.weights[0] if len(phi.weights) == 1 else phi.weights
+        settings, execution = options.settings, options.execution
+        starts = checked_initvals(network, options.initvals, settings.chains)
+        given = [start[0][order] for start in starts if start]
+        if 0 < len(given) < settings.chains:
+            raise InputError(f"initvals must give {z.name} for every chain, or for none.")
         fit = LDA(theta.width, alpha=theta.weights[0], beta=beta).sample(
             corpus,
             draws=options.draws,
-            tune=options.tune,
-            thin=options.thin,
-            chains=options.chains,
-            cores=options.cores,
-            random_seed=options.random_seed,
-            progressbar=options.progressbar,
+            tune=settings.tune,
+            thin=settings.thin,
+            chains=settings.chains,
+            cores=execution.cores,
+            random_seed=settings.random_seed if options.seeded else None,
+            progressbar=execution.progressbar,
             store_assignments=z in wanted,
+            initvals=given or None,
+            checkpoint=options.checkpoint[0],
+            checkpoint_every=options.checkpoint[1],
+            client=execution.client,
         )
         tree = fit.to_datatree(var_names=["theta", "phi", *["z"] * (z in wanted)], aligned=False)
-        lp, values = tree["sample_stats"]["lp"].to_numpy(), {}
+        values = {}
         for name, number in (("theta", self.theta), ("phi", self.phi)):
             source = self.plan.sources[number]
             if source.variable in wanted:
@@ -53,8 +64,8 @@ class PlainLDA:
             inverse = np.argsort(order)
             for draws in states:  # A chain at a time, to spare a second copy of it all.
                 draws[:] = draws[:, inverse]
-            values[z] = states.reshape(*lp.shape, *network.latent[0].shape)
-        return Samples(values, lp, str(tree.attrs["kernel"]))
+            values[z] = states.reshape(*states.shape[:2], *network.latent[0].shape)
+        return Samples(values, fit._posterior.trace)
 
 
 def as_plain_lda(plan: Plan) -> PlainLDA | None:

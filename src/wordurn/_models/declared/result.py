@@ -1,44 +1,50 @@
 """Draws of a collapsed model, and the DataTree that `pm.sample` would have put them in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import xarray as xr
-from arviz_base import dict_to_dataset
+from numpy.typing import ArrayLike
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.version import __version__
+from wordurn._core.files import PathLike
+from wordurn._core.parallel import Execution
+from wordurn._core.trees import SAMPLE, Values, build_tree
+from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared import graph
 from wordurn._models.declared.reading import Plan
 from wordurn._models.declared.refusal import Model, Variable
+
+type InitialValues = Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]] | None
 
 
 @dataclass(frozen=True)
 class Options:
     draws: int
-    tune: int
-    thin: int
-    chains: int
-    random_seed: int
-    cores: int
-    progressbar: bool
+    settings: Settings
+    execution: Execution
+    seeded: bool = True  # If not, a checkpoint's seed takes the place of that in the settings.
+    initvals: InitialValues = None
+    checkpoint: tuple[PathLike | None, float] = None, 60.0  # The file, and seconds between saves.
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Free variables as (chain, draw, ...), and the collapsed log-probability of each draw."""
+    """Free variables as (chain, draw, ...), and the run that they come from."""
 
     values: dict[Variable, Array]
-    lp: Floats
-    kernel: str
+    trace: Trace
+
+    @property
+    def lp(self) -> Floats:
+        return self.trace.draws.stats["lp"]
 
 
-class Selection:
+class KeptVariables:
     """The variables to return, and the free ones that they are computed from."""
 
     def __init__(self, model: Model, plan: Plan, var_names: Sequence[str] | None) -> None:
@@ -82,26 +88,22 @@ class Selection:
         return {variable.name: values[variable] for variable in self.returned}
 
 
-def to_datatree(
-    model: Model, plan: Plan, posterior: dict[str, Array], lp: Floats, attrs: dict[str, Any]
-) -> xr.DataTree:
-    coords, dims = coords_and_dims_for_inferencedata(model)
-    attrs = {"inference_library": "wordurn", "inference_library_version": __version__, **attrs}
-    groups = {
-        "posterior": (posterior, ["chain", "draw"]),
-        "sample_stats": ({"lp": lp}, ["chain", "draw"]),
-        "observed_data": ({v.name: np.array(data) for v, data in plan.data.items()}, []),
-        "constant_data": (find_constants(model), []),
+def to_datatree(model: Model, plan: Plan, posterior: dict[str, Array], trace: Trace) -> xr.DataTree:
+    coords, known_dims = coords_and_dims_for_inferencedata(model)
+
+    def labelled(arrays: Mapping[str, Array], leading: tuple[str, ...] = ()) -> dict[str, Values]:
+        variables: dict[str, Values] = {}
+        for name, array in arrays.items():
+            known = dict(enumerate(known_dims.get(name, ())))
+            axes = range(np.ndim(array) - len(leading))
+            own = (known.get(axis) or f"{name}_dim_{axis}" for axis in axes)
+            variables[name] = (*leading, *own), array
+        return variables
+
+    groups: dict[str, Mapping[str, Values]] = {
+        "posterior": labelled(posterior, SAMPLE),
+        "sample_stats": {name: (SAMPLE, values) for name, values in trace.draws.stats.items()},
+        "observed_data": labelled({v.name: np.array(data) for v, data in plan.data.items()}),
+        "constant_data": labelled(find_constants(model)),
     }
-    datasets = {
-        name: dict_to_dataset(
-            values,
-            coords=coords,
-            dims={} if name == "sample_stats" else dims,
-            sample_dims=sample_dims,
-            check_conventions=False,
-        ).assign_attrs(attrs)
-        for name, (values, sample_dims) in groups.items()
-        if values
-    }
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **datasets})
+    return build_tree(groups, coords, trace.provenance())

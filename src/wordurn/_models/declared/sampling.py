@@ -1,98 +1,168 @@
-"""Run the general sampler's chains side by side, and draw the tables back."""
+"""A declared model as the driver sees it, and its variables from the driver's trace."""
 
-from collections.abc import Collection
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from wordurn._core.arrays import Array
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Named, label_dtype
 from wordurn._core.dirichlet import draw_dirichlet
-from wordurn._core.errors import warn
-from wordurn._core.interrupts import deferred_interrupt
-from wordurn._core.parallel import open_workers
-from wordurn._core.progress import progress
+from wordurn._core.errors import InputError
+from wordurn._core.parallel import Workers, run_tasks
 from wordurn._core.seeds import stream
-from wordurn._engine.general.chain import Batch, Chain
+from wordurn._engine import driver
+from wordurn._engine.checkpoint import Checkpoint
+from wordurn._engine.general.chain import GeneralKernel, table_name
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
 from wordurn._engine.general.start import allowed_values, random_state
+from wordurn._engine.moves import Schedule, State
+from wordurn._engine.packing import most_packed_bytes
+from wordurn._engine.sampler import Extent, Room, Sampler
+from wordurn._engine.trace import Trace
 from wordurn._models.declared.reading import Plan
 from wordurn._models.declared.refusal import Variable
-from wordurn._models.declared.result import Options, Samples
+from wordurn._models.declared.result import InitialValues, Options, Samples
+
+REMEDY = "Keep fewer draws and raise thin, or use fewer chains."
+_BLOCK_CELLS = 2**22
 
 
-def working_bytes(network: Network, options: Options) -> int:
-    """The memory of the chains themselves, apart from the draws that they keep."""
-    cells = sum(table.n_rows * table.width for table in network.tables if table.collapsed)
-    sites = int(network.first_sites[-1])
-    per_chain, per_thread = 4 * cells + 8 * sites, 32 * cells + 48 * sites
-    return options.chains * per_chain + min(options.cores, options.chains) * per_thread
+@dataclass(frozen=True, eq=False)
+class NetworkSampler(Sampler):
+    network: Network
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.network)
+
+    @cached_property
+    def _masks(self) -> dict[int, Array]:
+        return allowed_values(self.network)
+
+    @cached_property
+    def _cells(self) -> list[int]:
+        return [table.n_rows * table.width for table in self.network.tables if table.collapsed]
+
+    @cached_property
+    def extent(self) -> Extent:
+        widest = max((variable.width for variable in self.network.latent), default=1)
+        return Extent(self.network.n_latent, widest, sum(self._cells) + 1)
+
+    def room(self, draws: int, cores: int) -> Room:
+        cells, sites = sum(self._cells), int(self.network.first_sites[-1])
+        per_chain = 4 * cells + 10 * sites + 32 * draws * (len(self._cells) + 2)
+        chains, per_thread = self.settings.chains, 32 * cells + 48 * sites
+        packed = sum(most_packed_bytes(sites, size) for size in self._cells)
+        return Room(chains * per_chain + min(cores, chains) * per_thread, packed, REMEDY)
+
+    def _random_start(self, chain: int) -> tuple[Array, np.random.Generator]:
+        """The sweeps go on with the stream that the start came from."""
+        rng = stream(self.settings.random_seed, "chain", chain)
+        return random_state(self._layout, self._masks, rng), rng
+
+    def begin(self, chain: int, known: Named) -> Named:
+        return known if "z" in known else {"z": self._random_start(chain)[0]}
+
+    def schedule(self, state: State, workers: Workers | None) -> Schedule:
+        kernel = GeneralKernel(self._layout, self._random_start(state.chains[0])[1])
+        return Schedule(kernel, kernel)
+
+    def given_starts(self, given: Sequence[Mapping[int, Array]]) -> list[Named]:
+        """Each chain's start, in which a variable that is not given begins at random."""
+        network, starts = self.network, list[Named]()
+        weights = [table.weights for table in network.tables]
+        for chain, values in enumerate(given):
+            z = self._random_start(chain)[0]
+            for number, value in values.items():
+                z[network.sites(number)] = value
+            for number, variable in enumerate(network.variables):
+                own = z[network.sites(number)] if variable.observed is None else variable.observed
+                if not network.cells(weights, network.current_rows(variable, z), own).all():
+                    raise InputError(f"initvals give {variable.name} probability zero.")
+            starts.append({"z": z.astype(label_dtype(self.extent.n_labels))})
+        return starts
 
 
-class _Recorder:
-    """One chain, which writes its draws into its own row of `samples`."""
-
-    def __init__(
-        self, plan: Plan, chain: Chain, number: int, options: Options, samples: Samples
-    ) -> None:
-        self.plan, self.chain, self.number, self.samples = plan, chain, number, samples
-        self.batches = chain.run(tune=options.tune, draws=options.draws, thin=options.thin)
-        self.streams = {n: stream(options.random_seed, "table", number, n) for n in plan.collapsed}
-        self.sweeps = self.draws = 0
-
-    def advance(self, batch: Batch | None = None) -> int:
-        batch = next(self.batches) if batch is None else batch
-        self.sweeps += batch.sweeps
-        if len(batch.lp):
-            self._record(batch)
-        return batch.sweeps
-
-    def _record(self, batch: Batch) -> None:
-        network, values = self.plan.network, self.samples.values
-        place = self.number, slice(self.draws, self.draws + len(batch.lp))
-        self.samples.lp[place] = batch.lp
-        for number, variable in enumerate(self.plan.latent):
-            if variable in values:
-                states = batch.states[:, network.sites(number)]
-                values[variable][place] = states.reshape(len(states), *network.latent[number].shape)
-        for number, source in self.plan.collapsed.items():
-            if source.variable in values:
-                conditional = self.chain.layout.concentration(number, batch.counts)
-                rows = draw_dirichlet(self.streams[number], conditional)
-                values[source.variable][place] = source.value(rows)
-        self.draws += len(batch.lp)
+def checked_initvals(network: Network, given: InitialValues, chains: int) -> list[dict[int, Array]]:
+    """For each chain, flat values by the number of their latent variable."""
+    if given is None:
+        return []
+    each = [given] * chains if isinstance(given, Mapping) else given
+    if not isinstance(each, Sequence) or not all(isinstance(one, Mapping) for one in each):
+        raise InputError("initvals must map names to values, or list one such mapping a chain.")
+    if len(each) != chains:
+        raise InputError(f"initvals lists {len(each):,} starts for {chains:,} chains.")
+    names, checked = [variable.name for variable in network.latent], list[dict[int, Array]]()
+    for start in each:
+        checked.append({})
+        for name, values in start.items():
+            number = names.index(checks.one_of("A discrete variable in initvals", name, names))
+            variable, label = network.latent[number], f"initvals[{name!r}]"
+            array = checks.counts(label, values)
+            checks.require(label, array, array < variable.width, f"below {variable.width:,}")
+            if array.shape != variable.shape:
+                raise InputError(f"{label} must have shape {variable.shape}, not {array.shape}.")
+            checked[-1][number] = array.astype(np.int32).ravel()
+    return checked
 
 
 def sample_network(plan: Plan, wanted: Collection[Variable], options: Options) -> Samples:
-    layout, masks = Layout(plan.network), allowed_values(plan.network)
-    size, shapes = (options.chains, options.draws), plan.shapes
+    network = plan.network
+    keeps_z = any(variable in wanted for variable in plan.latent)
+    sampler = NetworkSampler(replace(options.settings, store_assignments=keeps_z), network)
+    starts = checked_initvals(network, options.initvals, options.settings.chains)
+    trace = driver.sample(
+        sampler,
+        options.draws,
+        options.execution,
+        initvals=sampler.given_starts(starts),
+        checkpoint=Checkpoint.optional(*options.checkpoint, lambda: _description(network), None),
+        left_open=["random_seed"] * (not options.seeded),
+    )
+    size, shapes = (trace.settings.chains, trace.n_draws), plan.shapes
     values: dict[Variable, Array] = {
         v: np.empty((*size, *shapes[v]), np.int32 if v in plan.latent else float) for v in wanted
     }
-    samples, recorders = Samples(values, np.empty(size), "general"), []
-    for number in range(options.chains):
-        rng = stream(options.random_seed, "chain", number)
-        chain = Chain(layout, random_state(layout, masks, rng), rng)
-        recorders.append(_Recorder(plan, chain, number, options, samples))
-    first, sweeps = recorders[0], options.tune + options.draws * options.thin
-    first.chain.advance(0)  # Compile here, where Ctrl-C still stops at once.
-    with (
-        open_workers(options.cores) as workers,
-        progress("Sampling", sweeps * options.chains, "sweeps", shown=options.progressbar) as step,
-        deferred_interrupt() as interrupted,
-    ):
-        while first.draws < options.draws and not interrupted.is_set():
-            for done in workers.map(_Recorder.advance, ((each,) for each in recorders)):
-                step(done)
-    if first.draws == options.draws:
-        return samples
-    if first.draws:
-        warn(f"Interrupted. The result holds {first.draws:,} of {options.draws:,} draws a chain.")
-    else:
-        warn(
-            f"Interrupted after {first.sweeps:,} sweeps, before the first draw. The result holds "
-            "one draw of each chain, which may not have settled."
-        )
-        for recorder in recorders:
-            recorder.advance(recorder.chain.advance(1, keep=1))
-    kept = np.s_[:, : first.draws]
-    return Samples({v: array[kept] for v, array in values.items()}, samples.lp[kept], "general")
+    chains, cores = range(size[0]), options.execution.cores
+    run_tasks(lambda chain: _fill(plan, trace, chain, values), chains, cores=cores)
+    return Samples(values, trace)
+
+
+def _description(network: Network) -> dict[str, object]:
+    """A checkpoint holds no code, so it knows its model by a digest of each table and variable."""
+    parts: dict[str, object] = {"kind": "collapsed"}
+    for number, table in enumerate(network.tables):
+        parts[f"table {number} ({table.name})"] = _digest(table.n_rows, table.weights)
+    for v in network.variables:
+        observed = () if v.observed is None else v.observed
+        parts[f"variable {v.name}"] = _digest(v.rows, v.pattern, v.parents, observed)
+    return parts
+
+
+def _digest(*arrays: ArrayLike) -> str:
+    content = b"".join(np.asarray(array, np.float64).tobytes() for array in arrays)
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def _fill(plan: Plan, trace: Trace, chain: int, values: Mapping[Variable, Array]) -> None:
+    """Write one chain's draws, with each collapsed table drawn from its conditional."""
+    network, seed = plan.network, trace.settings.random_seed
+    for number, variable in enumerate(plan.latent):
+        if variable in values:
+            z = trace.assignments(chain, slice(None))[:, network.sites(number)]
+            values[variable][chain] = z.reshape(len(z), *network.latent[number].shape)
+    for number, source in plan.collapsed.items():
+        if source.variable not in values:
+            continue
+        table, rng = network.tables[number], stream(seed, "table", chain, number)
+        step = max(_BLOCK_CELLS // max(table.n_rows * table.width, 1), 1)
+        for first in range(0, trace.n_draws, step):
+            draws = slice(first, first + step)
+            counts = trace.tables(table_name(number), chain, draws, (table.n_rows, table.width))
+            rows = draw_dirichlet(rng, counts + table.weights)
+            values[source.variable][chain, draws] = source.value(rows)

@@ -1,8 +1,8 @@
 """Latent Dirichlet allocation."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,19 +12,27 @@ from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.memory import require_memory
-from wordurn._core.priors import Gamma, Priors
+from wordurn._core.parallel import Execution
+from wordurn._core.priors import Gamma
 from wordurn._core.seeds import RandomSeed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
+from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
-from wordurn._engine.lda.choice import choose_kernel
-from wordurn._engine.trace import Settings
-from wordurn._models.lda import lda_priors
+from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
+from wordurn._engine.trace import Settings, Trace
+from wordurn._models.lda import arguments
+from wordurn._models.lda.kernel_choice import choose_kernel
+from wordurn._models.lda.priors import Priors
+from wordurn._models.lda.sampler import LDASampler
 from wordurn._models.lda.simulation import Simulation, simulate
+from wordurn._topics.fit import Fit
+from wordurn._topics.posterior import Posterior, Roles
+from wordurn._topics.prediction.new_documents import FoldIn
+from wordurn._topics.protocol import Effort, Predictor
 
 if TYPE_CHECKING:
     import pymc as pm
-
-    from wordurn._topics.fit import Fit
+    from distributed import Client
 
 MAX_TOPICS = 2**16 - 1
 MAX_TOKENS = 2**31 - 1
@@ -34,18 +42,39 @@ MAX_TOKENS = 2**31 - 1
 class LDA:
     """Latent Dirichlet allocation.
 
-    phi_k ~ Dirichlet(beta), theta_d ~ Dirichlet(alpha), z ~ Categorical(theta_d) and
-    w ~ Categorical(phi_z).
+    Each topic is a distribution over the terms, phi_k ~ Dirichlet(beta), and each document has
+    topic proportions theta_d ~ Dirichlet(alpha). A token draws its topic z ~ Categorical(theta_d),
+    and then its term w ~ Categorical(phi_z).
 
-    Args:
-        n_topics: The number of topics.
-        alpha: The pseudo-count of each topic in a document: one number, or one a topic.
-        beta: The pseudo-count of each term in a topic: one number, one a term, or topics × terms.
-        alpha_hyperprior: The (shape, rate) of a Gamma prior on each topic's alpha. `alpha` is then
-            only where sampling starts.
-        beta_hyperprior: The same for a symmetric beta.
-        seed_words: Names for the first topics, each with words that it should favour.
-        seed_strength: The pseudo-counts that a seed word gains in its topic.
+    Parameters
+    ----------
+    n_topics : int
+        The number of topics.
+    alpha : float or array
+        The pseudo-count of each topic in a document: one number, or one a topic.
+    beta : float or array
+        The pseudo-count of each term in a topic: one number, one a term, or topics × terms.
+    alpha_hyperprior : (float, float), optional
+        The shape and rate of a Gamma prior on each topic's alpha. `alpha` is then only where
+        sampling starts.
+    beta_hyperprior : (float, float), optional
+        The same for a symmetric beta.
+    seed_words : mapping of str to iterable of str, optional
+        Names for the first topics, each with words that it should favour.
+    seed_strength : float
+        The pseudo-counts that a seed word gains in its topic.
+
+    References
+    ----------
+    - Blei, Ng and Jordan (2003). Latent Dirichlet allocation.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> lda = wu.LDA(3)
+    >>> corpus = lda.simulate(30, 40, 50, random_seed=1).corpus
+    >>> lda.sample(corpus, random_seed=1, progressbar=False).phi.shape
+    (3, 50)
     """
 
     n_topics: int
@@ -68,22 +97,22 @@ class LDA:
         seed_strength: float = 100.0,
     ) -> None:
         n_topics = checks.whole_number("n_topics", n_topics, least=1, most=MAX_TOPICS)
-        strength = lda_priors.concentration("seed_strength", seed_strength)
+        strength = arguments.concentration("seed_strength", seed_strength)
         if strength.ndim:
             raise InputError(f"seed_strength must be one number, not {seed_strength!r}.")
         vars(self).update(
             n_topics=n_topics,
-            alpha=lda_priors.checked_alpha(alpha, n_topics),
-            beta=lda_priors.checked_beta(beta, n_topics),
-            alpha_hyperprior=lda_priors.checked_hyperprior("alpha_hyperprior", alpha_hyperprior),
-            beta_hyperprior=lda_priors.checked_hyperprior("beta_hyperprior", beta_hyperprior),
-            seed_words=lda_priors.checked_seed_words(seed_words, n_topics),
+            alpha=arguments.checked_alpha(alpha, n_topics),
+            beta=arguments.checked_beta(beta, n_topics),
+            alpha_hyperprior=arguments.checked_hyperprior("alpha_hyperprior", alpha_hyperprior),
+            beta_hyperprior=arguments.checked_hyperprior("beta_hyperprior", beta_hyperprior),
+            seed_words=arguments.checked_seed_words(seed_words, n_topics),
             seed_strength=float(strength),
         )
         if self.beta_hyperprior and (np.ndim(self.beta) or self.seed_words):
             raise InputError("beta_hyperprior needs a beta that is one number, and no seed_words.")
 
-    def _arguments(self) -> dict[str, Any]:
+    def _arguments(self) -> dict[str, object]:
         """Plain values from which `LDA(**arguments)` rebuilds the model."""
         plain = {"alpha": np.asarray(self.alpha).tolist(), "beta": np.asarray(self.beta).tolist()}
         return vars(self) | plain
@@ -111,11 +140,13 @@ class LDA:
             shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength}"]
         return f"LDA({', '.join(shown)})"
 
-    def _priors(self, vocabulary: Sequence[str]) -> Priors:
-        beta = lda_priors.compact_beta(self.beta, len(vocabulary))
+    def _priors(self, vocabulary: Sequence[str], *, quiet: bool = False) -> Priors:
+        beta = arguments.compact_beta(self.beta, len(vocabulary))
         if self.seed_words:
-            seeds = self.seed_words, self.seed_strength
-            beta = lda_priors.seeded(beta, self.n_topics, vocabulary, *seeds)
+            beta = np.broadcast_to(beta, (self.n_topics, len(vocabulary))).copy()
+            seeds = arguments.seed_terms(self.seed_words, vocabulary, quiet=quiet)
+            for topic, terms in enumerate(seeds):
+                beta[topic, terms] += self.seed_strength
         alpha = np.broadcast_to(self.alpha, self.n_topics).copy()
         return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
 
@@ -140,10 +171,24 @@ class LDA:
         *,
         random_seed: RandomSeed = None,
     ) -> Simulation:
-        """Draw a corpus from the model, and return it with its true theta, phi and z.
+        """Draw a corpus from the model.
 
-        `document_length` is one number or one a document. `n_terms` may be left out if beta has a
-        value for each term. Terms are named w0, w1 and so on, after any seed words.
+        Parameters
+        ----------
+        n_documents : int
+            The number of documents.
+        document_length : int or array
+            Tokens in a document: one number, or one for each.
+        n_terms : int, optional
+            It may be left out if beta has a value for each term. Terms are named w0, w1 and so on,
+            after any seed words.
+        random_seed : int, Generator or None
+            Fixes every draw.
+
+        Returns
+        -------
+        Simulation
+            The corpus, with its true theta, phi and z.
         """
         n_documents = checks.whole_number("n_documents", n_documents, least=1)
         lengths = checks.counts("document_length", document_length)
@@ -167,13 +212,37 @@ class LDA:
         return simulate(self._priors(vocabulary), lengths_of_all, vocabulary, rng)
 
     def log_evidence(self, corpus: Corpus) -> float:
-        """log p(w) of the sequence of tokens, by enumeration. It reaches a dozen or so tokens."""
+        """Give the exact probability of a tiny corpus, by listing every assignment of topics.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            A dozen or so tokens at most.
+
+        Returns
+        -------
+        float
+            log p(w) of the sequence of tokens, so with no multinomial coefficient.
+        """
         from wordurn._models.lda.exact.enumeration import enumerate_lda
 
         return enumerate_lda(self._priors_for(corpus), corpus).log_evidence
 
     def to_pymc(self, corpus: Corpus, *, marginalize: bool = True) -> "pm.Model":
-        """The model in PyMC, with z summed out for NUTS unless `marginalize` is False."""
+        """Declare the model in PyMC, line for line from the generative process.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            The observed documents.
+        marginalize : bool
+            Sum out each token's topic, so that NUTS can sample the rest.
+
+        Returns
+        -------
+        pymc.Model
+            With the variables theta, phi, w and, unless it is summed out, z.
+        """
         from wordurn._models.lda.twin import lda_model
 
         return lda_model(self._priors_for(corpus), corpus, marginalize=marginalize)
@@ -195,46 +264,103 @@ class LDA:
         initvals: ArrayLike | None = None,
         checkpoint: PathLike | None = None,
         checkpoint_every: float = 60.0,
-        client: object = None,
-    ) -> "Fit":
+        client: "Client | None" = None,
+    ) -> Fit:
         """Sample the posterior by collapsed Gibbs. Ctrl-C returns the draws so far.
 
-        Args:
-            corpus: The documents.
-            draws: States to keep from each chain.
-            tune: Sweeps to discard first.
-            thin: Sweeps from one kept state to the next.
-            chains: Independent chains.
-            cores: Threads; all the machine's by default. The draws do not depend on it.
-            random_seed: Fixes every draw. The fit records it, given or not.
-            progressbar: Show progress on standard error.
-            store_assignments: Keep z, and not only its counts.
-            optimize_priors: While tuning, fit each topic's alpha and the scale of beta by Minka's
-                fixed point.
-            kernel: "lanes", "sparse", "partial", or "auto" to pick one from the problem's shape.
-            initvals: Each token's starting topic, as (token,) or (chain, token). Chains that
-                share a start can agree without having converged.
-            checkpoint: A file to save progress in. The same call resumes from it.
-            checkpoint_every: Seconds between saves.
-            client: A Dask client, whose workers then run the chains.
-        """
-        from wordurn._models.lda import sampling
+        A *sweep* draws every token's topic once, given the others.
 
+        Parameters
+        ----------
+        corpus : Corpus
+            The documents.
+        draws : int
+            States to keep from each chain.
+        tune : int
+            Sweeps to discard first.
+        thin : int
+            Sweeps from one kept state to the next.
+        chains : int
+            Independent chains.
+        cores : int, optional
+            Threads; all the machine's by default. The draws do not depend on it.
+        random_seed : int, Generator or None
+            Fixes every draw. The fit records it, given or not.
+        progressbar : bool
+            Show progress on standard error.
+        store_assignments : bool
+            Keep each token's topic, and not only the counts.
+        optimize_priors : bool
+            While tuning, fit each topic's alpha and the scale of beta by a fixed point.
+        kernel : {"auto", "lanes", "sparse", "partial"}
+            The code that makes a sweep. "auto" picks one from the problem's shape.
+        initvals : array, optional
+            Each token's starting topic, as (token,) or (chain, token). Chains that share a start
+            can agree without having converged.
+        checkpoint : str or path, optional
+            A file to save progress in. The same call resumes from it.
+        checkpoint_every : float
+            Seconds between saves.
+        client : distributed.Client, optional
+            A Dask client, whose workers then run the chains.
+
+        Returns
+        -------
+        Fit
+            The draws, with the same topic numbers in every chain.
+
+        References
+        ----------
+        - Griffiths and Steyvers (2004). Finding scientific topics.
+        - Minka (2000). Estimating a Dirichlet distribution.
+        """
         priors = self._priors_for(corpus)
-        draws = checks.whole_number("draws", draws, least=1)
-        settings = Settings(
-            chains=checks.whole_number("chains", chains, least=1),
-            tune=checks.whole_number("tune", tune),
-            thin=checks.whole_number("thin", thin, least=1),
-            random_seed=resolve_seed(random_seed),
+        settings = replace(
+            Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
             kernel=choose_kernel(kernel, priors, chains),
-            optimize_priors=bool(optimize_priors),
-            store_assignments=bool(store_assignments),
+            optimize_priors=checks.flag("optimize_priors", optimize_priors),
+            store_assignments=checks.flag("store_assignments", store_assignments),
         )
-        job = sampling.Job(self, corpus, priors, cores, client, progressbar)
-        start = job.start(settings, initvals)
-        if checkpoint is None:
-            return job.run(start, draws)
-        saves = Checkpoint(checkpoint, checkpoint_every, self, corpus)
-        left_open = ["random_seed"] * (random_seed is None) + ["kernel"] * (kernel == "auto")
-        return job.run(saves.resume(start, draws, left_open), draws, saves)
+        if optimize_priors and (self.alpha_hyperprior or self.beta_hyperprior):
+            raise InputError("The model samples its priors, so leave out optimize_priors.")
+        if optimize_priors and tune == 0:
+            raise InputError("optimize_priors works while tuning, so tune must be above 0.")
+        sampler = LDASampler(settings, corpus.terms, corpus.offsets, priors)
+        trace = driver.sample(
+            sampler,
+            draws,
+            Execution(cores, client, progressbar),
+            initvals=() if initvals is None else sampler.given_starts(initvals),
+            checkpoint=Checkpoint.optional(checkpoint, checkpoint_every, self._saved, corpus),
+            left_open=["random_seed"] * (random_seed is None) + ["kernel"] * (kernel == "auto"),
+        )
+        return Fit(
+            self, corpus, Posterior(trace, self._roles(corpus, trace), corpus.lengths, cores)
+        )
+
+    # What a fit asks of its model: see `FittableModel`.
+
+    def _roles(self, corpus: Corpus, trace: Trace) -> Roles:
+        priors, values = self._priors(corpus.vocabulary, quiet=True), trace.draws.values
+        hyperpriors = {"alpha": self.alpha_hyperprior, "beta": self.beta_hyperprior}
+        return Roles(
+            theta=DOCUMENT_TOPIC,
+            phi=TERM_TOPIC,
+            topic_tokens=values["topic_tokens"],
+            alpha=values["alpha"],
+            beta=priors.term_prior,
+            beta_scale=values["beta_scale"],
+            classes=priors.symmetry_classes(ignore_alpha=trace.settings.optimize_priors),
+            names=tuple(self.seed_words),
+            sampled_priors=tuple(name for name, gamma in hyperpriors.items() if gamma),
+        )
+
+    def _sampler(self, corpus: Corpus, settings: Settings) -> LDASampler:
+        priors = self._priors(corpus.vocabulary, quiet=True)
+        return LDASampler(settings, corpus.terms, corpus.offsets, priors)
+
+    def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
+        return FoldIn(posterior, effort, execution)
+
+    def _saved(self) -> Mapping[str, object]:
+        return {"kind": "LDA", **self._arguments()}

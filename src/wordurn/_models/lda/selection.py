@@ -61,9 +61,9 @@ class Selection:
 
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """Perplexity and stability against the number of topics, with error bars."""
-        from wordurn._report.selection import selection
+        from wordurn._report.selection import draw_selection
 
-        return selection(self, ax=ax)
+        return draw_selection(self.table, self.n_topics, TIE, ax)
 
     def _verdict(self) -> str:
         counts = self.table.index

@@ -6,29 +6,40 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, label_dtype
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.jit import compiled
-from wordurn._core.priors import SMALLEST_PRIOR, Priors
+from wordurn._core.priors import SMALLEST_PRIOR
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine.trace import topic_dtype
+from wordurn._models.lda.priors import Priors
 
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """A simulated corpus, and the truth behind it."""
+    """A simulated corpus, and the truth behind it.
+
+    Attributes
+    ----------
+    corpus : Corpus
+        The documents.
+    theta : pandas.DataFrame
+        Documents × topics.
+    phi : pandas.DataFrame
+        Topics × terms.
+    z : numpy.ndarray
+        Each token's topic.
+    alpha : numpy.ndarray
+        One value a topic: the model's own, or a draw from its hyperprior.
+    beta : float or numpy.ndarray
+        One value if it is symmetric, and topics × terms otherwise.
+    """
 
     corpus: Corpus
     theta: pd.DataFrame
-    """Documents × topics."""
     phi: pd.DataFrame
-    """Topics × terms."""
     z: Array
-    """Each token's topic."""
     alpha: Floats
-    """One value a topic: the model's own, or a draw from its hyperprior."""
     beta: float | Floats
-    """One value if it is symmetric, and topics × terms otherwise."""
 
 
 def simulate(
@@ -43,7 +54,7 @@ def simulate(
     phi = draw_dirichlet(rng, beta)
     theta = draw_dirichlet(rng, np.broadcast_to(alpha, (len(lengths), n_topics)))
     offsets = np.append(0, np.cumsum(lengths))
-    z, terms = np.empty(n_tokens, topic_dtype(n_topics)), np.empty(n_tokens, np.int32)
+    z, terms = np.empty(n_tokens, label_dtype(n_topics)), np.empty(n_tokens, np.int32)
     _draw_tokens(rng, theta.cumsum(axis=1), phi.cumsum(axis=1), offsets, z, terms)
     corpus = Corpus._from_arrays(terms, offsets, vocabulary)
     topics = pd.RangeIndex(n_topics, name="topic")

@@ -8,8 +8,8 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Constant
 
 from wordurn._core.memory import require_memory
-from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.transforms import SinhStickBreaking
 
 

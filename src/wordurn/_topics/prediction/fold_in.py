@@ -11,7 +11,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._topics.prediction.documents import Documents
 from wordurn._topics.prediction.swaps import LONGEST, UNIFORMS, swap_topics
-from wordurn._topics.prediction.topics import State, TopicTables
+from wordurn._topics.prediction.topics import HeldTopics, TopicTables
 from wordurn._topics.prediction.urns import CHAINS, Urns, draw, refill, sweep
 
 # A track's first state gets this many times the sweeps of the others, to forget the start.
@@ -19,10 +19,10 @@ _WARM_UP = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FoldInPlan:
     """A track is a list of states of one chain. Their number is a multiple of CHAINS."""
 
-    tracks: Sequence[Sequence[State]]
+    tracks: Sequence[Sequence[HeldTopics]]
     compact_beta: Floats
     n_terms: int
     sweeps: int
@@ -65,7 +65,7 @@ class Visit(NamedTuple):
         return theta
 
 
-def visits(plan: Plan, documents: Documents, lengths: Array) -> Iterator[Visit]:
+def visits(plan: FoldInPlan, documents: Documents, lengths: Array) -> Iterator[Visit]:
     """Sample the topics of each document's first `lengths` tokens."""
     tables, starts = plan.tables(documents, CHAINS), documents.offsets[:-1]
     z = np.zeros((len(documents.tokens), CHAINS), np.uint16)
@@ -80,7 +80,7 @@ def visits(plan: Plan, documents: Documents, lengths: Array) -> Iterator[Visit]:
             yield Visit(lanes, step, table, urns.alpha, counts)
 
 
-def complete_by_track(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
+def complete_by_track(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
     """The probabilities of a random half of each document given the rest, and each half's size.
 
     They are [scored token, track], document after document.
@@ -94,7 +94,7 @@ def complete_by_track(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
     return sums / plan.n_steps, lengths - observed
 
 
-def complete(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
+def complete(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
     """Each document's summed log-probability of a random half given the rest, and its size."""
     chances, sizes = complete_by_track(plan, documents)
     owners = np.repeat(np.arange(len(sizes)), sizes)

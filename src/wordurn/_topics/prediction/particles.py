@@ -13,11 +13,11 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._engine.generator import uniform
 from wordurn._topics.prediction.documents import Documents
-from wordurn._topics.prediction.fold_in import Plan
+from wordurn._topics.prediction.fold_in import FoldInPlan
 from wordurn._topics.prediction.urns import PARTICLES, Urns, refill, sweep
 
 
-def left_to_right(plan: Plan, documents: Documents) -> tuple[Floats, Array]:
+def left_to_right(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
     """The log of each document's mean probability over the states, and its length."""
     tables, tokens, offsets = plan.tables(documents, 1), documents.tokens, documents.offsets
     z = np.zeros((len(tokens), PARTICLES), np.uint16)

@@ -12,9 +12,12 @@ from wordurn._core.arrays import Array, Floats
 class Perplexity(float):
     """exp(-log_probability / n_tokens). It is a float, and lower is better.
 
-    Attributes:
-        method: "completion" or "left_to_right".
-        documents: Each document's `log_probability`, `n_tokens` scored and `n_unseen` skipped.
+    Attributes
+    ----------
+    method : str
+        "completion" or "left_to_right".
+    documents : pandas.DataFrame
+        Each document's `log_probability`, `n_tokens` scored and `n_unseen` skipped.
     """
 
     method: str

@@ -8,7 +8,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._topics.intervals import cover_rescaling, pooled_interval
 from wordurn._topics.prediction.documents import Documents
-from wordurn._topics.prediction.fold_in import Plan, visits
+from wordurn._topics.prediction.fold_in import FoldInPlan, visits
 from wordurn._topics.prediction.urns import CHAINS
 
 _DRAWS_IN_A_TAIL, _FEWEST_DRAWS, _MOST_DRAWS = 20, 400, 20_000
@@ -16,7 +16,7 @@ _BLOCK_CELLS = 2**20
 
 
 def proportions(
-    plan: Plan, documents: Documents, *, pooled: Array, prob: float | None
+    plan: FoldInPlan, documents: Documents, *, pooled: Array, prob: float | None
 ) -> tuple[Floats, ...]:
     """The means as documents × topics and, given `prob`, the lower and upper bounds.
 
@@ -38,7 +38,7 @@ def proportions(
     return means / totals, *cover_rescaling(bounds, 1 / totals)
 
 
-def _bounds(plan: Plan, counts: Array, keys: Array, pooled: Array, prob: float) -> Floats:
+def _bounds(plan: FoldInPlan, counts: Array, keys: Array, pooled: Array, prob: float) -> Floats:
     """Quantiles of true draws, theta ~ Dirichlet(counts + alpha), equally many from each sweep."""
     wanted = min(max(2 * _DRAWS_IN_A_TAIL / (1 - prob), _FEWEST_DRAWS), _MOST_DRAWS)
     repeats = math.ceil(wanted / (plan.n_states * plan.kept_sweeps))

@@ -9,19 +9,22 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Floats
+from wordurn._core.parallel import Execution
 from wordurn._corpus.corpus import Corpus
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.prediction.fold_in import complete_by_track
-from wordurn._topics.prediction.new_documents import DRAWS, SWEEPS, Runner, make_plan, track_chains
+from wordurn._topics.prediction.new_documents import make_plan, run_batches, track_chains
 from wordurn._topics.prediction.perplexity import Perplexity
+from wordurn._topics.protocol import DRAWS, SWEEPS, Effort
 
 _STEPS = 200
 
 
 def stacked_perplexity(posterior: Posterior, test: Corpus, seed: int, cores: int) -> Perplexity:
     """Each half of the documents is scored with weights that were learned on the other."""
-    plan, chains = make_plan(posterior, DRAWS, SWEEPS, seed), track_chains(posterior.n_chains)
-    by_track, sizes = Runner(cores, None, False).run(complete_by_track, plan, test)
+    plan = make_plan(posterior, Effort(DRAWS, SWEEPS, seed))
+    chains = track_chains(posterior.n_chains)
+    by_track, sizes = run_batches(complete_by_track, plan, test, Execution(cores))
     chances = np.array([by_track[:, chains == chain].mean(axis=1) for chain in np.unique(chains)])
     owners = np.repeat(np.arange(len(sizes)), sizes)
     logs = np.empty(len(owners))

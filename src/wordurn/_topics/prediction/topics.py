@@ -5,15 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, frozen_bytes
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
 from wordurn._engine.packing import get_cell, skip
-from wordurn._engine.trace import frozen_bytes
 
 
 @dataclass(frozen=True, eq=False)
-class State:
+class HeldTopics:
     """All but `term_counts` are in the fit's aligned labels."""
 
     term_counts: Array  # Packed, terms × the sampler's labels.
@@ -38,7 +37,7 @@ class TopicTables:
         self._rows[terms] = np.arange(len(terms))
         self._table = np.empty(shape)
 
-    def of(self, states: Sequence[State]) -> Floats:
+    def of(self, states: Sequence[HeldTopics]) -> Floats:
         """The table is overwritten by the next call."""
         inverses = 1 / np.column_stack([state.masses for state in states])
         _fill(self._table, self._beta, inverses * [state.beta_scale for state in states])

@@ -12,8 +12,8 @@ from scipy import special
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
-from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.priors import Priors
 
 MOST_ASSIGNMENTS = 5_000_000  # 23 tokens with two equal topics, or 12 with any number
 _MOST_TOKENS = 23

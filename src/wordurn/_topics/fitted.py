@@ -1,7 +1,8 @@
-"""What the parts of a fit's answers share: look-ups, argument checks and labelled tables."""
+"""What every answer of a fit starts from: its parts, and look-ups in them."""
 
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,21 +10,18 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
+from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.tokens import term_frequencies
-from wordurn._topics.fit_base import FitBase
-from wordurn._topics.ranking import rank_terms
+from wordurn._topics.intervals import mean_shares
+from wordurn._topics.posterior import Posterior
+from wordurn._topics.protocol import FittableModel
+from wordurn._topics.ranking import largest, rank_terms
 
-
-def checked_top(top: int | None) -> int | None:
-    return None if top is None else checks.whole_number("top", top, least=1)
-
-
-def one_or_many(values: Any) -> list[Any]:
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return list(values) if many else [values]
+type Topics = int | str | Iterable[int | str] | None
+type DocumentValues = str | Iterable[object]
 
 
 def _require_single_values(name: str, values: Iterable[Any]) -> None:
@@ -50,38 +48,69 @@ def with_metadata(
     return pd.DataFrame(table, index, copy=False)
 
 
-class AnswersBase(FitBase):
-    @cached_property
-    def _frequencies(self) -> Array:
-        return term_frequencies(self._corpus.terms, self._corpus.n_terms)
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    model: FittableModel
+    corpus: Corpus
+    posterior: Posterior
+
+    @property
+    def topic_index(self) -> pd.RangeIndex:
+        return pd.RangeIndex(self.posterior.n_topics, name="topic")
+
+    @property
+    def term_index(self) -> pd.Index:
+        return pd.Index(self.corpus.vocabulary, name="term")
+
+    @property
+    def topic_names(self) -> list[str]:
+        """The names of named topics, and "" for the others."""
+        names = list(self.posterior.roles.names)
+        return names + [""] * (self.posterior.n_topics - len(names))
 
     @cached_property
-    def _vocabulary(self) -> Array:
-        return np.array(self._corpus.vocabulary, dtype=object)
+    def frequencies(self) -> Array:
+        return term_frequencies(self.corpus.terms, self.corpus.n_terms)
 
-    def _ranked_terms(self, top: int | None, relevance: float = 1.0) -> Array:
+    @cached_property
+    def vocabulary(self) -> Array:
+        return np.array(self.corpus.vocabulary, dtype=object)
+
+    def ranked_terms(self, top: int | None, relevance: float = 1.0) -> Array:
         """Term numbers, as [topic, rank]."""
         if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
             raise InputError(f"relevance must be a number from 0 to 1, not {relevance!r}.")
-        phi = self._posterior.phi_mean
-        return rank_terms(phi, self._frequencies, checked_top(top), float(relevance))
+        phi = self.posterior.phi_mean
+        return rank_terms(phi, self.frequencies, checks.top(top), float(relevance))
 
-    def _topic_numbers(self, topics: int | str | Iterable[int | str] | None) -> Array:
+    def term_topics(self) -> Floats:
+        """p(topic | term), as terms × topics. A topic with no tokens keeps a trace of weight."""
+        weights = np.maximum(mean_shares(self.posterior), 1e-12)
+        joint: Floats = self.posterior.phi_mean.T * weights
+        joint /= joint.sum(axis=1, keepdims=True)
+        return joint
+
+    def best_documents(self, topics: Array, top: int) -> Array:
+        """Positions, as [topic, rank]."""
+        filled = np.flatnonzero(self.corpus.lengths)
+        return filled[largest(self.posterior.theta_mean[np.ix_(filled, topics)].T, top)]
+
+    def topic_numbers(self, topics: Topics) -> Array:
         """Topics given by number or by seed name. None stands for all."""
-        n_topics, names = self._model.n_topics, list(self._model.seed_words)
+        n_topics, names = self.posterior.n_topics, self.posterior.roles.names
         if topics is None:
             return np.arange(n_topics)
         found = [
             names.index(checks.one_of("A topic's name", topic, names))
             if names and isinstance(topic, str)
             else checks.whole_number("A topic", topic, most=n_topics - 1)
-            for topic in one_or_many(topics)
+            for topic in checks.one_or_many(topics)
         ]
         return np.array(found, np.int64)
 
-    def _positions(self, documents: Hashable | Iterable[Hashable]) -> Array:
+    def positions(self, documents: Hashable | Iterable[Hashable]) -> Array:
         """Where the documents with these ids are."""
-        wanted, ids = one_or_many(documents), self._corpus.ids
+        wanted, ids = checks.one_or_many(documents), self.corpus.ids
         _require_single_values("documents", wanted)
         positions = ids.get_indexer(pd.Index(wanted, tupleize_cols=False))
         if (positions < 0).any():
@@ -91,19 +120,19 @@ class AnswersBase(FitBase):
             )
         return positions
 
-    def _position(self, document: Hashable) -> int:
-        if len(positions := self._positions(document)) != 1:
+    def position(self, document: Hashable) -> int:
+        if len(positions := self.positions(document)) != 1:
             raise InputError(f"document must be one id, not {document!r}.")
         return int(positions[0])
 
-    def _with_metadata(
+    def with_metadata(
         self, index: pd.Index, columns: Mapping[str, Any], positions: Array
     ) -> pd.DataFrame:
-        return with_metadata(self._corpus.metadata, index, columns, positions)
+        return with_metadata(self.corpus.metadata, index, columns, positions)
 
-    def _document_values(self, name: str, given: Any) -> "pd.Series[Any]":
+    def document_values(self, name: str, given: DocumentValues) -> "pd.Series[Any]":
         """A metadata column, or one value a document. A Series is matched by id."""
-        metadata = self._corpus.metadata
+        metadata = self.corpus.metadata
         ids, columns = metadata.index, list(metadata.columns)
         if isinstance(given, str):
             if not columns:

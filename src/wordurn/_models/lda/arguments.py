@@ -83,13 +83,10 @@ def compact_beta(beta: float | Floats, n_terms: int) -> Floats:
     return table[:, :1] if (table == table[:, :1]).all() else table
 
 
-def seeded(
-    beta: Floats, n_topics: int, vocabulary: Sequence[str], seed_words: SeedWords, strength: float
-) -> Floats:
-    """Add `strength` pseudo-counts to each seed word in its own topic."""
-    table = np.broadcast_to(beta, (n_topics, len(vocabulary))).copy()
-    numbers = {term: number for number, term in enumerate(vocabulary)}
-    for topic, (name, words) in enumerate(seed_words.items()):
+def seed_terms(seed_words: SeedWords, vocabulary: Sequence[str], *, quiet: bool) -> list[list[int]]:
+    """For each seeded topic, the numbers of its words. It warns of any that it skips."""
+    numbers, seeds = {term: number for number, term in enumerate(vocabulary)}, []
+    for name, words in seed_words.items():
         # Tokenising lowers the case and joins a phrase with underscores.
         spellings = {
             word: (word, "_".join(word.split()), "_".join(normalise(word).split()))
@@ -103,7 +100,7 @@ def seeded(
         terms = list({number for number in found.values() if number is not None})
         if not terms:
             raise InputError(f"No seed word of {name!r} is in the vocabulary: {missing}.")
-        if missing:
+        if missing and not quiet:
             warn(f"Seed words of {name!r} that are not in the vocabulary were skipped: {missing}.")
-        table[topic, terms] += strength
-    return table
+        seeds.append(terms)
+    return seeds

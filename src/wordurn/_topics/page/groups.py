@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
+from wordurn._core.checks import one_or_many
 from wordurn._core.errors import InputError
-from wordurn._topics.answers_base import one_or_many
-from wordurn._topics.fit import Fit
+from wordurn._topics.fitted import Fitted
 from wordurn._topics.groups import as_dates, group_documents
 from wordurn._topics.prevalence import group_prevalence
 
@@ -25,30 +25,34 @@ _PERIODS = {
 }
 
 
-class Groups(NamedTuple):
+class ChartGroups(NamedTuple):
     codes: Array
     labels: list[str]
     places: list[float | None] | None = None  # On an axis, if the groups are ordered.
 
 
 def prevalence_charts(
-    fit: Fit, by: str | Iterable[str] | None, prob: float
+    fitted: Fitted, by: str | Iterable[str] | None, prob: float
 ) -> list[dict[str, Any]]:
-    names = list(fit.corpus.metadata.columns) if by is None else one_or_many(by)
+    names = list(fitted.corpus.metadata.columns) if by is None else one_or_many(by)
     charts: list[dict[str, Any]] = []
     for name in names:
         if not isinstance(name, str):
             raise InputError(f"by must name metadata columns, but it holds {name!r}.")
-        values = fit._document_values("by", name)
+        values = fitted.document_values("by", name)
         if by is not None or (len(charts) < _MOST_COLUMNS and _worth_showing(values)):
-            charts.append({"name": name, **_chart(fit, _groups(values), prob)})
+            charts.append({"name": name, **_chart(fitted, _groups(values), prob)})
     return charts
 
 
-def _chart(fit: Fit, groups: Groups, prob: float) -> dict[str, Any]:
-    posterior = fit._posterior
+def _chart(fitted: Fitted, groups: ChartGroups, prob: float) -> dict[str, Any]:
+    posterior = fitted.posterior
     is_large = posterior.theta_mean.size > _LARGE_TABLE
-    thin = max(fit.n_chains * fit.n_draws // _ENOUGH_STATES, 1) if is_large else 1
+    thin = (
+        max(fitted.posterior.n_chains * fitted.posterior.n_draws // _ENOUGH_STATES, 1)
+        if is_large
+        else 1
+    )
     means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
     return {
         "labels": groups.labels,
@@ -84,7 +88,7 @@ def _dates(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
     return dates if dates.notna().any() else None
 
 
-def _groups(values: "pd.Series[Any]") -> Groups:
+def _groups(values: "pd.Series[Any]") -> ChartGroups:
     if (dates := _dates(values)) is not None:
         days = (dates.max() - dates.min()).days
         for period, (length, pattern) in _PERIODS.items():
@@ -97,7 +101,7 @@ def _groups(values: "pd.Series[Any]") -> Groups:
     return _categories(values)
 
 
-def _numeric_groups(values: "pd.Series[float]") -> Groups:
+def _numeric_groups(values: "pd.Series[float]") -> ChartGroups:
     if values.nunique() <= _MOST_POINTS:
         return _ordered(*group_documents(values, None), lambda x: (f"{x:.12g}", x))
     rough = (values.max() - values.min()) / _MOST_POINTS
@@ -114,13 +118,13 @@ def _numeric_groups(values: "pd.Series[float]") -> Groups:
     return _ordered(*group_documents((values / width).round(9) // 1 * width, None), describe)
 
 
-def _ordered(codes: Array, groups: pd.Index, describe: Any) -> Groups:
+def _ordered(codes: Array, groups: pd.Index, describe: Any) -> ChartGroups:
     described = [("(missing)", None) if pd.isna(group) else describe(group) for group in groups]
     labels, places = map(list, zip(*described, strict=True))
-    return Groups(codes, labels, places if len(groups) >= _LEAST_POINTS else None)
+    return ChartGroups(codes, labels, places if len(groups) >= _LEAST_POINTS else None)
 
 
-def _categories(values: "pd.Series[Any]") -> Groups:
+def _categories(values: "pd.Series[Any]") -> ChartGroups:
     """The commonest values, then all the others as one group, then the missing ones."""
     codes, names = pd.factorize(values, sort=True)
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
@@ -130,4 +134,4 @@ def _categories(values: "pd.Series[Any]") -> Groups:
     places[kept] = np.arange(len(kept))
     labels = [*(str(names[i]) for i in kept), f"({len(names) - most:,} others)", "(missing)"]
     used, codes = np.unique(places[codes], return_inverse=True)
-    return Groups(codes, [labels[i] for i in used])
+    return ChartGroups(codes, [labels[i] for i in used])

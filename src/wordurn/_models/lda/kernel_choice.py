@@ -4,8 +4,8 @@ from numba.core.codegen import get_host_cpu_features
 
 from wordurn._core.checks import one_of
 from wordurn._core.errors import InputError
-from wordurn._core.priors import Priors
 from wordurn._engine.trace import Settings
+from wordurn._models.lda.priors import Priors
 
 KERNELS = "auto", "lanes", "sparse", "partial"
 

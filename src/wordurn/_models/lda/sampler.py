@@ -1,0 +1,110 @@
+"""LDA as the driver sees it: how its chains start, and which moves they make."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Named, label_dtype
+from wordurn._core.errors import InputError
+from wordurn._core.parallel import Workers
+from wordurn._core.seeds import child_seed, stream
+from wordurn._engine.lda.lanes import Lanes, padded
+from wordurn._engine.lda.learning import OptimizePriors, SamplePriors
+from wordurn._engine.lda.partial import Partial
+from wordurn._engine.lda.problem import Problem
+from wordurn._engine.lda.recording import TopicCounts
+from wordurn._engine.lda.sparse import Sparse
+from wordurn._engine.moves import FOR_EVER, Move, Schedule, State
+from wordurn._engine.sampler import Extent, Room, Sampler
+from wordurn._models.lda.kernel_choice import group_chains
+from wordurn._models.lda.priors import Priors
+
+_SMALL_CORPUS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class LDASampler(Sampler):
+    """A chain's parameters are "alpha", and "beta_scale", the factor on the model's beta."""
+
+    terms: Array
+    offsets: Array
+    priors: Priors
+
+    @cached_property
+    def problem(self) -> Problem:
+        beta = self.priors.term_prior
+        return Problem.arrange(self.terms, self.offsets, beta, self.settings.kernel)
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(len(self.terms), self.priors.n_topics, self.priors.n_topics)
+
+    @property
+    def spreads_chains(self) -> bool:
+        return self.settings.kernel == "partial"
+
+    def groups(self, cores: int) -> list[range]:
+        return group_chains(self.settings, self.priors.n_topics, cores)
+
+    def to_model_order(self, z: Array) -> Array:
+        return self.problem.to_corpus_order(z)
+
+    def given_starts(self, initvals: ArrayLike) -> list[Named]:
+        z, n_topics = checks.counts("initvals", initvals), self.priors.n_topics
+        checks.require("initvals", z, z < n_topics, f"topics below {n_topics}")
+        shape = self.settings.chains, len(self.terms)
+        if z.shape not in {shape, shape[1:]}:
+            raise InputError(f"initvals must have shape {shape[1:]} or {shape}, not {z.shape}.")
+        ordered = self.problem.to_kernel_order(z.astype(label_dtype(n_topics)))
+        return [{"z": row} for row in np.broadcast_to(ordered, shape)]
+
+    def begin(self, chain: int, known: Named) -> Named:
+        n_topics = self.priors.n_topics
+        if "z" not in known:
+            rng = stream(self.settings.random_seed, "start", chain)
+            known = {"z": rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))}
+        return {"alpha": self.priors.alpha, "beta_scale": np.array(1.0), **known}
+
+    def schedule(self, state: State, workers: Workers | None) -> Schedule:
+        kernel = self._kernel(state, workers)
+        return Schedule(kernel, TopicCounts(self.problem), self._prior_moves())
+
+    def _kernel(self, state: State, workers: Workers | None) -> Move:
+        problem, priors, settings = self.problem, self.priors, self.settings
+        keys = [child_seed(settings.random_seed, "sweeps", chain) for chain in state.chains]
+        if settings.kernel == "partial" and workers is not None:
+            return Partial(problem, keys[0], workers)
+        if settings.kernel == "sparse":
+            return Sparse(problem, keys[0])
+        # A weight (n + a) / (total + B) rises when both counts do, provided that a <= B.
+        bounded = not self._prior_moves() and bool((priors.alpha <= priors.beta_sums).all())
+        return Lanes(problem, keys, state.z, add_late=problem.by_term or bounded)
+
+    def _prior_moves(self) -> list[tuple[Move, range]]:
+        """The first update waits for topics to form.
+
+        Random assignments call for a huge alpha, under which they never would.
+        """
+        settings, first = self.settings, min(self.settings.tune // 4, 50)
+        hyperpriors = self.priors.alpha_hyperprior, self.priors.beta_hyperprior
+        if settings.optimize_priors:
+            return [(OptimizePriors(self.problem), range(first, settings.tune, 10))]
+        if any(hyperpriors):
+            due = range(first, FOR_EVER, 1 if len(self.terms) < _SMALL_CORPUS else 5)
+            return [(SamplePriors(self.problem, settings.random_seed, *hyperpriors), due)]
+        return []
+
+    def room(self, draws: int, cores: int) -> Room:
+        problem, chains, n_topics = self.problem, self.settings.chains, self.priors.n_topics
+        tokens = problem.n_tokens * (chains * label_dtype(n_topics).itemsize + 4 * problem.by_term)
+        tables = problem.n_inner * padded(n_topics) * 4 * (chains + min(chains, cores))
+        if self.spreads_chains:
+            tables += problem.n_terms * n_topics * 8 * (1 + cores)
+        per_topic = problem.n_terms * (4 * min(chains, 8) + 16) + 24 * problem.n_documents
+        per_draw = chains * draws * (64 + 32 * n_topics)
+        working = tokens + max(tables, n_topics * per_topic) + 2 * per_draw
+        remedy = "Ask for fewer chains, draws or topics, or cut the vocabulary."
+        return Room(working, TopicCounts(problem).most_bytes, remedy)

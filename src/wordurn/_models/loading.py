@@ -1,0 +1,45 @@
+"""Open a saved fit, whatever its kind of model."""
+
+from collections.abc import Callable
+
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike
+from wordurn._models.lda.model import LDA
+from wordurn._topics.fit import Fit
+from wordurn._topics.protocol import FittableModel
+
+_KINDS: dict[object, Callable[..., FittableModel]] = {"LDA": LDA}
+
+
+def load(path: PathLike) -> Fit:
+    """Read a saved fit, or a checkpoint that holds draws.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `Fit.save`, or a run with a `checkpoint`, wrote in this or an earlier release.
+
+    Returns
+    -------
+    Fit
+        It gives the same answers as the fit that was saved, and can go on sampling.
+
+    Raises
+    ------
+    InputError
+        The file is missing, damaged, not a fit, or from a newer release.
+    """
+    from wordurn._engine.storage import read_run
+    from wordurn._topics.saving import restore
+
+    saved = read_run(path)
+    arguments = dict(saved.model)
+    kind = arguments.pop("kind")
+    if saved.corpus is None or saved.trace.n_draws == 0:
+        what = "of a collapsed PyMC model" if saved.corpus is None else "with no draws yet"
+        raise InputError(f"{path} is a checkpoint {what}. Repeat the call that made it to go on.")
+    try:
+        model = _KINDS[kind](**arguments)
+    except (KeyError, TypeError):
+        raise InputError(f"{path} holds a newer kind of {kind} model. Upgrade wordurn.") from None
+    return Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))

@@ -1,0 +1,118 @@
+"""Gather what a fit's page shows, and write the page."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordurn._core import checks
+from wordurn._core.files import PathLike, writable, write_text
+from wordurn._report.fit_page import render_page
+from wordurn._topics.diagnostics import diagnose
+from wordurn._topics.exports import scored_topics
+from wordurn._topics.fitted import Fitted
+from wordurn._topics.intervals import phi_intervals
+from wordurn._topics.page.documents import document_data
+from wordurn._topics.page.groups import prevalence_charts
+from wordurn._topics.page.topic_map import topic_map
+from wordurn._topics.ranking import largest
+
+MOST_TOPICS = 2_000
+RELEVANCES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+_TERMS, _SEARCHABLE_TERMS, _TOPICS_A_TERM = 15, 50_000, 4
+
+
+def check_options(n_topics: int, max_characters: int, prob: float) -> None:
+    checks.whole_number("The number of topics in a report", n_topics, most=MOST_TOPICS)
+    checks.whole_number("max_characters", max_characters)
+    checks.probability("prob", prob)
+
+
+def write_report(
+    fitted: Fitted,
+    path: PathLike,
+    title: str,
+    by: str | Iterable[str] | None,
+    max_characters: int,
+    prob: float,
+) -> Path:
+    posterior, corpus = fitted.posterior, fitted.corpus
+    check_options(posterior.n_topics, max_characters, prob)
+    writable(path)
+    data = {
+        "prob": float(prob),
+        "nChains": fitted.posterior.n_chains,
+        "nDocuments": fitted.corpus.n_documents,
+        "relevances": RELEVANCES,
+        "groups": prevalence_charts(fitted, by, prob),
+        "topics": _topics(fitted, prob),
+        "vocabulary": _vocabulary(fitted),
+        "documents": document_data(fitted, int(max_characters)),
+        "diagnostics": diagnose(posterior).to_dict(),
+        "logJoint": _traces(fitted),
+    }
+    facts = {
+        **posterior.trace.settings.as_dict(),
+        "model": str(fitted.model),
+        "n_topics": posterior.n_topics,
+        "n_draws": posterior.n_draws,
+        "n_documents": corpus.n_documents,
+        "n_tokens": corpus.n_tokens,
+        "n_terms": corpus.n_terms,
+        "notes": corpus.notes,
+    }
+    write_text(path, render_page(title, facts, data))
+    return Path(path).expanduser()
+
+
+def _short(value: float) -> float | None:
+    return float(f"{value:.4g}") if np.isfinite(value) else None
+
+
+def _topics(fitted: Fitted, prob: float) -> list[dict[str, Any]]:
+    table, phi = scored_topics(fitted, prob), fitted.posterior.phi_mean
+    layout = topic_map(phi, table["share"].to_numpy())
+    rankings = np.stack([fitted.ranked_terms(_TERMS, weight) for weight in RELEVANCES], axis=1)
+    shown = [np.unique(ranking) for ranking in rankings]
+    sizes = [len(terms) for terms in shown]
+    cells = np.repeat(np.arange(len(phi)), sizes), np.concatenate(shown)
+    bounds = np.split(phi_intervals(fitted.posterior, *cells, prob).T, np.cumsum(sizes)[:-1])
+    figures = table[["share", "lower", "upper", "chains", "overlap", "npmi", "exclusivity"]]
+    return [
+        {
+            **{str(name): _short(value) for name, value in row.items()},
+            "name": fitted.topic_names[topic],
+            "terms": [
+                [fitted.corpus.vocabulary[term], *map(_short, (phi[topic, term], *interval))]
+                for term, interval in zip(shown[topic], bounds[topic], strict=True)
+            ],
+            "rankings": np.searchsorted(shown[topic], rankings[topic]).tolist(),
+            "circle": np.append(layout.centres[topic], layout.radii[topic]).round(4).tolist(),
+            "nearest": [[int(k), _short(layout.overlaps[topic, k])] for k in layout.nearest[topic]],
+        }
+        for topic, row in enumerate(figures.to_dict("records"))
+    ]
+
+
+def _vocabulary(fitted: Fitted) -> list[Any]:
+    """For search: the commonest terms, each with its count and its likeliest topics."""
+    counts = fitted.frequencies
+    terms = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _SEARCHABLE_TERMS)]
+    chances = fitted.term_topics()[terms]
+    topics = largest(chances, _TOPICS_A_TERM)
+    percents = np.take_along_axis(chances, topics, axis=1) * 100
+    rows = zip(terms.tolist(), topics.tolist(), percents.round().astype(int).tolist(), strict=True)
+    return [
+        [
+            fitted.corpus.vocabulary[term],
+            int(counts[term]),
+            [pair for pair in zip(some, shares, strict=True) if pair[1] >= 5 or pair[0] == some[0]],
+        ]
+        for term, some, shares in rows
+    ]
+
+
+def _traces(fitted: Fitted) -> dict[str, Any]:
+    step = -(-fitted.posterior.n_draws // 250)
+    return {"step": step, "chains": fitted.posterior.log_joint[:32, ::step].round(2).tolist()}

@@ -1,0 +1,99 @@
+"""A fit's topics, terms, documents and words, with credible intervals."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array
+from wordurn._core.memory import require_memory
+from wordurn._topics import intervals
+from wordurn._topics.diagnostics import stability
+from wordurn._topics.fitted import Fitted, Topics
+from wordurn._topics.ranking import largest
+
+
+def topics(fitted: Fitted, top: int, relevance: float, prob: float) -> pd.DataFrame:
+    terms = fitted.vocabulary[fitted.ranked_terms(top, relevance)].tolist()
+    mean, lower, upper = intervals.share_summary(fitted.posterior, _mass(prob))
+    names = {"name": fitted.topic_names} if fitted.posterior.roles.names else {}
+    shares = {"share": mean, "lower": lower, "upper": upper}
+    columns = {**names, **shares, **stability(fitted.posterior), "terms": terms}
+    return pd.DataFrame(columns, fitted.topic_index)
+
+
+def mean_alpha(fitted: Fitted) -> "pd.Series[float]":
+    posterior = fitted.posterior
+    means = (posterior.alpha.mean(axis=1) * posterior.chain_weights).sum(axis=0)
+    return pd.Series(means, fitted.topic_index, name="alpha")
+
+
+def mean_beta(fitted: Fitted) -> float | pd.DataFrame:
+    beta, scale = fitted.posterior.roles.beta, float(fitted.posterior.beta_scale.mean())
+    if beta.compact.size == 1:
+        return scale * float(beta.compact.item())
+    return pd.DataFrame(scale * beta.full, fitted.topic_index, fitted.term_index)
+
+
+def topic_terms(
+    fitted: Fitted, topics: Topics, top: int | None, relevance: float, prob: float
+) -> pd.DataFrame:
+    wanted = fitted.topic_numbers(topics)
+    ranked = fitted.ranked_terms(top, relevance)[wanted]
+    rows, terms = np.repeat(wanted, ranked.shape[1]), ranked.ravel()
+    lower, upper = intervals.phi_intervals(fitted.posterior, rows, terms, _mass(prob))
+    columns = {
+        "rank": np.tile(np.arange(1, ranked.shape[1] + 1), len(wanted)),
+        "probability": fitted.posterior.phi_mean[rows, terms],
+        "lower": lower,
+        "upper": upper,
+    }
+    index = pd.MultiIndex.from_arrays([rows, fitted.term_index[terms]], names=["topic", "term"])
+    return pd.DataFrame(columns, index)
+
+
+def document_topics(
+    fitted: Fitted, documents: Hashable | Iterable[Hashable] | None, top: int | None, prob: float
+) -> pd.DataFrame:
+    n_documents, n_topics = fitted.posterior.theta_mean.shape
+    positions = np.arange(n_documents) if documents is None else fitted.positions(documents)
+    require_memory(96 * len(positions) * n_topics, "This table", "Ask for fewer documents.")
+    topics = np.broadcast_to(np.arange(n_topics), (len(positions), n_topics))
+    if top is not None:
+        topics = largest(fitted.posterior.theta_mean[positions], checks.top(top))
+    return _proportions(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob)
+
+
+def top_documents(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFrame:
+    wanted = fitted.topic_numbers(topics)
+    best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
+    return _proportions(fitted, best.ravel(), np.repeat(wanted, best.shape[1]), prob).swaplevel()
+
+
+def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float) -> pd.DataFrame:
+    position, offsets = fitted.position(document), fitted.corpus.offsets
+    terms = fitted.corpus.terms[offsets[position] : offsets[position + 1]]
+    distinct, term_of = np.unique(terms, return_inverse=True)
+    summary = intervals.word_topic_summary(fitted.posterior, position, distinct, _mass(prob))
+    ranked = largest(summary[0], checks.top(top))[term_of]
+    tokens, topics = np.repeat(np.arange(len(terms)), ranked.shape[1]), ranked.ravel()
+    mean, lower, upper = summary[:, term_of[tokens], topics]
+    columns = {"term": fitted.term_index[terms[tokens]], "topic": topics, "probability": mean}
+    return pd.DataFrame(columns | {"lower": lower, "upper": upper}, pd.Index(tokens, name="token"))
+
+
+def _proportions(fitted: Fitted, positions: Array, topics: Array, prob: float) -> pd.DataFrame:
+    distinct, places = np.unique(positions, return_inverse=True)
+    bounds = intervals.theta_intervals(fitted.posterior, distinct, _mass(prob))
+    lower, upper = bounds[:, places, topics]
+    mean = fitted.posterior.theta_mean[positions, topics]
+    index = pd.MultiIndex.from_arrays(
+        [fitted.corpus.ids[positions], topics], names=["document", "topic"]
+    )
+    columns = {"proportion": mean, "lower": lower, "upper": upper}
+    return fitted.with_metadata(index, columns, positions)
+
+
+def _mass(prob: float) -> float:
+    return checks.probability("prob", prob)
