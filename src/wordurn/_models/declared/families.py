@@ -1,12 +1,13 @@
 """Which of a model's variables are of the kinds that collapse, and who may depend on them."""
 
+import pymc as pm
 from pymc.distributions.discrete import DiscreteUniformRV
 from pymc.logprob.transforms import LogOddsTransform, SimplexTransform
 from pytensor.tensor import TensorType
 from pytensor.tensor.random import basic
 
 from wordurn._models.declared.graph import Sources, listed
-from wordurn._models.declared.refusal import Model, Refusal, Variable
+from wordurn._models.declared.refusal import Refusal, Variable
 
 DIRICHLET, BETA, CATEGORICAL, BERNOULLI, UNIFORM = (
     "Dirichlet",
@@ -41,7 +42,7 @@ def _described(variable: Variable) -> str:
     return str(getattr(op, "_print_name", [type(op).__name__.removesuffix("RV")])[0])
 
 
-def whole_model(model: Model) -> set[Variable]:
+def whole_model(model: pm.Model) -> set[Variable]:
     """Every free variable, if nothing but tables and discrete variables is left to sample."""
     block = set(model.free_RVs)
     sources = Sources(model.basic_RVs)
@@ -60,7 +61,7 @@ def whole_model(model: Model) -> set[Variable]:
     return block
 
 
-def check_children(model: Model, block: set[Variable], sources: Sources) -> None:
+def check_children(model: pm.Model, block: set[Variable], sources: Sources) -> None:
     """Refuse any factor of the joint density that involves the block and is not understood."""
     for variable in model.free_RVs:
         transform = model.rvs_to_transforms.get(variable)

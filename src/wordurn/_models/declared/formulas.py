@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pymc as pm
 from pytensor import scalar
 from pytensor.graph import Constant
 from pytensor.tensor import basic, subtensor
@@ -10,7 +11,7 @@ from pytensor.tensor import basic, subtensor
 from wordurn._models.declared import graph
 from wordurn._models.declared.families import DIRICHLET, TABLES, UNIFORM, family, parameters
 from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Model, Variable
+from wordurn._models.declared.refusal import Variable
 
 _READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)
 _INFIX = {
@@ -67,7 +68,7 @@ class _Choice:
 class _Writer:
     """Writes expressions with the latent variable `target` set to k."""
 
-    def __init__(self, model: Model, target: Variable) -> None:
+    def __init__(self, model: pm.Model, target: Variable) -> None:
         self.model, self.target = model, target
         self.sources = graph.Sources(model.basic_RVs)
 
@@ -176,7 +177,7 @@ def _factor(row: _Row | _Choice, value: str, many: bool, own: bool) -> str:
     )
 
 
-def _conditional(model: Model, plan: Plan, number: int) -> tuple[str, tuple[str, ...]]:
+def _conditional(model: pm.Model, plan: Plan, number: int) -> tuple[str, tuple[str, ...]]:
     network, variable = plan.network, plan.latent[number]
     writer, sites = _Writer(model, variable), network.sites(number)
     factors, notes = [writer.factor(variable)], list[str]()
@@ -192,7 +193,7 @@ def _conditional(model: Model, plan: Plan, number: int) -> tuple[str, tuple[str,
     return f"  P({variable.name} = k | rest)\n    ∝ " + "\n    × ".join(factors), tuple(notes)
 
 
-def describe(model: Model, plan: Plan, kernel: str) -> str:
+def describe(model: pm.Model, plan: Plan, kernel: str) -> str:
     shapes = plan.shapes
 
     def declared(variable: Variable) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pymc as pm
 from pytensor.graph.traversal import toposort
 from pytensor.tensor import as_tensor_variable
 
@@ -26,7 +27,7 @@ from wordurn._models.declared.families import (
     parameters,
 )
 from wordurn._models.declared.indexing import BadIndex
-from wordurn._models.declared.refusal import Model, Refusal, Variable
+from wordurn._models.declared.refusal import Refusal, Variable
 from wordurn._models.declared.symbolic import Symbolic, tabulate
 from wordurn._models.declared.tables import Source, check_used_rows
 from wordurn._models.declared.tracing import CHANCE, INDEX, VECTOR, Traced, Tracer
@@ -69,13 +70,15 @@ class Plan:
         return self.data | zeros
 
 
-def read(model: Model, block: set[Variable], given: Mapping[Variable, Array] | None = None) -> Plan:
+def read(
+    model: pm.Model, block: set[Variable], given: Mapping[Variable, Array] | None = None
+) -> Plan:
     """`given` holds the value of each free variable outside `block`, and may replace the data."""
     return _Reader(model, block, dict(given or {})).plan()
 
 
 class _Reader:
-    def __init__(self, model: Model, block: set[Variable], given: dict[Variable, Array]) -> None:
+    def __init__(self, model: pm.Model, block: set[Variable], given: dict[Variable, Array]) -> None:
         self.model, self.block = model, block
         self.outside = set(model.free_RVs) - block
         self.depends = graph.Sources(model.basic_RVs)

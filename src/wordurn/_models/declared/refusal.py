@@ -5,7 +5,6 @@ from typing import Any
 from wordurn._core.errors import InputError
 
 type Variable = Any  # PyTensor and PyMC are read without their annotations.
-type Model = Any
 
 
 class Refusal(Exception):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pymc as pm
 import xarray as xr
 from numpy.typing import ArrayLike
 from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constants
@@ -17,7 +18,7 @@ from wordurn._core.trees import SAMPLE, Values, build_tree
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared import graph
 from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Model, Variable
+from wordurn._models.declared.refusal import Variable
 
 type InitialValues = Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]] | None
 
@@ -47,7 +48,7 @@ class Samples:
 class KeptVariables:
     """The variables to return, and the free ones that they are computed from."""
 
-    def __init__(self, model: Model, plan: Plan, var_names: Sequence[str] | None) -> None:
+    def __init__(self, model: pm.Model, plan: Plan, var_names: Sequence[str] | None) -> None:
         known = {variable.name: variable for variable in model.free_RVs + model.deterministics}
         names = [var_names] if isinstance(var_names, str) else var_names
         self.returned = [
@@ -88,7 +89,9 @@ class KeptVariables:
         return {variable.name: values[variable] for variable in self.returned}
 
 
-def to_datatree(model: Model, plan: Plan, posterior: dict[str, Array], trace: Trace) -> xr.DataTree:
+def to_datatree(
+    model: pm.Model, plan: Plan, posterior: dict[str, Array], trace: Trace
+) -> xr.DataTree:
     coords, known_dims = coords_and_dims_for_inferencedata(model)
 
     def labelled(arrays: Mapping[str, Array], leading: tuple[str, ...] = ()) -> dict[str, Values]:

@@ -1,7 +1,6 @@
 """The collapsed block as a step method for `pm.sample`."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pymc as pm
@@ -25,19 +24,41 @@ type Point = dict[str, Array]
 
 
 class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
-    """Update the Dirichlet, Beta and discrete variables of a model that has others too.
+    """Update the Dirichlet, Beta and discrete variables of a model, as a step of `pm.sample`.
 
-    `pm.sample(step=wu.CollapsedGibbs())` leaves the others, such as a hyperprior, to NUTS. They may
-    enter concentrations and probabilities, but no index.
+    `pm.sample(step=wu.CollapsedGibbs())` leaves the other variables to NUTS. They may enter
+    concentrations and probabilities, but no index.
 
     A step sweeps the discrete variables with the tables integrated out, and then draws the tables
     afresh from their conditionals. Together that is one update of the block given the rest, so no
     other step ever sees tables that belong to an older state.
 
-    Args:
-        vars: The variables to update. By default, all that can be collapsed together.
-        model: The PyMC model, if not the one in context.
-        rng: A seed or generator. `pm.sample` replaces it for each chain.
+    Parameters
+    ----------
+    vars : sequence of variables, optional
+        The variables to update. By default, all that can be collapsed together.
+    model : pymc.Model, optional
+        The model, if not the one in context.
+    rng : int or numpy.random.Generator, optional
+        A seed or generator. `pm.sample` replaces it for each chain.
+
+    Raises
+    ------
+    InputError
+        Nothing can be collapsed, or `vars` cannot. The message names the variable.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> import wordurn as wu
+    >>> with pm.Model() as model:
+    ...     strength = pm.Gamma("strength", 2, 1)
+    ...     p = pm.Beta("p", strength, strength, shape=2)
+    ...     coin = pm.Bernoulli("coin", 0.5)
+    ...     flips = pm.Bernoulli("flips", p[coin], observed=[1, 1, 0, 1])
+    ...     step = wu.CollapsedGibbs()
+    >>> step.var_names
+    ('p_logodds__', 'coin')
     """
 
     name = "collapsed_gibbs"
@@ -106,13 +127,32 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         values = {value: np.asarray(point[value.name]) for value in self._model.value_vars}
         return {rv: graph.evaluate(expression, values) for rv, expression in self._outside.items()}
 
-    def setup_chain(self, rng: Any, tune: int, draws: int) -> None:
-        """Take the chain's generator, and read the model again in case its data have changed."""
+    def setup_chain(self, rng: np.random.Generator, tune: int, draws: int) -> None:
+        """Take the chain's generator, and read the model again in case its data have changed.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The chain's own.
+        tune, draws : int
+            The lengths of the run, which this step does not need.
+        """
         super().setup_chain(rng, tune, draws)
         self._prepare()
 
-    def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
-        """One sweep from `point`. Returns the new point, and no statistics."""
+    def step(self, point: Point) -> tuple[Point, list[dict[str, float]]]:
+        """Make one sweep, and draw the tables.
+
+        Parameters
+        ----------
+        point : dict of str to array
+            The value of every free variable, on PyMC's transformed scale.
+
+        Returns
+        -------
+        tuple
+            The new point, and one empty dictionary of statistics.
+        """
         plan, layout, names = self._plan, self._layout, self._model.rvs_to_values
         latent = [np.asarray(point[names[variable].name]) for variable in plan.latent]
         for value, discrete in zip(latent, plan.network.latent, strict=True):
