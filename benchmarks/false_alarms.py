@@ -14,14 +14,18 @@ from collections import Counter
 from pathlib import Path
 
 import wordurn as wu
-from wordurn._validation.check import FALSE_ALARM, overall
-from wordurn._validation.lda_slices import toy
-from wordurn._validation.lda_suite import sampler_checks
-from wordurn._validation.lda_witnesses import Gibbs, Witnesses, all_variables
-from wordurn._validation.settings import Settings
+from wordurn._validation.check import overall
+from wordurn._validation.comparison import compare_draws
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda.case import Gibbs, LdaCase
+from wordurn._validation.lda.small import toy
 
 SYMMETRIC = [wu.LDA(3), wu.LDA(5), wu.LDA(2, alpha=1, beta=0.3), wu.LDA(4, alpha=0.05, beta=0.05)]
 MODELS = [*SYMMETRIC, wu.LDA(3, alpha=[0.1, 0.4, 1.0], beta=0.2)]
+
+
+def suite(model, sampler, seed):
+    return wu.validate(model, sampler=sampler, random_seed=seed, progressbar=False).checks
 
 
 def plain(seeds):
@@ -29,13 +33,13 @@ def plain(seeds):
     sampler = runpy.run_path(str(Path(__file__).parents[1] / "tests/validation/planted.py"))
     for seed in seeds:
         model = SYMMETRIC[seed % len(SYMMETRIC)]
-        yield seed, sampler_checks(model, None, Settings(seed), sampler["Planted"]())
+        yield seed, suite(model, sampler["Planted"](), seed)
 
 
 def gibbs(seeds):
-    """With the whole allowance, where the suite keeps a quarter of it for PyMC."""
+    """With the whole allowance, where the suite keeps a share of it for PyMC."""
     for seed in seeds:
-        yield seed, sampler_checks(MODELS[seed % len(MODELS)], None, Settings(seed), Gibbs())
+        yield seed, suite(MODELS[seed % len(MODELS)], Gibbs(), seed)
 
 
 def pymc(seeds):
@@ -51,9 +55,8 @@ def pymc(seeds):
     for seed in seeds:
         step.sampling_state = fresh
         result = sample_pymc(declared, draws=300, tune=150, chains=4, random_seed=seed, step=step)
-        witnesses = Witnesses("toy", model, corpus, Settings(seed), all_variables(model))
-        draws = witnesses.read("PyMC", result)
-        yield seed, [witnesses.check("PyMC", draws, witnesses.exact, FALSE_ALARM)]
+        case = LdaCase(model, corpus, Inquiry(seed))
+        yield seed, [compare_draws("PyMC", case.read("PyMC", result), case.exact)]
 
 
 def main():

@@ -7,9 +7,9 @@ from ._core.version import __version__ as __version__
 from ._corpus.corpus import Corpus as Corpus
 from ._corpus.readers import read_corpus as read_corpus
 from ._models.conjugate.base import ConjugateModel as ConjugateModel
+from ._models.conjugate.base import PointMass as PointMass
 from ._models.conjugate.hierarchical import Hierarchical as Hierarchical
 from ._models.conjugate.mixture import Mixture as Mixture
-from ._models.conjugate.mixture import PointMass as PointMass
 from ._models.conjugate.mixture import bayes_factor as bayes_factor
 from ._models.conjugate.mixture import log_bayes_factor as log_bayes_factor
 from ._models.conjugate.pairs.beta_bernoulli import BetaBernoulli as BetaBernoulli

@@ -3,11 +3,16 @@
 The seed is fixed by default, so a test that passes keeps passing until the code changes.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from wordurn._validation.entry import compare, validate
-from wordurn._validation.settings import Sampler
+from wordurn._models.conjugate.likelihood import Observations
+from wordurn._topics.fit import Fit
+from wordurn._validation.draws import Sampled, SamplerFunction
+from wordurn._validation.entry import AnyModel, compare, validate
 from wordurn._validation.validation import Validation
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 __all__ = [
     "assert_model_agrees",
@@ -18,22 +23,78 @@ __all__ = [
 
 
 def assert_passed(result: Validation) -> None:
-    """Fail with the table of checks. An inconclusive result fails too."""
+    """Check that a validation passed. An inconclusive one fails too.
+
+    Parameters
+    ----------
+    result : Validation
+        From `compare`, `validate` or `check_fit`.
+
+    Raises
+    ------
+    AssertionError
+        Unless the verdict is "agree". The message holds the table of checks.
+    """
     __tracebackhide__ = True
     if not result.passed:
         raise AssertionError(f"{result.summary}\n\n{result}")
 
 
-def assert_posterior_agrees(model: Any, data: Any, posterior: Any, *, random_seed: int = 0) -> None:
-    """Check draws from anywhere against the posterior of `model` given `data`."""
+def assert_posterior_agrees(
+    model: AnyModel, data: Observations | None, posterior: Sampled | Fit, *, random_seed: int = 0
+) -> None:
+    """Check draws from anywhere against a model's posterior.
+
+    Parameters
+    ----------
+    model : LDA, ConjugateModel, Hierarchical or pymc.Model
+        The model.
+    data : Corpus, array_like or None
+        Its data; None for a PyMC model.
+    posterior : Fit, DataTree, Dataset or mapping
+        The draws.
+    random_seed : int, default 0
+        Fixes the result.
+
+    Raises
+    ------
+    AssertionError
+        Unless the verdict is "agree". The message holds the table of checks.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> coin, flips = wu.BetaBernoulli(1, 1), [1, 0, 1, 1]
+    >>> draws = coin.update(flips).draw(4000, random_seed=1).reshape(4, 1000)
+    >>> wu.testing.assert_posterior_agrees(coin, flips, {"p": draws})
+    """
     __tracebackhide__ = True
     assert_passed(
         compare(model, data, posterior=posterior, random_seed=random_seed, progressbar=False)
     )
 
 
-def assert_model_agrees(model: Any, data: Any, pymc_model: Any, *, random_seed: int = 0) -> None:
-    """Check that your own PyMC declaration has the posterior of `model` given `data`."""
+def assert_model_agrees(
+    model: AnyModel, data: Observations | None, pymc_model: "pm.Model", *, random_seed: int = 0
+) -> None:
+    """Check that your own PyMC declaration has a model's posterior.
+
+    Parameters
+    ----------
+    model : LDA, ConjugateModel or Hierarchical
+        The model.
+    data : Corpus or array_like
+        Its data.
+    pymc_model : pymc.Model
+        Your declaration of both.
+    random_seed : int, default 0
+        Fixes the result.
+
+    Raises
+    ------
+    AssertionError
+        Unless the verdict is "agree". The message holds the table of checks.
+    """
     __tracebackhide__ = True
     assert_passed(
         compare(model, data, pymc_model=pymc_model, random_seed=random_seed, progressbar=False)
@@ -41,9 +102,26 @@ def assert_model_agrees(model: Any, data: Any, pymc_model: Any, *, random_seed: 
 
 
 def assert_sampler_valid(
-    model: Any, sampler: Sampler, *, size: str = "quick", random_seed: int = 0
+    model: AnyModel, sampler: SamplerFunction, *, size: str = "quick", random_seed: int = 0
 ) -> None:
-    """Put a function through the suite of `wordurn.validate`, which describes how it is called."""
+    """Put a function through the suite of `wordurn.validate`.
+
+    Parameters
+    ----------
+    model : LDA, ConjugateModel, Hierarchical or pymc.Model
+        The model.
+    sampler : callable
+        The function, as `wordurn.validate` describes it.
+    size : {"quick", "thorough"}, default "quick"
+        The thorough suite sees smaller errors.
+    random_seed : int, default 0
+        Fixes the result.
+
+    Raises
+    ------
+    AssertionError
+        Unless the verdict is "agree". The message holds the table of checks.
+    """
     __tracebackhide__ = True
     assert_passed(
         validate(model, sampler=sampler, size=size, random_seed=random_seed, progressbar=False)

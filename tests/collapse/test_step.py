@@ -13,10 +13,18 @@ import wordurn as wu
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.declared import Declared, enumerate_states
-from wordurn._validation.draws import Draws, Exact
+from wordurn._validation.draws import Exact, Known, Witness
 
 DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 2])
 SHAPE, RATE, BETA = 4.0, 4.0, 0.1
+
+
+def named(values, names):
+    return dict(zip(names, np.moveaxis(values, -1, 0), strict=True))
+
+
+def known(names, *summaries):
+    return Exact("exact", dict(zip(names, map(Known, *summaries), strict=True)))
 
 
 def declare(alpha=None):
@@ -68,8 +76,8 @@ def test_with_a_hyperprior_pm_sample_matches_enumeration(compiled):
     result = pm.sample(2500, tune=300, step=[gibbs, nuts], model=model, quiet=True, **options)
     drawn = quantities(*(result.posterior[name].to_numpy() for name in ("alpha", "theta", "z")))
     exact = exact_draws(400_000, np.random.default_rng(1))
-    moments = Exact(exact.mean(axis=0), exact.std(axis=0), kurtosis=stats.kurtosis(exact) + 3)
-    check = compare_draws("Step", NAMES, Draws("The step", drawn), moments)
+    moments = known(NAMES, exact.mean(axis=0), exact.std(axis=0), stats.kurtosis(exact) + 3)
+    check = compare_draws("Step", Witness("The step", named(drawn, NAMES)), moments)
     assert check.verdict == "agree", check.reason
 
 
@@ -92,9 +100,9 @@ def test_with_a_hyperprior_the_composition_is_calibrated(compiled):
         )
         drawn = quantities(np.exp(alpha), special.softmax(np.dstack([theta, -theta]), axis=-1), z)
         true = quantities(*(truth[name][number] for name in ("alpha", "theta", "z")))
-        replicates.append(Replicate(true, drawn[None]))
+        replicates.append(Replicate(named(true, NAMES), named(drawn[None], NAMES)))
     pm.set_data({"words": WORDS}, model)
-    check = rank_check("Calibration", NAMES, replicates, seed=1)
+    check = rank_check("Calibration", replicates, seed=1)
     assert check.verdict == "agree", check.reason
 
 
@@ -132,8 +140,8 @@ def test_a_table_that_cannot_collapse_is_left_out_and_its_values_are_used():
     exact = np.array([0.04 / 3, 0.16 / 4, 0.16 / 4, 0.64 / 3])
     exact /= exact.sum()
     seen = (np.reshape(drawn, (3, -1, 1, 2)) == states).all(axis=-1)
-    moments = Exact(exact, np.sqrt(exact * (1 - exact)))
-    check = compare_draws("States", list("abcd"), Draws("The step", seen * 1.0), moments)
+    moments = known("abcd", exact, np.sqrt(exact * (1 - exact)))
+    check = compare_draws("States", Witness("The step", named(seen, "abcd")), moments)
     assert check.verdict == "agree", check.reason
 
 

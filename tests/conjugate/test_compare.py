@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 import wordurn as wu
 from conjugate.cases import CASES, every_pair
 from wordurn._validation.calibration import rank_check
-from wordurn._validation.conjugate_case import ConjugateCase
-from wordurn._validation.hierarchical_case import HierarchicalCase
+from wordurn._validation.conjugate import ConjugateCase
+from wordurn._validation.hierarchical import HierarchicalCase
+from wordurn._validation.inquiry import Inquiry
 
 COIN, FLIPS = wu.BetaBernoulli(5, 5), [1] * 12 + [0] * 8
 QUIET = {"random_seed": 1, "progressbar": False}
@@ -54,12 +55,11 @@ def test_pooling_rare_terms_for_pymc_leaves_the_posterior_of_the_rest(pair):
     corpus = wu.Corpus.from_counts(
         np.random.default_rng(1).poisson(300 / np.arange(1, 401), (2, 400))
     )
-    notes = []
-    whole = ConjugateCase(pair(0.1), corpus)
-    pooled = whole.fit_for_pymc(notes)
+    whole = ConjugateCase(pair(0.1), corpus, Inquiry(0))
+    pooled = whole.within_reach()
     kept = [name.strip("'") for name in pooled.posterior.categories[:-1]]
     assert_allclose(pooled.posterior.summary()[:-1], whole.posterior.summary().loc[kept])
-    assert "49 most frequent of 400" in notes[0]
+    assert "49 most frequent of 400" in whole.inquiry.notes[0]
 
 
 def test_a_point_mass_compares_likelihoods(monkeypatch):
@@ -95,9 +95,10 @@ def test_exact_draws_are_calibrated(case):
 
 
 def test_numerical_integration_is_calibrated():
-    case = HierarchicalCase(wu.Hierarchical(wu.BetaBinomial, concentration_bounds=(1, 100)), ROWS)
-    replicates = [case.replicate(None, seed) for seed in range(60)]
-    assert rank_check("", case.calibration_names(), replicates, seed=1).verdict == "agree"
+    model = wu.Hierarchical(wu.BetaBinomial, concentration_bounds=(1, 100))
+    case = HierarchicalCase(model, ROWS, Inquiry(0))
+    replicates = [case._replicate(None, seed) for seed in range(60)]
+    assert rank_check("", replicates, seed=1).verdict == "agree"
 
 
 def test_calibration_catches_a_sampler_that_ignores_the_data():

@@ -7,7 +7,7 @@ from validation.planted import Planted
 
 import wordurn as wu
 from wordurn import testing
-from wordurn._validation.lda_slices import take_slice
+from wordurn._validation.lda.small import take_slice
 
 MODEL = wu.LDA(2, alpha=0.5, beta=0.3)
 CORPUS = wu.Corpus.from_tokens([["b", "a", "b"], [], ["c", "a"]], ids=["x", "empty", "y"])

@@ -10,7 +10,7 @@ from scipy.special import gammaln, logsumexp
 
 import wordurn as wu
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda, most_tokens
-from wordurn._validation.lda_quantities import Quantities
+from wordurn._validation.lda.quantities import LabelFree
 
 CORPUS = wu.Corpus.from_tokens([["a", "b", "a"], [], ["b", "c"]])
 
@@ -62,7 +62,7 @@ def test_the_evidence_sums_to_one_over_all_texts():
 def test_moments_and_draws_match_importance_sampling_from_the_prior(alpha):
     rng, size = np.random.default_rng(0), 60_000
     priors = wu.LDA(len(alpha), alpha=alpha, beta=[0.5, 1, 2])._priors(CORPUS.vocabulary)
-    quantities = Quantities.choose(priors, CORPUS, frozenset({"theta", "phi"}), rng)
+    quantities = LabelFree.choose(priors, CORPUS, rng)
     exact = quantities.exact(enumerate_lda(priors, CORPUS), rng)
 
     theta, phi = rng.dirichlet(alpha, (size, 3)), rng.dirichlet([0.5, 1, 2], (size, len(alpha)))
@@ -70,9 +70,11 @@ def test_moments_and_draws_match_importance_sampling_from_the_prior(alpha):
     z = (cumulative[..., :-1] < rng.random((size, CORPUS.n_tokens, 1))).sum(axis=-1)
     weights = phi[np.arange(size)[:, None], z, CORPUS.terms].prod(axis=1)
     weights /= weights.sum()
-    values = quantities.evaluate({"theta": theta, "phi": phi, "z": z})
-    for power, known in [(1, exact.mean), (2, exact.mean**2 + exact.sd**2)]:
-        mean, drawn = weights @ values**power, exact.draws**power
+    found = quantities.evaluate({"theta": theta, "phi": phi, "z": z})
+    values, draws = np.column_stack(list(found.values())), exact.draws.stacked(list(found))[:, 0].T
+    means, sds = np.array([exact.values[name][:2] for name in found]).T
+    for power, known in [(1, means), (2, means**2 + sds**2)]:
+        mean, drawn = weights @ values**power, draws**power
         variance = weights**2 @ (values**power - mean) ** 2
         assert np.abs((known - mean) / np.sqrt(variance))[:-1].max() < 4
         error = np.sqrt(variance + drawn.var(axis=0) / len(drawn))

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 import wordurn as wu
-from wordurn._validation.predictive import mutual_information, repeated_share
+from wordurn._validation.lda.predictive import mutual_information, repeated_share
 
 MODEL = wu.LDA(3, alpha=0.3, beta=0.2)
 TRUTH = MODEL.simulate(80, 40, 150, random_seed=0)

@@ -10,7 +10,7 @@ from scipy import stats
 import wordurn as wu
 from wordurn import testing
 from wordurn._models.lda.transforms import SinhStickBreaking
-from wordurn._validation.lda_slices import toy
+from wordurn._validation.lda.small import toy
 
 CORPUS = wu.Corpus.from_tokens([["a", "b", "a"], [], ["b", "c"]], ids=["x", "empty", "y"])
 PER_TOPIC = wu.LDA(2, alpha=[0.2, 1.5], beta=[[0.01, 2, 0.5], [1, 0.1, 3]])

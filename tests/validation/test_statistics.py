@@ -7,10 +7,19 @@ from scipy import signal, stats
 import wordurn as wu
 from wordurn._validation.calibration import Replicate, coverage_check, rank_check
 from wordurn._validation.check import overall
-from wordurn._validation.comparison import QUANTILES, compare_draws
-from wordurn._validation.draws import Draws, Exact
+from wordurn._validation.comparison import compare_draws
+from wordurn._validation.draws import QUANTILES, Exact, Known, Witness
 
-NORMAL = Exact(np.zeros(1), np.ones(1), {p: stats.norm.ppf([p]) for p in QUANTILES})
+
+def known(*summaries, **options):
+    return Exact("the law", {"x": Known(*summaries, **options)})
+
+
+def witness(values, divergences=0):
+    return Witness("It", {"x": values[..., 0]}, divergences)
+
+
+NORMAL = known(0, 1, quantiles=stats.norm.ppf(QUANTILES))
 
 
 def autoregressive(rng, shape, rho):
@@ -21,8 +30,7 @@ def autoregressive(rng, shape, rho):
 
 
 def verdict(values, reference=NORMAL, false_alarm=0.01, divergences=0):
-    draws = Draws("It", values, divergences)
-    return compare_draws("check", ["x"], draws, reference, false_alarm=false_alarm).verdict
+    return compare_draws("check", witness(values, divergences), reference, false_alarm).verdict
 
 
 def test_false_alarms_stay_under_the_stated_rate_despite_autocorrelation():
@@ -34,9 +42,9 @@ def test_false_alarms_stay_under_the_stated_rate_despite_autocorrelation():
 
 def test_the_smallest_visible_error_is_seen_nine_times_in_ten():
     rng = np.random.default_rng(1)
-    mean_only = Exact(np.zeros(1), np.ones(1), kurtosis=np.full(1, np.inf))
+    mean_only = known(0, 1, kurtosis=np.inf)
     runs = autoregressive(rng, (300, 4, 500, 1), 0.3)
-    checks = [compare_draws("", ["x"], Draws("It", run), mean_only) for run in runs[:20]]
+    checks = [compare_draws("", witness(run), mean_only) for run in runs[:20]]
     error = np.mean([check.smallest_error for check in checks])
     seen = np.mean([verdict(run + error, mean_only) == "disagree" for run in runs])
     assert abs(seen - 0.9) < 3 * np.sqrt(0.9 * 0.1 / 300)
@@ -45,7 +53,7 @@ def test_the_smallest_visible_error_is_seen_nine_times_in_ten():
 @pytest.mark.parametrize("exact", [True, False])
 def test_the_right_mean_with_the_wrong_spread_or_shape_disagrees(exact):
     rng, shape = np.random.default_rng(2), (4, 4000, 1)
-    reference = NORMAL if exact else Draws("Another", rng.normal(size=shape))
+    reference = NORMAL if exact else witness(rng.normal(size=shape))
     assert verdict(rng.normal(size=shape), reference) == "agree"
     assert verdict(0.9 * rng.normal(size=shape), reference) == "disagree"
     assert verdict(rng.exponential(size=shape) - 1, reference) == "disagree"
@@ -54,16 +62,16 @@ def test_the_right_mean_with_the_wrong_spread_or_shape_disagrees(exact):
 def test_a_rare_event_that_never_came_is_a_fault_only_if_it_was_due():
     never = np.zeros((4, 500, 1))
     for rate, expected in [(1e-9, "agree"), (1e-3, "agree"), (0.02, "disagree")]:
-        assert verdict(never, Exact(np.array([rate]), np.sqrt([rate * (1 - rate)]))) == expected
+        assert verdict(never, known(rate, np.sqrt(rate * (1 - rate)))) == expected
     twice = never.copy()
     twice[0, 7] = twice[2, 300] = 1
-    assert verdict(never, Draws("Another", twice)) == "agree"
+    assert verdict(never, witness(twice)) == "agree"
 
 
 def test_long_tails_raise_no_false_alarms():
     rng, law = np.random.default_rng(3), stats.beta(0.01, 5)
-    mean, variance, excess = (np.atleast_1d(x) for x in law.stats("mvk"))
-    exact = Exact(mean, np.sqrt(variance), kurtosis=excess + 3)
+    mean, variance, excess = law.stats("mvk")
+    exact = known(mean, np.sqrt(variance), kurtosis=excess + 3)
     found = [verdict(rng.beta(0.01, 5, (4, 150, 1)), exact) for _ in range(200)]
     assert found.count("disagree") <= stats.binom.isf(0.01, 200, 0.01)
 
@@ -76,12 +84,12 @@ def test_unreliable_draws_neither_pass_nor_fail(shift):
     assert verdict(good, divergences=1) == "inconclusive"
     assert verdict(good + np.array([-1, -1, 1, 1])[:, None, None]) == "inconclusive"
     assert verdict(autoregressive(rng, (1, 4000, 1), 0.99) + shift) == "inconclusive"
-    assert verdict(good, Draws("Another", autoregressive(rng, (4, 100, 1), 0.9))) == "inconclusive"
+    assert verdict(good, witness(autoregressive(rng, (4, 100, 1), 0.9))) == "inconclusive"
 
 
 def test_nothing_checked_is_no_pass():
     assert overall([]) == "inconclusive"
-    assert verdict(np.ones((4, 100, 1)), Exact(np.full(1, np.inf), np.ones(1))) == "inconclusive"
+    assert verdict(np.ones((4, 100, 1)), known(np.inf, 1)) == "inconclusive"
 
 
 def test_a_nan_is_named():
@@ -94,14 +102,12 @@ def test_a_nan_is_named():
 def calibrate(rng, *, bias=0.0, scale=1.0, rho=0.0, count=300, false_alarm=0.01, whole=False):
     truths, draws = rng.normal(size=(count, 2)), autoregressive(rng, (count, 2, 40, 2), rho)
     finish = np.round if whole else np.asarray
-    fits = [
-        Replicate(finish(truth), finish(bias + scale * fit))
-        for truth, fit in zip(truths, draws, strict=True)
-    ]
-    options = {"seed": 0, "false_alarm": false_alarm}
-    return [
-        check("", ["x", "y"], fits, **options).verdict for check in (rank_check, coverage_check)
-    ]
+
+    def named(values):
+        return {"x": finish(values[..., 0]), "y": finish(values[..., 1])}
+
+    fits = list(map(Replicate, map(named, truths), map(named, bias + scale * draws)))
+    return [check("", fits, 0, false_alarm).verdict for check in (rank_check, coverage_check)]
 
 
 @pytest.mark.parametrize(

@@ -11,18 +11,24 @@ from validation.planted import BUGS, Planted
 import wordurn as wu
 from wordurn import testing
 from wordurn._validation.check import COLUMNS
-from wordurn._validation.lda_joint import calibration_checks, geweke_check
-from wordurn._validation.lda_recovery import recovery_check
-from wordurn._validation.lda_suite import sampler_checks
-from wordurn._validation.lda_witnesses import Gibbs, all_variables
-from wordurn._validation.settings import Settings
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda.case import Gibbs
+from wordurn._validation.lda.recovery import recovery_check
+from wordurn._validation.lda.simulated import geweke_check
 
 HYPER = wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5))
 TEXT = wu.Corpus.from_tokens([text.split() for text in ["war army war tax", "tax bank army"] * 20])
 
 
-def validate(sampler, **options):
-    return wu.validate(wu.LDA(3), sampler=sampler, random_seed=0, progressbar=False, **options)
+def validate(sampler, model=None, data=None, **options):
+    """Given as a user's, even our own sampler is spared the slow check of PyMC."""
+    options |= {"sampler": sampler, "random_seed": 0, "progressbar": False}
+    return wu.validate(model or wu.LDA(3), data, **options)
+
+
+@pytest.fixture(scope="module")
+def correct():
+    return validate(Planted())
 
 
 @pytest.mark.parametrize("bug", BUGS)
@@ -30,8 +36,8 @@ def test_the_quick_suite_catches(bug):
     assert validate(Planted(bug)).verdict == "disagree"
 
 
-def test_the_same_sampler_passes_without_its_bug():
-    result = validate(Planted())
+def test_the_same_sampler_passes_without_its_bug(correct):
+    result = correct
     testing.assert_passed(result)
     assert " ".join(c.kind for c in result.checks) == "draws ranks coverage geweke recovery"
     assert result.false_alarm == 0.01
@@ -50,16 +56,16 @@ def test_the_same_sampler_passes_without_its_bug():
     ],
 )
 def test_every_kernel_passes(kernel, model, corpus):
-    checks = sampler_checks(model, corpus, Settings(0), Gibbs(kernel))
+    checks = validate(Gibbs(kernel), model, corpus).checks
     assert [check.verdict for check in checks] == ["agree"] * (5 + (corpus is not None))
 
 
 def test_the_sampler_is_calibrated_under_hyperpriors():
-    settings = Settings(0)
-    checks = sampler_checks(HYPER, None, settings, Gibbs())
+    result = validate(Gibbs(), HYPER)
+    checks = result.checks
     assert [check.verdict for check in checks] == ["agree"] * 4
     assert {"log alpha", "log beta"} <= set(checks[0].table["quantity"])
-    assert "hyperprior" in settings.notes[0]
+    assert "hyperprior" in result.notes[0]
 
 
 def test_a_scale_taken_for_a_rate_fails_geweke():
@@ -68,14 +74,13 @@ def test_a_scale_taken_for_a_rate_fails_geweke():
         options = {"draws": draws, "chains": chains, "random_seed": random_seed}
         return Gibbs()(wrong, corpus, initvals=initvals, **options)
 
-    check = geweke_check(confused, HYPER._priors("abc"), all_variables(HYPER), Settings(0), 0.002)
+    check = geweke_check(confused, HYPER._priors("abc"), Inquiry(0), 0.002)
     assert check.verdict == "disagree"
 
 
 def test_a_hyperprior_left_unsampled_fails_calibration():
-    sampler, variables = Planted(), frozenset({"theta", "phi"})  # it stays at the starting values
-    checks = calibration_checks(sampler, HYPER._priors("abc"), variables, Settings(0), 0.002)
-    assert "disagree" in [check.verdict for check in checks]
+    verdicts = validate(Planted(), HYPER).to_frame()["verdict"]  # It stays at the starting values.
+    assert "disagree" in set(verdicts[["Calibration", "Coverage of 90% intervals"]])
 
 
 def test_a_sampler_that_ignores_the_data_recovers_nothing():
@@ -84,16 +89,16 @@ def test_a_sampler_that_ignores_the_data_recovers_nothing():
         theta = rng.dirichlet([model.alpha] * 3, (*size, corpus.n_documents))
         return {"theta": theta, "phi": rng.dirichlet([model.beta] * corpus.n_terms, (*size, 3))}
 
-    assert recovery_check(prior, Settings(0), 0.002).verdict == "disagree"
+    assert recovery_check(prior, Inquiry(0), 0.002).verdict == "disagree"
 
 
-def test_beating_a_one_sided_bound_is_not_shown_as_a_gap():
+def test_beating_a_one_sided_bound_is_not_shown_as_a_gap(correct):
     table = pd.DataFrame(
         [["fit", "mean", 9.0, 0.0, -3.0, np.inf, 9.0], ["overlap", "mean", -1, 0, -3, np.inf, -1]],
         columns=COLUMNS,
     )
     check = wu.Check("Recovery", "agree", "", 0.01, kind="recovery", table=table)
-    result = dataclasses.replace(validate(Planted()), checks=(check,))
+    result = dataclasses.replace(correct, checks=(check,))
     assert " 1.0 se" in repr(result)
     assert "| at least -3 |" in result.to_markdown()
 

@@ -1,10 +1,8 @@
-"""What the pictures of conjugate models share."""
+"""What the pictures share."""
 
 from matplotlib.axes import Axes
 
-from wordurn._core.errors import InputError
-from wordurn._models.conjugate.base import ConjugateModel
-from wordurn._models.conjugate.display import printable
+from wordurn._core.text import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
@@ -28,8 +26,3 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7, 4)) -> Axes:
 def plain(label: object) -> str:
     """A user's label, which Matplotlib must not read as mathematics."""
     return printable(label).replace("$", r"\$")
-
-
-def require_conjugate(model: object) -> None:
-    if not isinstance(model, ConjugateModel):
-        raise InputError(f"This picture needs a conjugate model, not {type(model).__name__}.")

@@ -2,16 +2,13 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any
 
 import jinja2
 
+from wordurn._core.text import printable
 from wordurn._report.validation_charts import curves, strips
-from wordurn._validation.validation import printable, visible_error
-
-if TYPE_CHECKING:
-    from wordurn._validation.validation import Validation
 
 _ON_GAPS = (
     "A mark is a gap in standard errors, and the grey bar is how far chance may take it, given "
@@ -39,16 +36,10 @@ _HOW_TO_READ = {
 }
 
 
-def render_html(validation: "Validation") -> str:
-    return _environment().get_template("validation.html").render(_context(validation))
-
-
-def render_markdown(validation: "Validation") -> str:
-    return _environment().get_template("validation.md").render(_context(validation))
-
-
-def _context(validation: "Validation") -> dict[str, Any]:
-    return {"result": validation, "how_to_read": _HOW_TO_READ, "strips": strips, "curves": curves}
+def render(template: str, result: Mapping[str, object]) -> str:
+    """`result` is `Validation.to_dict`, but each check has its table, with the column "failed"."""
+    tools = {"how_to_read": _HOW_TO_READ, "strips": strips, "curves": curves}
+    return _environment().get_template(template).render(result=result, **tools)
 
 
 @cache
@@ -64,7 +55,6 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {
         "printable": printable,
         "markdown": _as_markdown_text,
-        "visible_error": visible_error,
         "number": "{:.4g}".format,
         "allowed": _allowed,
         "percent": lambda share: f"{100 * share:.2g}%",

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wordurn._validation.check import Check, outside
-
 _MOST_ROWS, _MOST_PANELS = 12, 12
 _WIDEST_GAP = 12.0  # standard errors; a mark beyond it sits on the edge
 _MARGIN = 3.0
@@ -42,10 +40,10 @@ class Curve:
     failed: bool
 
 
-def strips(check: Check) -> Strips:
+def strips(table: pd.DataFrame, kind: str) -> Strips:
     """Gaps in standard errors or, where all rows share one unit, the values themselves."""
-    table = check.table.assign(failed=outside(check.table))
-    if check.kind in ("coverage", "predictive"):
+    table = table.copy()
+    if kind in ("coverage", "predictive"):
         shown = table[["estimate", "lower", "reference", "upper"]].to_numpy(float)
         low, high = shown.min(), max(shown.max(), shown.min() + 1e-9)
         ticks = np.linspace(low, high, 3)
@@ -76,9 +74,9 @@ def strips(check: Check) -> Strips:
     return Strips(rows, labels, len(groups) - len(rows))
 
 
-def curves(check: Check) -> tuple[list[Curve], int]:
+def curves(table: pd.DataFrame) -> tuple[list[Curve], int]:
     """The worst quantities' ECDFs of ranks less the uniform one, and how many are not shown."""
-    groups = _worst_first(check.table.assign(failed=outside(check.table)))
+    groups = _worst_first(table)
     panels = []
     for unsorted in groups[:_MOST_PANELS]:
         group = unsorted.sort_values("reference")

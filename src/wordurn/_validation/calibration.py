@@ -4,7 +4,7 @@ If the truth is drawn from the prior and the data from the truth, the truth is o
 the posterior, and its rank among independent posterior draws is uniform.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,48 +12,41 @@ import pandas as pd
 from scipy import special, stats
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.parallel import run_tasks
-from wordurn._core.progress import progress
-from wordurn._core.seeds import child_seed, stream
-from wordurn._validation.check import FALSE_ALARM, POWER, Check, judge
-from wordurn._validation.draws import Draws, require_finite
-from wordurn._validation.settings import Settings
+from wordurn._core.errors import InputError
+from wordurn._core.seeds import stream
+from wordurn._validation.check import FALSE_ALARM, POWER, Check, gaps, judge, student_limit, visible
+from wordurn._validation.draws import Quantities
 
 LEAST_REPLICATES = 30
 _LEAST_DRAWS = 7
 _MOST_CORRELATION = 0.1
 _ECDF_POINTS = 19
+_INTERVAL = 0.9
 _TIE = 1e-9  # relative; the truth and the draws may be rounded along different paths
 
 
 @dataclass(frozen=True, eq=False)
 class Replicate:
-    """The true quantities behind one simulated data set, and chain × draw × quantity given it."""
+    """The true quantities behind one simulated data set, and chain × draw of each given it.
 
-    truth: Array
-    draws: Array
+    Numbers are ranked. Coverage is that of the vectors, each pooled over its members, or, where
+    there are none, of the numbers. It is left out unless `intervals` is true.
+    """
+
+    truth: Quantities
+    draws: Quantities
     divergences: int = 0
+    intervals: bool = True
 
-
-def run_replicates[T](
-    label: str, replicate: Callable[[int], T], count: int, settings: Settings
-) -> list[T]:
-    """Call `replicate` with `count` seeds, here or on Dask workers, with the same results."""
-    seeds = [child_seed(settings.seed, label, number) for number in range(count)]
-    # Toy fits spend their time in Python, where threads would only queue for the GIL.
-    with progress(label, count, "fits", shown=settings.progressbar) as advance:
-        return run_tasks(replicate, seeds, cores=1, client=settings.client, advance=advance)
+    def names(self, ndim: int) -> list[str]:
+        return [name for name in self.draws if np.ndim(self.truth[name]) == ndim]
 
 
 def rank_check(
-    name: str,
-    quantities: Sequence[str],
-    replicates: Sequence[Replicate],
-    *,
-    seed: int,
-    false_alarm: float = FALSE_ALARM,
+    name: str, replicates: Sequence[Replicate], seed: int, false_alarm: float = FALSE_ALARM
 ) -> Check:
     """Whether each quantity's ECDF of ranks stays in a band that holds for all at once."""
+    quantities = replicates[0].names(0)
     ranks, kept, worries = _ranks(quantities, replicates, seed)
     count = len(ranks)
     cuts = np.unique(np.round(np.linspace(0, kept + 1, _ECDF_POINTS + 2)))[1:-1]
@@ -81,22 +74,19 @@ def rank_check(
 
 
 def coverage_check(
-    name: str,
-    groups: Sequence[str],
-    replicates: Sequence[Replicate],
-    *,
-    seed: int,
-    prob: float = 0.9,
-    false_alarm: float = FALSE_ALARM,
+    name: str, replicates: Sequence[Replicate], seed: int, false_alarm: float = FALSE_ALARM
 ) -> Check:
     """Whether equal-tailed intervals cover the truth as often as they claim.
 
-    `groups` names each quantity. Quantities of one name are pooled within a replicate, since only
-    replicates are independent. Intervals end at order statistics, so their mass is known exactly.
+    A vector's members are pooled within a replicate, since only replicates are independent.
+    Intervals end at order statistics, so their mass is known exactly.
     """
-    ranks, kept, worries = _ranks(groups, replicates, seed)
+    first = replicates[0]
+    quantities = first.names(1) or first.names(0)
+    groups = np.repeat(quantities, [np.size(first.truth[each]) for each in quantities]).tolist()
+    ranks, kept, worries = _ranks(quantities, replicates, seed)
     count = len(ranks)
-    cut = max(1, round((kept + 1) * (1 - prob) / 2))
+    cut = max(1, round((kept + 1) * (1 - _INTERVAL) / 2))
     mass = 1 - 2 * cut / (kept + 1)
     covered = pd.DataFrame(((ranks >= cut) & (ranks <= kept - cut)).T * 1.0, index=list(groups))
     pooled = covered.groupby(level=0, sort=False)
@@ -106,19 +96,10 @@ def coverage_check(
     # Misses come in clumps, so a run with few of them understates its own variance.
     variance *= np.clip((1 - mass) / np.maximum(1 - mean, 1e-12), 1, sizes)
     error = np.sqrt(variance / count)
-    limit = -special.stdtrit(max(count - 1, 1), false_alarm / (2 * len(shares)))
-    table = pd.DataFrame(
-        {
-            "quantity": shares.index,
-            "statistic": f"coverage of {mass:.0%} intervals",
-            "estimate": mean,
-            "reference": mass,
-            "lower": np.maximum(mass - limit * error, 0),
-            "upper": np.minimum(mass + limit * error, 1),
-            "z": (mean - mass) / error,
-        }
-    )
-    smallest = float(100 * (limit + special.ndtri(POWER)) * np.median(error))
+    limit = student_limit(max(count - 1, 1), false_alarm, len(shares))
+    table = gaps(shares.index, f"coverage of {mass:.0%} intervals", mean, mass, error, limit)
+    table[["lower", "upper"]] = table[["lower", "upper"]].clip(0, 1)
+    smallest = float(100 * np.median(visible(error, limit)))
     verdict, reason = judge(table, worries)
     return Check(name, verdict, reason, false_alarm, smallest, "% coverage", "coverage", table)
 
@@ -127,12 +108,13 @@ def _ranks(
     quantities: Sequence[str], replicates: Sequence[Replicate], seed: int
 ) -> tuple[Array, int, list[str]]:
     """Replicate × quantity ranks among thinned draws, the number of those, and any doubts."""
-    for number, replicate in enumerate(replicates):
-        require_finite(quantities, Draws(f"replicate {number}", replicate.draws))
-    truth = np.array([replicate.truth for replicate in replicates], float)[:, None]
-    draws = np.array([replicate.draws for replicate in replicates], float)
-    step = _thinning(draws)
-    thinned = draws[:, :, ::-step].reshape(len(draws), -1, len(quantities))
+    truth = np.array([np.hstack([r.truth[name] for name in quantities]) for r in replicates], float)
+    draws = np.array([np.dstack([r.draws[name] for name in quantities]) for r in replicates], float)
+    for number in np.flatnonzero(~np.isfinite(draws).all(axis=(1, 2, 3)))[:1]:
+        bad = next(n for n in quantities if not np.isfinite(replicates[number].draws[n]).all())
+        raise InputError(f"In replicate {number}, the draws of {bad} are not all finite.")
+    step, truth = _thinning(draws), truth[:, None]
+    thinned = draws[:, :, ::-step].reshape(len(draws), -1, draws.shape[-1])
     kept = thinned.shape[1]
     tied = np.isclose(thinned, truth, rtol=_TIE, atol=0)
     below = ((thinned < truth) & ~tied).sum(axis=1)

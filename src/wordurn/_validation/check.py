@@ -1,13 +1,18 @@
 """One check and its verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from wordurn._core.arrays import Floats
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
-type Kind = Literal["draws", "geweke", "ranks", "coverage", "recovery", "predictive"]
+type CheckKind = Literal["draws", "geweke", "ranks", "coverage", "recovery", "predictive"]
 
 FALSE_ALARM = 0.01  # of a whole validation; its checks share it
 POWER = 0.9  # the chance of seeing the error that a check calls its smallest visible one
@@ -21,13 +26,27 @@ def _no_rows() -> pd.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """The outcome of one check.
+    """The outcome of one check, as `Validation.checks` holds it.
 
-    `reason` gives the grounds for the verdict. `false_alarm` bounds the chance that a correct
-    sampler gets "disagree". `smallest_error` is the least error, in `error_unit`, that the check
-    would have seen nine times in ten. `table` has a row for each comparison: its `estimate`
-    passes when it lies from `lower` to `upper`, and `z` is its distance from `reference` in
-    standard errors.
+    Attributes
+    ----------
+    name : str
+        What was compared.
+    verdict : {"agree", "disagree", "inconclusive"}
+        The outcome.
+    reason : str
+        The grounds for the verdict.
+    false_alarm : float
+        A bound on the chance that a correct sampler gets "disagree".
+    smallest_error : float
+        The least error that the check would have seen nine times in ten.
+    error_unit : str
+        The unit of `smallest_error`.
+    kind : str
+        The method, which decides how a report draws the check.
+    table : DataFrame
+        A row for each comparison. Its ``estimate`` passes when it lies from ``lower`` to
+        ``upper``, and ``z`` is its distance from ``reference`` in standard errors.
     """
 
     name: str
@@ -36,8 +55,45 @@ class Check:
     false_alarm: float
     smallest_error: float = float("nan")
     error_unit: str = "posterior sd"
-    kind: Kind = "draws"
+    kind: CheckKind = "draws"
     table: pd.DataFrame = field(default_factory=_no_rows, repr=False)
+
+
+# A check that waits to hear its share of the false alarms, which depends on how many there are.
+type Pending = Callable[[float], Check]
+
+
+def decide(pending: Sequence[Pending]) -> tuple[Check, ...]:
+    return tuple(check(FALSE_ALARM / len(pending)) for check in pending)
+
+
+def undecided(name: str, reason: str, false_alarm: float) -> Check:
+    return Check(name, "inconclusive", reason, false_alarm)
+
+
+def student_limit(degrees: ArrayLike, false_alarm: float, comparisons: int) -> Floats:
+    """The gap, in standard errors, that chance gives any of so many comparisons only so often."""
+    return np.asarray(-special.stdtrit(degrees, false_alarm / (2 * comparisons)))
+
+
+def visible(error: Floats, limit: Floats) -> Floats:
+    """The gaps that would pass `limit` with the probability `POWER`."""
+    return np.asarray((limit + special.ndtri(POWER)) * error)
+
+
+def gaps(
+    quantity: Iterable[str],
+    statistic: str | Iterable[str],
+    estimate: Floats | float,
+    reference: Floats | float,
+    error: Floats | float,
+    limit: Floats | float,
+) -> pd.DataFrame:
+    """A table of comparisons, each of which passes within `limit` standard errors."""
+    z = (estimate - reference) / np.where(np.greater(error, 0), error, np.inf)
+    bounds = reference - limit * error, reference + limit * error
+    columns = list(quantity), statistic, estimate, reference, *bounds, z
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 
 def overall(checks: Iterable[Check]) -> Verdict:

@@ -4,19 +4,23 @@ Every statistic is the mean of some function of a draw: the quantity itself, its
 from a centre, or whether it lies below a quantile. One test of means thus serves for all.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._validation.check import FALSE_ALARM, POWER, Check, judge
-from wordurn._validation.draws import Draws, Exact, require_finite
+from wordurn._validation.check import (
+    FALSE_ALARM,
+    Check,
+    gaps,
+    judge,
+    student_limit,
+    undecided,
+    visible,
+)
+from wordurn._validation.draws import QUANTILES, Exact, Known, Witness
 from wordurn._validation.monte_carlo import LEAST_ESS, doubts, estimate
 
-QUANTILES = (0.05, 0.5, 0.95)
 _ROUNDING = 1e-6  # relative; draws may have been stored in single precision
 _LEAST_LENGTH = 8
 
@@ -40,41 +44,39 @@ class _Statistic:
 
 
 def compare_draws(
-    name: str,
-    quantities: Sequence[str],
-    draws: Draws,
-    reference: Exact | Draws,
-    *,
-    false_alarm: float = FALSE_ALARM,
+    name: str, draws: Witness, reference: Exact | Witness, false_alarm: float = FALSE_ALARM
 ) -> Check:
-    """Test every statistic of every quantity, with Bonferroni's allowance for their number."""
-    witnesses = [draws, reference] if isinstance(reference, Draws) else [draws]
+    """Test every statistic of every shared quantity, with Bonferroni's allowance for them all."""
+    quantities = [quantity for quantity in draws.values if quantity in reference.values]
+    if not quantities:
+        return undecided(name, "There was nothing to compare.", false_alarm)
+    witnesses = [draws, reference] if isinstance(reference, Witness) else [draws]
     for witness in witnesses:
-        require_finite(quantities, witness)
-        chains, length, _ = witness.values.shape
+        _, chains, length = witness.stacked(quantities).shape
         if chains * length < LEAST_ESS or (length < _LEAST_LENGTH and not witness.independent):
             reason = (
                 f"{witness.source} has too few draws: {chains} × {length}, and {LEAST_ESS} "
                 f"effective ones are needed, in chains of at least {_LEAST_LENGTH}."
             )
-            return Check(name, "inconclusive", reason, false_alarm)
+            return undecided(name, reason, false_alarm)
 
-    ours = _by_quantity(draws.values)
-    if isinstance(reference, Draws):
-        theirs, independent = _by_quantity(reference.values), reference.independent
+    ours = draws.stacked(quantities)
+    if isinstance(reference, Witness):
+        theirs, independent = reference.stacked(quantities), reference.independent
         pooled = np.hstack([side.reshape(len(side), -1) for side in (ours, theirs)])
         sd = pooled.std(axis=1)
         known = []
         sampled = [_Statistic("mean", np.arange(len(sd)), sd), *_shape_statistics(pooled)]
     else:
-        sd, known, sampled = np.asarray(reference.sd, float), _known_statistics(reference), []
+        exact = [reference.values[quantity] for quantity in quantities]
+        sd, known, sampled = np.array([each.sd for each in exact]), _known_statistics(exact), []
         if reference.draws is not None:
-            theirs, independent = _by_quantity(reference.draws[None]), True
+            theirs, independent = reference.draws.stacked(quantities), True
             known, sampled = known[:1], _shape_statistics(theirs[:, 0])
     statistics = known + sampled
     rows = [(quantities[q], statistic.name) for statistic in statistics for q in statistic.columns]
     if not rows:
-        return Check(name, "inconclusive", "There was nothing to compare.", false_alarm)
+        return undecided(name, "There was nothing to compare.", false_alarm)
     labels = [f"{quantity} ({statistic})" for quantity, statistic in rows]
 
     found = estimate(np.vstack([s.series(ours) for s in statistics]), independent=draws.independent)
@@ -89,7 +91,7 @@ def compare_draws(
     if len(rows) > n_known:
         rest = slice(n_known, None)
         other = estimate(np.vstack([s.series(theirs) for s in sampled]), independent=independent)
-        if isinstance(reference, Draws):
+        if isinstance(reference, Witness):
             worries += doubts(reference.source, labels, other)
         # If the two agree they share one variance, and the run that met the rare event knows it.
         share = found.ess[rest] / (found.ess[rest] + other.ess)
@@ -102,33 +104,24 @@ def compare_draws(
     error = np.sqrt(np.maximum(own_variance, floor) / found.ess + other_error)
     error = np.hypot(error, _ROUNDING * np.maximum(np.abs(target), np.abs(found.mean)))
 
-    limit = -special.stdtrit(degrees, false_alarm / (2 * len(rows)))
-    table = pd.DataFrame(rows, columns=["quantity", "statistic"]).assign(
-        estimate=found.mean,
-        reference=target,
-        lower=target - limit * error,
-        upper=target + limit * error,
-        z=np.divide(found.mean - target, error, out=np.zeros_like(error), where=error > 0),
-    )
+    limit = student_limit(degrees, false_alarm, len(rows))
+    row_quantities, row_statistics = zip(*rows, strict=True)
+    table = gaps(row_quantities, row_statistics, found.mean, target, error, limit)
     scale = sd[statistics[0].columns]
-    visible = ((limit + special.ndtri(POWER)) * error)[: len(scale)][scale > 0] / scale[scale > 0]
-    smallest = float(np.median(visible)) if len(visible) else 0.0
+    seen = visible(error, limit)[: len(scale)][scale > 0] / scale[scale > 0]
+    smallest = float(np.median(seen)) if len(seen) else 0.0
     return Check(name, *judge(table, worries), false_alarm, smallest, table=table)
 
 
-def _by_quantity(values: Array) -> Floats:
-    return np.ascontiguousarray(np.moveaxis(values, -1, 0), dtype=np.float64)
-
-
-def _diverged(draws: Draws) -> str:
-    total = draws.values.shape[0] * draws.values.shape[1]
+def _diverged(draws: Witness) -> str:
+    total = next(iter(draws.values.values())).size
     return f"{draws.source} diverged in {draws.divergences:,} of {total:,} draws."
 
 
-def _known_statistics(exact: Exact) -> list[_Statistic]:
-    mean, variance = np.asarray(exact.mean, float), np.asarray(exact.sd, float) ** 2
+def _known_statistics(exact: list[Known]) -> list[_Statistic]:
+    mean, sd, kurtosis, quantiles = (np.array(column, float) for column in zip(*exact, strict=True))
+    variance = sd**2
     finite = np.isfinite(mean) & np.isfinite(variance)
-    kurtosis = np.broadcast_to(3.0 if exact.kurtosis is None else exact.kurtosis, mean.shape)
     # An indicator's variance follows from its mean.
     has_spread = finite & np.isfinite(kurtosis) & ~np.isclose(variance, mean * (1 - mean), atol=0)
     with np.errstate(invalid="ignore"):
@@ -137,8 +130,8 @@ def _known_statistics(exact: Exact) -> list[_Statistic]:
         _Statistic("mean", np.flatnonzero(finite), mean, mean, variance),
         _Statistic("variance", np.flatnonzero(has_spread), mean, variance, fourth),
     ]
-    for prob, values in (exact.quantiles or {}).items():
-        points, mass = np.asarray(values, float), np.full(len(mean), prob)
+    for prob, points in zip(QUANTILES, quantiles.T, strict=True):
+        mass = np.full(len(mean), prob)
         columns = np.flatnonzero(_resolvable(points))
         statistics.append(_Statistic(_below(prob), columns, points, mass, mass * (1 - mass)))
     return statistics

@@ -1,137 +1,179 @@
-"""Conjugate models: the closed form against MCMC, and calibration on simulated data."""
+"""A conjugate model with its data: what to compare, and what the closed form says it is."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from wordurn._core.errors import InputError
-from wordurn._core.seeds import child_seed
-from wordurn._models.conjugate.base import ConjugateModel
-from wordurn._models.conjugate.hierarchical import Hierarchical
-from wordurn._models.conjugate.mixture import Mixture, PointMass
-from wordurn._validation.calibration import coverage_check, rank_check, run_replicates
-from wordurn._validation.check import COLUMNS, Check, judge
-from wordurn._validation.comparison import compare_draws
-from wordurn._validation.conjugate_case import ConjugateCase
-from wordurn._validation.draws import Draws, count_divergences
-from wordurn._validation.hierarchical_case import HierarchicalCase
-from wordurn._validation.settings import Sampler, Settings
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.seeds import stream
+from wordurn._models.conjugate.base import ConjugateModel, PointMass
+from wordurn._models.conjugate.dirichlet import DirichletPair
+from wordurn._models.conjugate.exact.beliefs import NormalInverseGammaBelief
+from wordurn._models.conjugate.exact.mixtures import Blend
+from wordurn._models.conjugate.likelihood import Likelihood, Observations
+from wordurn._models.conjugate.mixture import Mixture
+from wordurn._models.conjugate.pairs.dirichlet_categorical import DirichletCategorical
+from wordurn._validation.calibration import Replicate
+from wordurn._validation.case import Case
+from wordurn._validation.check import Check, Pending, gaps, judge
+from wordurn._validation.draws import (
+    QUANTILES,
+    Exact,
+    Known,
+    Quantities,
+    Sampled,
+    SamplerFunction,
+    arranged,
+    count_divergences,
+    posterior_variables,
+)
+from wordurn._validation.inquiry import Inquiry
 
-type Case = ConjugateCase | HierarchicalCase
+if TYPE_CHECKING:
+    import pymc as pm
 
-_DRAWS, _TUNE = 1000, 500
-_LONGER = 4
-
-
-def _case(model: Any, data: Any, seed: int) -> Case:
-    if isinstance(model, ConjugateModel):
-        return ConjugateCase.simulated(model, seed) if data is None else ConjugateCase(model, data)
-    if isinstance(model, Hierarchical):
-        simulate = HierarchicalCase.simulated
-        return simulate(model, seed) if data is None else HierarchicalCase(model, data)
-    raise InputError(
-        f"model must be an LDA, a conjugate model or a PyMC model, not {type(model).__name__}."
-    )
+MOST_ELEMENTS = 50
+CHAINS, DRAWS = 8, 5  # of one replicate
+_KURTOSIS_DRAWS = 40_000
+_USUAL_SIZE = 10
 
 
-def compare_conjugate(
-    model: Any, data: Any, settings: Settings, *, pymc_model: Any = None, posterior: Any = None
-) -> list[Check]:
-    case = _case(model, data, settings.seed)
-    if data is None:
-        raise InputError(
-            f"Pass the data to compare on: compare({type(model).__name__}(...), data)."
+def parameter_draws(pair: Likelihood, result: Sampled) -> Floats:
+    """Chain × draw × element. A lone variable is the parameter, whatever its name."""
+    variables, axes = posterior_variables(result), pair._coords()
+    if len(variables) == len(pair._variables) == 1:
+        variables = {pair._variables[0]: next(iter(variables.values()))}
+    parts = [np.asarray(arranged(variables, name, axes), float) for name in pair._variables]
+    return parts[0] if axes else np.stack(parts, axis=-1)
+
+
+class ConjugateCase(Case):
+    """Without `data`, some are simulated."""
+
+    model: ConjugateModel
+
+    def __init__(self, model: ConjugateModel, data: Observations | None, inquiry: Inquiry) -> None:
+        if data is None:
+            trials = None if model._pair._trials_in(np.ones((1, 2))) is None else _USUAL_SIZE
+            data = model.simulate(_USUAL_SIZE, trials=trials, random_seed=inquiry.seed).data
+        self.model, self.observed = model._prepare(data)
+        self.data, self.pair, self.inquiry = data, self.model._pair, inquiry
+        self.posterior = self.model.update(data)
+        # All the elements, or those with the highest prior and posterior means.
+        size = np.maximum(self.model._belief.mean(), self.posterior._belief.mean())
+        self.elements = np.sort(np.argsort(-size, kind="stable")[:MOST_ELEMENTS])
+        form = "p[{}]" if isinstance(self.pair, DirichletPair) else "{}"
+        self.names = [form.format(label) for label in self.pair._elements()[self.elements]]
+        # A chain that must jump between components mixes more slowly.
+        usual = 1000 * (1 + isinstance(model, Mixture)) * (1 + inquiry.thorough)
+        self.pymc_draws = usual, 4 * usual
+
+    def _named(self, values: Floats) -> Quantities:
+        return dict(zip(self.names, np.moveaxis(values[..., self.elements], -1, 0), strict=True))
+
+    def quantities(self, source: str, result: Sampled) -> Quantities:
+        found = self._named(parameter_draws(self.pair, result))
+        if source == "PyMC" and isinstance(self.model, Mixture):  # Only our twin numbers them so.
+            chosen = np.asarray(posterior_variables(result)["component"])
+            found |= {f"component {n}": chosen == n for n in range(len(self.model.components))}
+        return found
+
+    def _exact(self) -> Exact:
+        belief = self.posterior._belief
+        mean, sd = belief.mean()[self.elements], np.sqrt(belief.var()[self.elements])
+        marginals = belief.marginals(self.elements)
+        probs = np.tile(np.array(QUANTILES)[:, None], len(self.names))
+        quantiles = marginals.ppf(probs)
+        quantiles[np.abs(marginals.cdf(quantiles) - probs) > 1e-6] = np.nan  # on an atom
+        rows = map(Known, mean, sd, self._kurtosis(mean, sd), quantiles.T)
+        known = dict(zip(self.names, rows, strict=True))
+        if isinstance(self.posterior, Mixture):
+            for number, weight in enumerate(self.posterior.weights):
+                known[f"component {number}"] = Known(weight, np.sqrt(weight * (1 - weight)))
+        return Exact("the closed form", known)
+
+    def _kurtosis(self, mean: Floats, sd: Floats) -> Floats:
+        """It only sizes the error of a variance, so an estimate will do."""
+        belief, rng = self.posterior._belief, stream(self.inquiry.seed, "kurtosis")
+        size = min(_KURTOSIS_DRAWS, max(200, 20_000_000 // len(self.pair._elements())))
+        batches = [belief.draw(size // 20, rng)[:, self.elements] for _ in range(20)]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            kurtosis = (((np.vstack(batches) - mean) / sd) ** 4).mean(axis=0)
+        for part in Blend.of([belief], np.zeros(1)).parts:
+            if isinstance(part, NormalInverseGammaBelief):
+                kurtosis[part.alpha <= np.array([2, 4])] = np.inf
+        return np.asarray(np.maximum(kurtosis, 1))
+
+    def twins(self) -> dict[str, "pm.Model"]:
+        return {} if isinstance(self.model, PointMass) else {"PyMC": self.model.to_pymc(self.data)}
+
+    def twin_checks(self) -> list[Pending]:
+        return [self._likelihoods] if isinstance(self.model, PointMass) else []
+
+    def _likelihoods(self, false_alarm: float) -> Check:
+        """A point mass leaves nothing to sample, so the data's probabilities are compared."""
+        theirs = float(self.model.to_pymc(self.data).compile_logp()({}))
+        ours = self.model.log_evidence(self.data)
+        margin = 1e-6 * max(1, abs(ours))  # PyMC's differences of log-gammas lose digits
+        table = gaps(["data"], "log probability", theirs, ours, margin, 1).assign(z=0.0)
+        reason = f"The log probability of the data is {theirs:.8g} in PyMC, against {ours:.8g}."
+        name = "PyMC against the closed form"
+        return Check(name, judge(table)[0], reason, 0, margin, "nats", table=table)
+
+    def within_reach(self) -> "ConjugateCase":
+        """Pool rare categories. Sums of a Dirichlet's elements are Dirichlet, so this is exact."""
+        size = len(self.pair._elements())
+        if not isinstance(self.pair, DirichletPair) or size <= MOST_ELEMENTS:
+            return self
+        totals = self.pair._table(self.observed).sum(axis=0)
+        kept = np.sort(np.argsort(-totals, kind="stable")[: MOST_ELEMENTS - 1])
+        pool = np.full(size, len(kept))
+        pool[kept] = np.arange(len(kept))
+        labels = pd.Index([*map(repr, self.pair._elements()[kept].tolist()), "all others"])
+        self.inquiry.notes.append(
+            f"PyMC saw the {len(kept)} most frequent of {size:,} categories, and the rest as one."
         )
-    if pymc_model is None and posterior is None:
-        return [_our_twin(case, settings, settings.false_alarm)]
-    false_alarm = settings.false_alarm / ((pymc_model is not None) + (posterior is not None))
-    checks = []
-    if posterior is not None:
-        checks.append(_judged(case, "Your draws", posterior, settings.seed, false_alarm))
-    if pymc_model is not None:
-        if not pymc_model.free_RVs:
-            raise InputError("pymc_model has no free variables, so there is nothing to sample.")
-        twins = [("Your PyMC model", lambda: pymc_model)]
-        checks.append(_sampled(case, twins, settings, false_alarm, ours=False))
-    return checks
+        if isinstance(self.pair, DirichletCategorical):
+            data: Any = labels[pool[self.observed.astype(int)]]
+        else:
+            data = [np.bincount(pool, row) for row in self.observed]
+        return ConjugateCase(_pooled(self.model, pool, labels), data, self.inquiry)
+
+    def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
+        count = 1000 if self.inquiry.thorough else 200
+        return self.inquiry.repeat("Calibration", partial(self._replicate, sampler), count)
+
+    def _replicate(self, sampler: SamplerFunction | None, seed: int) -> Replicate:
+        """Simulate data like ours from the prior, and draw from the posterior given them."""
+        pair, rng = self.pair, stream(seed, "simulation")
+        truth = self.model._belief.draw(1, rng)[0]
+        size = len(self.observed) or _USUAL_SIZE
+        trials = pair._trials_in(self.observed) if len(self.observed) else pair._trials(None)
+        data = pair._simulate(truth, size, trials, rng)
+        if sampler is None:
+            draws = self.model.update(data)._belief.draw(CHAINS * DRAWS, rng)
+            draws, divergences = draws.reshape(CHAINS, DRAWS, -1), 0
+        else:
+            result = sampler(self.model, data, draws=4 * DRAWS, chains=CHAINS, random_seed=seed)
+            draws, divergences = parameter_draws(pair, result), count_divergences(result)
+        observed, form = pair._read(data), pair._form(None)
+
+        def quantities(values: Floats) -> Quantities:
+            with np.errstate(invalid="ignore"):
+                logs = np.apply_along_axis(pair._log_likelihood, -1, values, observed, form)
+            # A probability that has rounded to 0 or 1 can make the data impossible.
+            return self._named(values) | {"log likelihood": np.fmax(logs, -1e300)}
+
+        return Replicate(quantities(truth), quantities(draws), divergences)
 
 
-def validate_conjugate(
-    model: Any, data: Any, settings: Settings, *, sampler: Sampler | None = None
-) -> list[Check]:
-    case, false_alarm = _case(model, data, settings.seed), settings.false_alarm / 3
-    if data is None:
-        settings.notes.append("No data were given, so the comparison is on simulated ones.")
-    if sampler is None:
-        first = _our_twin(case, settings, false_alarm)
-    else:
-        draws, seed = _DRAWS * (_LONGER if settings.thorough else 1), settings.seed
-        result = sampler(case.model, case.data, draws=draws, chains=4, random_seed=seed)
-        first = _judged(case, "Your sampler", result, seed, false_alarm)
-    count = 1000 if settings.thorough else 200
-    replicates = run_replicates("Calibration", partial(case.replicate, sampler), count, settings)
-    names, seed = case.calibration_names(), settings.seed
-    return [
-        first,
-        rank_check("Calibration", names, replicates, seed=seed, false_alarm=false_alarm),
-        coverage_check("Coverage", names, replicates, seed=seed, false_alarm=false_alarm),
-    ]
-
-
-def _judged(
-    case: Case, source: str, result: Any, seed: int, false_alarm: float, *, ours: bool = False
-) -> Check:
-    names, values, reference = case.comparison(result, seed, ours=ours)
-    draws = Draws(source, values, count_divergences(result))
-    name = f"{source} against {case.reference_name}"
-    return compare_draws(name, names, draws, reference, false_alarm=false_alarm)
-
-
-def _our_twin(case: Case, settings: Settings, false_alarm: float) -> Check:
-    case = case.fit_for_pymc(settings.notes)
-    if isinstance(case.model, PointMass):
-        return _likelihoods(case.model, case.data)
-    return _sampled(case, case.twins(), settings, false_alarm, ours=True)
-
-
-def _sampled(
-    case: Case, twins: list[tuple[str, Any]], settings: Settings, false_alarm: float, *, ours: bool
-) -> Check:
-    """Run each twin until one converges. If none does, run the last again, with more care."""
-    from wordurn._validation.pymc_sampling import sample_pymc
-
-    # A chain that must jump between components mixes more slowly.
-    usual = _DRAWS * (2 if isinstance(case.model, Mixture) else 1) * (1 + settings.thorough)
-    attempts = [(twin, settings.draws or usual, 0.9) for twin in twins]
-    if settings.draws is None:
-        attempts.append((twins[-1], usual * _LONGER, 0.99))
-    for number, ((source, build), draws, target_accept) in enumerate(attempts):
-        result = sample_pymc(
-            build(),
-            draws=draws,
-            tune=max(_TUNE, min(draws // 4, 2000)) if settings.tune is None else settings.tune,
-            chains=settings.chains,
-            random_seed=child_seed(settings.seed, "pymc", number),
-            progressbar=settings.progressbar,
-            target_accept=target_accept,
-        )
-        check = _judged(case, source, result, settings.seed, false_alarm, ours=ours)
-        if check.verdict != "inconclusive":
-            break
-        if number + 1 < len(attempts):
-            settings.notes.append(f"A run was set aside. {check.reason}")
-    return check
-
-
-def _likelihoods(model: PointMass, data: Any) -> Check:
-    """A point mass leaves nothing to sample, so its witnesses compare the data's probability."""
-    theirs = float(model.to_pymc(data).compile_logp()({}))
-    ours = model.update(data).log_evidence(data)
-    margin = 1e-6 * max(1, abs(ours))  # PyMC's differences of log-gammas lose digits
-    row = ("data", "log probability", theirs, ours, ours - margin, ours + margin, 0.0)
-    table = pd.DataFrame([row], columns=list(COLUMNS))
-    reason = f"The log probability of the data is {theirs:.8g} in PyMC, against {ours:.8g}."
-    return Check(
-        "PyMC against the closed form", judge(table)[0], reason, 0, margin, "nats", table=table
-    )
+def _pooled(model: Any, pool: Array, labels: pd.Index) -> ConjugateModel:
+    if isinstance(model, Mixture):
+        return Mixture([_pooled(part, pool, labels) for part in model.components], model.weights)
+    if isinstance(model, PointMass):
+        return _pooled(model.model, pool, labels).at(np.bincount(pool, model._point))
+    pooled: ConjugateModel = replace(model, alpha=np.bincount(pool, model.alpha), categories=labels)
+    return pooled

@@ -17,8 +17,7 @@ from scipy import special
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.errors import InputError
-
-type Values = dict[str, Array]
+from wordurn._validation.draws import Quantities
 
 # These graphs are small and run on whole batches, so compiling them would not pay.
 _INTERPRETED = Mode(linker="py", optimizer=None)
@@ -51,11 +50,11 @@ class Declared:
         widest = max(max(shape, default=1) for shape in self.shapes.values())
         self._batch = max(1, _BATCH_CELLS // (widest * sum(map(math.prod, self.shapes.values()))))
 
-    def prior_draws(self, count: int, *, seed: int) -> Values:
+    def prior_draws(self, count: int, *, seed: int) -> Quantities:
         drawn = pm.draw(self.model.basic_RVs, draws=count + 1, random_seed=seed, mode=_INTERPRETED)
         return {name: values[:count] for name, values in zip(self.names, drawn, strict=True)}
 
-    def log_terms(self, values: Values) -> Values:
+    def log_terms(self, values: Quantities) -> Quantities:
         """Each variable's and Potential's log-density, as draw × element. Data may be left out."""
         count = len(values[self.tables[0]])
         known = {name: np.asarray(data)[None] for name, data in self.data.items()} | values
@@ -74,7 +73,7 @@ class Declared:
             for name, parts in zip(names, zip(*batches, strict=True), strict=True)
         }
 
-    def log_density(self, values: Values) -> Floats:
+    def log_density(self, values: Quantities) -> Floats:
         return np.asarray(sum(terms.sum(axis=1) for terms in self.log_terms(values).values()))
 
     def is_beta(self, name: str) -> bool:
@@ -86,19 +85,19 @@ def _interpret(inputs: list[Any], outputs: list[Any]) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Enumeration:
+class ListedStates:
     """Every possible state, its log p(state, data), and each table's Dirichlet given it."""
 
     declared: Declared
-    states: Values
+    states: Quantities
     log_joint: Floats
-    concentrations: Values
+    concentrations: Quantities
 
     @property
     def probabilities(self) -> Floats:
         return np.asarray(special.softmax(self.log_joint))
 
-    def draw(self, count: int, rng: np.random.Generator) -> Values:
+    def draw(self, count: int, rng: np.random.Generator) -> Quantities:
         """Independent draws from the posterior."""
         chosen = rng.choice(len(self.log_joint), count, p=self.probabilities)
         tables = {name: draw_dirichlet(rng, a[chosen]) for name, a in self.concentrations.items()}
@@ -106,7 +105,7 @@ class Enumeration:
         return states | _as_declared(self.declared, tables)
 
 
-def _as_declared(declared: Declared, tables: Values) -> Values:
+def _as_declared(declared: Declared, tables: Quantities) -> Quantities:
     below_one = np.nextafter(1, 0)
     return {
         name: np.minimum(rows[..., 1], below_one) if declared.is_beta(name) else rows
@@ -114,7 +113,7 @@ def _as_declared(declared: Declared, tables: Values) -> Values:
     }
 
 
-def enumerate_states(declared: Declared, widths: dict[str, int]) -> Enumeration | None:
+def enumerate_states(declared: Declared, widths: dict[str, int]) -> ListedStates | None:
     """Sum over the latent variables, which take `widths` values each; None if that is too much.
 
     Given a state, a conjugate model's log-density is c + Σ (a - 1) log t over the cells t of its
@@ -156,10 +155,10 @@ def enumerate_states(declared: Declared, widths: dict[str, int]) -> Enumeration 
         log_beta = special.gammaln(a).sum(axis=-1) - special.gammaln(a.sum(axis=-1))
         log_joint = log_joint + log_beta.reshape(len(possible), -1).sum(axis=1)
     kept = {name: values[possible] for name, values in states.items()}
-    return Enumeration(declared, kept, log_joint, concentrations)
+    return ListedStates(declared, kept, log_joint, concentrations)
 
 
-def _split(columns: Array, shapes: dict[str, tuple[int, ...]]) -> Values:
+def _split(columns: Array, shapes: dict[str, tuple[int, ...]]) -> Quantities:
     ends = np.cumsum([0, *map(math.prod, shapes.values())])
     return {
         name: columns[:, start:stop].reshape(len(columns), *shape)

@@ -1,43 +1,71 @@
-"""Draws of named scalar quantities, and how far they can be trusted."""
+"""Draws from anywhere, and the named quantities that witnesses are compared on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
+
+QUANTILES = (0.05, 0.5, 0.95)
+
+type Sampled = xr.DataTree | xr.Dataset | Mapping[str, ArrayLike]  # arrays are (chain, draw, ...)
+type Quantities = dict[str, Array]
+
+
+class SamplerFunction(Protocol):
+    """Returns `draws` posterior draws from each of `chains` chains."""
+
+    def __call__(
+        self, model: Any, data: Any, /, *, draws: int, chains: int, random_seed: int
+    ) -> Sampled: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
-    """`values` is chain × draw × quantity. `independent` vouches for no autocorrelation."""
+class Witness:
+    """Each quantity is chain × draw. `independent` vouches for no autocorrelation."""
 
     source: str
-    values: Array
+    values: Quantities
     divergences: int = 0
     independent: bool = False
+
+    def stacked(self, names: Sequence[str]) -> Array:
+        """Quantity × chain × draw."""
+        values = np.array([self.values[name] for name in names], np.float64)
+        if not (finite := np.isfinite(values)).all():
+            quantity, chain, draw = map(int, np.unravel_index(np.argmin(finite), finite.shape))
+            raise InputError(
+                f"{self.source} gives {values[quantity, chain, draw]} for {names[quantity]} "
+                f"in chain {chain}, draw {draw}."
+            )
+        return values
+
+
+class Known(NamedTuple):
+    """A quantity's exact summaries. One that is infinite or NaN is not compared."""
+
+    mean: float
+    sd: float
+    kurtosis: float = 3.0  # keeps the test of spread honest under long tails
+    quantiles: Sequence[float] = (np.nan,) * len(QUANTILES)
 
 
 @dataclass(frozen=True, eq=False)
 class Exact:
-    """Known moments of each quantity. An infinite or NaN moment is not compared.
+    """Where only independent `draws` are to be had, they stand in for kurtosis and quantiles."""
 
-    `quantiles` maps a probability to each quantity's quantile, NaN where it is discrete.
-    `kurtosis` (3 for a normal) keeps the test of spread honest under long tails. Where only
-    independent `draws` (draw × quantity) are to be had, they stand in for both.
-    """
-
-    mean: Floats
-    sd: Floats
-    quantiles: Mapping[float, Floats] | None = None
-    kurtosis: Floats | None = None
-    draws: Array | None = None
+    source: str
+    values: Mapping[str, Known]
+    draws: Witness | None = None
 
 
-def posterior_variables(result: Any) -> dict[str, xr.DataArray]:
+def posterior_variables(result: object) -> dict[str, xr.DataArray]:
     """The variables of a DataTree, a Dataset or a mapping of arrays, chain and draw first."""
     if isinstance(result, xr.DataTree):
         result = (result["posterior"] if "posterior" in result.children else result).to_dataset()
@@ -64,23 +92,36 @@ def posterior_variables(result: Any) -> dict[str, xr.DataArray]:
     return variables
 
 
-def count_divergences(result: Any) -> int:
+def arranged(
+    variables: Mapping[str, xr.DataArray], name: str, axes: Mapping[str, pd.Index]
+) -> xr.DataArray:
+    """Chain × draw × `axes`: by our names and labels where the draws use them, or by position."""
+    if name not in variables:
+        raise InputError(
+            f"The draws lack {name}: they need a variable named {name!r}, but have "
+            f"{list(variables)}."
+        )
+    draws, shape = variables[name], tuple(map(len, axes.values()))
+    if draws.dims[2:] != tuple(axes) and set(draws.dims[2:]) == set(axes):
+        draws = draws.transpose("chain", "draw", *axes)
+    if draws.shape[2:] != shape:
+        raise InputError(
+            f"Each draw of {name} must have the shape {shape} "
+            f"({' × '.join(axes) or 'a number'}), not {draws.shape[2:]}."
+        )
+    for dim, (our_dim, ours) in zip(draws.dims[2:], axes.items(), strict=True):
+        theirs = draws.indexes.get(dim)
+        if theirs is None or theirs.equals(ours) or not (theirs.is_unique and ours.is_unique):
+            continue
+        merely_numbered = dim != our_dim and theirs.equals(pd.RangeIndex(len(ours)))
+        if not merely_numbered and ours.isin(theirs).all():
+            draws = draws.isel({dim: theirs.get_indexer(ours)})
+    return draws
+
+
+def count_divergences(result: object) -> int:
     """The divergent transitions that a DataTree records. Other results record none."""
     if not isinstance(result, xr.DataTree) or "sample_stats" not in result.children:
         return 0
     stats = result["sample_stats"].to_dataset()
     return int(stats["diverging"].sum()) if "diverging" in stats else 0
-
-
-def require_finite(names: Sequence[str], draws: Draws) -> None:
-    if draws.values.ndim != 3 or draws.values.shape[2] != len(names):
-        raise InputError(
-            f"The draws of {draws.source} must be chain × draw × {len(names)} quantities, "
-            f"but have the shape {draws.values.shape}."
-        )
-    if not (finite := np.isfinite(draws.values)).all():
-        chain, draw, quantity = map(int, np.unravel_index(np.argmin(finite), finite.shape))
-        raise InputError(
-            f"{draws.source} gives {draws.values[chain, draw, quantity]} for {names[quantity]} "
-            f"in chain {chain}, draw {draw}."
-        )

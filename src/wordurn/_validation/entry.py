@@ -5,29 +5,45 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._models.conjugate.base import ConjugateModel
+from wordurn._models.conjugate.hierarchical import Hierarchical
+from wordurn._models.conjugate.likelihood import Observations
 from wordurn._models.lda.model import LDA
 from wordurn._topics.fit import Fit
-from wordurn._validation.check import Check
-from wordurn._validation.lda_compare import compare_lda
-from wordurn._validation.lda_suite import validate_lda
-from wordurn._validation.predictive import predictive_checks
-from wordurn._validation.settings import Sampler, Settings
+from wordurn._validation.case import Case
+from wordurn._validation.check import Pending, decide
+from wordurn._validation.conjugate import ConjugateCase
+from wordurn._validation.draws import Sampled, SamplerFunction
+from wordurn._validation.hierarchical import HierarchicalCase
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda.case import LdaCase, ToyCase
+from wordurn._validation.lda.draws import sufficient_names
+from wordurn._validation.lda.predictive import predictive_checks
+from wordurn._validation.lda.small import small_size
+from wordurn._validation.suite import cross_check, full_suite
 from wordurn._validation.validation import Validation
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from wordurn._models.declared.collapsed import CollapsedModel
+
+type AnyModel = LDA | ConjugateModel | Hierarchical | CollapsedModel | pm.Model
 
 
 def compare(
-    model: Any,
-    data: Any = None,
+    model: AnyModel,
+    data: Observations | None = None,
     *,
-    pymc_model: Any = None,
-    posterior: Any = None,
+    pymc_model: "pm.Model | None" = None,
+    posterior: "Sampled | Fit | None" = None,
     max_tokens: int | None = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -38,22 +54,49 @@ def compare(
 ) -> Validation:
     """Cross-check the exact answer, our sampler and PyMC on one data set.
 
-    Args:
-        model: An `LDA`, a conjugate model, or a PyMC model that `collapse` covers.
-        data: Its corpus or observations. A PyMC model holds its own.
-        pymc_model: Your own declaration of the model and data, to test in place of ours.
-        posterior: Draws from anywhere to test: a DataTree, a Dataset, or a mapping from names to
-            (chain, draw, ...) arrays.
-        max_tokens: For LDA, compare on a slice of at most this many tokens. By default a corpus
-            of over 100 tokens is cut to a slice that can be enumerated.
-        draws: PyMC's draws a chain. By default, enough for a verdict, within a limit.
-        tune: PyMC's tuning steps.
-        chains: PyMC's chains.
-        cores: The most threads to use. The result does not depend on it.
-        random_seed: Fixes the result, which records it, given or not.
-        progressbar: Show progress on standard error.
+    Parameters
+    ----------
+    model : LDA, ConjugateModel, Hierarchical or pymc.Model
+        The model. One declared in PyMC must be one that `collapse` covers.
+    data : Corpus or array_like, optional
+        Its corpus or observations. A PyMC model holds its own.
+    pymc_model : pymc.Model, optional
+        Your own declaration of the model and data, to test in place of ours.
+    posterior : Fit, DataTree, Dataset or mapping, optional
+        Draws from anywhere, to test. A mapping takes names to (chain, draw, ...) arrays.
+    max_tokens : int, optional
+        For LDA, compare on a slice of at most this many tokens. By default a corpus of over 100
+        tokens is cut to a slice that can be enumerated.
+    draws : int, optional
+        PyMC's draws a chain. By default, enough for a verdict, within a limit.
+    tune : int, optional
+        PyMC's tuning steps.
+    chains : int, default 4
+        PyMC's chains.
+    cores : int, optional
+        The most threads to use. The result does not depend on it.
+    random_seed : int or numpy.random.Generator, optional
+        Fixes the result, which records it, given or not.
+    progressbar : bool, default True
+        Show progress on standard error.
+
+    Returns
+    -------
+    Validation
+        The checks and their verdict.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> coin, flips = wu.BetaBernoulli(1, 1), [1, 0, 1, 1]
+    >>> right = coin.update(flips).to_datatree(random_seed=1)
+    >>> wu.compare(coin, flips, posterior=right, random_seed=1).verdict
+    'agree'
+    >>> wrong = coin.update(flips[1:]).to_datatree(random_seed=1)
+    >>> wu.compare(coin, flips, posterior=wrong, random_seed=1).verdict
+    'disagree'
     """
-    settings = Settings(
+    inquiry = Inquiry(
         seed=resolve_seed(random_seed),
         draws=None if draws is None else checks.whole_number("draws", draws, least=1),
         tune=None if tune is None else checks.whole_number("tune", tune),
@@ -63,36 +106,37 @@ def compare(
     )
     if pymc_model is not None and not _is_pymc(pymc_model):
         raise InputError(f"pymc_model must be a pm.Model, not {type(pymc_model).__name__}.")
-    if isinstance(posterior, Fit):
-        posterior = posterior.to_datatree()
+    if pymc_model is not None and not pymc_model.free_RVs:
+        raise InputError("pymc_model has no free variables, so there is nothing to sample.")
+    given = posterior.to_datatree() if isinstance(posterior, Fit) else posterior
     if max_tokens is not None:
         max_tokens = checks.whole_number("max_tokens", max_tokens, least=2)
-    given = {"pymc_model": pymc_model, "posterior": posterior}
 
-    def run() -> list[Check]:
+    def run() -> list[Pending]:
         if isinstance(model, LDA):
-            return compare_lda(model, data, settings, **given, max_tokens=max_tokens)
-        _refuse("only LDA", max_tokens=max_tokens)
-        if _is_declared(model):
-            from wordurn._validation.collapsed import compare_collapsed
+            case: Case = _lda_case(model, data, inquiry, pymc_model, given, max_tokens)
+        else:
+            _refuse("only LDA", max_tokens=max_tokens)
+            if _is_declared(model):
+                _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
+            elif data is None and isinstance(model, ConjugateModel | Hierarchical):
+                name = type(model).__name__
+                raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
+            case = _case(model, data, inquiry)
+        return cross_check(case, pymc_model, given)
 
-            _refuse("no PyMC model, which holds its own data", data=data, pymc_model=pymc_model)
-            return compare_collapsed(model, settings, posterior=posterior)
-        from wordurn._validation.conjugate import compare_conjugate
-
-        return compare_conjugate(model, data, settings, **given)
-
+    objects = {"pymc_model": pymc_model, "posterior": posterior}
     options = {"max_tokens": max_tokens, "draws": draws, "tune": tune}
     options["chains"] = None if chains == 4 else chains
-    command = _call("compare", model, data, given, options, settings.seed)
-    return _timed(f"Cross-check of {_name(model)}", command, settings, run)
+    command = _call("compare", model, data, objects, options, inquiry.seed)
+    return _timed(f"Cross-check of {_name(model)}", command, inquiry, run)
 
 
 def validate(
-    model: Any,
-    data: Any = None,
+    model: AnyModel,
+    data: Observations | None = None,
     *,
-    sampler: Sampler | None = None,
+    sampler: SamplerFunction | None = None,
     size: str = "quick",
     kernel: str = "auto",
     cores: int | None = None,
@@ -102,21 +146,52 @@ def validate(
 ) -> Validation:
     """Put a sampler through the whole suite: exact answers, calibration, Geweke's test and more.
 
-    Args:
-        model: An `LDA`, a conjugate model, or a PyMC model that `collapse` covers.
-        data: Optional. For LDA, a slice of this corpus is checked beside the simulated ones.
-        sampler: Your own function, to test in place of ours. It is called as
-            `sampler(model, data, draws=..., chains=..., random_seed=...)`, must take its priors
-            from that `model`, and returns what `compare` takes as `posterior`. For Geweke's test
-            of LDA it must also take `initvals`, each token's starting topic.
-        size: "quick" or "thorough".
-        kernel: For LDA, the kernel to test.
-        cores: The most threads to use. The result does not depend on it.
-        client: A Dask client, whose workers then run the replicates, with the same result.
-        random_seed: Fixes the result, which records it, given or not.
-        progressbar: Show progress on standard error.
+    Parameters
+    ----------
+    model : LDA, ConjugateModel, Hierarchical or pymc.Model
+        The model. One declared in PyMC must be one that `collapse` covers.
+    data : Corpus or array_like, optional
+        Your own data, to check beside simulated data.
+    sampler : callable, optional
+        Your own function, to test in place of ours. It is called as
+        ``sampler(model, data, draws=..., chains=..., random_seed=...)``, must take its priors from
+        that `model`, and returns what `compare` takes as `posterior`. For Geweke's test of LDA it
+        must also take ``initvals``, each token's starting topic.
+    size : {"quick", "thorough"}, default "quick"
+        The thorough suite sees smaller errors.
+    kernel : str, default "auto"
+        For LDA, the kernel to test.
+    cores : int, optional
+        The most threads to use. The result does not depend on it.
+    client : dask.distributed.Client, optional
+        Its workers then run the replicates, with the same result.
+    random_seed : int or numpy.random.Generator, optional
+        Fixes the result, which records it, given or not.
+    progressbar : bool, default True
+        Show progress on standard error.
+
+    Returns
+    -------
+    Validation
+        The checks and their verdict.
+
+    References
+    ----------
+    Geweke (2004), Getting it right, Journal of the American Statistical Association 99.
+
+    Talts and others (2018), Validating Bayesian inference algorithms with simulation-based
+    calibration, arXiv:1804.06788.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> def forgets_the_data(model, data, *, draws, chains, random_seed):
+    ...     return {"p": model.draw(chains * draws, random_seed=random_seed).reshape(chains, draws)}
+    >>> coin = wu.BetaBernoulli(1, 1)
+    >>> wu.validate(coin, sampler=forgets_the_data, random_seed=1, progressbar=False).verdict
+    'disagree'
     """
-    settings = Settings(
+    inquiry = Inquiry(
         seed=resolve_seed(random_seed),
         cores=resolve_cores(cores),
         progressbar=progressbar,
@@ -128,22 +203,18 @@ def validate(
         _refuse("only our own sampler", kernel=chosen_kernel)
         _check_sampler(sampler)
 
-    def run() -> list[Check]:
+    def run() -> list[Pending]:
         if isinstance(model, LDA):
-            return validate_lda(model, data, settings, sampler=sampler, kernel=kernel)
+            corpus: Any = data  # The model refuses what is no corpus.
+            return full_suite(ToyCase(model, corpus, inquiry, kernel), sampler)
         _refuse("only LDA", kernel=chosen_kernel)
-        if _is_declared(model):
-            from wordurn._validation.collapsed import validate_collapsed
-
-            _refuse("no PyMC model, which holds its own data", data=data)
-            return validate_collapsed(model, settings, sampler=sampler)
-        from wordurn._validation.conjugate import validate_conjugate
-
-        return validate_conjugate(model, data, settings, sampler=sampler)
+        if data is None and not _is_declared(model):
+            inquiry.notes.append("No data were given, so the comparison is on simulated ones.")
+        return full_suite(_case(model, data, inquiry), sampler)
 
     options = {"size": size, "kernel": chosen_kernel}
-    command = _call("validate", model, data, {"sampler": sampler}, options, settings.seed)
-    return _timed(f"{size.capitalize()} validation of {_name(model)}", command, settings, run)
+    command = _call("validate", model, data, {"sampler": sampler}, options, inquiry.seed)
+    return _timed(f"{size.capitalize()} validation of {_name(model)}", command, inquiry, run)
 
 
 def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = True) -> Validation:
@@ -151,14 +222,67 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
 
     Here "disagree" faults the model and not the sampler, and real text nearly always earns it.
     The tables say by how much, and in which topics.
+
+    Parameters
+    ----------
+    fit : Fit
+        A fit of at least 10 draws a chain.
+    random_seed : int or numpy.random.Generator, optional
+        Fixes the result, which records it, given or not.
+    progressbar : bool, default True
+        Show progress on standard error.
+
+    Returns
+    -------
+    Validation
+        The checks and their verdict.
+
+    References
+    ----------
+    Mimno and Blei (2011), Bayesian checking for topic models, EMNLP.
     """
     if not isinstance(fit, Fit):
         raise InputError(f"fit must be the result of LDA.sample, not {type(fit).__name__}.")
-    settings = Settings(seed=resolve_seed(random_seed), progressbar=progressbar)
+    inquiry = Inquiry(seed=resolve_seed(random_seed), progressbar=progressbar)
     title = f"Posterior predictive checks of {_name(fit.model)}"
-    command = f"wu.check_fit(fit, random_seed={settings.seed})"
-    result = _timed(title, command, settings, lambda: predictive_checks(fit, settings))
+    command = f"wu.check_fit(fit, random_seed={inquiry.seed})"
+    result = _timed(title, command, inquiry, lambda: predictive_checks(fit, inquiry))
     return replace(result, _subject="fit")
+
+
+def _case(model: AnyModel, data: Observations | None, inquiry: Inquiry) -> Case:
+    if isinstance(model, ConjugateModel):
+        return ConjugateCase(model, data, inquiry)
+    if isinstance(model, Hierarchical):
+        return HierarchicalCase(model, data, inquiry)
+    if not _is_declared(model):
+        raise InputError(
+            f"model must be an LDA, a conjugate model or a PyMC model, not {type(model).__name__}."
+        )
+    from wordurn._validation.declared_case import DeclaredCase
+
+    _refuse("no PyMC model, which holds its own data", data=data)
+    return DeclaredCase(model, inquiry)
+
+
+def _lda_case(
+    model: LDA,
+    corpus: Any,
+    inquiry: Inquiry,
+    pymc_model: "pm.Model | None",
+    posterior: Sampled | None,
+    max_tokens: int | None,
+) -> LdaCase:
+    case = LdaCase(model, corpus, inquiry)
+    if pymc_model is not None:
+        sufficient_names(pymc_model.named_vars, "pymc_model")
+    if pymc_model is not None or posterior is not None:
+        if max_tokens is not None:
+            raise InputError("pymc_model and posterior describe the whole corpus: omit max_tokens.")
+        return case
+    if max_tokens is None:
+        return case.sliced(small_size(case.priors)) if case.is_large else case
+    return case.sliced(max_tokens) if corpus.n_tokens > max_tokens else case
 
 
 def _check_sampler(sampler: object) -> None:
@@ -174,13 +298,13 @@ def _check_sampler(sampler: object) -> None:
 
 
 def _timed(
-    title: str, command: str, settings: Settings, run: Callable[[], list[Check]]
+    title: str, command: str, inquiry: Inquiry, run: Callable[[], list[Pending]]
 ) -> Validation:
     start = time.perf_counter()
     with whole_results_only():
-        found = tuple(run())
+        found = decide(run())
     seconds = time.perf_counter() - start
-    return Validation(title, found, tuple(settings.notes), settings.seed, command, seconds)
+    return Validation(title, found, tuple(inquiry.notes), inquiry.seed, command, seconds)
 
 
 def _is_pymc(value: object) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from arviz_stats.base import array_stats
 
 from wordurn._core.arrays import Floats
+from wordurn._validation.check import gaps, student_limit, visible
 
 LEAST_ESS = 200
 WORST_RHAT = 1.05  # the largest of hundreds of R-hats, so looser than the 1.01 usual for one
@@ -80,3 +82,19 @@ def doubts(source: str, labels: Sequence[str], found: Estimate) -> list[str]:
             "are needed."
         ]
     return []
+
+
+def paired_means(
+    quantities: Sequence[str], values: Floats, references: Floats, false_alarm: float
+) -> tuple[pd.DataFrame, Floats]:
+    """Student's test that independent replicate × quantity `values` average as `references` do.
+
+    Also returns each quantity's smallest visible difference.
+    """
+    found = estimate((values - references).T[:, None], independent=True)
+    reference = references.mean(axis=0)
+    error = np.sqrt(found.variance_at(np.zeros(len(quantities))) / found.size)
+    error = np.hypot(error, 1e-6)  # below this, two statistics differ by rounding alone
+    limit = student_limit(found.degrees, false_alarm, len(quantities))
+    table = gaps(quantities, "mean", reference + found.mean, reference, error, limit)
+    return table, visible(error, limit)

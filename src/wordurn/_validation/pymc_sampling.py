@@ -1,7 +1,6 @@
 """Run PyMC's own samplers without their chatter."""
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, cast
 
 import pymc as pm
@@ -18,7 +17,6 @@ def sample_pymc(
     chains: int,
     random_seed: int,
     progressbar: bool = False,
-    var_names: Sequence[str] | None = None,
     target_accept: float = 0.9,
     step: Any = None,
 ) -> xr.DataTree:
@@ -41,7 +39,6 @@ def sample_pymc(
             random_seed=random_seed,
             quiet=True,
             step=step,
-            var_names=var_names,
             nuts_sampler="pymc",
             compute_convergence_checks=False,
             callback=lambda trace, draw: advance(1),

@@ -2,7 +2,6 @@
 
 import json
 import platform
-import re
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,7 +14,9 @@ import pandas as pd
 
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, writable, write_text
-from wordurn._validation.check import Check, Verdict, overall
+from wordurn._core.text import printable
+from wordurn._report.validation import render
+from wordurn._validation.check import Check, Verdict, outside, overall
 
 _PACKAGES = ("wordurn", "pymc", "pytensor", "arviz-stats", "numba", "numpy", "scipy")
 _HEADLINES = {
@@ -26,7 +27,6 @@ _HEADLINES = {
     ("fit", "disagree"): "The corpus differs from those that the fitted model would write.",
     ("fit", "inconclusive"): "The fit has too few draws to tell how well the model describes it.",
 }
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _SUFFIXES = (".html", ".json", ".md")
 
 
@@ -36,9 +36,26 @@ def _versions() -> dict[str, str]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """Checks and their joint verdict. It prints as a table, and is true only if it passed.
+    """Checks and their joint verdict, from `compare`, `validate` or `check_fit`.
 
-    `notes` say what was left out or cut down. `command` repeats the run.
+    It prints as a table, and is true only if it passed.
+
+    Attributes
+    ----------
+    title : str
+        What was checked.
+    checks : tuple of Check
+        Each with its own verdict and comparisons.
+    notes : tuple of str
+        What was left out or cut down, and why.
+    random_seed : int
+        The seed that repeats the run.
+    command : str
+        The call that repeats the run.
+    seconds : float
+        How long it took.
+    versions : mapping
+        The versions of Python and of the libraries that ran.
     """
 
     title: str
@@ -80,7 +97,13 @@ class Validation:
         return self.passed
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a check."""
+        """The verdicts as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each check.
+        """
         columns = ["verdict", "false_alarm", "smallest_error", "error_unit", "reason"]
         rows = [[getattr(check, column) for column in columns] for check in self.checks]
         return pd.DataFrame(rows, pd.Index([c.name for c in self.checks], name="check"), columns)
@@ -96,7 +119,13 @@ class Validation:
         return "\n".join([*lines, "", *(textwrap.fill(printable(text), 100) for text in remarks)])
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain values. A number that is not finite becomes None."""
+        """Everything, as plain values.
+
+        Returns
+        -------
+        dict
+            A number that is not finite becomes None.
+        """
         checks = [
             {name: _finite(value) for name, value in vars(check).items() if name != "table"}
             | {
@@ -116,23 +145,52 @@ class Validation:
         }
 
     def to_json(self) -> str:
-        """`to_dict` as strict JSON."""
+        """`to_dict` as text.
+
+        Returns
+        -------
+        str
+            Strict JSON.
+        """
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_markdown(self) -> str:
-        """The report without its plots."""
-        from wordurn._report.validation import render_markdown
+        """The report without its plots.
 
-        return render_markdown(self)
+        Returns
+        -------
+        str
+            Markdown.
+        """
+        return self._render("validation.md")
 
     def to_html(self) -> str:
-        """The report as one page that needs no network."""
-        from wordurn._report.validation import render_html
+        """The report with its plots.
 
-        return render_html(self)
+        Returns
+        -------
+        str
+            One page that needs no script and no network.
+        """
+        return self._render("validation.html")
+
+    def _render(self, template: str) -> str:
+        checks = [
+            vars(check)
+            | {"table": check.table.assign(failed=outside(check.table))}
+            | {"visible_error": _visible_error(check)}
+            for check in self.checks
+        ]
+        return render(template, self.to_dict() | {"checks": checks})
 
     def save(self, path: PathLike) -> None:
-        """Write the report as .html, .json or .md, according to the suffix."""
+        """Write the report.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Its suffix, .html, .json or .md, chooses the form.
+        """
         forms = {".html": self.to_html, ".json": self.to_json, ".md": self.to_markdown}
         write_text(path, forms[report_suffix(path)]())
 
@@ -145,12 +203,7 @@ def report_suffix(path: PathLike) -> str:
     return suffix
 
 
-def printable(text: object) -> str:
-    """One line, without the characters that would steer a terminal or reorder the text."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
-
-
-def visible_error(check: Check) -> str:
+def _visible_error(check: Check) -> str:
     """A check that proves nothing could not have seen any error."""
     if check.verdict == "inconclusive" or not np.isfinite(check.smallest_error):
         return "-"
@@ -163,7 +216,7 @@ def _cells(check: Check) -> tuple[str, str, str, str, str, str]:
     gaps = z.mask(one_sided & (z > 0), 0).abs()  # Beating a one-sided bound is no gap.
     gap = "-" if check.table.empty else f"{gaps.max():.1f} se"
     count, rate = f"{len(check.table):,}", f"{check.false_alarm:.2%}"
-    return printable(check.name), check.verdict, count, gap, visible_error(check), rate
+    return printable(check.name), check.verdict, count, gap, _visible_error(check), rate
 
 
 def _finite(value: Any) -> Any:

@@ -9,17 +9,16 @@ from wordurn._core.errors import InputError
 from wordurn._core.seeds import RandomSeed
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.dirichlet import DirichletPair
-from wordurn._models.conjugate.exact.beliefs import Dirichlet
+from wordurn._models.conjugate.exact.beliefs import DirichletBelief
 from wordurn._models.conjugate.exact.mixtures import Blend
-from wordurn._report.axes import BLUE, RED, axes_or_new, plain, require_conjugate
+from wordurn._report.axes import BLUE, RED, axes_or_new, plain
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 _STEPS = 150
 
 
 def _triangle(model: ConjugateModel, ax: Axes | None) -> Axes:
-    require_conjugate(model)
-    pair = model._pair
+    pair = model._pair if isinstance(model, ConjugateModel) else None
     if not isinstance(pair, DirichletPair) or len(pair._elements()) != 3:
         raise InputError(f"The triangle shows a Dirichlet over 3 categories, not {model!r}.")
     ax = axes_or_new(ax, (5.5, 4.5))
@@ -33,9 +32,21 @@ def _triangle(model: ConjugateModel, ax: Axes | None) -> Axes:
 
 
 def dirichlet_density(model: ConjugateModel, *, ax: Axes | None = None) -> Axes:
-    """The density of a Dirichlet, or of a mixture, over three categories. A point mass is a dot.
+    """A density over three categories, on a triangle. A point mass is a dot.
 
     Where the density grows without bound towards an edge, the colour scale is cut short.
+
+    Parameters
+    ----------
+    model : ConjugateModel
+        A Dirichlet pair, point mass or mixture over three categories.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
     ax = _triangle(model, ax)
     blend = Blend.of([model._belief], np.zeros(1))
@@ -44,7 +55,7 @@ def dirichlet_density(model: ConjugateModel, *, ax: Axes | None = None) -> Axes:
     points = lattice / lattice.sum(axis=1, keepdims=True)
     logs, bounded = [], True
     for part, log_weight in zip(blend.parts, blend.log_weights, strict=True):
-        if isinstance(part, Dirichlet):
+        if isinstance(part, DirichletBelief):
             logs.append((part, log_weight))
             bounded &= bool(part.alpha.min() >= 1)
             # A peak narrower than the lattice is traced by its own draws.
@@ -78,7 +89,24 @@ def dirichlet_draws(
     random_seed: RandomSeed = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draws from a Dirichlet, or from a mixture, over three categories."""
+    """Draws over three categories, on a triangle.
+
+    Parameters
+    ----------
+    model : ConjugateModel
+        A Dirichlet pair, point mass or mixture over three categories.
+    draws : int, default 1000
+        How many.
+    random_seed : int or numpy.random.Generator, optional
+        Fixes the result.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+    """
     ax = _triangle(model, ax)
     places = model.draw(draws, random_seed=random_seed) @ _CORNERS
     ax.scatter(places[:, 0], places[:, 1], s=8, color=BLUE, alpha=0.4, linewidths=0)

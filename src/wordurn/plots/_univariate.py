@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +12,8 @@ from wordurn._models.conjugate import reading
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.beta import BetaPair
 from wordurn._models.conjugate.dirichlet import DirichletPair
-from wordurn._models.conjugate.exact.mixtures import Blend, Point
+from wordurn._models.conjugate.exact.mixtures import Blend, PointBelief
+from wordurn._models.conjugate.likelihood import Observations
 from wordurn._models.conjugate.pairs.beta_bernoulli import BetaBernoulli
 from wordurn._report.axes import (
     BLUE,
@@ -24,13 +24,18 @@ from wordurn._report.axes import (
     SKY,
     axes_or_new,
     plain,
-    require_conjugate,
 )
-from wordurn._validation.conjugate_draws import parameter_draws
+from wordurn._validation.conjugate import parameter_draws
+from wordurn._validation.draws import Sampled
 
 _SHAPES = ((0.5, 0.5), (1, 1), (2, 2), (10, 10), (2, 6), (4, 1))
 _POINTS = 400
 _TAIL = 1e-3
+
+
+def _require_conjugate(model: object) -> None:
+    if not isinstance(model, ConjugateModel):
+        raise InputError(f"This picture needs a conjugate model, not {type(model).__name__}.")
 
 
 class _Marginal:
@@ -46,7 +51,7 @@ class _Marginal:
         blend, which = Blend.of([model._belief], np.zeros(1)), np.array([self.position])
         self.densities, self.atoms = [], dict[float, float]()
         for part, weight in zip(blend.parts, np.exp(blend.log_weights), strict=True):
-            if isinstance(part, Point):
+            if isinstance(part, PointBelief):
                 place = float(part.value[self.position])
                 self.atoms[place] = self.atoms.get(place, 0.0) + weight
             else:
@@ -95,15 +100,30 @@ def _finish(ax: Axes, label: str, height: float) -> Axes:
 
 
 def prior_to_posterior(
-    prior: ConjugateModel, data: Any, *, element: object = None, ax: Axes | None = None
+    prior: ConjugateModel, data: Observations, *, element: object = None, ax: Axes | None = None
 ) -> Axes:
     """The prior, the likelihood and the posterior, with the three estimates marked.
 
-    `element` picks a category, or "mu" or "variance"; the default is the first. The likelihood is
-    profiled over any other elements, and scaled to the posterior's height. An estimate that does
-    not exist is left out.
+    The likelihood is profiled over any other elements, and scaled to the posterior's height. An
+    estimate that does not exist is left out.
+
+    Parameters
+    ----------
+    prior : ConjugateModel
+        The belief before the data.
+    data : array_like, mapping, DataFrame or Corpus
+        Observations, in a form that its class describes.
+    element : optional
+        A category, or "mu" or "variance"; by default, the first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
-    require_conjugate(prior)
+    _require_conjugate(prior)
     prior, observed = prior._prepare(data)
     posterior = prior.update(data)
     before, after = _Marginal(prior, element), _Marginal(posterior, element)
@@ -134,7 +154,20 @@ def prior_to_posterior(
 
 
 def beta_shapes(shapes: Sequence[tuple[float, float]] = _SHAPES, *, ax: Axes | None = None) -> Axes:
-    """The Beta density for each pair (alpha, beta)."""
+    """Beta densities.
+
+    Parameters
+    ----------
+    shapes : sequence of (float, float), optional
+        Each density's alpha and beta.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+    """
     pairs = reading.positive("shapes", shapes)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise InputError("shapes must be a list of pairs (alpha, beta).")
@@ -148,14 +181,27 @@ def beta_shapes(shapes: Sequence[tuple[float, float]] = _SHAPES, *, ax: Axes | N
 
 
 def against_mcmc(
-    posterior: ConjugateModel, trace: Any, *, element: object = None, ax: Axes | None = None
+    posterior: ConjugateModel, trace: Sampled, *, element: object = None, ax: Axes | None = None
 ) -> Axes:
-    """The analytic density of `posterior` over a histogram of the draws in `trace`.
+    """A closed-form density over a histogram of draws.
 
-    `trace` is what `pm.sample` returns for the model's twin, or anything that `compare` takes as
-    `posterior`. `element` is as for `prior_to_posterior`.
+    Parameters
+    ----------
+    posterior : ConjugateModel
+        Gives the density.
+    trace : DataTree, Dataset or mapping
+        What ``pm.sample`` returns for the model's twin, or any `posterior` of `compare`.
+    element : optional
+        A category, or "mu" or "variance"; by default, the first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; by default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
     """
-    require_conjugate(posterior)
+    _require_conjugate(posterior)
     marginal = _Marginal(posterior, element)
     draws = parameter_draws(posterior._pair, trace)[..., marginal.position].ravel()
     draws = reading.finite("The draws", draws)

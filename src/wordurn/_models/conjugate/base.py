@@ -1,11 +1,13 @@
-"""The methods that every conjugate model has."""
+"""The methods that every conjugate model has, and the point mass that any can turn into."""
 
 from abc import ABC, abstractmethod
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
@@ -15,35 +17,46 @@ from wordurn._core.seeds import RandomSeed, resolve_seed, stream
 from wordurn._models.conjugate import display
 from wordurn._models.conjugate.exact import intervals
 from wordurn._models.conjugate.exact.beliefs import Belief
-from wordurn._models.conjugate.exact.mixtures import Blend
+from wordurn._models.conjugate.exact.mixtures import Blend, MixedDistribution, PointBelief
+from wordurn._models.conjugate.likelihood import Form, Likelihood, Numbers, Observations, Parameter
 
 if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
+    from scipy.stats._multivariate import multi_rv_frozen
 
-    from wordurn._models.conjugate.mixture import PointMass
-    from wordurn._models.conjugate.pair import Pair
-
-type Form = Literal["sequence", "counts"]
 type IntervalKind = Literal["eti", "hdi"]
-# A float for one parameter, a Series for labelled ones, and an array for unlabelled categories.
-type Value = Any
+type Distribution = stats.distributions.rv_frozen | multi_rv_frozen | MixedDistribution
 
 
 class SimulatedData(NamedTuple):
-    value: Value
+    value: Parameter
     data: Array
 
 
 class ConjugateModel(ABC):
-    """A likelihood, and a belief about its parameter. A posterior is a model like any other."""
+    """A likelihood, and a belief about its parameter. A posterior is a model like any other.
+
+    This is the base of every pair, of `Mixture` and of `PointMass`. One parameter comes back as a
+    float, labelled ones as a Series, and unlabelled categories as an array.
+
+    References
+    ----------
+    Gelman and others (2013), Bayesian Data Analysis, third edition, chapters 2 and 3.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> posterior = wu.BetaBernoulli(5, 5).update([1] * 12 + [0] * 8)
+    >>> round(posterior.mean(), 3)
+    0.567
+    """
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property
     @abstractmethod
-    def _pair(self) -> "Pair":
-        """A model with the same likelihood, which knows how to read and score data."""
+    def _pair(self) -> Likelihood: ...
 
     @property
     @abstractmethod
@@ -67,46 +80,150 @@ class ConjugateModel(ABC):
         """The same model, with any categories that it leaves open taken from `data`."""
 
     @abstractmethod
-    def distribution(self) -> Any:
-        """The distribution of the parameter: a frozen SciPy one, where SciPy has it."""
+    def _distribution(self) -> Distribution: ...
+
+    def distribution(self) -> Distribution:
+        """The distribution of the parameter.
+
+        Returns
+        -------
+        frozen distribution
+            SciPy's or, for a mixture, one with the same methods.
+
+        Raises
+        ------
+        InputError
+            For a point mass at a vector, which SciPy lacks.
+        """
+        return self._distribution()
 
     def _prepare(self, data: Any) -> tuple[Self, Floats]:
         model = self._sized(data)
         return model, model._pair._read(data)
 
-    def update(self, data: Any) -> Self:
-        """The posterior. Updating in steps equals one update on all the data."""
+    def update(self, data: Observations) -> Self:
+        """The posterior. Updating in steps equals one update on all the data.
+
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+
+        Returns
+        -------
+        ConjugateModel
+            A model of the same class.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> wu.GammaPoisson(2, 1).update([3, 0, 4]) == wu.GammaPoisson(9, 4)
+        True
+        """
         model, observed = self._prepare(data)
         return model._posterior(observed) if observed.size else model
 
-    def mle(self, data: Any) -> Value:
-        """The maximum-likelihood estimate, which ignores the prior."""
+    def mle(self, data: Observations) -> Parameter:
+        """The maximum-likelihood estimate, which ignores the prior.
+
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+
+        Returns
+        -------
+        float, Series or ndarray
+            The peak of the likelihood.
+
+        Raises
+        ------
+        InputError
+            If the likelihood has no peak.
+        """
         model, observed = self._prepare(data)
         if not observed.size:
             raise InputError("The maximum-likelihood estimate does not exist: there are no data.")
         return model._pair._wrap(model._pair._mle(observed))
 
-    def map(self, data: Any) -> Value:
-        """The maximum a posteriori estimate: the mode of `update(data)`."""
+    def map(self, data: Observations) -> Parameter:
+        """The maximum a posteriori estimate.
+
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+
+        Returns
+        -------
+        float, Series or ndarray
+            The mode of ``update(data)``.
+
+        Raises
+        ------
+        InputError
+            If the posterior has no mode.
+        """
         return self.update(data).mode()
 
-    def mean(self) -> Value:
-        """The mean of the parameter."""
+    def mean(self) -> Parameter:
+        """The mean of the parameter.
+
+        Returns
+        -------
+        float, Series or ndarray
+            One value for each element.
+        """
         return self._pair._wrap(self._belief.mean())
 
-    def var(self) -> Value:
-        """The variance of each element of the parameter."""
+    def var(self) -> Parameter:
+        """The variance of the parameter.
+
+        Returns
+        -------
+        float, Series or ndarray
+            One value for each element.
+        """
         return self._pair._wrap(self._belief.var())
 
-    def mode(self) -> Value:
-        """The joint mode of the parameter. Raises `InputError` where there is none."""
+    def mode(self) -> Parameter:
+        """The joint mode of the parameter.
+
+        Returns
+        -------
+        float, Series or ndarray
+            One value for each element.
+
+        Raises
+        ------
+        InputError
+            If the density is flat or unbounded.
+        """
         return self._pair._wrap(self._belief.mode())
 
-    def interval(self, prob: float = 0.9, *, kind: IntervalKind = "eti") -> tuple[Value, Value]:
-        """The lower and upper ends of a credible interval for each element of the parameter.
+    def interval(
+        self, prob: float = 0.9, *, kind: IntervalKind = "eti"
+    ) -> tuple[Parameter, Parameter]:
+        """A credible interval for each element of the parameter.
 
-        "eti" leaves equal tails. "hdi" is the shortest interval, which is the region of highest
-        density whenever that region is in one piece.
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval.
+        kind : {"eti", "hdi"}, default "eti"
+            "eti" leaves equal tails. "hdi" is the shortest interval, which is the region of
+            highest density whenever that region is in one piece.
+
+        Returns
+        -------
+        lower, upper : float, Series or ndarray
+            The ends of the intervals.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> [round(end, 2) for end in wu.BetaBernoulli(1, 1).interval(0.9)]
+        [0.05, 0.95]
         """
         distinct, inverse = self._belief.distinct_elements()
         lower, upper = self._interval(distinct, prob, kind)[:, inverse]
@@ -121,7 +238,21 @@ class ConjugateModel(ABC):
         return intervals.shortest(marginals, len(elements), prob, grid=grid)
 
     def summary(self, prob: float = 0.9, *, kind: IntervalKind = "eti") -> pd.DataFrame:
-        """A row for each element of the parameter: mean, sd, lower and upper."""
+        """The mean, standard deviation and credible interval of each element.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The probability within each interval.
+        kind : {"eti", "hdi"}, default "eti"
+            "eti" leaves equal tails. "hdi" is the shortest interval, which is the region of
+            highest density whenever that region is in one piece.
+
+        Returns
+        -------
+        DataFrame
+            A row for each element, with the columns mean, sd, lower and upper.
+        """
         distinct, inverse = self._belief.distinct_elements()
         table = self._summary(distinct, prob, kind).iloc[inverse]
         return table.set_axis(self._pair._elements())
@@ -132,37 +263,96 @@ class ConjugateModel(ABC):
         columns = {"mean": mean, "sd": sd, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, index=self._pair._elements()[elements])
 
-    def log_evidence(self, data: Any, *, of: Form | None = None) -> float:
-        """The log probability (or density) of `data`, with the parameter integrated out.
+    def log_evidence(self, data: Observations, *, of: Form | None = None) -> float:
+        """The log probability (or density) of data, with the parameter integrated out.
 
-        `of="sequence"` scores one particular order of the trials. `of="counts"` scores their
-        counts, and so adds the log of each observation's combinatorial coefficient. The default
-        follows the likelihood in the class's name, whatever the type of `data`: the sequence for
-        Bernoulli and categorical data, the counts for binomial and multinomial data.
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+        of : {"sequence", "counts"}, optional
+            "sequence" scores one particular order of the trials. "counts" scores their counts,
+            and so adds the log of each observation's combinatorial coefficient. The default
+            follows the likelihood in the class's name, whatever the type of `data`: the sequence
+            for Bernoulli and categorical data, the counts for binomial and multinomial data.
+
+        Returns
+        -------
+        float
+            In nats.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> round(wu.BetaBinomial(1, 1).log_evidence((12, 20)), 4)  # log(1 / 21)
+        -3.0445
         """
         model, observed = self._prepare(data)
         form = model._pair._form(of)
         return float(model._log_evidence(observed, form)) if observed.size else 0.0
 
-    def log_predictive(self, data: Any, *, of: Form | None = None) -> float:
-        """The joint log probability of new data: their evidence under this, the current, belief."""
+    def log_predictive(self, data: Observations, *, of: Form | None = None) -> float:
+        """The joint log probability of new data: their evidence under the current belief.
+
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+        of : {"sequence", "counts"}, optional
+            As for `log_evidence`.
+
+        Returns
+        -------
+        float
+            In nats.
+        """
         return self.log_evidence(data, of=of)
 
-    def predictive(self, *, trials: int | None = None) -> Any:
-        """The distribution of the next observation: a frozen SciPy one, where SciPy has it.
+    def predictive(self, *, trials: int | None = None) -> Distribution:
+        """The distribution of the next observation.
 
-        For Bernoulli, binomial and multinomial data, it is of the counts in `trials` trials.
+        Parameters
+        ----------
+        trials : int, optional
+            For Bernoulli, binomial and multinomial data, the trials to count over; 1 by default.
+
+        Returns
+        -------
+        frozen distribution
+            SciPy's or, for a mixture, one with the same methods.
         """
         return self._predictive(self._pair._trials(trials))
 
-    def at(self, value: Value) -> "PointMass":
-        """The same likelihood with the parameter fixed, as for a null or a plug-in prediction."""
-        from wordurn._models.conjugate.mixture import PointMass
+    def at(self, value: Numbers) -> "PointMass":
+        """The same likelihood with the parameter fixed, as for a null or a plug-in prediction.
 
+        Parameters
+        ----------
+        value : float, array_like or mapping
+            The parameter.
+
+        Returns
+        -------
+        PointMass
+            A model that no data move.
+        """
         return PointMass(self._pair, value)
 
     def draw(self, draws: int = 1000, *, random_seed: RandomSeed = None) -> Floats:
-        """Independent draws of the parameter. A vector parameter gives draws × elements."""
+        """Independent draws of the parameter.
+
+        Parameters
+        ----------
+        draws : int, default 1000
+            How many.
+        random_seed : int or numpy.random.Generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        ndarray
+            A vector or, for a parameter of several elements, draws × elements.
+        """
         values = self._draw(checks.whole_number("draws", draws, least=1), resolve_seed(random_seed))
         return values[:, 0] if values.shape[1] == 1 else values
 
@@ -174,7 +364,22 @@ class ConjugateModel(ABC):
     def to_datatree(
         self, *, draws: int = 1000, chains: int = 4, random_seed: RandomSeed = None
     ) -> "xr.DataTree":
-        """Independent draws in the group "posterior", named as in `to_pymc`, for ArviZ."""
+        """Independent draws, for ArviZ.
+
+        Parameters
+        ----------
+        draws : int, default 1000
+            Draws in each chain.
+        chains : int, default 4
+            The number of chains.
+        random_seed : int or numpy.random.Generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        xarray.DataTree
+            The group "posterior", with variables named as in `to_pymc`.
+        """
         from wordurn._core.trees import SAMPLE, build_tree
 
         draws = checks.whole_number("draws", draws, least=1)
@@ -188,7 +393,24 @@ class ConjugateModel(ABC):
     def simulate(
         self, size: int, *, trials: int | None = None, random_seed: RandomSeed = None
     ) -> SimulatedData:
-        """Draw one `value` of the parameter, then `data` of `size` observations given it."""
+        """Draw one value of the parameter, then data given it.
+
+        Parameters
+        ----------
+        size : int
+            The number of observations.
+        trials : int, optional
+            For binomial and multinomial data, the trials in each observation; 1 by default.
+        random_seed : int or numpy.random.Generator, optional
+            Fixes the result.
+
+        Returns
+        -------
+        value : float, Series or ndarray
+            The parameter.
+        data : ndarray
+            The observations, as `update` takes them.
+        """
         size, seed = checks.whole_number("size", size, least=1), resolve_seed(random_seed)
         pair = self._pair
         require_memory(24 * size * pair._width(), f"Simulating {size:,} rows", "Ask for fewer.")
@@ -196,8 +418,19 @@ class ConjugateModel(ABC):
         data = pair._simulate(value, size, pair._trials(trials), stream(seed, "data"))
         return SimulatedData(pair._wrap(value), data)
 
-    def to_pymc(self, data: Any) -> "pm.Model":
-        """The generative process as a PyMC model. The observed variable is `w`."""
+    def to_pymc(self, data: Observations) -> "pm.Model":
+        """The generative process as a PyMC model.
+
+        Parameters
+        ----------
+        data : array_like, mapping, DataFrame or Corpus
+            Observations, in a form that the class describes.
+
+        Returns
+        -------
+        pymc.Model
+            Its observed variable is ``w``.
+        """
         from wordurn._models.conjugate.twin import twin
 
         model, observed = self._prepare(data)
@@ -235,3 +468,92 @@ class ConjugateModel(ABC):
 
     def _repr_html_(self) -> str:
         return self._view().html()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PointMass(ConjugateModel):
+    """A likelihood with its parameter fixed: a prior that no data move.
+
+    ``model.at(value)`` builds one. Its evidence is the likelihood at `value`, and its predictive
+    distribution is the plug-in one.
+
+    Parameters
+    ----------
+    model : ConjugateModel
+        Gives the likelihood. Its prior plays no part.
+    value : float, array_like or mapping
+        The parameter.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> fair = wu.BetaBernoulli(1, 1).at(0.5)
+    >>> fair.update([1, 1, 1]).mean()
+    0.5
+    """
+
+    model: Likelihood
+    value: Numbers
+    _point: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        require_one_likelihood("The models of point masses", [self.model])
+        pair = cast(ConjugateModel, self.model)._pair._sized_by_value(self.value)
+        point = pair._check_value("value", self.value)
+        point.flags.writeable = False
+        object.__setattr__(self, "model", pair)
+        object.__setattr__(self, "value", pair._wrap(point))
+        object.__setattr__(self, "_point", point)
+
+    def _distribution(self) -> Distribution:
+        if len(self._point) > 1:
+            raise InputError("SciPy has no point mass at a vector. Use value or draw.")
+        return stats.rv_discrete(values=(self._point, [1.0]))()
+
+    @property
+    def _pair(self) -> Likelihood:
+        return self.model
+
+    @property
+    def _belief(self) -> PointBelief:
+        return PointBelief(self._point)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"model": type(self.model), "value": self.value, **self.model._known()}
+
+    def _sized(self, data: Any) -> Self:
+        pair = self.model._sized(data)
+        return self if pair is self.model else type(self)(pair, self._point)
+
+    def _posterior(self, observed: Floats) -> Self:
+        if self._log_evidence(observed, self.model._form(None)) == -np.inf:
+            raise InputError(f"There is no posterior: the data are impossible under {self!r}.")
+        return self
+
+    def _log_evidence(self, observed: Floats, of: str) -> float:
+        return self.model._log_likelihood(self._point, observed, of)
+
+    def _predictive(self, trials: int | None) -> Any:
+        return self.model._sampling(self._point, trials)
+
+    def _declare(self, pm: Any, suffix: str) -> list[Any]:
+        from wordurn._models.conjugate.twin import fixed
+
+        return fixed(self.model._split(self._point), suffix, tuple(self.model._coords()))
+
+
+def require_one_likelihood(role: str, models: Sequence[Any]) -> None:
+    for model in models:
+        if not isinstance(model, ConjugateModel):
+            raise InputError(f"{role} must be conjugate models, not {type(model).__name__}.")
+        first, other = models[0]._pair, model._pair
+        if type(first) is not type(other):
+            raise InputError(
+                f"{role} must share one likelihood, but one is a {type(first).__name__} "
+                f"and another a {type(other).__name__}."
+            )
+        if not (first._is_sized() and other._is_sized()):
+            continue
+        for name, value in first._known().items():
+            if not np.array_equal(value, other._known()[name]):
+                raise InputError(f"{role} must share one likelihood, but differ in {name}.")

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,13 +10,9 @@ from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
 from wordurn._models.conjugate.exact import counts
-from wordurn._models.conjugate.exact.beliefs import Beta
+from wordurn._models.conjugate.exact.beliefs import BetaBelief
 from wordurn._models.conjugate.pair import Pair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 def shares(table: Floats) -> Floats:
@@ -37,16 +33,6 @@ class BetaPair(Pair):
     def __post_init__(self) -> None:
         self._keep_positive("alpha", "beta")
 
-    @classmethod
-    def from_mean(cls, mean: float, strength: float) -> "Self | PointMass":
-        """The prior with this mean and `alpha + beta = strength`. Infinity gives a point mass."""
-        return cls(1, 1)._from("mean", mean, strength)
-
-    @classmethod
-    def from_mode(cls, mode: float, strength: float) -> "Self | PointMass":
-        """A flat prior that has seen `strength` trials, of which the share `mode` succeeded."""
-        return cls(1, 1)._from("mode", mode, strength)
-
     @abstractmethod
     def _table(self, observed: Floats) -> Floats:
         """Successes and failures, a row for each set of trials whose order is not known."""
@@ -56,10 +42,10 @@ class BetaPair(Pair):
         return 0.0
 
     @property
-    def _belief(self) -> Beta:
-        return Beta(np.array([self.alpha, self.beta]))
+    def _belief(self) -> BetaBelief:
+        return BetaBelief(np.array([self.alpha, self.beta]))
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         p = reading.finite(name, value)
         checks.require(name, p, (p >= 0) & (p <= 1), "from 0 to 1")
         return np.array([reading.single(name, p)])

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -17,14 +17,11 @@ from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
 from wordurn._models.conjugate.beta import shares
 from wordurn._models.conjugate.exact import counts
-from wordurn._models.conjugate.exact.beliefs import Dirichlet
+from wordurn._models.conjugate.exact.beliefs import DirichletBelief
+from wordurn._models.conjugate.likelihood import Parameter
 from wordurn._models.conjugate.pair import Pair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 def labels_of(values: Any) -> pd.Index | None:
@@ -56,6 +53,7 @@ def _distinct(labels: pd.Index) -> pd.Index:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DirichletPair(Pair):
+    # Whatever is given, these become a float or a vector, and None or an Index.
     alpha: Any
     categories: Any = field(default=None, kw_only=True)
 
@@ -87,16 +85,6 @@ class DirichletPair(Pair):
         alpha.flags.writeable = False
         object.__setattr__(self, "alpha", alpha if alpha.ndim else float(alpha))
         object.__setattr__(self, "categories", None if labels is None else _distinct(labels))
-
-    @classmethod
-    def from_mean(cls, mean: Any, strength: float) -> "Self | PointMass":
-        """The prior with this mean and `sum(alpha) = strength`. Infinity gives a point mass."""
-        return cls(1)._from("mean", mean, strength)
-
-    @classmethod
-    def from_mode(cls, mode: Any, strength: float) -> "Self | PointMass":
-        """A flat prior that has seen `strength` trials, in the proportions `mode`."""
-        return cls(1)._from("mode", mode, strength)
 
     @abstractmethod
     def _table(self, observed: Floats) -> Floats:
@@ -169,14 +157,14 @@ class DirichletPair(Pair):
     def _split(self, values: Floats) -> dict[str, Floats]:
         return {"p": values}
 
-    def _wrap(self, value: Floats) -> Value:
+    def _wrap(self, value: Floats) -> Parameter:
         return value if self.categories is None else pd.Series(value, self.categories, name="p")
 
     @property
-    def _belief(self) -> Dirichlet:
-        return Dirichlet(self.alpha, self._elements())
+    def _belief(self) -> DirichletBelief:
+        return DirichletBelief(self.alpha, self._elements())
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         p = reading.finite(name, numbers_of(value))
         if p.ndim != 1:
             raise InputError(f"{name} must be a vector of probabilities, one for each category.")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from wordurn._core.text import printable
+
 MOST_ROWS = 12
 _MOST_ITEMS = 8
 
@@ -26,11 +28,6 @@ def _brief(value: object) -> str:
         rest = [f"... {len(items) - _MOST_ITEMS:,} more"] if len(items) > _MOST_ITEMS else []
         return f"[{', '.join(shown + rest)}]"
     return repr(value)
-
-
-def printable(label: object) -> str:
-    """A label with its control characters spelled out."""
-    return str(label) if str(label).isprintable() else repr(label)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,12 +10,8 @@ from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
-from wordurn._models.conjugate.exact.beliefs import Gamma
+from wordurn._models.conjugate.exact.beliefs import GammaBelief
 from wordurn._models.conjugate.pair import Pair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,24 +24,14 @@ class GammaPair(Pair):
     def __post_init__(self) -> None:
         self._keep_positive("alpha", "beta")
 
-    @classmethod
-    def from_mean(cls, mean: float, strength: float) -> "Self | PointMass":
-        """The prior with this mean, worth `strength` observations. Infinity gives a point mass."""
-        return cls(1, 1)._from("mean", mean, strength)
-
-    @classmethod
-    def from_mode(cls, mode: float, strength: float) -> "Self | PointMass":
-        """A flat prior that has seen `strength` observations with the rate `mode`."""
-        return cls(1, 1)._from("mode", mode, strength)
-
     @abstractmethod
     def _events_and_exposure(self, observed: Floats) -> tuple[float, float]: ...
 
     @property
-    def _belief(self) -> Gamma:
-        return Gamma(self.alpha, self.beta)
+    def _belief(self) -> GammaBelief:
+        return GammaBelief(self.alpha, self.beta)
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         rate = reading.finite(name, value)
         checks.require(name, rate, rate >= 0, "0 or more")
         return np.array([reading.single(name, rate)])

@@ -13,17 +13,17 @@ from wordurn._core.memory import require_memory
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.conjugate import display, reading
 from wordurn._models.conjugate.base import ConjugateModel
-from wordurn._models.conjugate.exact.groups import Groups
+from wordurn._models.conjugate.exact.groups import GroupCounts
+from wordurn._models.conjugate.exact.hierarchy import WeightedAlphas, integrate
+from wordurn._models.conjugate.likelihood import Observations
 from wordurn._models.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._models.conjugate.pairs.dirichlet_multinomial import DirichletMultinomial
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from wordurn._models.conjugate.exact.hierarchy import WeightedAlphas
 
-
-class GroupedCounts(NamedTuple):
+class GroupedData(NamedTuple):
     table: sparse.csr_array  # groups × categories, or groups × (successes, failures)
     groups: pd.Index
     pair: BetaBinomial | DirichletMultinomial  # knows the categories
@@ -35,14 +35,29 @@ class GroupedCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Hierarchical:
-    """Each group draws its own p from one shared Beta or Dirichlet, then its counts given p.
-
-    `pair` is the class `BetaBinomial` or `DirichletMultinomial`. Data are rows as that class reads
-    them, one for each group; the groups of a `Corpus` are its documents.
+    """Groups that each draw their own p from one shared Beta or Dirichlet, then counts given p.
 
     In the full model the shared prior's mean is uniform, and its concentration s has a density
-    proportional to s^(-3/2) within `concentration_bounds`. For a Beta, that is a joint density of
-    (alpha + beta)^(-5/2). Without an upper bound, the posterior mean of s would be infinite.
+    proportional to s^(-3/2). For a Beta, that is a joint density of (alpha + beta)^(-5/2).
+
+    Parameters
+    ----------
+    pair : type
+        The class `BetaBinomial` or `DirichletMultinomial`.
+    concentration_bounds : (float, float), default (0.01, 1e6)
+        The range of s. Without an upper bound, its posterior mean would be infinite.
+
+    References
+    ----------
+    Gelman and others (2013), Bayesian Data Analysis, third edition, chapter 5.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> groups = wu.Hierarchical(wu.BetaBinomial)
+    >>> shared = groups.maximize_evidence([(1, 20), (15, 20), (8, 25), (3, 30)])
+    >>> 0.05 < shared.update((1, 20)).mean() < shared.mean()
+    True
     """
 
     pair: type[BetaBinomial] | type[DirichletMultinomial]
@@ -61,14 +76,32 @@ class Hierarchical:
     def __repr__(self) -> str:
         return display.call("Hierarchical", vars(self))
 
-    def maximize_evidence(self, data: Any, *, symmetric: bool = False) -> Any:
+    def maximize_evidence(
+        self, data: Observations, *, symmetric: bool = False
+    ) -> BetaBinomial | DirichletMultinomial:
         """The shared prior under which the groups' counts are most probable (empirical Bayes).
 
-        It is an instance of `pair`, so `update` gives any one group's posterior. With `symmetric`,
-        all its pseudo-counts are equal. The hyperprior and its bounds play no part.
+        The hyperprior and its bounds play no part.
+
+        Parameters
+        ----------
+        data : array_like, DataFrame or Corpus
+            A row for each group, as `pair` reads rows. The groups of a corpus are its documents.
+        symmetric : bool, default False
+            Keep all the pseudo-counts equal.
+
+        Returns
+        -------
+        BetaBinomial or DirichletMultinomial
+            Its `update` gives any one group's posterior.
+
+        Raises
+        ------
+        InputError
+            If the evidence has no maximum. The message says why.
         """
         counts = self._read(data)
-        groups = Groups(counts.table)
+        groups = GroupCounts(counts.table)
         if not symmetric and groups.totals.any():
             for k in np.flatnonzero(groups.totals == 0)[:1]:
                 names = self._categories(counts)
@@ -82,15 +115,39 @@ class Hierarchical:
             return BetaBinomial(*alpha)
         return DirichletMultinomial(alpha, categories=counts.pair.categories)
 
-    def log_likelihood(self, prior: ConjugateModel, data: Any) -> float:
-        """The sum of each group's own evidence of counts under `prior`."""
+    def log_likelihood(self, prior: ConjugateModel, data: Observations) -> float:
+        """The sum of each group's own log evidence of counts.
+
+        Parameters
+        ----------
+        prior : BetaBinomial or DirichletMultinomial
+            The shared prior.
+        data : array_like, DataFrame or Corpus
+            A row for each group, as `pair` reads rows. The groups of a corpus are its documents.
+
+        Returns
+        -------
+        float
+            In nats.
+        """
         if not isinstance(prior, self.pair):
             raise InputError(f"prior must be a {self.pair.__name__}, not {prior!r}.")
         counts = self._read(data, prior)
-        return float(Groups(counts.table).log_evidence(counts.pair._belief.alpha))
+        return float(GroupCounts(counts.table).log_evidence(counts.pair._belief.alpha))
 
-    def summary(self, data: Any) -> pd.DataFrame:
-        """The full model's posterior mean and sd of each variable, by numerical integration."""
+    def summary(self, data: Observations) -> pd.DataFrame:
+        """The full model's posterior, by numerical integration.
+
+        Parameters
+        ----------
+        data : array_like, DataFrame or Corpus
+            A row for each group, as `pair` reads rows. The groups of a corpus are its documents.
+
+        Returns
+        -------
+        DataFrame
+            The mean and sd of each shared variable and of each group's p.
+        """
         counts = self._read(data)
         points = self._integrate(counts)
         shared = self._shared(points.alpha, counts)
@@ -102,10 +159,20 @@ class Hierarchical:
         names = [*shared, *self._p_names(counts)]
         return pd.DataFrame({"mean": mean, "sd": np.sqrt(variance)}, index=names)
 
-    def to_pymc(self, data: Any, *, marginalize: bool = False) -> "pm.Model":
-        """The full model, with `mean`, `concentration`, `alpha` (and `beta`), `p` and `w`.
+    def to_pymc(self, data: Observations, *, marginalize: bool = False) -> "pm.Model":
+        """The full model in PyMC.
 
-        With `marginalize`, each group's `p` is integrated out, which suits NUTS better.
+        Parameters
+        ----------
+        data : array_like, DataFrame or Corpus
+            A row for each group, as `pair` reads rows. The groups of a corpus are its documents.
+        marginalize : bool, default False
+            Integrate each group's p out, which suits NUTS better.
+
+        Returns
+        -------
+        pymc.Model
+            With ``mean``, ``concentration``, ``alpha`` (and ``beta``), ``p`` and ``w``.
         """
         from wordurn._models.conjugate.twin import hierarchical
 
@@ -120,7 +187,7 @@ class Hierarchical:
 
     def _read(
         self, data: Any, prior: BetaBinomial | DirichletMultinomial | None = None
-    ) -> GroupedCounts:
+    ) -> GroupedData:
         if prior is None:
             prior = BetaBinomial(1, 1) if self.pair is BetaBinomial else DirichletMultinomial(1)
         pair, observed = prior._prepare(data)
@@ -128,21 +195,19 @@ class Hierarchical:
             places = pair._elements().get_indexer(pd.Index(data.vocabulary))
             cells = (np.ones(data.n_tokens), (data.token_documents(), places[data.terms]))
             table = sparse.csr_array(cells, shape=(data.n_documents, pair._size()))
-            return GroupedCounts(table, data.ids, pair)
+            return GroupedData(table, data.ids, pair)
         if not observed.size:
             raise InputError("There are no groups in the data.")
         groups = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(observed))
-        return GroupedCounts(sparse.csr_array(pair._table(observed)), groups, pair)
+        return GroupedData(sparse.csr_array(pair._table(observed)), groups, pair)
 
-    def _categories(self, counts: GroupedCounts) -> pd.Index | None:
+    def _categories(self, counts: GroupedData) -> pd.Index | None:
         return counts.pair._coords().get("category")
 
-    def _integrate(self, counts: GroupedCounts) -> "WeightedAlphas":
-        from wordurn._models.conjugate.exact.hierarchy import integrate
+    def _integrate(self, counts: GroupedData) -> WeightedAlphas:
+        return integrate(GroupCounts(counts.table), self.concentration_bounds)
 
-        return integrate(Groups(counts.table), self.concentration_bounds)
-
-    def _shared(self, alpha: Floats, counts: GroupedCounts) -> dict[str, Floats]:
+    def _shared(self, alpha: Floats, counts: GroupedData) -> dict[str, Floats]:
         """The shared prior's variables, given alphas with categories on the last axis."""
         total, columns = alpha.sum(axis=-1), np.moveaxis(alpha, -1, 0)
         categories = self._categories(counts)
@@ -154,7 +219,7 @@ class Hierarchical:
             each |= {f"alpha[{name}]": column for name, column in named}
         return {"concentration": total, **each}
 
-    def _p_names(self, counts: GroupedCounts) -> list[str]:
+    def _p_names(self, counts: GroupedData) -> list[str]:
         categories = self._categories(counts)
         if categories is None:
             return [f"p[{group}]" for group in counts.groups]

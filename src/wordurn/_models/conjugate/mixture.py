@@ -1,114 +1,64 @@
-"""Priors beyond a single family member: point masses and mixtures. Bayes factors between priors."""
+"""Mixtures of priors, and Bayes factors between priors."""
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import stats
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import ConjugateModel, Form, Value
-from wordurn._models.conjugate.exact.mixtures import Blend, MixedDistribution, Point, log_mean_exp
+from wordurn._models.conjugate.base import ConjugateModel, require_one_likelihood
+from wordurn._models.conjugate.exact.mixtures import Blend, MixedDistribution, log_mean_exp
+from wordurn._models.conjugate.likelihood import Form, Likelihood, Observations
 from wordurn._models.conjugate.pair import Pair
-
-
-def _require_one_likelihood(role: str, models: Sequence[ConjugateModel]) -> None:
-    for model in models:
-        if not isinstance(model, ConjugateModel):
-            raise InputError(f"{role} must be conjugate models, not {type(model).__name__}.")
-        first, other = models[0]._pair, model._pair
-        if type(first) is not type(other):
-            raise InputError(
-                f"{role} must share one likelihood, but one is a {type(first).__name__} "
-                f"and another a {type(other).__name__}."
-            )
-        if not (first._is_sized() and other._is_sized()):
-            continue
-        for name, value in first._known().items():
-            if not np.array_equal(value, other._known()[name]):
-                raise InputError(f"{role} must share one likelihood, but differ in {name}.")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PointMass(ConjugateModel):
-    """The likelihood of `model` with its parameter fixed at `value`: a prior that no data move.
-
-    `model.at(value)` builds one. Its evidence is the likelihood at `value`, and its predictive
-    distribution is the plug-in one.
-    """
-
-    model: Pair
-    value: Value
-    _point: Floats = field(init=False)
-
-    def __post_init__(self) -> None:
-        _require_one_likelihood("The models of point masses", [self.model])
-        pair = self.model._pair._sized_by_value(self.value)
-        point = pair._check_value("value", self.value)
-        point.flags.writeable = False
-        object.__setattr__(self, "model", pair)
-        object.__setattr__(self, "value", pair._wrap(point))
-        object.__setattr__(self, "_point", point)
-
-    def distribution(self) -> Any:
-        """A SciPy distribution with all its mass at the value, which must be one number."""
-        if len(self._point) > 1:
-            raise InputError("SciPy has no point mass at a vector. Use value or draw.")
-        return stats.rv_discrete(values=(self._point, [1.0]))()
-
-    @property
-    def _pair(self) -> Pair:
-        return self.model
-
-    @property
-    def _belief(self) -> Point:
-        return Point(self._point)
-
-    def _arguments(self) -> dict[str, Any]:
-        return {"model": type(self.model), "value": self.value, **self.model._known()}
-
-    def _sized(self, data: Any) -> Self:
-        pair = self.model._sized(data)
-        return self if pair is self.model else type(self)(pair, self._point)
-
-    def _posterior(self, observed: Floats) -> Self:
-        if self._log_evidence(observed, self.model._form(None)) == -np.inf:
-            raise InputError(f"There is no posterior: the data are impossible under {self!r}.")
-        return self
-
-    def _log_evidence(self, observed: Floats, of: str) -> float:
-        return self.model._log_likelihood(self._point, observed, of)
-
-    def _predictive(self, trials: int | None) -> Any:
-        return self.model._sampling(self._point, trials)
-
-    def _declare(self, pm: Any, suffix: str) -> list[Any]:
-        from wordurn._models.conjugate.twin import fixed
-
-        return fixed(self.model._split(self._point), suffix, tuple(self.model._coords()))
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
 class Mixture(ConjugateModel):
-    """A weighted sum of priors that share one likelihood. Point masses may be among them.
+    """A weighted sum of priors that share one likelihood.
 
-    `weights` are equal unless given, and must sum to 1. An update multiplies each weight by its
-    component's evidence. `log_weights` keeps a weight that is too small for a float.
+    An update multiplies each weight by its component's evidence.
+
+    Parameters
+    ----------
+    components : sequence of ConjugateModel
+        Pairs, point masses or other mixtures.
+    weights : array_like, optional
+        They must sum to 1, and are equal by default.
+
+    Attributes
+    ----------
+    log_weights : ndarray
+        The logs of `weights`, which keep a weight that is too small for a float.
+
+    References
+    ----------
+    Dalal and Hall (1983), Approximating priors by mixtures of natural conjugate priors,
+    Journal of the Royal Statistical Society B 45.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> coin = wu.BetaBernoulli(1, 1)
+    >>> wu.Mixture([coin.at(0.5), coin]).update([1, 1, 1]).weights.round(3)
+    array([0.333, 0.667])
     """
 
     components: tuple[ConjugateModel, ...]
     log_weights: Floats
 
-    def __init__(self, components: Sequence[ConjugateModel], weights: Any = None) -> None:
+    def __init__(
+        self, components: Sequence[ConjugateModel], weights: ArrayLike | None = None
+    ) -> None:
         if not isinstance(components, Sequence) or not components:
             raise InputError("components must be a list of at least one conjugate model.")
-        _require_one_likelihood("The components", components)
+        require_one_likelihood("The components", components)
         size = len(components)
         shares = np.full(size, 1 / size) if weights is None else reading.finite("weights", weights)
         if shares.shape != (size,):
@@ -116,10 +66,10 @@ class Mixture(ConjugateModel):
         checks.require("weights", shares, shares >= 0, "0 or more")
         if abs(shares.sum() - 1) > 1e-6:
             raise InputError(f"weights must sum to 1, but sum to {shares.sum():.10g}.")
-        known = [part._pair for part in components if part._pair._is_sized()]
-        _require_one_likelihood("The components", known)
+        known = [part for part in components if part._pair._is_sized()]
+        require_one_likelihood("The components", known)
         if known and len(known) < size:
-            example = known[0]._wrap(known[0]._belief.mean())
+            example = known[0].mean()
             components = [
                 part._sized_by_value(example) if isinstance(part, Pair) else part
                 for part in components
@@ -139,8 +89,7 @@ class Mixture(ConjugateModel):
         """The probability of each component."""
         return np.exp(self.log_weights)
 
-    def distribution(self) -> MixedDistribution:
-        """The mixture of the components' SciPy distributions, with the same methods."""
+    def _distribution(self) -> MixedDistribution:
         parts, log_weights = self._live()
         return MixedDistribution([part.distribution() for part in parts], log_weights)
 
@@ -149,7 +98,7 @@ class Mixture(ConjugateModel):
         return [self.components[i] for i in live], self.log_weights[live]
 
     @property
-    def _pair(self) -> Pair:
+    def _pair(self) -> Likelihood:
         return self.components[0]._pair
 
     @property
@@ -193,14 +142,26 @@ class Mixture(ConjugateModel):
         return one_of(priors, self.weights, pair._variables, suffix, tuple(pair._coords()))
 
 
-def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Any) -> float:
-    """The log of the evidence of `data` under `first`, over that under `second`.
+def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Observations) -> float:
+    """The log of the evidence of data under one prior, over that under another.
 
     The priors share one likelihood, so the sequence and the counts give the same ratio.
+
+    Parameters
+    ----------
+    first, second : ConjugateModel
+        Priors that share one likelihood.
+    data : array_like, mapping, DataFrame or Corpus
+        Observations, in a form that their class describes.
+
+    Returns
+    -------
+    float
+        Positive if the data favour `first`.
     """
     role = "The priors of a Bayes factor"
-    _require_one_likelihood(role, [first, second])
-    _require_one_likelihood(role, [first._sized(data), second._sized(data)])
+    require_one_likelihood(role, [first, second])
+    require_one_likelihood(role, [first._sized(data), second._sized(data)])
     # The counts have the smaller logs, so their difference keeps more digits.
     of: Form | None = "counts" if "counts" in first._pair._forms else None
     evidences = first.log_evidence(data, of=of), second.log_evidence(data, of=of)
@@ -209,7 +170,31 @@ def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Any) -
     return evidences[0] - evidences[1]
 
 
-def bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Any) -> float:
-    """How many times better `first` predicts `data` than `second` does. May overflow to inf."""
+def bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Observations) -> float:
+    """How many times better one prior predicts data than another does.
+
+    Parameters
+    ----------
+    first, second : ConjugateModel
+        Priors that share one likelihood.
+    data : array_like, mapping, DataFrame or Corpus
+        Observations, in a form that their class describes.
+
+    Returns
+    -------
+    float
+        Above 1 if the data favour `first`. It may overflow, which `log_bayes_factor` does not.
+
+    References
+    ----------
+    Kass and Raftery (1995), Bayes factors, Journal of the American Statistical Association 90.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> coin = wu.BetaBernoulli(1, 1)
+    >>> round(wu.bayes_factor(coin, coin.at(0.5), [1, 1, 1]), 6)
+    2.0
+    """
     with np.errstate(over="ignore"):
         return float(np.exp(log_bayes_factor(first, second, data)))

@@ -1,68 +1,78 @@
-"""What a pair of prior and likelihood has to supply."""
+"""A pair: a likelihood, with a prior of the family that its posterior stays in."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import fields
+from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from wordurn._core import checks
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import ConjugateModel, Value
+from wordurn._models.conjugate.base import ConjugateModel, Distribution, PointMass
 from wordurn._models.conjugate.exact.beliefs import Density
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
+from wordurn._models.conjugate.likelihood import Likelihood, Numbers
 
 
-class Pair(ConjugateModel):
-    """Inside the package a parameter is a vector, and `observed` is what `_read` returned."""
-
-    _variables: ClassVar[tuple[str, ...]]  # the parameters' names in PyMC
-    _forms: ClassVar[tuple[str, ...]] = ("sequence",)  # of the evidence; the first is the default
-    _takes_trials: ClassVar[bool] = False
+class Pair(Likelihood, ConjugateModel):
+    """Each file in `pairs` fills in the abstract methods of this class and of its bases."""
 
     @property
     @abstractmethod
     def _belief(self) -> Density: ...
 
     @abstractmethod
-    def _read(self, data: Any) -> Floats:
-        """Checked data, one row an observation."""
-
-    @abstractmethod
-    def _mle(self, observed: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _log_likelihood(self, value: Floats, observed: Floats, of: str) -> float: ...
-
-    @abstractmethod
-    def _sampling(self, value: Floats, trials: Any) -> Any:
-        """SciPy's distribution of one observation, given the parameter."""
-
-    @abstractmethod
-    def _observe(self, pm: Any, observed: Floats, *parameters: Any) -> None:
-        """Add `w` to the open PyMC model. Must not call a closed form."""
-
-    @abstractmethod
-    def _check_value(self, name: str, value: Value) -> Floats:
-        """A value of the parameter, checked to lie in its support."""
-
-    @abstractmethod
     def _centred(self, value: Floats, strength: float, *, at_mode: bool) -> Self:
         """The prior with this mean or mode that is worth `strength` observations."""
 
-    @property
-    def _pair(self) -> Self:
-        return self
+    @classmethod
+    def from_mean(cls, mean: Numbers, strength: float) -> Self | PointMass:
+        """The prior with this mean that is worth `strength` observations.
 
-    def distribution(self) -> Any:
-        """The distribution of the parameter, as a frozen SciPy distribution."""
-        return self._belief.scipy()
+        Parameters
+        ----------
+        mean : float, array_like or mapping
+            A value of the parameter.
+        strength : float
+            The number of observations or, for a Beta or Dirichlet, the sum of the pseudo-counts.
 
-    def _from(self, centre: str, value: Value, strength: float) -> "Self | PointMass":
+        Returns
+        -------
+        ConjugateModel
+            A model of this class, or a `PointMass` if `strength` is infinite.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> wu.BetaBernoulli.from_mean(0.25, 8) == wu.BetaBernoulli(2, 6)
+        True
+        """
+        return cls._any()._from("mean", mean, strength)
+
+    @classmethod
+    def from_mode(cls, mode: Numbers, strength: float) -> Self | PointMass:
+        """A flat prior that has seen `strength` observations whose best estimate is `mode`.
+
+        Parameters
+        ----------
+        mode : float, array_like or mapping
+            A value of the parameter.
+        strength : float
+            The number of observations or, for a Beta or Dirichlet, of trials.
+
+        Returns
+        -------
+        ConjugateModel
+            A model of this class, or a `PointMass` if `strength` is infinite.
+        """
+        return cls._any()._from("mode", mode, strength)
+
+    @classmethod
+    def _any(cls) -> Self:
+        """A prior of this class whose arguments do not matter."""
+        return cls(*(1 for field in fields(cls) if not field.kw_only))
+
+    def _from(self, centre: str, value: Numbers, strength: float) -> Self | PointMass:
         model = self._sized_by_value(value)
         checked = model._check_value(centre, value)
         if np.array_equal(strength, np.inf):
@@ -74,70 +84,13 @@ class Pair(ConjugateModel):
         except InputError as error:
             raise InputError(f"No prior has this {centre} and strength: {error}") from None
 
-    def _log_profile(self, observed: Floats, element: int, grid: Floats) -> Floats:
-        """The log likelihood along one element, with the others at their best, up to a constant."""
-        of = self._form(None)
-        return np.array([self._log_likelihood(value, observed, of) for value in grid[:, None]])
+    @property
+    def _pair(self) -> Self:
+        return self
+
+    def _distribution(self) -> Distribution:
+        return self._belief.scipy()
 
     def _keep_positive(self, *names: str) -> None:
         for name in names:
             object.__setattr__(self, name, reading.positive_number(name, getattr(self, name)))
-
-    def _sized(self, data: Any) -> Self:
-        return self
-
-    def _sized_by_value(self, values: Any) -> Self:
-        return self
-
-    def _is_sized(self) -> bool:
-        return True
-
-    def _known(self) -> dict[str, Any]:
-        """The arguments that belong to the likelihood."""
-        return {}
-
-    def _width(self) -> int:
-        """The numbers in one observation, roughly."""
-        return 2
-
-    def _elements(self) -> pd.Index:
-        return pd.Index(self._variables)
-
-    def _coords(self) -> dict[str, pd.Index]:
-        return {}
-
-    def _split(self, values: Floats) -> dict[str, Floats]:
-        """The PyMC variables in vectors of elements."""
-        return dict(zip(self._variables, np.moveaxis(values, -1, 0), strict=True))
-
-    def _wrap(self, value: Floats) -> Value:
-        return float(value[0]) if len(value) == 1 else pd.Series(value, self._elements())
-
-    def _form(self, of: str | None) -> str:
-        name = f"For {type(self).__name__}, `of`"
-        return self._forms[0] if of is None else checks.one_of(name, of, self._forms)
-
-    def _trials(self, trials: int | None) -> int | None:
-        if self._takes_trials:
-            count = 1 if trials is None else trials
-            return checks.whole_number("trials", count, least=1, most=int(reading.MOST_COUNTS))
-        if trials is not None:
-            raise InputError(
-                f"{type(self).__name__} takes no trials. BetaBinomial and DirichletMultinomial do."
-            )
-        return None
-
-    def _trials_in(self, observed: Floats) -> Array | None:
-        """The trials of each observation, where those are given and not modelled."""
-        return None
-
-    def _simulate(self, value: Floats, size: int, trials: Any, rng: np.random.Generator) -> Array:
-        """Data as a user would pass them."""
-        try:
-            with np.errstate(divide="raise", over="raise"):
-                return np.asarray(self._sampling(value, trials).rvs(size=size, random_state=rng))
-        except (ValueError, FloatingPointError):
-            raise InputError(
-                f"Cannot simulate data at the parameter {value.tolist()}, which is too extreme. "
-                "Use a prior that is less vague."
-            ) from None

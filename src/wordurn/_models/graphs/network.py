@@ -11,11 +11,17 @@ import numpy as np
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
+from wordurn._corpus.corpus import Corpus
 from wordurn._models.graphs import plate_diagram
 from wordurn._models.lda.model import LDA
 
 if TYPE_CHECKING:
     import graphviz
+    import pymc as pm
+
+    from wordurn._models.conjugate.base import ConjugateModel
+    from wordurn._models.conjugate.hierarchical import Hierarchical
+    from wordurn._models.conjugate.likelihood import Observations
 
 type Names = str | Iterable[str]
 
@@ -23,17 +29,41 @@ _MEMBER = re.compile(r"(.+)\[\s*(-?\d+(?:\s*,\s*-?\d+)*)\s*\]", re.DOTALL)
 
 
 class BayesianNetwork:
-    """The graph of a wordurn model with its `data`, or of any PyMC model.
+    """The graph of a model's variables, with an arrow from each to those drawn from it.
 
     A notebook shows it as a plate diagram. Only the diagram needs Graphviz.
+
+    Parameters
+    ----------
+    model : LDA, ConjugateModel, Hierarchical or pymc.Model
+        The model.
+    data : Corpus or array_like, optional
+        The data, which size the plates. A PyMC model holds its own.
+
+    References
+    ----------
+    Geiger, Verma and Pearl (1990), Identifying independence in Bayesian networks, Networks 20.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> coin = wu.BayesianNetwork(wu.BetaBernoulli(1, 1), [1, 0, 1])
+    >>> coin.parents("w")
+    {'p'}
+    >>> coin.independent("w[0]", "w[1]"), coin.independent("w[0]", "w[1]", given="p")
+    (False, True)
     """
 
-    def __init__(self, model: Any, data: Any = None) -> None:
+    def __init__(
+        self,
+        model: "LDA | ConjugateModel | Hierarchical | pm.Model",
+        data: "Observations | None" = None,
+    ) -> None:
         from wordurn._models.graphs.variables import read_nodes
 
         self._model = _as_pymc(model, data)
         self._nodes = {node.name: node for node in read_nodes(self._model)}
-        if isinstance(model, LDA) and model.n_topics > 1:
+        if isinstance(model, LDA) and isinstance(data, Corpus) and model.n_topics > 1:
             # PyMC keeps the tokens in one flat array, but each belongs to a document.
             for node in (self._nodes["z"], self._nodes["w"]):
                 plates = (*self._nodes["theta"].plates, f"token ({data.n_tokens:,} in all)")
@@ -54,33 +84,84 @@ class BayesianNetwork:
         return self._of_kind("observed")
 
     def parents(self, name: str) -> set[str]:
-        """The variables with an arrow to `name`."""
+        """The variables with an arrow to one.
+
+        Parameters
+        ----------
+        name : str
+            A variable.
+
+        Returns
+        -------
+        set of str
+            Their names.
+        """
         return set(self._graph.predecessors(self._known(name)))
 
     def children(self, name: str) -> set[str]:
-        """The variables with an arrow from `name`."""
+        """The variables with an arrow from one.
+
+        Parameters
+        ----------
+        name : str
+            A variable.
+
+        Returns
+        -------
+        set of str
+            Their names.
+        """
         return set(self._graph.successors(self._known(name)))
 
     def descendants(self, name: str) -> set[str]:
-        """The variables that a path of arrows reaches from `name`."""
+        """The variables that a path of arrows reaches from one.
+
+        Parameters
+        ----------
+        name : str
+            A variable.
+
+        Returns
+        -------
+        set of str
+            Their names.
+        """
         return set(nx.descendants(self._graph, self._known(name)))
 
     def markov_blanket(self, name: str) -> set[str]:
-        """The random variables that shield `name` from all others.
+        """The random variables that shield one from all others.
 
         They are its parents, its children and their other parents, looking through deterministic
         variables. A potential counts as an observed child.
+
+        Parameters
+        ----------
+        name : str
+            A variable.
+
+        Returns
+        -------
+        set of str
+            Their names.
         """
         children = self._nearest_random(self._known(name), self._graph.succ)
         families = (self._nearest_random(child, self._graph.pred) for child in (name, *children))
         return children.union(*families) - {name}
 
     def independent(self, first: Names, second: Names, *, given: Names = ()) -> bool:
-        """Whether the graph guarantees that `first` and `second` are independent given `given`.
+        """Whether the graph guarantees that two sets of variables are independent given a third.
 
-        Each is a name or a list of names. `"w[0]"` or `"theta[2, 1]"` picks members of a plate by
-        position. An observed variable counts as known only if it is in `given`; a potential
-        always does. False means only that the graph gives no guarantee.
+        Parameters
+        ----------
+        first, second : str or iterable of str
+            Names. ``"w[0]"`` or ``"theta[2, 1]"`` picks members of a plate by position.
+        given : str or iterable of str, optional
+            What is known. An observed variable counts only if it is here; a potential always does.
+
+        Returns
+        -------
+        bool
+            False means only that the graph gives no guarantee.
         """
         groups = [self._places(names) for names in (first, second, given)]
         if not groups[0] or not groups[1]:
@@ -99,7 +180,13 @@ class BayesianNetwork:
         return _separated(unrolled.graph, *(nodes & set(unrolled.graph) for nodes in members))
 
     def to_networkx(self) -> nx.DiGraph:
-        """The graph. Each node has its `kind`, `distribution`, `shape` and `plates`."""
+        """The graph, for NetworkX.
+
+        Returns
+        -------
+        networkx.DiGraph
+            Each node has its ``kind``, ``distribution``, ``shape`` and ``plates``.
+        """
         graph = nx.DiGraph()
         for n in self._nodes.values():
             graph.add_node(
@@ -109,11 +196,23 @@ class BayesianNetwork:
         return graph
 
     def to_graphviz(self) -> "graphviz.Digraph":
-        """The plate diagram, with observed variables shaded."""
+        """The plate diagram.
+
+        Returns
+        -------
+        graphviz.Digraph
+            Observed variables are shaded.
+        """
         return plate_diagram.draw(self.to_networkx())
 
     def save(self, path: PathLike) -> None:
-        """Write the plate diagram as .svg, .png, .pdf or, without Graphviz, .dot."""
+        """Write the plate diagram.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A name that ends in .svg, .png, .pdf or, without Graphviz, .dot.
+        """
         plate_diagram.save(self.to_graphviz(), path)
 
     def __repr__(self) -> str:

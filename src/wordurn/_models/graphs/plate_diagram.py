@@ -10,7 +10,7 @@ import networkx as nx
 
 from wordurn._core import checks, files
 from wordurn._core.errors import InputError
-from wordurn._models.conjugate.display import printable
+from wordurn._core.text import printable
 
 _LOOKS = {
     "latent": {"shape": "ellipse"},

@@ -37,7 +37,7 @@ _CONSTANT = -1
 _UNCHANGED = (ViewOp, CheckAndRaise, SpecifyShape, ScalarFromTensor, TensorFromScalar)
 _ELEMENTWISE = (Elemwise, ScalarOp, LogAddExp)
 
-type Sources = Array | None  # None where no element is random
+type Members = Array | None  # None where no element is random
 
 
 class Unrolled:
@@ -48,7 +48,7 @@ class Unrolled:
         self._variables = _as_tensors(model)
         self._named = {self._variables[v.name] for v in (*model.basic_RVs, *model.deterministics)}
         self._factors = {self._variables[v.name] for v in model.potentials}
-        self._known: dict[Any, Sources] = {}
+        self._known: dict[Any, Members] = {}
         self._edges = 0
 
     def members(self, name: str) -> Array:
@@ -59,7 +59,7 @@ class Unrolled:
         sources = self._sources(variable)
         return np.broadcast_to(_CONSTANT, shape_of(variable)) if sources is None else sources
 
-    def _sources(self, variable: Any) -> Sources:
+    def _sources(self, variable: Any) -> Members:
         if variable not in self._known:
             sources = self._trace(variable)
             if (is_factor := variable in self._factors) or variable in self._named:
@@ -68,7 +68,7 @@ class Unrolled:
             self._known[variable] = sources
         return self._known[variable]
 
-    def _trace(self, variable: Any) -> Sources:
+    def _trace(self, variable: Any) -> Members:
         node = variable.owner
         if node is None or isinstance(node.op, Shape | Shape_i):
             return None
@@ -131,7 +131,7 @@ class Unrolled:
         draws = self._children(parents, batch, random=True)
         return np.broadcast_to(draws.reshape(batch + (1,) * (len(shape) - len(batch))), shape)
 
-    def _indexed(self, node: Any, shape: tuple[int, ...]) -> Sources:
+    def _indexed(self, node: Any, shape: tuple[int, ...]) -> Members:
         table, *variables = node.inputs
         pickers = {v: sources for v in variables if (sources := self._sources(v)) is not None}
         symbolic = indices_from_subtensor(variables, node.op.idx_list)

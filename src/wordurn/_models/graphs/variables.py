@@ -18,7 +18,7 @@ _KINDS = {
 
 
 @dataclass(frozen=True)
-class Node:
+class ModelNode:
     name: str
     kind: str
     distribution: str
@@ -38,7 +38,7 @@ def shape_of(variable: Any) -> tuple[int, ...]:
     return tuple(map(int, evaluate(list(variable.shape)) if None in static else static))
 
 
-def read_nodes(model: pm.Model) -> list[Node]:
+def read_nodes(model: pm.Model) -> list[ModelNode]:
     """In the order of declaration. Data that no variable takes as a parameter are left out."""
     graph = ModelGraph(model)
     names = graph.vars_to_plot()
@@ -55,7 +55,7 @@ def read_nodes(model: pm.Model) -> list[Node]:
         dims = model.named_vars_to_dims.get(name) or (None,) * len(shape)
         labels = [f"{d} ({n:,})" if d else f"{n:,}" for d, n in zip(dims, shape, strict=True)]
         nodes.append(
-            Node(
+            ModelNode(
                 name,
                 kind,
                 _distribution(variable) if is_random else "",

@@ -85,7 +85,7 @@ def _unbounded(name: str, value: float, where: str) -> InputError:
 
 
 @dataclass(frozen=True, eq=False)
-class Dirichlet(Density):
+class DirichletBelief(Density):
     alpha: Floats
     labels: pd.Index | None = None  # for messages
 
@@ -137,7 +137,7 @@ class Dirichlet(Density):
         return np.unique(self.alpha, return_index=True, return_inverse=True)[1:]
 
 
-class Beta(Dirichlet):
+class BetaBelief(DirichletBelief):
     """The first element of a Dirichlet with two categories."""
 
     def scipy(self) -> Any:
@@ -166,7 +166,7 @@ class Beta(Dirichlet):
 
 
 @dataclass(frozen=True)
-class Gamma(Density):
+class GammaBelief(Density):
     shape: float
     rate: float
 
@@ -188,7 +188,7 @@ class Gamma(Density):
 
 
 @dataclass(frozen=True)
-class Normal(Density):
+class NormalBelief(Density):
     mu: float
     sigma: float
 
@@ -206,7 +206,7 @@ class Normal(Density):
 
 
 @dataclass(frozen=True)
-class NormalInverseGamma(Density):
+class NormalInverseGammaBelief(Density):
     """Over (mu, variance)."""
 
     mu: float

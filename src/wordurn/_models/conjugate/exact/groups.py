@@ -11,7 +11,7 @@ _LOG_CONCENTRATIONS = np.log(10) * np.arange(-8, 12.1, 0.5)
 _MOST_MEAN_STEPS = 2000
 
 
-class Groups:
+class GroupCounts:
     """A groups × categories table, reduced to how often each count occurs in each column."""
 
     def __init__(self, table: sparse.csr_array) -> None:

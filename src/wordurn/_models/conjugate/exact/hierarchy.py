@@ -14,7 +14,7 @@ from scipy.special import expit, log_expit, log_softmax, softmax
 
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
-from wordurn._models.conjugate.exact.groups import Groups
+from wordurn._models.conjugate.exact.groups import GroupCounts
 
 MOST_CATEGORIES = 20
 _FREEDOM = 5
@@ -50,7 +50,7 @@ class WeightedAlphas:
 
 
 def integrate(
-    groups: Groups, bounds: tuple[float, float], *, rough: bool = False
+    groups: GroupCounts, bounds: tuple[float, float], *, rough: bool = False
 ) -> WeightedAlphas:
     """`rough` is enough for a few dozen draws, and does not check its own accuracy."""
     size = len(groups.totals)

@@ -23,7 +23,7 @@ def log_mean_exp(logs: Floats, log_weights: Floats) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Point(Belief):
+class PointBelief(Belief):
     value: Floats
 
     def mean(self) -> Floats:
@@ -39,7 +39,7 @@ class Point(Belief):
         return np.tile(self.value, (size, 1))
 
     def marginals(self, elements: Array) -> Marginals:
-        return Point(self.value[elements])
+        return PointBelief(self.value[elements])
 
     def cdf(self, x: Floats) -> Floats:
         return (x >= self.value).astype(np.float64)

@@ -11,9 +11,20 @@ from wordurn._models.conjugate.beta import BetaPair
 
 
 class BetaBernoulli(BetaPair):
-    """`p ~ Beta(alpha, beta)`, and each observation is 1 with probability `p`, or else 0.
+    """``p ~ Beta(alpha, beta)``, and each observation is 1 with probability p, or else 0.
 
     The evidence is by default that of the sequence.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's pseudo-counts of successes and of failures.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.BetaBernoulli(1, 1).update([1, 0, 1])
+    BetaBernoulli(alpha=3, beta=2)
     """
 
     _forms = ("sequence", "counts")

@@ -18,10 +18,21 @@ def _names_other_columns(data: Any) -> bool:
 
 
 class BetaBinomial(BetaPair):
-    """`p ~ Beta(alpha, beta)`, and each observation is the successes in a known number of trials.
+    """``p ~ Beta(alpha, beta)``, and each observation is the successes in so many trials.
 
-    Data are one pair `(successes, trials)`, rows of such pairs, or a DataFrame or mapping with
+    Data are one pair ``(successes, trials)``, rows of such pairs, or a DataFrame or mapping with
     those two columns. The evidence is by default that of the counts.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's pseudo-counts of successes and of failures.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.BetaBinomial(1, 1).update((12, 20))
+    BetaBinomial(alpha=13, beta=9)
     """
 
     _takes_trials = True

@@ -10,9 +10,20 @@ from wordurn._models.conjugate.beta import BetaPair
 
 
 class BetaGeometric(BetaPair):
-    """`p ~ Beta(alpha, beta)`, and each observation is the trial of the first success: 1, 2, ...
+    """``p ~ Beta(alpha, beta)``, and each observation is the trial of the first success, from 1.
 
     Such a count fixes the order of its trials, so the two evidences are equal.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's pseudo-counts of successes and of failures.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.BetaGeometric(1, 1).update([4, 1])
+    BetaGeometric(alpha=3, beta=4)
     """
 
     def _read(self, data: Any) -> Floats:

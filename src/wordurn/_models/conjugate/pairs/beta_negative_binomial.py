@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import stats
@@ -7,17 +7,28 @@ from scipy import stats
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._models.conjugate import reading
+from wordurn._models.conjugate.base import PointMass
 from wordurn._models.conjugate.beta import BetaPair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BetaNegativeBinomial(BetaPair):
-    """`p ~ Beta(alpha, beta)`, and each observation is the failures before `successes` successes.
+    """``p ~ Beta(alpha, beta)``, and each observation is the failures before so many successes.
 
     The evidence is by default that of the counts.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's pseudo-counts of successes and of failures.
+    successes : int
+        The successes that end each observation.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.BetaNegativeBinomial(1, 1, successes=3).update([4, 1])
+    BetaNegativeBinomial(alpha=7, beta=6, successes=3)
     """
 
     successes: int = field(kw_only=True)
@@ -28,13 +39,43 @@ class BetaNegativeBinomial(BetaPair):
         object.__setattr__(self, "successes", count)
 
     @classmethod
-    def from_mean(cls, mean: float, strength: float, *, successes: int) -> "Self | PointMass":  # type: ignore[override]
-        """The prior with this mean and `alpha + beta = strength`. Infinity gives a point mass."""
+    def from_mean(cls, mean: float, strength: float, *, successes: int) -> Self | PointMass:  # type: ignore[override]
+        """The prior with this mean that is worth `strength` trials.
+
+        Parameters
+        ----------
+        mean : float
+            A value of the parameter.
+        strength : float
+            The number of trials.
+        successes : int
+            As for the class.
+
+        Returns
+        -------
+        BetaNegativeBinomial or PointMass
+            The latter if `strength` is infinite.
+        """
         return cls(1, 1, successes=successes)._from("mean", mean, strength)
 
     @classmethod
-    def from_mode(cls, mode: float, strength: float, *, successes: int) -> "Self | PointMass":  # type: ignore[override]
-        """A flat prior that has seen `strength` trials, of which the share `mode` succeeded."""
+    def from_mode(cls, mode: float, strength: float, *, successes: int) -> Self | PointMass:  # type: ignore[override]
+        """The prior with this mode that is worth `strength` trials.
+
+        Parameters
+        ----------
+        mode : float
+            A value of the parameter.
+        strength : float
+            The number of trials.
+        successes : int
+            As for the class.
+
+        Returns
+        -------
+        BetaNegativeBinomial or PointMass
+            The latter if `strength` is infinite.
+        """
         return cls(1, 1, successes=successes)._from("mode", mode, strength)
 
     def _known(self) -> dict[str, Any]:

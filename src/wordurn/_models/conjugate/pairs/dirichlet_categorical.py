@@ -12,12 +12,27 @@ from wordurn._models.conjugate.dirichlet import DirichletPair
 
 
 class DirichletCategorical(DirichletPair):
-    """`p ~ Dirichlet(alpha)`, and each observation is one category.
+    """``p ~ Dirichlet(alpha)``, and each observation is one category.
 
-    `alpha` and `categories` are as for `DirichletMultinomial`. Data are labels or, where the model
-    has none, numbers from 0. A `Corpus` gives its tokens. Only a `Corpus` or a pandas categorical
-    can supply the categories, since other data do not show the unseen ones. The evidence is by
-    default that of the sequence. The predictive distribution is over the categories' positions.
+    Data are labels or, where the model has none, numbers from 0. A `Corpus` gives its tokens. Only
+    a `Corpus` or a pandas categorical can supply the categories, since other data do not show the
+    unseen ones. The evidence is by default that of the sequence. The predictive distribution is
+    over the categories' positions.
+
+    Parameters
+    ----------
+    alpha : float, array_like or mapping
+        The prior's pseudo-count of each category, or one number for all.
+    categories : int or sequence, optional
+        Their number or their labels. By default they come from `alpha`, or from the first data.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.DirichletCategorical(1, categories=["red", "blue"]).update(["red", "red"]).mean()
+    red     0.75
+    blue    0.25
+    Name: p, dtype: float64
     """
 
     _forms = ("sequence", "counts")

@@ -10,14 +10,24 @@ from wordurn._models.conjugate.dirichlet import DirichletPair, labels_of, number
 
 
 class DirichletMultinomial(DirichletPair):
-    """`p ~ Dirichlet(alpha)`, and each observation is a vector of counts.
-
-    `alpha` has a value for each category, or is one number for all. `categories` gives their
-    number or labels; without it they come from `alpha` or from the first data.
+    """``p ~ Dirichlet(alpha)``, and each observation is a vector of counts.
 
     Data are a vector of counts, or rows of such vectors. A Series, DataFrame or mapping is matched
     by label. A `Corpus` is one vector, the counts of its terms, which makes this the unigram
     language model. The evidence is by default that of the counts.
+
+    Parameters
+    ----------
+    alpha : float, array_like or mapping
+        The prior's pseudo-count of each category, or one number for all.
+    categories : int or sequence, optional
+        Their number or their labels. By default they come from `alpha`, or from the first data.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.DirichletMultinomial(1).update([4, 0, 3]).mean()
+    array([0.5, 0.1, 0.4])
     """
 
     _forms = ("counts", "sequence")

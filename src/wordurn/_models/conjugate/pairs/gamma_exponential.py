@@ -7,20 +7,31 @@ from scipy import stats
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
 from wordurn._models.conjugate.exact.special import log_rising
 from wordurn._models.conjugate.gamma import GammaPair
 
 
 class GammaExponential(GammaPair):
-    """`rate ~ Gamma(alpha, beta)`, of mean `alpha / beta`; each observation is a waiting time."""
+    """``rate ~ Gamma(alpha, beta)``, and each observation is a waiting time.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's shape and rate, so its mean is ``alpha / beta``.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.GammaExponential(1, 1).update([0.5, 2.5])
+    GammaExponential(alpha=3, beta=4)
+    """
 
     def _read(self, data: Any) -> Floats:
         times = reading.observations(data)
         checks.require("data", times, times >= 0, "0 or more")
         return times
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         return np.array([reading.positive_number(name, value)])
 
     def _events_and_exposure(self, observed: Floats) -> tuple[float, float]:

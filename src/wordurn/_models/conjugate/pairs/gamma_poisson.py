@@ -11,7 +11,19 @@ from wordurn._models.conjugate.gamma import GammaPair
 
 
 class GammaPoisson(GammaPair):
-    """`rate ~ Gamma(alpha, beta)`, of mean `alpha / beta`; each observation is a Poisson count."""
+    """``rate ~ Gamma(alpha, beta)``, and each observation is a Poisson count.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The prior's shape and rate, so its mean is ``alpha / beta``.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.GammaPoisson(1, 1).update([3, 0, 4])
+    GammaPoisson(alpha=8, beta=4)
+    """
 
     _forms = ("counts",)
 

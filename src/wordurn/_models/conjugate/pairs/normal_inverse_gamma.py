@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,22 +9,30 @@ from scipy import stats
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
-from wordurn._models.conjugate.exact import beliefs
+from wordurn._models.conjugate.exact.beliefs import NormalInverseGammaBelief
 from wordurn._models.conjugate.exact.normal import offset_and_scatter
 from wordurn._models.conjugate.exact.special import log_rising
 from wordurn._models.conjugate.pair import Pair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NormalInverseGamma(Pair):
     """Normal observations whose mean and variance are both unknown.
 
-    `variance ~ InverseGamma(alpha, beta)`, and given it, the mean is normal about `mu` with
-    variance `variance / nu`. The parameter is the pair (mu, variance).
+    The parameter is the pair (mu, variance).
+
+    Parameters
+    ----------
+    mu, nu : float
+        Given the variance, the mean is normal about `mu`, with variance ``variance / nu``.
+    alpha, beta : float
+        ``variance ~ InverseGamma(alpha, beta)``.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.NormalInverseGamma(0, 1, 2, 2).update([1.0, 2.0])
+    NormalInverseGamma(mu=1, nu=3, alpha=3, beta=3)
     """
 
     mu: float
@@ -38,24 +46,14 @@ class NormalInverseGamma(Pair):
         object.__setattr__(self, "mu", reading.single("mu", reading.finite("mu", self.mu)))
         self._keep_positive("nu", "alpha", "beta")
 
-    @classmethod
-    def from_mean(cls, mean: Any, strength: float) -> "Self | PointMass":
-        """The prior with this mean (mu, variance), worth `strength` observations."""
-        return cls(0, 1, 1, 1)._from("mean", mean, strength)
-
-    @classmethod
-    def from_mode(cls, mode: Any, strength: float) -> "Self | PointMass":
-        """The prior with this joint mode (mu, variance), worth `strength` observations."""
-        return cls(0, 1, 1, 1)._from("mode", mode, strength)
-
     @property
-    def _belief(self) -> beliefs.NormalInverseGamma:
-        return beliefs.NormalInverseGamma(self.mu, self.nu, self.alpha, self.beta)
+    def _belief(self) -> NormalInverseGammaBelief:
+        return NormalInverseGammaBelief(self.mu, self.nu, self.alpha, self.beta)
 
     def _read(self, data: Any) -> Floats:
         return reading.observations(data)
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         if isinstance(value, Mapping | pd.Series) and set(value.keys()) == set(self._variables):
             value = [value[variable] for variable in self._variables]
         pair = reading.finite(name, value)

@@ -1,23 +1,34 @@
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import stats
 
 from wordurn._core.arrays import Floats
 from wordurn._models.conjugate import reading
-from wordurn._models.conjugate.base import Value
-from wordurn._models.conjugate.exact.beliefs import Normal
+from wordurn._models.conjugate.base import PointMass
+from wordurn._models.conjugate.exact.beliefs import NormalBelief
 from wordurn._models.conjugate.exact.normal import offset_and_scatter
 from wordurn._models.conjugate.pair import Pair
-
-if TYPE_CHECKING:
-    from wordurn._models.conjugate.mixture import PointMass
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NormalKnownVariance(Pair):
-    """The mean is `Normal(mu, sigma)`, and observations scatter about it with sd `noise_sigma`."""
+    """Normal observations whose mean is unknown and whose spread is known.
+
+    Parameters
+    ----------
+    mu, sigma : float
+        The mean's prior is ``Normal(mu, sigma)``.
+    noise_sigma : float
+        The standard deviation of an observation about the mean.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> wu.NormalKnownVariance(0, 1, noise_sigma=1).update([2.0, 2.0, 4.0])
+    NormalKnownVariance(mu=2, sigma=0.5, noise_sigma=1)
+    """
 
     mu: float
     sigma: float
@@ -30,18 +41,48 @@ class NormalKnownVariance(Pair):
         self._keep_positive("sigma", "noise_sigma")
 
     @classmethod
-    def from_mean(cls, mean: float, strength: float, *, noise_sigma: float) -> "Self | PointMass":
-        """The prior with this mean, worth `strength` observations. Infinity gives a point mass."""
+    def from_mean(cls, mean: float, strength: float, *, noise_sigma: float) -> Self | PointMass:  # type: ignore[override]
+        """The prior with this mean that is worth `strength` observations.
+
+        Parameters
+        ----------
+        mean : float
+            A value of the parameter.
+        strength : float
+            The number of observations.
+        noise_sigma : float
+            As for the class.
+
+        Returns
+        -------
+        NormalKnownVariance or PointMass
+            The latter if `strength` is infinite.
+        """
         return cls(0, 1, noise_sigma=noise_sigma)._from("mean", mean, strength)
 
     @classmethod
-    def from_mode(cls, mode: float, strength: float, *, noise_sigma: float) -> "Self | PointMass":
-        """The same as `from_mean`, since a normal's mode is its mean."""
+    def from_mode(cls, mode: float, strength: float, *, noise_sigma: float) -> Self | PointMass:  # type: ignore[override]
+        """The prior with this mode that is worth `strength` observations.
+
+        Parameters
+        ----------
+        mode : float
+            A value of the parameter.
+        strength : float
+            The number of observations.
+        noise_sigma : float
+            As for the class.
+
+        Returns
+        -------
+        NormalKnownVariance or PointMass
+            The latter if `strength` is infinite.
+        """
         return cls(0, 1, noise_sigma=noise_sigma)._from("mode", mode, strength)
 
     @property
-    def _belief(self) -> Normal:
-        return Normal(self.mu, self.sigma)
+    def _belief(self) -> NormalBelief:
+        return NormalBelief(self.mu, self.sigma)
 
     def _known(self) -> dict[str, Any]:
         return {"noise_sigma": self.noise_sigma}
@@ -49,7 +90,7 @@ class NormalKnownVariance(Pair):
     def _read(self, data: Any) -> Floats:
         return reading.observations(data)
 
-    def _check_value(self, name: str, value: Value) -> Floats:
+    def _check_value(self, name: str, value: Any) -> Floats:
         return np.array([reading.single(name, reading.finite(name, value))])
 
     def _centred(self, value: Floats, strength: float, *, at_mode: bool) -> Self:

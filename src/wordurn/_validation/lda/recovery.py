@@ -9,12 +9,12 @@ from scipy.optimize import linear_sum_assignment
 from wordurn._core.arrays import Floats
 from wordurn._core.seeds import child_seed, stream
 from wordurn._models.lda.model import LDA
-from wordurn._validation.calibration import run_replicates
 from wordurn._validation.check import Check, judge
-from wordurn._validation.lda_quantities import log_likelihood
-from wordurn._validation.lda_state import read_state
-from wordurn._validation.settings import Sampler, Settings
-from wordurn._validation.t_test import paired_table
+from wordurn._validation.draws import SamplerFunction
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda.draws import read_state
+from wordurn._validation.lda.quantities import log_likelihood
+from wordurn._validation.monte_carlo import paired_means
 
 # Fixed, since under many priors topics cannot be told apart, or chains stick in local modes.
 _MODEL = LDA(3, alpha=0.3, beta=0.2)
@@ -22,16 +22,16 @@ _DOCUMENTS, _LENGTH, _TERMS, _CHAINS = 30, 20, 20, 4
 _QUANTITIES = ("overlap with the true topics", "log-likelihood a token, best chain")
 
 
-def recovery_check(sampler: Sampler, settings: Settings, false_alarm: float) -> Check:
+def recovery_check(sampler: SamplerFunction, inquiry: Inquiry, false_alarm: float) -> Check:
     """The truth is one more posterior draw, so draws must be as near to it as to each other.
 
     That alone would pass a sampler that ignores the data, so its best chain must also explain the
     corpus as well as the truth does. Both comparisons are one-sided, so that an occasional chain
     in a local mode raises no alarm.
     """
-    count = 100 if settings.thorough else 12
-    runs = np.array(run_replicates("Recovery", partial(_recover, sampler), count, settings))
-    table, visible = paired_table(_QUANTITIES, "mean", runs[:, 0], runs[:, 1], 2 * false_alarm)
+    count = 100 if inquiry.thorough else 12
+    runs = np.array(inquiry.repeat("Recovery", partial(_recover, sampler), count))
+    table, visible = paired_means(_QUANTITIES, runs[:, 0], runs[:, 1], 2 * false_alarm)
     table["upper"] = np.inf
     verdict, reason = judge(table)
     if verdict == "agree":
@@ -43,7 +43,7 @@ def recovery_check(sampler: Sampler, settings: Settings, false_alarm: float) -> 
     return Check(name, verdict, reason, false_alarm, visible[0], "in overlap", "recovery", table)
 
 
-def _recover(sampler: Sampler, seed: int) -> Floats:
+def _recover(sampler: SamplerFunction, seed: int) -> Floats:
     """(Estimate, reference) × quantity for one corpus."""
     truth = _MODEL.simulate(_DOCUMENTS, _LENGTH, _TERMS, random_seed=seed)
     corpus, true_phi = truth.corpus, truth.phi.to_numpy()

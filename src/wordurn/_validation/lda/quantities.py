@@ -8,13 +8,13 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.memory import require_memory
+from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact import enumeration_moments
 from wordurn._models.lda.exact.enumeration import Enumeration
-from wordurn._models.lda.priors import Priors
-from wordurn._validation.draws import Exact
+from wordurn._validation.draws import Exact, Known, Quantities, Witness
 
-type State = Mapping[str, Array]  # theta, phi, z, alpha and beta, behind any leading axes
+type LdaDraws = Mapping[str, Array]  # theta, phi, z, alpha and beta, behind any leading axes
 
 _MOST_CELLS, _MOST_PAIRS, _MOST_DOCUMENT_PAIRS, _MOST_CLASSES = 10, 8, 3, 4
 _POOLED_PAIRS = 100
@@ -24,7 +24,7 @@ TINY = float(np.finfo(np.float64).tiny)
 
 
 @dataclass(frozen=True, eq=False)
-class Quantities:
+class LabelFree:
     """A selection for one corpus. Each array holds two rows of indices, with a pair a column."""
 
     priors: Priors
@@ -33,12 +33,9 @@ class Quantities:
     document_pairs: Array
     shares: Array  # document, symmetry class
     token_pairs: dict[str, Array]
-    variables: frozenset[str]  # of alpha, beta, theta and phi, those that every witness gives
 
     @classmethod
-    def choose(
-        cls, priors: Priors, corpus: Corpus, variables: frozenset[str], rng: np.random.Generator
-    ) -> Self:
+    def choose(cls, priors: Priors, corpus: Corpus, rng: np.random.Generator) -> Self:
         """Choose before seeing any draw, so that the choice cannot bias the test."""
         documents, terms = corpus.token_documents(), corpus.terms
         tokens = rng.permutation(corpus.n_tokens)[:1000]
@@ -63,45 +60,41 @@ class Quantities:
             groups["any two tokens share a topic"] = pairs[:, :_POOLED_PAIRS]
         document_pairs = _pairs(corpus.n_documents, rng)[:, :_MOST_DOCUMENT_PAIRS]
         shares = np.stack([np.full_like(classes, documents[0]), classes])
-        return cls(
-            priors, corpus, cells[:, :_MOST_CELLS], document_pairs, shares, groups, variables
-        )
+        return cls(priors, corpus, cells[:, :_MOST_CELLS], document_pairs, shares, groups)
 
-    @property
-    def names(self) -> list[str]:
-        names = list(self.token_pairs)
-        if {"theta", "phi"} <= self.variables:
-            ids, vocabulary = self.corpus.ids, self.corpus.vocabulary
-            classes = self.priors.symmetry_classes()
-            names += [f"P({vocabulary[w]} | document {ids[d]})" for d, w in self.cells.T]
-            names += [
-                f"similarity of documents {ids[d]} and {ids[e]}" for d, e in self.document_pairs.T
-            ]
-            for d, label in self.shares.T:
-                first, *equals = np.flatnonzero(classes == label)
-                topics = f"topic {first}{' and its equals' if equals else ''}"
-                names.append(f"share of {topics} in document {ids[d]}")
-            names.append("log-likelihood")
-        return names + [f"log {name}" for name in ("alpha", "beta") if name in self.variables]
+    def _names_of_tables(self) -> list[str]:
+        """Of the quantities that need theta and phi."""
+        ids, vocabulary = self.corpus.ids, self.corpus.vocabulary
+        names = [f"P({vocabulary[w]} | document {ids[d]})" for d, w in self.cells.T]
+        names += [
+            f"similarity of documents {ids[d]} and {ids[e]}" for d, e in self.document_pairs.T
+        ]
+        for d, label in self.shares.T:
+            first, *equals = np.flatnonzero(self.priors.symmetry_classes() == label)
+            topics = f"topic {first}{' and its equals' if equals else ''}"
+            names.append(f"share of {topics} in document {ids[d]}")
+        return [*names, "log-likelihood"]
 
-    def evaluate(self, state: State) -> Floats:
-        """The quantities, on a new last axis."""
-        parts = [self._shared_topics(state["z"])]
-        if {"theta", "phi"} <= self.variables:
+    def evaluate(self, state: LdaDraws) -> Quantities:
+        """Those that these variables can give."""
+        names, parts = list(self.token_pairs), [self._shared_topics(state["z"])]
+        if "theta" in state:
             theta, phi = state["theta"], state["phi"]
             documents, others = self.document_pairs
             members = self.priors.symmetry_classes() == self.shares[1, :, None]
+            names += self._names_of_tables()
             parts += [
                 word_probabilities(theta, phi, *self.cells),
                 (theta[..., documents, :] * theta[..., others, :]).sum(axis=-1),
                 (theta[..., self.shares[0], :] * members).sum(axis=-1),
                 log_likelihood(theta, phi, self.corpus)[..., None],
             ]
-        if "alpha" in self.variables:
-            parts.append(np.log(state["alpha"].mean(axis=-1, keepdims=True)))
-        if "beta" in self.variables:
-            parts.append(np.log(state["beta"][..., None]))
-        return np.concatenate(parts, axis=-1)
+        found = dict(zip(names, np.moveaxis(np.concatenate(parts, axis=-1), -1, 0), strict=True))
+        if "alpha" in state:
+            found["log alpha"] = np.log(state["alpha"].mean(axis=-1))
+        if "beta" in state:
+            found["log beta"] = np.log(state["beta"])
+        return found
 
     def exact(self, enumeration: Enumeration, rng: np.random.Generator) -> Exact:
         """Exact means and standard deviations, and independent draws for the rest."""
@@ -111,19 +104,21 @@ class Quantities:
             return np.hstack([shared, shared**2])
 
         mean, square = np.split(enumeration.expect(powers), 2)
-        moments = [(mean, np.maximum(square - mean**2, 0))]
-        if {"theta", "phi"} <= self.variables:
-            moments += [
-                enumeration_moments.word_probability(enumeration, *self.cells),
-                enumeration_moments.similarity(enumeration, *self.document_pairs),
-                enumeration_moments.class_share(enumeration, *self.shares),
-                (np.full(1, np.nan), np.full(1, np.nan)),  # the log-likelihood has no closed form
-            ]
+        moments = [
+            (mean, np.maximum(square - mean**2, 0)),
+            enumeration_moments.word_probability(enumeration, *self.cells),
+            enumeration_moments.similarity(enumeration, *self.document_pairs),
+            enumeration_moments.class_share(enumeration, *self.shares),
+            (np.full(1, np.nan), np.full(1, np.nan)),  # the log-likelihood has no closed form
+        ]
         width = self.priors.n_topics * (self.corpus.n_documents + self.corpus.n_terms)
         size = int(np.clip(_EXACT_VALUES // width, 1000, _EXACT_DRAWS))
         require_memory(48.0 * size * width, "Drawing from the exact posterior", "Use fewer topics.")
         means, variances = map(np.concatenate, zip(*moments, strict=True))
-        return Exact(means, np.sqrt(variances), draws=self.evaluate(enumeration.draw(rng, size)))
+        names = [*self.token_pairs, *self._names_of_tables()]
+        known = dict(zip(names, map(Known, means, np.sqrt(variances)), strict=True))
+        drawn = self.evaluate({name: x[None] for name, x in enumeration.draw(rng, size).items()})
+        return Exact("enumeration", known, Witness("enumeration", drawn, independent=True))
 
     def _shared_topics(self, z: Array) -> Floats:
         shared = np.empty((*z.shape[:-1], len(self.token_pairs)))

@@ -4,22 +4,22 @@ Given a draw of phi and z, LDA says that each token's term is a fresh draw from 
 checks set the real terms beside such fresh ones (Mimno and Blei, 2011).
 """
 
+from functools import partial
+
 import numpy as np
-import pandas as pd
-from scipy import special
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.progress import progress
 from wordurn._core.seeds import stream
 from wordurn._topics.fit import Fit
-from wordurn._validation.check import POWER, Check, judge
-from wordurn._validation.lda_state import draw_topics
-from wordurn._validation.settings import Settings
+from wordurn._validation.check import Check, Pending, gaps, judge, student_limit, visible
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda.draws import draw_topics
 
 _REPLICATES, _LEAST_REPLICATES = 30, 10
 
 
-def predictive_checks(fit: Fit, settings: Settings) -> list[Check]:
+def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
     corpus, n_topics = fit.corpus, fit.model.n_topics
     # Chains differ on real text, so use the one that shares the most topics with the others.
     chain = int(np.argmax(fit._posterior.chain_weights.reshape(fit.n_chains, -1).sum(axis=1)))
@@ -28,10 +28,10 @@ def predictive_checks(fit: Fit, settings: Settings) -> list[Check]:
     thetas, phis = (
         posterior[name].isel(chain=[chain], draw=draws).to_numpy()[0] for name in ("theta", "phi")
     )
-    documents, rng = corpus.token_documents().astype(np.int64), stream(settings.seed, "predictive")
+    documents, rng = corpus.token_documents().astype(np.int64), stream(inquiry.seed, "predictive")
     repeats = np.empty((len(draws), 2, 1))
     information = np.empty((len(draws), 2, n_topics))
-    with progress("Replicas", len(draws), "corpora", shown=settings.progressbar) as advance:
+    with progress("Replicas", len(draws), "corpora", shown=inquiry.progressbar) as advance:
         for row, (theta, phi) in enumerate(zip(thetas, phis, strict=True)):
             z = draw_topics(theta[None, None], phi[None, None], corpus, rng)[0, 0].astype(np.int64)
             for side, terms in enumerate([corpus.terms, _fresh_terms(phi, z, rng)]):
@@ -43,17 +43,11 @@ def predictive_checks(fit: Fit, settings: Settings) -> list[Check]:
         f"topic {topic}: {', '.join(corpus.vocabulary[term] for term in terms)}"
         for topic, terms in enumerate(top_terms)
     ]
-    settings.notes.append(f"The replicas come from {len(draws)} draws of chain {chain}.")
-    share = settings.false_alarm / 2
+    inquiry.notes.append(f"The replicas come from {len(draws)} draws of chain {chain}.")
+    repeated = ["tokens that repeat a term in a document"]
     return [
-        _check(
-            "Burstiness",
-            ["tokens that repeat a term in a document"],
-            "of all tokens",
-            repeats,
-            share,
-        ),
-        _check("Terms and documents within a topic", topics, "bits", information, share),
+        partial(_check, "Burstiness", repeated, "of all tokens", repeats),
+        partial(_check, "Terms and documents within a topic", topics, "bits", information),
     ]
 
 
@@ -91,17 +85,7 @@ def _check(name: str, quantities: list[str], unit: str, values: Floats, share: f
     real, fresh = values.mean(axis=0)
     error = (values[:, 0] - values[:, 1]).std(axis=0, ddof=1) * np.sqrt(1 + 1 / count)
     error = np.hypot(error, 1e-9)
-    limit = -special.stdtrit(count - 1, share / (2 * len(quantities)))
-    table = pd.DataFrame(
-        {
-            "quantity": quantities,
-            "statistic": unit,
-            "estimate": real,
-            "reference": fresh,
-            "lower": fresh - limit * error,
-            "upper": fresh + limit * error,
-            "z": (real - fresh) / error,
-        }
-    )
-    smallest = float(np.median((limit + special.ndtri(POWER)) * error))
+    limit = student_limit(count - 1, share, len(quantities))
+    table = gaps(quantities, unit, real, fresh, error, limit)
+    smallest = float(np.median(visible(error, limit)))
     return Check(name, *judge(table), share, smallest, unit, "predictive", table)

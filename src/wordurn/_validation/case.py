@@ -1,0 +1,94 @@
+"""What a kind of model brings to the suite: its witnesses, and its label-free quantities."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from wordurn._core.seeds import child_seed
+from wordurn._validation.calibration import Replicate
+from wordurn._validation.check import Pending
+from wordurn._validation.draws import (
+    Exact,
+    Quantities,
+    Sampled,
+    SamplerFunction,
+    Witness,
+    count_divergences,
+)
+from wordurn._validation.inquiry import Inquiry
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+class Case(ABC):
+    """A model with its data. Witnesses are compared on the quantities that both give."""
+
+    model: Any
+    data: Any
+    inquiry: Inquiry
+
+    sampler: SamplerFunction | None = None  # ours
+    draws, chains = 1000, 4  # to ask of a sampler; four times the draws when thorough
+    pymc_draws: Sequence[int] = (1000, 4000)  # of each run, until one is conclusive
+    pymc_tune, target_accept = 500, 0.9
+    pymc_is_reference = False  # and so not itself on trial
+
+    # How reports name things.
+    our_sampler = "Our sampler"
+    your_sampler, your_draws, your_model = "Your sampler", "Your draws", "Your PyMC model"
+    coverage, where = "Coverage", ""
+
+    @abstractmethod
+    def quantities(self, source: str, result: Sampled) -> Quantities:
+        """Each label-free quantity that these draws can give, as chain × draw."""
+
+    @abstractmethod
+    def _exact(self) -> Exact | Witness | None:
+        """The exact witness or, with a note that says why not, None."""
+
+    @abstractmethod
+    def twins(self) -> dict[str, "pm.Model"]:
+        """Declarations of the model in PyMC, by name, to try in turn."""
+
+    @abstractmethod
+    def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
+        """Fits, by `sampler` or by our own means, of data that were simulated from the prior."""
+
+    def within_reach(self) -> "Case":
+        """The same problem, cut down to what PyMC can sample."""
+        return self
+
+    def companions(self) -> list["Case"]:
+        """Further small problems on which `validate` compares a sampler with the exact answer."""
+        return []
+
+    def twin_checks(self) -> list[Pending]:
+        """Checks of our twin that need no sampling."""
+        return []
+
+    def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
+        """What `validate` adds for this kind of model."""
+        return []
+
+    @cached_property
+    def exact(self) -> Exact | Witness | None:
+        return self._exact()
+
+    def read(self, source: str, result: Sampled) -> Witness:
+        return Witness(source, self.quantities(source, result), count_divergences(result))
+
+    def sample(self, sampler: SamplerFunction | None = None) -> Witness | None:
+        """The user's sampler or, by default, ours if there is one."""
+        source = self.our_sampler if sampler is None else self.your_sampler
+        if (sampler := sampler or self.sampler) is None:
+            return None
+        seed = child_seed(self.inquiry.seed, f"{source}{self.where}")
+        result = sampler(
+            self.model, self.data, draws=self._length(), chains=self.chains, random_seed=seed
+        )
+        return self.read(source, result)
+
+    def _length(self) -> int:
+        return self.draws * (4 if self.inquiry.thorough else 1)

@@ -1,0 +1,1 @@
+"""LDA's side of the suite."""

@@ -1,0 +1,98 @@
+"""Read and check LDA draws from any source."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
+from wordurn._core.priors import Priors
+from wordurn._corpus.corpus import Corpus
+from wordurn._validation.draws import Sampled, arranged, posterior_variables
+from wordurn._validation.lda.quantities import token_blocks
+
+_DIMENSIONS = {
+    "theta": ("document", "topic"),
+    "phi": ("topic", "term"),
+    "z": ("token",),
+    "alpha": ("topic",),
+    "beta": (),
+}
+_SUM_TOLERANCE = 1e-3
+
+
+def hyperparameters(priors: Priors) -> list[str]:
+    """The names of the priors that are themselves sampled."""
+    hyperpriors = {"alpha": priors.alpha_hyperprior, "beta": priors.beta_hyperprior}
+    return [name for name, hyperprior in hyperpriors.items() if hyperprior is not None]
+
+
+def lda_variables(result: Sampled, priors: Priors, corpus: Corpus) -> dict[str, xr.DataArray]:
+    """LDA's variables among anyone's draws, in the corpus's order. Nothing is read yet."""
+    found = posterior_variables(result)
+    names = sufficient_names(found, "LDA's draws")
+    axes = {
+        "document": corpus.ids,
+        "topic": pd.RangeIndex(priors.n_topics),
+        "term": pd.Index(corpus.vocabulary),
+        "token": pd.RangeIndex(corpus.n_tokens),
+    }
+    names += [name for name in hyperparameters(priors) if name in found]
+    return {name: arranged(found, name, {d: axes[d] for d in _DIMENSIONS[name]}) for name in names}
+
+
+def sufficient_names(names: Collection[str], source: str) -> list[str]:
+    """Those of theta, phi and z that can be used."""
+    usable = ["theta", "phi"] * ({"theta", "phi"} <= set(names)) + ["z"] * ("z" in names)
+    if not usable:
+        raise InputError(
+            f"A check needs the variables theta and phi, or z, but has "
+            f"{', '.join(sorted(names)) or 'none'} in {source}."
+        )
+    return usable
+
+
+def read_state(
+    result: Sampled, priors: Priors, corpus: Corpus, rng: np.random.Generator
+) -> dict[str, Array]:
+    """Chain × draw arrays in the corpus's order. A missing z is drawn given theta and phi."""
+    state = {name: x.to_numpy() for name, x in lda_variables(result, priors, corpus).items()}
+    for name, values in state.items():
+        check_values(name, values, priors.n_topics)
+    z = state["z"] if "z" in state else draw_topics(state["theta"], state["phi"], corpus, rng)
+    return state | {"z": z.astype(np.int32)}
+
+
+def check_values(name: str, values: Array, n_topics: int) -> None:
+    if values.size == 0:
+        raise InputError(f"There are no draws of {name}.")
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"The draws of {name} must be numbers, not {values.dtype}.")
+    if name == "z":
+        valid = (values >= 0) & (values < n_topics) & (values == np.floor(values))
+        checks.require("z", values, valid, f"a topic's number, from 0 to {n_topics - 1}")
+    elif name in ("theta", "phi"):
+        checks.require(name, values, np.isfinite(values) & (values >= 0), "a probability")
+        sums = values @ np.ones(values.shape[-1])
+        checks.require(f"sum({name})", sums, np.abs(sums - 1) < _SUM_TOLERANCE, "1")
+    else:
+        checks.positive(name, values)
+
+
+def draw_topics(theta: Array, phi: Array, corpus: Corpus, rng: np.random.Generator) -> Array:
+    documents = corpus.token_documents()
+    z = np.empty((*theta.shape[:2], corpus.n_tokens), np.int32)
+    for block in token_blocks(theta, corpus):
+        weights = theta[:, :, documents[block]] * phi[..., corpus.terms[block]].swapaxes(-1, -2)
+        z[:, :, block] = draw_categories(weights, rng)
+    return z
+
+
+def draw_categories(weights: Array, rng: np.random.Generator) -> Array:
+    """One index along the last axis, in proportion to `weights`."""
+    cumulative = weights.cumsum(axis=-1)
+    point = rng.random((*weights.shape[:-1], 1)) * cumulative[..., -1:]
+    return np.asarray((cumulative[..., :-1] <= point).sum(axis=-1))

@@ -1,0 +1,122 @@
+"""The one suite: which witnesses of a case meet, whatever the kind of model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wordurn._core.seeds import child_seed
+from wordurn._validation.calibration import coverage_check, rank_check
+from wordurn._validation.case import Case
+from wordurn._validation.check import Pending, undecided
+from wordurn._validation.comparison import compare_draws
+from wordurn._validation.draws import Exact, Sampled, SamplerFunction, Witness
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+def cross_check(
+    case: Case, pymc_model: "pm.Model | None" = None, posterior: Sampled | None = None
+) -> list[Pending]:
+    """The user's draws and declaration against ours or, given neither, ours against each other."""
+    on_our_own = pymc_model is None and posterior is None
+    if on_our_own:
+        case = case.within_reach()
+    given = None if posterior is None else case.read(case.your_draws, posterior)
+    exact = case.exact
+    ours = case.sample() if given is None or pymc_model is not None or exact is None else None
+    references = [witness for witness in (exact, ours) if witness is not None]
+    found = [_against(case, ours, exact)] if ours and exact else []
+    if given is not None:
+        found += [_against(case, given, reference) for reference in references]
+    if on_our_own:
+        found += case.twin_checks() + _with_pymc(case, case.twins(), references)
+    elif pymc_model is not None:
+        found += _with_pymc(case, {case.your_model: pymc_model}, references)
+    reason = "No other witness reaches this model. Use a smaller data set, or wu.validate."
+    return found or [partial(undecided, "Comparison", reason)]
+
+
+def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pending]:
+    """A sampler against the exact answer, then on simulated data. By default, it is ours."""
+    found, inquiry = [], case.inquiry
+    for problem in (case, *case.companions()):
+        if problem.exact and (tested := problem.sample(sampler)):
+            found.append(_against(problem, tested, problem.exact))
+    if case.pymc_is_reference:
+        if inquiry.thorough and (tested := case.sample(sampler)):
+            found += _with_pymc(case, case.twins(), [tested])
+    elif sampler is None:  # Our twin says nothing about the user's sampler.
+        small = case.within_reach()
+        references = [reference] if (reference := small.exact or small.sample()) else []
+        found += small.twin_checks() + _with_pymc(small, small.twins(), references)
+    replicates = case.replicates(sampler)
+    found.append(partial(rank_check, "Calibration", replicates, inquiry.seed))
+    if replicates[0].intervals:
+        found.append(partial(coverage_check, case.coverage, replicates, inquiry.seed))
+    return found + case.further_checks(sampler)
+
+
+def _against(case: Case, tested: Witness, reference: Exact | Witness) -> Pending:
+    name = f"{tested.source} against {reference.source.replace('The ', 'the ')}{case.where}"
+    return partial(compare_draws, name, tested, reference)
+
+
+def _with_pymc(
+    case: Case, twins: dict[str, "pm.Model"], references: Sequence[Exact | Witness]
+) -> list[Pending]:
+    if not references or not twins or not (pymc := _sample_twins(case, twins, references[0])):
+        return []
+    return [
+        _against(case, other, pymc)
+        if case.pymc_is_reference and isinstance(other, Witness) and not other.independent
+        else _against(case, pymc, other)
+        for other in references
+    ]
+
+
+def _sample_twins(
+    case: Case, twins: dict[str, "pm.Model"], reference: Exact | Witness
+) -> Witness | None:
+    """Run each twin, and then the last for longer, until the draws are fit for a verdict.
+
+    Stopping depends on the diagnostics and not on how well the draws agree, so it does not add to
+    the false alarms. Divergences void the draws so far, and the step is shortened.
+    """
+    from pymc.exceptions import SamplingError
+
+    from wordurn._validation.pymc_sampling import sample_pymc
+
+    inquiry, target_accept = case.inquiry, case.target_accept
+    first, *longer = [inquiry.draws] if inquiry.draws else case.pymc_draws
+    runs = [(source, first) for source in twins] + [(list(twins)[-1], n) for n in longer]
+    witness: Witness | None = None
+    for number, (source, draws) in enumerate(runs):
+        try:
+            result = sample_pymc(
+                twins[source],
+                draws=draws,
+                tune=case.pymc_tune if inquiry.tune is None else inquiry.tune,
+                chains=inquiry.chains,
+                random_seed=child_seed(inquiry.seed, "pymc", number),
+                progressbar=inquiry.progressbar,
+                target_accept=target_accept,
+            )
+        except SamplingError:
+            inquiry.notes.append("PyMC's samplers were left out: they found no possible start.")
+            return None
+        earlier, witness = witness, case.read(source, result)
+        if earlier and earlier.source == source and not earlier.divergences:
+            joined = {n: np.hstack([earlier.values[n], x]) for n, x in witness.values.items()}
+            witness = replace(witness, values=joined)
+        check = compare_draws("", witness, reference)
+        if check.verdict != "inconclusive" or number + 1 == len(runs):
+            break
+        if witness.divergences or runs[number + 1][0] != source:
+            inquiry.notes.append(f"A run was set aside. {check.reason}")
+        if witness.divergences:
+            target_accept = 1 - (1 - target_accept) / 10
+    return witness
