@@ -5,7 +5,7 @@ The seed is fixed by default, so a test that passes keeps passing until the code
 
 from typing import TYPE_CHECKING
 
-from wordurn._models.conjugate.likelihood import Observations
+from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._topics.fit import Fit
 from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.entry import AnyModel, compare, validate
@@ -41,7 +41,7 @@ def assert_passed(result: Validation) -> None:
 
 
 def assert_posterior_agrees(
-    model: AnyModel, data: Observations | None, posterior: Sampled | Fit, *, random_seed: int = 0
+    model: AnyModel, data: ObservedData | None, posterior: Sampled | Fit, *, random_seed: int = 0
 ) -> None:
     """Check draws from anywhere against a model's posterior.
 
@@ -75,7 +75,7 @@ def assert_posterior_agrees(
 
 
 def assert_model_agrees(
-    model: AnyModel, data: Observations | None, pymc_model: "pm.Model", *, random_seed: int = 0
+    model: AnyModel, data: ObservedData | None, pymc_model: "pm.Model", *, random_seed: int = 0
 ) -> None:
     """Check that your own PyMC declaration has a model's posterior.
 

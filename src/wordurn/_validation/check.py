@@ -45,8 +45,8 @@ class Check:
     kind : str
         The method, which decides how a report draws the check.
     table : DataFrame
-        A row for each comparison. Its ``estimate`` passes when it lies from ``lower`` to
-        ``upper``, and ``z`` is its distance from ``reference`` in standard errors.
+        A row for each comparison. Its `estimate` passes when it lies from `lower` to
+        `upper`, and `z` is its distance from `reference` in standard errors.
     """
 
     name: str

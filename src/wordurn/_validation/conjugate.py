@@ -13,7 +13,7 @@ from wordurn._models.conjugate.base import ConjugateModel, PointMass
 from wordurn._models.conjugate.dirichlet import DirichletPair
 from wordurn._models.conjugate.exact.beliefs import NormalInverseGammaBelief
 from wordurn._models.conjugate.exact.mixtures import Blend
-from wordurn._models.conjugate.likelihood import Likelihood, Observations
+from wordurn._models.conjugate.likelihood import Likelihood, ObservedData
 from wordurn._models.conjugate.mixture import Mixture
 from wordurn._models.conjugate.pairs.dirichlet_categorical import DirichletCategorical
 from wordurn._validation.calibration import Replicate
@@ -55,7 +55,7 @@ class ConjugateCase(Case):
 
     model: ConjugateModel
 
-    def __init__(self, model: ConjugateModel, data: Observations | None, inquiry: Inquiry) -> None:
+    def __init__(self, model: ConjugateModel, data: ObservedData | None, inquiry: Inquiry) -> None:
         if data is None:
             trials = None if model._pair._trials_in(np.ones((1, 2))) is None else _USUAL_SIZE
             data = model.simulate(_USUAL_SIZE, trials=trials, random_seed=inquiry.seed).data

@@ -14,7 +14,7 @@ from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.hierarchical import Hierarchical
-from wordurn._models.conjugate.likelihood import Observations
+from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.lda.model import LDA
 from wordurn._topics.fit import Fit
 from wordurn._validation.case import Case
@@ -40,7 +40,7 @@ type AnyModel = LDA | ConjugateModel | Hierarchical | CollapsedModel | pm.Model
 
 def compare(
     model: AnyModel,
-    data: Observations | None = None,
+    data: ObservedData | None = None,
     *,
     pymc_model: "pm.Model | None" = None,
     posterior: "Sampled | Fit | None" = None,
@@ -134,7 +134,7 @@ def compare(
 
 def validate(
     model: AnyModel,
-    data: Observations | None = None,
+    data: ObservedData | None = None,
     *,
     sampler: SamplerFunction | None = None,
     size: str = "quick",
@@ -154,9 +154,9 @@ def validate(
         Your own data, to check beside simulated data.
     sampler : callable, optional
         Your own function, to test in place of ours. It is called as
-        ``sampler(model, data, draws=..., chains=..., random_seed=...)``, must take its priors from
+        `sampler(model, data, draws=..., chains=..., random_seed=...)`, must take its priors from
         that `model`, and returns what `compare` takes as `posterior`. For Geweke's test of LDA it
-        must also take ``initvals``, each token's starting topic.
+        must also take `initvals`, each token's starting topic.
     size : {"quick", "thorough"}, default "quick"
         The thorough suite sees smaller errors.
     kernel : str, default "auto"
@@ -250,7 +250,7 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
     return replace(result, _subject="fit")
 
 
-def _case(model: AnyModel, data: Observations | None, inquiry: Inquiry) -> Case:
+def _case(model: AnyModel, data: ObservedData | None, inquiry: Inquiry) -> Case:
     if isinstance(model, ConjugateModel):
         return ConjugateCase(model, data, inquiry)
     if isinstance(model, Hierarchical):

@@ -13,7 +13,7 @@ from wordurn._core.seeds import stream
 from wordurn._models.conjugate.exact.groups import GroupCounts
 from wordurn._models.conjugate.exact.hierarchy import integrate
 from wordurn._models.conjugate.hierarchical import Hierarchical
-from wordurn._models.conjugate.likelihood import Observations
+from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
@@ -42,7 +42,7 @@ class HierarchicalCase(Case):
 
     model: Hierarchical
 
-    def __init__(self, model: Hierarchical, data: Observations | None, inquiry: Inquiry) -> None:
+    def __init__(self, model: Hierarchical, data: ObservedData | None, inquiry: Inquiry) -> None:
         if data is None:
             size = 2 if model.pair is BetaBinomial else _USUAL_CATEGORIES
             rng = stream(inquiry.seed, "simulation")

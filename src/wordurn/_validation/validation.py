@@ -118,7 +118,7 @@ class Validation:
         remarks += [*self.notes, f"Verdict: {self.verdict}. {self.summary}"]
         return "\n".join([*lines, "", *(textwrap.fill(printable(text), 100) for text in remarks)])
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Everything, as plain values.
 
         Returns

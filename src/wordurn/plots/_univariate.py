@@ -13,7 +13,7 @@ from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.beta import BetaPair
 from wordurn._models.conjugate.dirichlet import DirichletPair
 from wordurn._models.conjugate.exact.mixtures import Blend, PointBelief
-from wordurn._models.conjugate.likelihood import Observations
+from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.conjugate.pairs.beta_bernoulli import BetaBernoulli
 from wordurn._report.axes import (
     BLUE,
@@ -100,7 +100,7 @@ def _finish(ax: Axes, label: str, height: float) -> Axes:
 
 
 def prior_to_posterior(
-    prior: ConjugateModel, data: Observations, *, element: object = None, ax: Axes | None = None
+    prior: ConjugateModel, data: ObservedData, *, element: object = None, ax: Axes | None = None
 ) -> Axes:
     """The prior, the likelihood and the posterior, with the three estimates marked.
 
@@ -190,7 +190,7 @@ def against_mcmc(
     posterior : ConjugateModel
         Gives the density.
     trace : DataTree, Dataset or mapping
-        What ``pm.sample`` returns for the model's twin, or any `posterior` of `compare`.
+        What `pm.sample` returns for the model's twin, or any `posterior` of `compare`.
     element : optional
         A category, or "mu" or "variance"; by default, the first.
     ax : matplotlib.axes.Axes, optional

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, cast
 
 import numpy as np
@@ -18,7 +18,7 @@ from wordurn._models.conjugate import display
 from wordurn._models.conjugate.exact import intervals
 from wordurn._models.conjugate.exact.beliefs import Belief
 from wordurn._models.conjugate.exact.mixtures import Blend, MixedDistribution, PointBelief
-from wordurn._models.conjugate.likelihood import Form, Likelihood, Numbers, Observations, Parameter
+from wordurn._models.conjugate.likelihood import Form, Likelihood, Numbers, ObservedData, Parameter
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -101,7 +101,7 @@ class ConjugateModel(ABC):
         model = self._sized(data)
         return model, model._pair._read(data)
 
-    def update(self, data: Observations) -> Self:
+    def update(self, data: ObservedData) -> Self:
         """The posterior. Updating in steps equals one update on all the data.
 
         Parameters
@@ -123,7 +123,7 @@ class ConjugateModel(ABC):
         model, observed = self._prepare(data)
         return model._posterior(observed) if observed.size else model
 
-    def mle(self, data: Observations) -> Parameter:
+    def mle(self, data: ObservedData) -> Parameter:
         """The maximum-likelihood estimate, which ignores the prior.
 
         Parameters
@@ -146,7 +146,7 @@ class ConjugateModel(ABC):
             raise InputError("The maximum-likelihood estimate does not exist: there are no data.")
         return model._pair._wrap(model._pair._mle(observed))
 
-    def map(self, data: Observations) -> Parameter:
+    def map(self, data: ObservedData) -> Parameter:
         """The maximum a posteriori estimate.
 
         Parameters
@@ -157,7 +157,7 @@ class ConjugateModel(ABC):
         Returns
         -------
         float, Series or ndarray
-            The mode of ``update(data)``.
+            The mode of `update(data)`.
 
         Raises
         ------
@@ -263,7 +263,7 @@ class ConjugateModel(ABC):
         columns = {"mean": mean, "sd": sd, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, index=self._pair._elements()[elements])
 
-    def log_evidence(self, data: Observations, *, of: Form | None = None) -> float:
+    def log_evidence(self, data: ObservedData, *, of: Form | None = None) -> float:
         """The log probability (or density) of data, with the parameter integrated out.
 
         Parameters
@@ -291,7 +291,7 @@ class ConjugateModel(ABC):
         form = model._pair._form(of)
         return float(model._log_evidence(observed, form)) if observed.size else 0.0
 
-    def log_predictive(self, data: Observations, *, of: Form | None = None) -> float:
+    def log_predictive(self, data: ObservedData, *, of: Form | None = None) -> float:
         """The joint log probability of new data: their evidence under the current belief.
 
         Parameters
@@ -418,7 +418,7 @@ class ConjugateModel(ABC):
         data = pair._simulate(value, size, pair._trials(trials), stream(seed, "data"))
         return SimulatedData(pair._wrap(value), data)
 
-    def to_pymc(self, data: Observations) -> "pm.Model":
+    def to_pymc(self, data: ObservedData) -> "pm.Model":
         """The generative process as a PyMC model.
 
         Parameters
@@ -429,7 +429,7 @@ class ConjugateModel(ABC):
         Returns
         -------
         pymc.Model
-            Its observed variable is ``w``.
+            Its observed variable is `w`.
         """
         from wordurn._models.conjugate.twin import twin
 
@@ -470,11 +470,11 @@ class ConjugateModel(ABC):
         return self._view().html()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class PointMass(ConjugateModel):
     """A likelihood with its parameter fixed: a prior that no data move.
 
-    ``model.at(value)`` builds one. Its evidence is the likelihood at `value`, and its predictive
+    `model.at(value)` builds one. Its evidence is the likelihood at `value`, and its predictive
     distribution is the plug-in one.
 
     Parameters
@@ -493,17 +493,15 @@ class PointMass(ConjugateModel):
     """
 
     model: Likelihood
-    value: Numbers
-    _point: Floats = field(init=False)
+    value: Parameter
+    _point: Floats
 
-    def __post_init__(self) -> None:
-        require_one_likelihood("The models of point masses", [self.model])
-        pair = cast(ConjugateModel, self.model)._pair._sized_by_value(self.value)
-        point = pair._check_value("value", self.value)
+    def __init__(self, model: ConjugateModel | Likelihood, value: Numbers) -> None:
+        require_one_likelihood("The models of point masses", [model])
+        pair = cast(ConjugateModel, model)._pair._sized_by_value(value)
+        point = pair._check_value("value", value)
         point.flags.writeable = False
-        object.__setattr__(self, "model", pair)
-        object.__setattr__(self, "value", pair._wrap(point))
-        object.__setattr__(self, "_point", point)
+        vars(self).update(model=pair, value=pair._wrap(point), _point=point)
 
     def _distribution(self) -> Distribution:
         if len(self._point) > 1:

@@ -3,7 +3,7 @@
 import numbers
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
@@ -20,7 +20,7 @@ from wordurn._models.conjugate import reading
 from wordurn._models.conjugate.beta import shares
 from wordurn._models.conjugate.exact import counts
 from wordurn._models.conjugate.exact.beliefs import DirichletBelief
-from wordurn._models.conjugate.likelihood import Parameter
+from wordurn._models.conjugate.likelihood import ObservedData, Parameter
 from wordurn._models.conjugate.pair import Pair
 
 
@@ -51,39 +51,42 @@ def _distinct(labels: pd.Index) -> pd.Index:
     return labels
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class DirichletPair(Pair):
-    # Whatever is given, these become a float or a vector, and None or an Index.
-    alpha: Any
-    categories: Any = field(default=None, kw_only=True)
+    alpha: Any  # a vector, or one number while the categories are not known
+    categories: pd.Index | None = field(default=None, kw_only=True)
 
     _variables = ("p",)
 
-    def __post_init__(self) -> None:
-        alpha, size = reading.positive("alpha", numbers_of(self.alpha)), None
-        labels, named = None, labels_of(self.alpha)
-        if isinstance(self.categories, numbers.Number):
-            size = checks.whole_number("categories", self.categories, least=2)
+    def __init__(
+        self, alpha: ObservedData, *, categories: int | Collection[Hashable] | None = None
+    ) -> None:
+        values, size = reading.positive("alpha", numbers_of(alpha)), None
+        labels, named = None, labels_of(alpha)
+        if isinstance(categories, numbers.Number | int):
+            size = checks.whole_number("categories", categories, least=2)
             require_memory(100 * size, f"A model of {size:,} categories", "Use fewer.")
-        elif self.categories is not None:
-            if isinstance(self.categories, str | set | frozenset):
+        elif categories is not None:
+            if isinstance(categories, str | set | frozenset):
                 raise InputError("categories must be a number, or a list of labels in order.")
-            labels = pd.Index(self.categories, tupleize_cols=False)
+            labels = pd.Index(cast(Any, categories), tupleize_cols=False)
             size = len(labels)
         if labels is not None and named is not None and not labels.equals(named):
             raise InputError("alpha has labels, and they differ from categories. Give them once.")
         labels = named if labels is None else labels
-        if alpha.ndim == 0 and size is not None:
-            alpha = np.full(size, alpha)
-        if alpha.ndim > 1 or (alpha.ndim == 1 and len(alpha) < 2):
+        if values.ndim == 0 and size is not None:
+            values = np.full(size, values)
+        if values.ndim > 1 or (values.ndim == 1 and len(values) < 2):
             raise InputError(
                 "alpha must be one number, or one for each of at least 2 categories, "
-                f"but has the shape {alpha.shape}."
+                f"but has the shape {values.shape}."
             )
-        if size is not None and size != len(alpha):
-            raise InputError(f"alpha has {len(alpha):,} values, but there are {size:,} categories.")
-        alpha.flags.writeable = False
-        object.__setattr__(self, "alpha", alpha if alpha.ndim else float(alpha))
+        if size is not None and size != len(values):
+            raise InputError(
+                f"alpha has {len(values):,} values, but there are {size:,} categories."
+            )
+        values.flags.writeable = False
+        object.__setattr__(self, "alpha", values if values.ndim else float(values))
         object.__setattr__(self, "categories", None if labels is None else _distinct(labels))
 
     @abstractmethod
@@ -123,7 +126,7 @@ class DirichletPair(Pair):
         if self._is_sized():
             return self
         shape = checks.floats("data", numbers_of(values)).shape
-        return replace(self, categories=shape[-1]) if shape and shape[-1] > 1 else self
+        return type(self)(self.alpha, categories=shape[-1]) if shape and shape[-1] > 1 else self
 
     def _aligned(self, name: str, array: Floats, labels: pd.Index | None) -> Floats:
         """Put the last axis in the model's order of categories."""

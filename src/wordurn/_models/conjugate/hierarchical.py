@@ -15,7 +15,7 @@ from wordurn._models.conjugate import display, reading
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.exact.groups import GroupCounts
 from wordurn._models.conjugate.exact.hierarchy import WeightedAlphas, integrate
-from wordurn._models.conjugate.likelihood import Observations
+from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.conjugate.pairs.beta_binomial import BetaBinomial
 from wordurn._models.conjugate.pairs.dirichlet_multinomial import DirichletMultinomial
 
@@ -77,7 +77,7 @@ class Hierarchical:
         return display.call("Hierarchical", vars(self))
 
     def maximize_evidence(
-        self, data: Observations, *, symmetric: bool = False
+        self, data: ObservedData, *, symmetric: bool = False
     ) -> BetaBinomial | DirichletMultinomial:
         """The shared prior under which the groups' counts are most probable (empirical Bayes).
 
@@ -115,7 +115,7 @@ class Hierarchical:
             return BetaBinomial(*alpha)
         return DirichletMultinomial(alpha, categories=counts.pair.categories)
 
-    def log_likelihood(self, prior: ConjugateModel, data: Observations) -> float:
+    def log_likelihood(self, prior: ConjugateModel, data: ObservedData) -> float:
         """The sum of each group's own log evidence of counts.
 
         Parameters
@@ -135,7 +135,7 @@ class Hierarchical:
         counts = self._read(data, prior)
         return float(GroupCounts(counts.table).log_evidence(counts.pair._belief.alpha))
 
-    def summary(self, data: Observations) -> pd.DataFrame:
+    def summary(self, data: ObservedData) -> pd.DataFrame:
         """The full model's posterior, by numerical integration.
 
         Parameters
@@ -159,7 +159,7 @@ class Hierarchical:
         names = [*shared, *self._p_names(counts)]
         return pd.DataFrame({"mean": mean, "sd": np.sqrt(variance)}, index=names)
 
-    def to_pymc(self, data: Observations, *, marginalize: bool = False) -> "pm.Model":
+    def to_pymc(self, data: ObservedData, *, marginalize: bool = False) -> "pm.Model":
         """The full model in PyMC.
 
         Parameters
@@ -172,7 +172,7 @@ class Hierarchical:
         Returns
         -------
         pymc.Model
-            With ``mean``, ``concentration``, ``alpha`` (and ``beta``), ``p`` and ``w``.
+            With `mean`, `concentration`, `alpha` (and `beta`), `p` and `w`.
         """
         from wordurn._models.conjugate.twin import hierarchical
 

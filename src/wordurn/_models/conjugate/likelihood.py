@@ -16,7 +16,7 @@ from wordurn._models.conjugate import reading
 
 type Form = Literal["sequence", "counts"]
 type Numbers = ArrayLike | Mapping[Any, ArrayLike] | pd.DataFrame
-type Observations = Numbers | Corpus
+type ObservedData = Numbers | Corpus
 # A float for one parameter, a Series for labelled ones, and an array for unlabelled categories.
 type Parameter = float | pd.Series[float] | Floats
 

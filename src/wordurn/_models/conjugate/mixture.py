@@ -15,7 +15,7 @@ from wordurn._core.errors import InputError
 from wordurn._models.conjugate import reading
 from wordurn._models.conjugate.base import ConjugateModel, require_one_likelihood
 from wordurn._models.conjugate.exact.mixtures import Blend, MixedDistribution, log_mean_exp
-from wordurn._models.conjugate.likelihood import Form, Likelihood, Observations
+from wordurn._models.conjugate.likelihood import Form, Likelihood, ObservedData
 from wordurn._models.conjugate.pair import Pair
 
 
@@ -142,7 +142,7 @@ class Mixture(ConjugateModel):
         return one_of(priors, self.weights, pair._variables, suffix, tuple(pair._coords()))
 
 
-def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Observations) -> float:
+def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: ObservedData) -> float:
     """The log of the evidence of data under one prior, over that under another.
 
     The priors share one likelihood, so the sequence and the counts give the same ratio.
@@ -170,7 +170,7 @@ def log_bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Observ
     return evidences[0] - evidences[1]
 
 
-def bayes_factor(first: ConjugateModel, second: ConjugateModel, data: Observations) -> float:
+def bayes_factor(first: ConjugateModel, second: ConjugateModel, data: ObservedData) -> float:
     """How many times better one prior predicts data than another does.
 
     Parameters

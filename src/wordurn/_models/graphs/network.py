@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from wordurn._models.conjugate.base import ConjugateModel
     from wordurn._models.conjugate.hierarchical import Hierarchical
-    from wordurn._models.conjugate.likelihood import Observations
+    from wordurn._models.conjugate.likelihood import ObservedData
 
 type Names = str | Iterable[str]
 
@@ -57,7 +57,7 @@ class BayesianNetwork:
     def __init__(
         self,
         model: "LDA | ConjugateModel | Hierarchical | pm.Model",
-        data: "Observations | None" = None,
+        data: "ObservedData | None" = None,
     ) -> None:
         from wordurn._models.graphs.variables import read_nodes
 
@@ -154,7 +154,7 @@ class BayesianNetwork:
         Parameters
         ----------
         first, second : str or iterable of str
-            Names. ``"w[0]"`` or ``"theta[2, 1]"`` picks members of a plate by position.
+            Names. `"w[0]"` or `"theta[2, 1]"` picks members of a plate by position.
         given : str or iterable of str, optional
             What is known. An observed variable counts only if it is here; a potential always does.
 
@@ -185,7 +185,7 @@ class BayesianNetwork:
         Returns
         -------
         networkx.DiGraph
-            Each node has its ``kind``, ``distribution``, ``shape`` and ``plates``.
+            Each node has its `kind`, `distribution`, `shape` and `plates`.
         """
         graph = nx.DiGraph()
         for n in self._nodes.values():

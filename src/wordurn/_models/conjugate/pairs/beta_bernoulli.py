@@ -11,7 +11,7 @@ from wordurn._models.conjugate.beta import BetaPair
 
 
 class BetaBernoulli(BetaPair):
-    """``p ~ Beta(alpha, beta)``, and each observation is 1 with probability p, or else 0.
+    """`p ~ Beta(alpha, beta)`, and each observation is 1 with probability p, or else 0.
 
     The evidence is by default that of the sequence.
 

@@ -18,9 +18,9 @@ def _names_other_columns(data: Any) -> bool:
 
 
 class BetaBinomial(BetaPair):
-    """``p ~ Beta(alpha, beta)``, and each observation is the successes in so many trials.
+    """`p ~ Beta(alpha, beta)`, and each observation is the successes in so many trials.
 
-    Data are one pair ``(successes, trials)``, rows of such pairs, or a DataFrame or mapping with
+    Data are one pair `(successes, trials)`, rows of such pairs, or a DataFrame or mapping with
     those two columns. The evidence is by default that of the counts.
 
     Parameters

@@ -10,7 +10,7 @@ from wordurn._models.conjugate.beta import BetaPair
 
 
 class BetaGeometric(BetaPair):
-    """``p ~ Beta(alpha, beta)``, and each observation is the trial of the first success, from 1.
+    """`p ~ Beta(alpha, beta)`, and each observation is the trial of the first success, from 1.
 
     Such a count fixes the order of its trials, so the two evidences are equal.
 

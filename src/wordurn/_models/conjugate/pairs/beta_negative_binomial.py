@@ -13,7 +13,7 @@ from wordurn._models.conjugate.beta import BetaPair
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BetaNegativeBinomial(BetaPair):
-    """``p ~ Beta(alpha, beta)``, and each observation is the failures before so many successes.
+    """`p ~ Beta(alpha, beta)`, and each observation is the failures before so many successes.
 
     The evidence is by default that of the counts.
 

@@ -12,7 +12,7 @@ from wordurn._models.conjugate.dirichlet import DirichletPair
 
 
 class DirichletCategorical(DirichletPair):
-    """``p ~ Dirichlet(alpha)``, and each observation is one category.
+    """`p ~ Dirichlet(alpha)`, and each observation is one category.
 
     Data are labels or, where the model has none, numbers from 0. A `Corpus` gives its tokens. Only
     a `Corpus` or a pandas categorical can supply the categories, since other data do not show the

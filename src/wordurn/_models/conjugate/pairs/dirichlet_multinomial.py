@@ -10,7 +10,7 @@ from wordurn._models.conjugate.dirichlet import DirichletPair, labels_of, number
 
 
 class DirichletMultinomial(DirichletPair):
-    """``p ~ Dirichlet(alpha)``, and each observation is a vector of counts.
+    """`p ~ Dirichlet(alpha)`, and each observation is a vector of counts.
 
     Data are a vector of counts, or rows of such vectors. A Series, DataFrame or mapping is matched
     by label. A `Corpus` is one vector, the counts of its terms, which makes this the unigram

@@ -12,12 +12,12 @@ from wordurn._models.conjugate.gamma import GammaPair
 
 
 class GammaExponential(GammaPair):
-    """``rate ~ Gamma(alpha, beta)``, and each observation is a waiting time.
+    """`rate ~ Gamma(alpha, beta)`, and each observation is a waiting time.
 
     Parameters
     ----------
     alpha, beta : float
-        The prior's shape and rate, so its mean is ``alpha / beta``.
+        The prior's shape and rate, so its mean is `alpha / beta`.
 
     Examples
     --------

@@ -11,12 +11,12 @@ from wordurn._models.conjugate.gamma import GammaPair
 
 
 class GammaPoisson(GammaPair):
-    """``rate ~ Gamma(alpha, beta)``, and each observation is a Poisson count.
+    """`rate ~ Gamma(alpha, beta)`, and each observation is a Poisson count.
 
     Parameters
     ----------
     alpha, beta : float
-        The prior's shape and rate, so its mean is ``alpha / beta``.
+        The prior's shape and rate, so its mean is `alpha / beta`.
 
     Examples
     --------

@@ -24,9 +24,9 @@ class NormalInverseGamma(Pair):
     Parameters
     ----------
     mu, nu : float
-        Given the variance, the mean is normal about `mu`, with variance ``variance / nu``.
+        Given the variance, the mean is normal about `mu`, with variance `variance / nu`.
     alpha, beta : float
-        ``variance ~ InverseGamma(alpha, beta)``.
+        `variance ~ InverseGamma(alpha, beta)`.
 
     Examples
     --------

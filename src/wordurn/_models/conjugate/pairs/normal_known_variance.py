@@ -19,7 +19,7 @@ class NormalKnownVariance(Pair):
     Parameters
     ----------
     mu, sigma : float
-        The mean's prior is ``Normal(mu, sigma)``.
+        The mean's prior is `Normal(mu, sigma)`.
     noise_sigma : float
         The standard deviation of an observation about the mean.
 
