@@ -12,7 +12,9 @@ import pymc as pm
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
+from wordurn._core.parallel import Execution
 from wordurn._core.seeds import child_seed, stream
+from wordurn._engine.trace import Settings
 from wordurn._models.declared.collapsed import CollapsedModel, sample_plan
 from wordurn._models.declared.result import Options
 from wordurn._validation.calibration import Replicate
@@ -75,7 +77,7 @@ class _Collapsed:
         self, model: pm.Model, data: Quantities, /, *, draws: int, chains: int, random_seed: int
     ) -> Sampled:
         plan = self.collapsed._plan({model[name]: values for name, values in data.items()})
-        options = Options(draws, _TUNE, _THIN, chains, random_seed, cores=1, progressbar=False)
+        options = Options(draws, Settings(chains, _TUNE, _THIN, random_seed), Execution(cores=1))
         with whole_results_only():
             samples = sample_plan(plan, frozenset(plan.shapes), options)
         return {variable.name: values for variable, values in samples.values.items()}

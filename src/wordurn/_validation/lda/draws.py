@@ -9,8 +9,8 @@ import xarray as xr
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.priors import Priors
 from wordurn._validation.draws import Sampled, arranged, posterior_variables
 from wordurn._validation.lda.quantities import token_blocks
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.memory import require_memory
-from wordurn._core.priors import Priors
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact import enumeration_moments
 from wordurn._models.lda.exact.enumeration import Enumeration
+from wordurn._models.lda.priors import Priors
 from wordurn._validation.draws import Exact, Known, Quantities, Witness
 
 type LdaDraws = Mapping[str, Array]  # theta, phi, z, alpha and beta, behind any leading axes

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.priors import Priors
 from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.priors import Priors
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.check import Check, judge
 from wordurn._validation.draws import Quantities, SamplerFunction, count_divergences
