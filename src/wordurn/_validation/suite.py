@@ -1,6 +1,5 @@
 """The one suite: which witnesses of a case meet, whatever the kind of model."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -33,9 +32,14 @@ def cross_check(
     if given is not None:
         found += [_against(case, given, reference) for reference in references]
     if on_our_own:
-        found += case.twin_checks() + _with_pymc(case, case.twins(), references)
-    elif pymc_model is not None:
-        found += _with_pymc(case, {case.your_model: pymc_model}, references)
+        found += case.twin_checks()
+    twins = case.twins() if on_our_own else {case.your_model: pymc_model} if pymc_model else {}
+    if references and (pymc := _sample_twins(case, twins, references[0])):
+        for reference in references:
+            if reference is ours and case.pymc_is_reference:
+                found.insert(0, _against(case, ours, pymc))
+            else:
+                found.append(_against(case, pymc, reference))
     reason = "No other witness reaches this model. Use a smaller data set, or wu.validate."
     return found or [partial(undecided, "Comparison", reason)]
 
@@ -47,12 +51,15 @@ def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pendi
         if problem.exact and (tested := problem.sample(sampler)):
             found.append(_against(problem, tested, problem.exact))
     if case.pymc_is_reference:
-        if inquiry.thorough and (tested := case.sample(sampler)):
-            found += _with_pymc(case, case.twins(), [tested])
+        tested = case.sample(sampler) if inquiry.thorough else None
+        if tested and (pymc := _sample_twins(case, case.twins(), tested)):
+            found.append(_against(case, tested, pymc))
     elif sampler is None:  # Our twin says nothing about the user's sampler.
         small = case.within_reach()
-        references = [reference] if (reference := small.exact or small.sample()) else []
-        found += small.twin_checks() + _with_pymc(small, small.twins(), references)
+        found += small.twin_checks()
+        reference = small.exact or small.sample()
+        if reference and (pymc := _sample_twins(small, small.twins(), reference)):
+            found.append(_against(small, pymc, reference))
     replicates = case.replicates(sampler)
     found.append(partial(rank_check, "Calibration", replicates, inquiry.seed))
     if replicates[0].intervals:
@@ -65,19 +72,6 @@ def _against(case: Case, tested: Witness, reference: Exact | Witness) -> Pending
     return partial(compare_draws, name, tested, reference)
 
 
-def _with_pymc(
-    case: Case, twins: dict[str, "pm.Model"], references: Sequence[Exact | Witness]
-) -> list[Pending]:
-    if not references or not twins or not (pymc := _sample_twins(case, twins, references[0])):
-        return []
-    return [
-        _against(case, other, pymc)
-        if case.pymc_is_reference and isinstance(other, Witness) and not other.independent
-        else _against(case, pymc, other)
-        for other in references
-    ]
-
-
 def _sample_twins(
     case: Case, twins: dict[str, "pm.Model"], reference: Exact | Witness
 ) -> Witness | None:
@@ -86,6 +80,8 @@ def _sample_twins(
     Stopping depends on the diagnostics and not on how well the draws agree, so it does not add to
     the false alarms. Divergences void the draws so far, and the step is shortened.
     """
+    if not twins:
+        return None
     from pymc.exceptions import SamplingError
 
     from wordurn._validation.pymc_sampling import sample_pymc
