@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -12,6 +13,10 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# Imports and compilation make millions of lasting objects. At Python's usual pace, searching them
+# for garbage takes a tenth of the time.
+gc.set_threshold(200_000)
 
 # A run in the background inherits an ignored SIGINT, and the tests of Ctrl-C need the usual one.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -3,6 +3,7 @@
 import platform
 import shutil
 import tarfile
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -40,12 +41,20 @@ def assert_as_recorded(found, path):
 
 
 @pytest.mark.parametrize("name", cases.SAVED)
-def test_a_saved_fit_gives_its_answers_and_again_when_saved_anew(name, recorded, tmp_path):
+def test_a_saved_fit_gives_its_answers(name, recorded):
     fit = wu.load(recorded / name / "fit.nc")
     assert fit.model == wu.LDA(3, **cases.SAVED[name].model)
     assert_as_recorded(cases.answers(fit), recorded / name / "fit.npz")
-    fit.save(tmp_path / "fit.nc")
-    assert_as_recorded(cases.answers(wu.load(tmp_path / "fit.nc")), recorded / name / "fit.npz")
+
+
+@pytest.mark.parametrize(("kernel", "prior"), list(zip(cycle(cases.KERNELS), cases.PRIORS)))
+def test_a_saved_fit_loses_nothing_in_the_newest_format(kernel, prior, recorded, tmp_path):
+    folder = recorded / f"{kernel}-{prior}"
+    wu.load(folder / "fit.nc").save(tmp_path / "fit.nc")
+    fit = wu.load(tmp_path / "fit.nc")
+    assert_as_recorded(cases.answers(fit), folder / "fit.npz")
+    skip_if_rounding_differs(cases.SAVED[folder.name])
+    assert_as_recorded(cases.draws(fit.extend(2, progressbar=False)), folder / "extended.npz")
 
 
 @pytest.mark.parametrize("name", cases.SAVED)
