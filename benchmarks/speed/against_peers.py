@@ -41,17 +41,22 @@ def measure(corpus: wu.Corpus, n_topics: int, sweeps: int, peers: list[str]) -> 
         **times,
         "ratio, 8 chains": fastest / times["wordurn, 8 chains"],
         "ratio, 1 chain": fastest / times["wordurn, 1 chain"],
-        "log joint": np.mean(ours),
-        "sd of chains": np.std(ours, ddof=1),
+        "log joint, our mean": np.mean(ours),
+        "log joint, our sd": np.std(ours, ddof=1),
         **{f"log joint, {peer}": log_joints[peer][0] for peer in peers},
     }
+
+
+def times_and_log_joints(table: pd.DataFrame) -> list[pd.DataFrame]:
+    scores = table.filter(like="log joint").columns
+    return [table.drop(columns=scores), table[["corpus", "topics", *scores]]]
 
 
 def plot(table: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure
 
     groups = table.groupby("corpus")
-    figure = Figure(figsize=(4.5 * len(groups), 3.6), layout="constrained")
+    figure = Figure(figsize=(1.5 + 4 * len(groups), 3.6), layout="constrained")
     panels = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
     for axes, (name, rows) in zip(panels, groups, strict=True):
         for engine in [column for column in [*OURS, *engines.PEERS] if column in rows]:
