@@ -10,7 +10,7 @@ from answers.samples import THEMES, sample, topic_of
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._topics.page import fit_documents
+from wordurn._topics.page import documents as page_documents
 from wordurn._topics.page.topic_map import topic_map
 
 PAGES = [
@@ -149,7 +149,7 @@ def test_the_map_puts_like_topics_together():
 
 
 def test_the_page_is_bounded_and_keeps_the_best_documents(fit, tmp_path, monkeypatch):
-    monkeypatch.setattr(fit_documents, "MOST_LISTED", 40)
+    monkeypatch.setattr(page_documents, "MOST_LISTED", 40)
     documents = data_of(fit.report(tmp_path / "page.html", max_characters=600))["documents"]
     assert len(documents["ids"]) == 40
     assert sum(len(text[0]) for text in documents["texts"] if text) == 600
