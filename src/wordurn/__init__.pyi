@@ -42,6 +42,7 @@ from ._models.loading import load as load
 from ._topics.coherence import coherence as coherence
 from ._topics.diagnostics import Diagnostics as Diagnostics
 from ._topics.fit import Fit as Fit
+from ._topics.matching import match_topics as match_topics
 from ._topics.prediction.perplexity import Perplexity as Perplexity
 from ._validation.check import Check as Check
 from ._validation.entry import check_fit as check_fit

@@ -55,7 +55,7 @@ def test_a_reader_goes_from_a_topic_to_a_coloured_document(fit, page, tmp_path):
     table = fit.topic_terms(law, top=15)
     assert page.locator("#terms a").all_inner_texts() == list(table.loc[law].index)
     figures = re.findall(r"[\d.]+", page.get_attribute("#terms .bars > div", "title"))
-    assert figures == [f"{100 * value:.1f}" for value in table.iloc[0, 1:]]
+    assert figures == [f"{100 * value:.1f}" for value in table.iloc[0, 1:4]]
 
     page.fill("#terms input", "0")
     assert page.locator("#terms a").all_inner_texts() == fit.topics(top=15, relevance=0).terms[law]

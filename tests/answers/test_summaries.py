@@ -10,13 +10,20 @@ from numpy.testing import assert_allclose
 import wordurn as wu
 from wordurn._topics import posterior as posterior_module
 from wordurn._topics import prevalence as prevalence_module
-from wordurn._topics.diagnostics import diagnose
 from wordurn._topics.intervals import pooled_interval
 
 
 def test_topics_find_the_themes(fit):
     table = fit.topics(top=6, relevance=0.3)
-    assert list(table.columns) == ["share", "lower", "upper", "chains", "overlap", "terms"]
+    assert list(table.columns) == [
+        "share",
+        "lower",
+        "upper",
+        "chains",
+        "overlap",
+        "reliable",
+        "terms",
+    ]
     assert sorted(map(sorted, table["terms"])) == sorted(map(sorted, THEMES.values()))
     assert (table["chains"] == 8).all()
 
@@ -175,7 +182,7 @@ def test_figures_are_those_of_arviz(divided_fit):
 def test_chains_in_different_modes_disagree(divided_fit):
     found = divided_fit.diagnostics()
     assert found.agree is False
-    assert any("You can still rely on" in finding for finding in found.findings)
+    assert any("The chains differ in their details" in finding for finding in found.findings)
     json.dumps(found.to_dict(), allow_nan=False)
 
 
@@ -184,9 +191,17 @@ def test_a_drifting_chain_is_named(fit):
     log_joint = np.random.default_rng(0).normal(-1000, 1, (8, 100))
     log_joint[6] += np.linspace(-5, 0, 100)
     drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
-    found = diagnose(replace(fit._posterior, trace=drifting))
+    found = wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=drifting)).diagnostics()
     assert found.settled is False
-    assert "(chain 6): the log joint is still rising" in found.findings[0]
+    assert "In chain 6 the log joint is still rising" in found.findings[-2]
+    assert found.findings[-2].endswith("That is harmless.")
+
+
+def test_topics_that_still_move_get_a_longer_run_as_advice():
+    corpus = wu.LDA(5).simulate(300, 100, 300, random_seed=1).corpus
+    start = np.zeros(corpus.n_tokens)
+    fit = sample(wu.LDA(5, alpha=1, beta=0.1), corpus, tune=0, draws=40, thin=1, initvals=start)
+    assert "Sample again with tune=80 (--tune 80)." in " ".join(fit.diagnostics().findings)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_infer_scores_documents(run):
 def test_select_prints_a_table_and_saves_a_picture(run, folder):
     printed = run("select", "texts.txt", "--topics", "3,1,2", "--plot", "select.PNG", *SHORT)
     assert [line.split()[0] for line in printed.out.splitlines()[:4]] == ["n_topics", "1", "2", "3"]
-    assert "Chosen: 2," in printed.out
+    assert "Chosen: 2, for prediction" in printed.out
     assert (folder / "select.PNG").read_bytes().startswith(b"\x89PNG")
 
 

@@ -28,6 +28,8 @@ def test_selection_finds_the_true_number(true, seed):
     assert result.n_topics == true
     assert result.model == wu.LDA(true)
     assert result.table.loc[true, "recurring"] == true
+    assert result.interpretable_n_topics == result.table.loc[true, "reliable"] == true
+    assert result.table.loc[true, "coherence"] > result.table["coherence"].iloc[-1]
     assert result.table.loc[true, "stability"] > result.table["stability"].iloc[-1]
 
 
@@ -72,6 +74,8 @@ def test_a_choice_at_the_edge_is_flagged_and_one_chain_has_no_stability():
     assert "largest candidate" in repr(result)
     assert "candidate" not in repr(search(3, 0))
     assert result.table["stability"].isna().all()
+    assert result.interpretable_n_topics is None
+    assert "needs at least 4 chains" in repr(result)
     assert len(result.plot(ax=Figure().subplots()).figure.axes) == 1
 
 

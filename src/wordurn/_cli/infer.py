@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from wordurn._topics.prediction.perplexity import Perplexity
 
 _PRINTED_TOPICS = 3
-_PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen"]
+_PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen", "chains", "reliable"]
 
 
 def infer(

@@ -30,7 +30,7 @@ def select(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Compare numbers of topics by held-out perplexity and stability."""
+    """Compare numbers of topics by held-out perplexity, stability and coherence."""
     from wordurn._models.lda.selection import select_topics
 
     candidates = [model.lda(count) for count in _counts(topics)]
@@ -47,7 +47,11 @@ def select(
             client=client,
         )
     if json:
-        facts = {"n_topics": result.n_topics, "n_held_out": len(result.held_out)}
+        facts = {
+            "n_topics": result.n_topics,
+            "interpretable_n_topics": result.interpretable_n_topics,
+            "n_held_out": len(result.held_out),
+        }
         print_json(facts | {"random_seed": result.random_seed, "candidates": result.table})
     else:
         print_table(result.table)
@@ -58,7 +62,7 @@ def select(
 
         from wordurn._core.files import atomic_path
 
-        figure = Figure(figsize=(7, 4), layout="constrained")
+        figure = Figure(figsize=(7.5, 4.5), layout="constrained")
         result.plot(ax=figure.subplots())
         with atomic_path(plot) as partial:
             figure.savefig(partial, format=plot.suffix[1:].lower(), dpi=150)

@@ -50,6 +50,7 @@ def summary(fit: "Fit", table: "pd.DataFrame") -> dict[str, Any]:
 
 
 def print_summary(fit: "Fit", table: "pd.DataFrame") -> None:
-    print_table(table.assign(chains=[f"{count}/{fit.n_chains}" for count in table["chains"]]))
+    chains = [f"{count}/{fit.n_chains}" for count in table["chains"]]
+    print_table(table.assign(chains=chains, reliable=["yes" * sure for sure in table["reliable"]]))
     say()
     say(fit.diagnostics())

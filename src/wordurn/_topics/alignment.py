@@ -1,10 +1,7 @@
-"""Give every draw of every chain the same topic labels.
-
-Topics are compared by their Bhattacharyya overlap, Σ_w √(p_w q_w): 1 for equal distributions over
-the terms and 0 for disjoint ones.
-"""
+"""Give every draw of every chain the same topic labels."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,13 +10,10 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._core.parallel import run_tasks
 from wordurn._engine.packing import add_cells, get_cell, skip
-
-# Two topics are the same if each is the other's closest and they overlap by SAME_TOPIC, or if they
-# overlap by NEARLY_EQUAL, where which of several is the closest is down to noise.
-SAME_TOPIC, NEARLY_EQUAL = 0.7, 0.95
+from wordurn._topics.consensus import Links, are_same, best_matches, n_voters, overlaps
 
 _PILOT_DRAWS = 16
-_CANDIDATE_CHAINS = 8
+_STRAY_DISTANCE, _STRAY_FACTOR = 0.1, 3
 _BATCH_CELLS = 2**20
 
 
@@ -35,17 +29,24 @@ class TermTables(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Alignment:
     labels: Array  # [chain, draw, the sampler's label] -> topic
-    overlap: Floats  # [chain, topic]: of the reference topic with its counterpart in the chain
+    overlap: Floats  # [chain, topic]: of the reference version with its counterpart in the chain
     recurs: Array  # [chain, topic]: the counterpart is the same topic
     pooled: Array  # [chain, topic]: it also has the same label, so that averages may include it
-    reference: int  # The chain that agrees best with the others. Its topics are the fit's topics.
+    # [topic]: the chain with its most typical version. Version 1 files have one chain for all.
+    reference: Array
 
     @classmethod
     def identity(cls, chains: int, draws: int, n_topics: int) -> Self:
         """The sampler's own labels."""
         labels = np.tile(np.arange(n_topics, dtype=np.int32), (chains, draws, 1))
         everywhere = np.ones((chains, n_topics), bool)
-        return cls(labels, np.full(everywhere.shape, np.nan), everywhere, everywhere, 0)
+        return cls(
+            labels,
+            np.full(everywhere.shape, np.nan),
+            everywhere,
+            everywhere,
+            np.zeros(n_topics, int),
+        )
 
     def apply(self, values: Array) -> Array:
         """values[chain, draw, the sampler's label] as [chain, draw, topic]."""
@@ -55,42 +56,57 @@ class Alignment:
 
 
 def align(tables: TermTables, classes: Array, cores: int | None) -> Alignment:
-    """Match draws within each chain, then chains to each other. Labels stay within `classes`."""
+    """Match draws within each chain, then every chain to the topics that most chains found.
+
+    Labels stay within `classes`.
+    """
     chains, _, n_topics = tables.tokens.shape
-    classes = classes.astype(np.int64)
-    small = len(tables.packed) < 1e6
-
-    def within(chain: int) -> tuple[Array, Array]:
-        return _align_draws(tables, chain, classes)
-
-    first = range(min(chains, _CANDIDATE_CHAINS))
-    candidates = run_tasks(within, first, cores=1 if small else cores)
-    reference = _most_typical([profile for _, profile in candidates])
-    target = candidates[reference][1]
-
-    def between(chain: int) -> tuple[Array, Array]:
-        labels, profile = candidates[chain] if chain in first else within(chain)
-        return labels, _overlaps(profile, target)
+    classes, topics = classes.astype(np.int64), np.arange(n_topics)
+    within = partial(_align_draws, tables, classes=classes)
+    voters = range(n_voters(chains, tables.n_terms, n_topics))
+    found = run_tasks(within, voters, cores=1 if len(tables.packed) < 1e6 else cores)
+    reference, own_label = _typical_versions([profile for _, profile in found], classes)
+    versions = zip(reference, own_label, strict=True)
+    target = np.column_stack([found[chain][1][:, label] for chain, label in versions])
 
     labels = np.empty(tables.tokens.shape, np.int32)
-    overlap = np.empty((chains, n_topics))
+    overlap, sizes = np.empty((2, chains, n_topics))
     recurs, pooled = np.empty((2, chains, n_topics), bool)
-    topics = np.arange(n_topics)
-    for chain, (own, overlaps) in enumerate(run_tasks(between, range(chains), cores=1)):
-        allowed = topics if chain == reference else _match(overlaps, classes)
-        labels[chain] = allowed[own]
-        pooled[chain, allowed] = _same(overlaps, allowed)
+    for chain in range(chains):
+        own, profile = found[chain] if chain in voters else within(chain)
+        scores, here = overlaps(profile, target), reference == chain
+        scores[own_label[here], topics[here]] = 1
+        favoured = scores.copy()
+        favoured[own_label[here], topics[here]] = n_topics  # A reference version keeps its place.
+        allowed = best_matches(favoured, classes)
+        labels[chain], pooled[chain, allowed] = allowed[own], are_same(scores, allowed)
+        sizes[chain] = np.bincount(labels[chain].ravel(), tables.tokens[chain].ravel())
         # Topics whose priors differ never swap, but one may still recur under another label.
-        free = allowed if chain == reference else _match(overlaps, 0 * classes)
-        overlap[chain, free], recurs[chain, free] = overlaps[topics, free], _same(overlaps, free)
+        free = best_matches(favoured) if classes.any() else allowed
+        overlap[chain, free], recurs[chain, free] = scores[topics, free], are_same(scores, free)
     recurs |= pooled
+    alike = ~_strays(overlap, recurs & (np.arange(chains)[:, None] != reference))
+    recurs, pooled = recurs & alike, pooled & alike
 
-    tokens = tables.tokens[reference]
-    order = _largest_first(np.bincount(labels[reference].ravel(), tokens.ravel()), classes)
-    relabel = np.argsort(order).astype(np.int32)
-    return Alignment(
-        relabel[labels], overlap[:, order], recurs[:, order], pooled[:, order], reference
-    )
+    order = _largest_first(np.average(sizes, axis=0, weights=pooled), classes)
+    by_topic = overlap[:, order], recurs[:, order], pooled[:, order], reference[order]
+    return Alignment(np.argsort(order).astype(np.int32)[labels], *by_topic)
+
+
+def _strays(overlap: Floats, others: Array) -> Array:
+    """Versions much further from the reference than the `others` are, as a merged one is."""
+    distances = np.ma.masked_array(1 - overlap, ~others)
+    usual = np.ma.median(distances, axis=0)
+    return np.asarray((distances > _STRAY_DISTANCE + _STRAY_FACTOR * usual).filled(False))
+
+
+def _typical_versions(profiles: list[Array], classes: Array) -> tuple[Array, Array]:
+    """For each topic, a chain and a label in it, of that topic's own class."""
+    shared = Links.between(profiles).gather(classes)
+    chains, labels = np.array([(topic.chain, topic.label) for topic in shared]).T
+    order = np.empty(len(classes), np.int64)
+    order[np.argsort(classes, kind="stable")] = np.argsort(classes[labels], kind="stable")
+    return chains[order], labels[order]
 
 
 def _align_draws(tables: TermTables, chain: int, classes: Array) -> tuple[Array, Array]:
@@ -112,37 +128,14 @@ def _align_draws(tables: TermTables, chain: int, classes: Array) -> tuple[Array,
         step = max(_BATCH_CELLS // n_topics**2, 1)
         for start in range(0, len(labels), step):
             batch = slice(start, start + step)
-            overlaps = _draw_overlaps(tables.packed, some_spans[batch], some_tokens[batch], target)
-            _match_all(overlaps, classes, labels[batch])
+            scores = _draw_overlaps(tables.packed, some_spans[batch], some_tokens[batch], target)
+            labels[batch] = best_matches(scores, classes)
         return labels
 
     pilot, everything = slice(None, None, -max(len(spans) // _PILOT_DRAWS, 1)), slice(None)
     last = profile(slice(-1, None), np.arange(n_topics, dtype=np.int32)[None])
     labels = matched(everything, profile(pilot, matched(pilot, last)))
     return labels, profile(everything, labels)
-
-
-def _overlaps(profile: Array, target: Array) -> Array:
-    overlaps: Array = np.minimum(profile.T @ target, 1)
-    overlaps[np.ix_(~profile.any(axis=0), ~target.any(axis=0))] = 1  # Both are never used.
-    return overlaps
-
-
-def _most_typical(profiles: list[Array]) -> int:
-    scores = np.zeros(len(profiles))
-    for one in range(len(profiles)):
-        for other in range(one):
-            overlaps = _overlaps(profiles[one], profiles[other])
-            match = _match(overlaps, np.zeros(len(overlaps), np.int64))
-            scores[[one, other]] += overlaps[np.arange(len(match)), match].sum()
-    return int(np.argmax(scores))
-
-
-def _same(overlaps: Array, match: Array) -> Array:
-    matched = overlaps[np.arange(len(match)), match]
-    closest = (matched >= overlaps.max(axis=1)) & (matched >= overlaps.max(axis=0)[match])
-    same: Array = (closest & (matched >= SAME_TOPIC)) | (matched >= NEARLY_EQUAL)
-    return same
 
 
 def _largest_first(sizes: Array, classes: Array) -> Array:
@@ -152,28 +145,10 @@ def _largest_first(sizes: Array, classes: Array) -> Array:
     return order
 
 
-def _match(overlaps: Array, classes: Array) -> Array:
-    labels = np.empty((1, len(classes)), np.int32)
-    _match_all(overlaps[None], classes, labels)
-    return labels.ravel()
-
-
-def _match_all(overlaps: Array, classes: Array, labels: Array) -> None:
-    """For each matrix, the assignment of rows to columns with the largest total overlap."""
-    allowed = np.where(classes[:, None] == classes, overlaps, -np.inf)
-    labels[:] = allowed.argmax(axis=2)
-    # Where no two rows want the same column, that is already the best assignment.
-    contested = (np.sort(labels, axis=1) != np.arange(len(classes))).any(axis=1)
-    for index in np.flatnonzero(contested):
-        from scipy.optimize import linear_sum_assignment  # Slow to import, and often not needed.
-
-        labels[index] = linear_sum_assignment(allowed[index], maximize=True)[1]
-
-
 @compiled
 def _draw_overlaps(packed: Array, spans: Array, tokens: Array, target: Array) -> Array:
     n_terms, n_topics = target.shape
-    overlaps = np.zeros((len(spans), n_topics, n_topics), np.float32)
+    scores = np.zeros((len(spans), n_topics, n_topics), np.float32)
     for draw in range(len(spans)):
         at, stop, term, topic = spans[draw, 0], spans[draw, 1], 0, -1
         while at < stop:
@@ -183,5 +158,5 @@ def _draw_overlaps(packed: Array, spans: Array, tokens: Array, target: Array) ->
                 break
             root = np.float32(np.sqrt(count / tokens[draw, topic]))
             for other in range(n_topics):
-                overlaps[draw, topic, other] += root * target[term, other]
-    return overlaps
+                scores[draw, topic, other] += root * target[term, other]
+    return scores

@@ -18,8 +18,14 @@ from wordurn._topics.posterior import Posterior
 
 
 def to_datatree(
-    posterior: Posterior, corpus: Corpus, var_names: Sequence[str] | None, *, log_likelihood: bool
+    posterior: Posterior,
+    corpus: Corpus,
+    var_names: Sequence[str] | None,
+    *,
+    log_likelihood: bool,
+    aligned: bool,
 ) -> xr.DataTree:
+    posterior = posterior if aligned else posterior.unaligned()
     recipes = {
         "theta": Recipe((*SAMPLE, "document", "topic"), float, partial(_theta, posterior)),
         "phi": Recipe((*SAMPLE, "topic", "term"), float, partial(_phi, posterior)),
@@ -47,6 +53,11 @@ def to_datatree(
         "observed_data": {"w": (("token",), np.array(corpus.terms))},
         "constant_data": _constant_data(corpus, coords),
     }
+    if aligned:
+        masks = {
+            name: getattr(posterior.alignment, name) for name in ("recurs", "pooled", "overlap")
+        }
+        groups["stability"] = {name: (("chain", "topic"), a.copy()) for name, a in masks.items()}
     if log_likelihood:
         recipe = Recipe((*SAMPLE, "token"), float, partial(_log_likelihood, posterior, corpus))
         groups["log_likelihood"] = {"w": recipe}

@@ -1,4 +1,4 @@
-"""Whether the chains have settled and agree: figures from ArviZ, and what they mean in words."""
+"""How far a fit can be trusted: the figures, of which R-hat and ESS are ArviZ's."""
 
 import html
 import textwrap
@@ -8,32 +8,49 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wordurn._core.arrays import Array, Floats
-from wordurn._topics.alignment import NEARLY_EQUAL
+from wordurn._core.arrays import Floats
+from wordurn._topics import findings
+from wordurn._topics.findings import LEAST_DRAWS, LEAST_ESS, WORST_RHAT
+from wordurn._topics.fitted import Fitted
 from wordurn._topics.intervals import token_shares
 from wordurn._topics.posterior import Posterior
+from wordurn._topics.ranking import largest
+from wordurn._topics.stability import LEAST_CHAINS, Stability
 
-LEAST_DRAWS = 40
-LEAST_ESS = 100
-WORST_RHAT = 1.05  # The largest of many R-hats, so looser than the 1.01 usual for one.
 WORST_DRIFT = 1.2  # The R-hat of two halves whose means lie about a standard deviation apart.
-_LISTED = 12
+_STABILITY_COLUMNS = "chains", "overlap", "found_again", "reliable"
+_MISSING_TERMS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnostics:
     """How far a fit can be trusted. Print it for plain words.
 
-    Attributes:
-        settled: Whether no chain's log joint still drifts. None if the draws are too few to tell.
-        agree: Whether the chains describe one posterior. None if that cannot be told.
-        rhat: The largest R-hat across chains, of the log joint and the topics' shares.
-        ess: The smallest bulk effective sample size of the same quantities.
-        chains: For each chain, its mean log joint, the change and the R-hat between its two
-            halves, its effective sample size, and whether it has settled.
-        topics: For each topic, the chains in which it recurs, its mean overlap with its
-            counterparts in the other chains, and the R-hat and effective sample size of its share.
-        findings: The paragraphs that printing shows.
+    Attributes
+    ----------
+    reliable : list of int or None
+        The topics that a fit with another seed can be expected to have too. None with fewer than
+        four chains, which cannot tell.
+    missing : pandas.DataFrame
+        Topics that most chains found, but for which the fit's table has no place: the number of
+        `chains` and the top `terms` of each.
+    settled : bool or None
+        Whether no chain's log joint still drifts. None if the draws are too few to tell.
+    agree : bool or None
+        Whether the chains describe one posterior. None if that cannot be told.
+    rhat : float
+        The largest R-hat across chains, of the log joint and the topics' shares.
+    ess : float
+        The smallest bulk effective sample size of the same quantities.
+    chains : pandas.DataFrame
+        For each chain, its mean log joint, the change and the R-hat between its two halves, its
+        effective sample size, and whether it has settled.
+    topics : pandas.DataFrame
+        For each topic, the `chains` in which it recurs, its mean `overlap` with its counterparts in
+        the other chains, the share of the tests in which it was `found_again` by the other half of
+        the chains, whether it is `reliable`, and the `rhat` and `ess` of its share.
+    findings : tuple of str
+        The paragraphs that printing shows, the answer first.
     """
 
     settled: bool | None
@@ -43,10 +60,20 @@ class Diagnostics:
     chains: pd.DataFrame
     topics: pd.DataFrame
     findings: tuple[str, ...]
+    reliable: list[int] | None
+    missing: pd.DataFrame
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values for JSON: a table is a list of rows, and an unknown figure is None."""
+    def to_dict(self) -> dict[str, object]:
+        """Give the attributes as plain values, for JSON.
+
+        Returns
+        -------
+        dict
+            A table is a list of rows, and an unknown figure is None.
+        """
         return {
+            "reliable": self.reliable,
+            "missing": self.missing.to_dict("records"),
             "settled": self.settled,
             "agree": self.agree,
             "rhat": _plain(self.rhat),
@@ -75,23 +102,16 @@ def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return [{name: _plain(value) for name, value in row.items()} for row in rows]
 
 
-def stability(posterior: Posterior) -> dict[str, Array]:
-    """In how many chains each topic recurs, and its mean overlap with the other chains' topics."""
-    alignment = posterior.alignment
-    others = np.delete(alignment.overlap, alignment.reference, axis=0)
-    overlap = others.mean(axis=0) if len(others) else np.full(posterior.n_topics, np.nan)
-    return {"chains": alignment.recurs.sum(axis=0), "overlap": overlap}
-
-
-def diagnose(posterior: Posterior) -> Diagnostics:
+def diagnose(fitted: Fitted) -> Diagnostics:
+    posterior, stability = fitted.posterior, fitted.stability
     n_chains, n_draws, _ = posterior.shape
     enough = n_draws >= LEAST_DRAWS
     chains = _chain_table(posterior.log_joint, enough)
     series = np.concatenate([posterior.log_joint[None], token_shares(posterior).transpose(2, 0, 1)])
     rhat = _statistic("rhat", series, "rank", enough and n_chains > 1)
     ess = _statistic("ess", series, "bulk", enough)
-    topics = pd.DataFrame(stability(posterior) | {"rhat": rhat[1:], "ess": ess[1:]})
-    topics = topics.rename_axis("topic")
+    columns = {name: getattr(stability, name) for name in _STABILITY_COLUMNS}
+    topics = pd.DataFrame(columns | {"rhat": rhat[1:], "ess": ess[1:]}, fitted.topic_index)
 
     settled = bool(chains["settled"].all()) if enough else None
     agree: bool | None = None
@@ -101,13 +121,18 @@ def diagnose(posterior: Posterior) -> Diagnostics:
         elif ess.min() >= LEAST_ESS:
             agree = True
     figures = float(rhat.max()), float(ess.min())
-    findings = [
-        _on_settling(chains, n_draws),
-        _on_agreement(posterior, agree, *figures),
-        _on_recurrence(posterior),
-        _on_reliance(posterior, settled, agree),
+    shift, missing = _largest_shift(posterior, stability), _missing_table(fitted)
+    paragraphs = [
+        findings.on_reliability(posterior, stability),
+        findings.on_missing(missing),
+        findings.advice(posterior, stability, settled, shift),
+        findings.on_recurrence(posterior),
+        findings.on_settling(chains, n_draws, shift),
+        findings.on_agreement(posterior, agree, *figures),
     ]
-    return Diagnostics(settled, agree, *figures, chains, topics, tuple(filter(None, findings)))
+    reliable = np.flatnonzero(stability.reliable).tolist() if n_chains >= LEAST_CHAINS else None
+    shown = tuple(filter(None, paragraphs))
+    return Diagnostics(settled, agree, *figures, chains, topics, shown, reliable, missing)
 
 
 def _statistic(name: str, series: Floats, method: str, possible: bool) -> Floats:
@@ -139,95 +164,21 @@ def _chain_table(log_joint: Floats, enough: bool) -> pd.DataFrame:
     return pd.DataFrame(columns).rename_axis("chain")
 
 
-def _listed(noun: str, numbers: Array) -> str:
-    shown = ", ".join(map(str, numbers[:_LISTED]))
-    more = f" and {len(numbers) - _LISTED:,} more" if len(numbers) > _LISTED else ""
-    return f"{noun}{'s' * (len(numbers) > 1)} {shown}{more}"
-
-
-def _on_settling(chains: pd.DataFrame, n_draws: int) -> str:
-    if n_draws < LEAST_DRAWS:
-        return (
-            f"There are too few draws to tell whether the chains have settled or agree: {n_draws} "
-            f"in each chain, where at least {LEAST_DRAWS} are needed."
-        )
-    moving = np.flatnonzero(~chains["settled"].to_numpy(bool))
-    if not len(moving):
-        subject = "The chain has" if len(chains) == 1 else f"All {len(chains)} chains have"
-        return f"{subject} settled: the log joint no longer drifts."
-    changes = (chains["change"] / chains["log_joint"].abs()).to_numpy()[moving]
-    size = f"{100 * np.abs(changes).max():.2g}% from the first half of the draws to the second"
-    cause = (
-        f"the log joint is still rising, by up to {size}. Raise tune."
-        if (changes > 0).all()
-        else f"the log joint still wanders, by up to {size}. Raise tune and thin."
+def _largest_shift(posterior: Posterior, stability: Stability) -> float:
+    """How far the share of a topic that most chains found moves, relative to its size."""
+    shares, half = token_shares(posterior), max(posterior.n_draws // 2, 1)
+    first, second = (
+        (part.mean(axis=1) * posterior.chain_weights).sum(axis=0)
+        for part in (shares[:, :half], shares[:, -half:])
     )
-    if len(moving) == len(chains):
-        subject = "The chain has not" if len(chains) == 1 else "No chain has"
-        return f"{subject} settled: {cause}"
-    subject = f"{len(moving)} of {len(chains)} chains {'has' if len(moving) == 1 else 'have'}"
-    return f"{subject} not settled ({_listed('chain', moving)}): {cause}"
+    # A tiny topic is measured against a tenth of the mean share, as its own is mostly noise.
+    shifts = np.abs(second - first) / np.maximum(second, 0.1 / posterior.n_topics)
+    common = 2 * stability.chains > posterior.n_chains
+    return float((shifts[common] if common.any() else shifts).max())
 
 
-def _on_agreement(posterior: Posterior, agree: bool | None, rhat: float, ess: float) -> str:
-    if posterior.n_chains == 1:
-        return (
-            "One chain cannot show whether another run would find the same topics. "
-            "Run several chains."
-        )
-    if posterior.n_draws < LEAST_DRAWS:
-        return ""
-    if agree:
-        return (
-            f"The chains agree: R-hat is at most {rhat:.2f}, with at least {ess:,.0f} effective "
-            "draws, for the log joint and every topic's share."
-        )
-    if agree is None:
-        return (
-            f"It is too early to say that the chains agree: they hold {ess:,.0f} effective draws, "
-            f"and {LEAST_ESS} are needed. Raise draws or thin."
-        )
-    if rhat > WORST_RHAT:
-        cause = (
-            "They found the same topics, but move slowly. Raise draws or thin."
-            if posterior.alignment.overlap.min() >= NEARLY_EQUAL
-            else "That is usual on real text, which has many good sets of topics."
-        )
-        return (
-            f"The chains do not agree: R-hat reaches {rhat:.2f}, and agreement needs at most "
-            f"{WORST_RHAT}. {cause}"
-        )
-    return "The chains do not agree: their topics have like shares, but not the same terms."
-
-
-def _on_recurrence(posterior: Posterior) -> str:
-    n_chains, _, n_topics = posterior.shape
-    if n_chains == 1:
-        return ""
-    counts = posterior.alignment.recurs.sum(axis=0)
-    always, rarely = counts == n_chains, 2 * counts <= n_chains
-    if always.all():
-        return f"Every topic recurs in all {n_chains} chains."
-    parts = [f"Of {n_topics:,} topics, {always.sum():,} recur{'s' * int(always.sum() == 1)} "]
-    parts.append(f"in all {n_chains} chains")
-    if often := int((~always & ~rarely).sum()):
-        parts.append(f"{',' if rarely.any() else ' and'} {often:,} in most")
-    if rarely.any():
-        parts.append(f" and {rarely.sum():,} in half or fewer ")
-        parts.append(f"({_listed('topic', np.flatnonzero(rarely))})")
-    return "".join(parts) + "."
-
-
-def _on_reliance(posterior: Posterior, settled: bool | None, agree: bool | None) -> str:
-    if agree and settled:
-        return "The estimates and their intervals can be read as the posterior's."
-    if agree is False:
-        recur = (2 * posterior.alignment.recurs.sum(axis=0) > posterior.n_chains).any()
-        topics = "the topics that recur in most chains, and on " if recur else ""
-        return (
-            f"You can still rely on {topics}predictions such as perplexity, which average over all "
-            "chains. Treat a topic that seldom recurs as one reading among several. An interval "
-            "spans the chains in which its topic recurs, so it is a guide and not an exact "
-            f"posterior interval.{'' if settled else ' A longer run may still move the figures.'}"
-        )
-    return "Treat the topics as provisional. Their intervals may be too narrow."
+def _missing_table(fitted: Fitted) -> pd.DataFrame:
+    missing = fitted.stability.missing
+    best = (largest(topic.phi[None], _MISSING_TERMS)[0] for topic in missing)
+    terms = [fitted.vocabulary[numbers].tolist() for numbers in best]
+    return pd.DataFrame({"chains": [topic.chains for topic in missing], "terms": terms})

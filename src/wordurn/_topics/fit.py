@@ -30,8 +30,10 @@ if TYPE_CHECKING:
 class Fit:
     """Posterior draws of a topic model, with the same topic numbers in every chain.
 
-    `LDA.sample` and `load` make one. An *interval* is a central credible interval, over the chains
-    in which its topic recurs.
+    `LDA.sample` and `load` make one. Its topics are those that most chains found. An *interval* is
+    a central credible interval, over the chains in which its topic recurs. Every table that names
+    topics also has the columns `chains`, the number of those chains, and `reliable`, which says
+    whether a fit with another seed can be expected to have the topic too.
 
     Examples
     --------
@@ -94,7 +96,7 @@ class Fit:
         Diagnostics
             Print it for the findings. Its attributes hold the figures.
         """
-        return diagnose(self._posterior)
+        return diagnose(self._fitted)
 
     def extend(
         self,
@@ -168,8 +170,9 @@ class Fit:
         pandas.DataFrame
             A row for each topic. The columns are `name`, if there are seed words; `share` of
             the tokens, with `lower` and `upper`; the number of `chains` in which it recurs;
-            its mean `overlap`, from 0 to 1, with its counterparts in the other chains; and a
-            list of `terms`.
+            its mean `overlap`, from 0 to 1, with its counterparts in the other chains; whether
+            it is `reliable`; and a list of `terms`. The interval of a topic that half of the
+            chains or more lack starts at zero.
 
         References
         ----------
@@ -671,12 +674,15 @@ class Fit:
         Returns
         -------
         xarray.DataTree
-            Large variables are drawn when, and as far as, they are read.
+            Large variables are drawn when, and as far as, they are read. If `aligned`, the group
+            `stability` says for each chain and topic whether the topic `recurs` there, whether it
+            also has its own number there (`pooled`), and its `overlap`. Mask draws by `pooled`.
         """
         from wordurn._topics.datatree import to_datatree
 
-        posterior = self._posterior if aligned else self._posterior.unaligned()
-        return to_datatree(posterior, self.corpus, var_names, log_likelihood=log_likelihood)
+        return to_datatree(
+            self._posterior, self.corpus, var_names, log_likelihood=log_likelihood, aligned=aligned
+        )
 
     def to_pyldavis(self) -> dict[str, object]:
         """Give the fit to pyLDAvis, with the same topic numbers.

@@ -19,6 +19,7 @@ from wordurn._topics.intervals import mean_shares
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
 from wordurn._topics.ranking import largest, rank_terms
+from wordurn._topics.stability import Stability, assess
 
 type Topics = int | str | Iterable[int | str] | None
 type DocumentValues = str | Iterable[object]
@@ -67,6 +68,10 @@ class Fitted:
         """The names of named topics, and "" for the others."""
         names = list(self.posterior.roles.names)
         return names + [""] * (self.posterior.n_topics - len(names))
+
+    @cached_property
+    def stability(self) -> Stability:
+        return assess(self.posterior)
 
     @cached_property
     def frequencies(self) -> Array:

@@ -56,9 +56,15 @@ def mean_shares(posterior: Posterior) -> Floats:
 
 
 def share_summary(posterior: Posterior, prob: float) -> Floats:
-    """[mean, lower or upper, topic]"""
-    means = mean_shares(posterior)
-    bounds = pooled_interval(token_shares(posterior), posterior.alignment.pooled, prob)
+    """[mean, lower or upper, topic]
+
+    The few chains with a rare topic would give it the narrowest interval, though the others give it
+    no share at all. Its interval therefore starts at zero. A version 1 fit keeps its figures.
+    """
+    means, alignment = mean_shares(posterior), posterior.alignment
+    bounds = pooled_interval(token_shares(posterior), alignment.pooled, prob)
+    if alignment.reference.ndim:
+        bounds[0, 2 * alignment.recurs.sum(axis=0) <= posterior.n_chains] = 0
     return np.vstack([means / means.sum(), cover_rescaling(bounds, 1 / means.sum())])
 
 

@@ -1,5 +1,7 @@
 """Save a fit as a run with its alignment, and make its posterior again from one."""
 
+from dataclasses import fields
+
 import numpy as np
 import xarray as xr
 
@@ -14,12 +16,12 @@ from wordurn._topics.intervals import token_shares
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
 
-_DIMS = {0: (), 2: ("chain", "topic"), 3: (*SAMPLE, "label")}  # Of an alignment's arrays, by rank.
+_DIMS = {0: (), 1: ("topic",), 2: ("chain", "topic"), 3: (*SAMPLE, "label")}  # By rank.
 
 
 def save(fitted: Fitted, path: PathLike) -> None:
     posterior = fitted.posterior
-    alignment = {name: (_DIMS[np.ndim(a)], a) for name, a in vars(posterior.alignment).items()}
+    alignment = {name: (_DIMS[a.ndim], a) for name, a in vars(posterior.alignment).items()}
     dims = *SAMPLE, "topic"
     coords = dict(zip(dims, map(np.arange, posterior.shape), strict=True))
     groups = {
@@ -39,7 +41,7 @@ def restore(path: PathLike, saved: SavedRun, model: FittableModel, corpus: Corpu
         raise damaged(path, "its draws do not fit its model")
     if "alignment" in saved.groups:
         arrays = {str(name): a.to_numpy() for name, a in saved.groups["alignment"].items()}
-        alignment = Alignment(**arrays | {"reference": int(arrays["reference"])})  # type: ignore[arg-type]
+        alignment = Alignment(**{field.name: arrays[field.name] for field in fields(Alignment)})
         labels = alignment.labels
         if labels.shape != shape or (np.sort(labels) != np.arange(shape[2])).any():
             raise damaged(path, "its labels do not fit its model")

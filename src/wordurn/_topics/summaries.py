@@ -9,7 +9,6 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
 from wordurn._topics import intervals
-from wordurn._topics.diagnostics import stability
 from wordurn._topics.fitted import Fitted, Topics
 from wordurn._topics.ranking import largest
 
@@ -19,7 +18,9 @@ def topics(fitted: Fitted, top: int, relevance: float, prob: float) -> pd.DataFr
     mean, lower, upper = intervals.share_summary(fitted.posterior, _mass(prob))
     names = {"name": fitted.topic_names} if fitted.posterior.roles.names else {}
     shares = {"share": mean, "lower": lower, "upper": upper}
-    columns = {**names, **shares, **stability(fitted.posterior), "terms": terms}
+    found = fitted.stability
+    stability = {"chains": found.chains, "overlap": found.overlap, "reliable": found.reliable}
+    columns = {**names, **shares, **stability, "terms": terms}
     return pd.DataFrame(columns, fitted.topic_index)
 
 
@@ -48,6 +49,7 @@ def topic_terms(
         "probability": fitted.posterior.phi_mean[rows, terms],
         "lower": lower,
         "upper": upper,
+        **fitted.stability.columns(rows),
     }
     index = pd.MultiIndex.from_arrays([rows, fitted.term_index[terms]], names=["topic", "term"])
     return pd.DataFrame(columns, index)
@@ -80,7 +82,8 @@ def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float
     tokens, topics = np.repeat(np.arange(len(terms)), ranked.shape[1]), ranked.ravel()
     mean, lower, upper = summary[:, term_of[tokens], topics]
     columns = {"term": fitted.term_index[terms[tokens]], "topic": topics, "probability": mean}
-    return pd.DataFrame(columns | {"lower": lower, "upper": upper}, pd.Index(tokens, name="token"))
+    columns |= {"lower": lower, "upper": upper, **fitted.stability.columns(topics)}
+    return pd.DataFrame(columns, pd.Index(tokens, name="token"))
 
 
 def _proportions(fitted: Fitted, positions: Array, topics: Array, prob: float) -> pd.DataFrame:
@@ -92,6 +95,7 @@ def _proportions(fitted: Fitted, positions: Array, topics: Array, prob: float) -
         [fitted.corpus.ids[positions], topics], names=["document", "topic"]
     )
     columns = {"proportion": mean, "lower": lower, "upper": upper}
+    columns |= fitted.stability.columns(topics)
     return fitted.with_metadata(index, columns, positions)
 
 

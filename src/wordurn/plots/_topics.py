@@ -1,7 +1,6 @@
 """Pictures of a fit's topics, with credible intervals."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,24 +8,44 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import PercentFormatter
 
+from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.lda.selection import Selection
 from wordurn._report.axes import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
+from wordurn._topics.fitted import DocumentValues, Topics
 from wordurn._topics.groups import Bins
+from wordurn._topics.stability import LEAST_CHAINS
 
 _COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 _STYLES = ("-", "--", ":", "-.")
 
 
 def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None) -> Axes:
-    """Each topic's share of the tokens, with its `top` terms. Those that seldom recur are pale."""
+    """Draw each topic's share of the tokens, with its interval and its stability.
+
+    Parameters
+    ----------
+    fit : Fit
+        The fit to draw.
+    top : int
+        How many terms label a topic.
+    prob : float
+        The mass of each interval.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Topics that are not reliable are grey.
+    """
     table = _checked(fit).topics(top=top, prob=prob)
-    rare = (2 * table["chains"] <= fit.n_chains).to_numpy()
-    ax = axes_or_new(ax, (8, 1.2 + 0.26 * len(table)))
-    colours = ["0.85" if seldom else SKY for seldom in rare]
+    doubtful = ~table["reliable"] & (fit.n_chains >= LEAST_CHAINS)
+    ax = axes_or_new(ax, (9, 1.2 + 0.26 * len(table)))
+    colours = ["0.85" if in_doubt else SKY for in_doubt in doubtful]
     _bars(ax, _captions(fit, top), table, "share", colours)
-    grey = "\nGrey: found by half of the chains or fewer" if rare.any() else ""
+    grey = "\nGrey: another seed may not find it" if doubtful.any() else ""
     ax.set_xlabel(f"Share of tokens, with {_interval(prob)}{grey}")
     return ax
 
@@ -40,30 +59,62 @@ def terms(
     prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """The probabilities of one topic's top terms. The options are those of `Fit.topic_terms`."""
+    """Draw the probabilities of one topic's top terms, with their intervals.
+
+    Parameters
+    ----------
+    fit : Fit
+        The fit to draw.
+    topic : int or str
+        Its number or name.
+    top, relevance, prob
+        As in `Fit.topic_terms`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The title gives the topic's stability.
+    """
     table = _checked(fit).topic_terms([topic], top=top, relevance=relevance, prob=prob)
     number = table.index[0][0]
     ax = axes_or_new(ax, (6, 1.2 + 0.26 * len(table)))
     labels = [plain(term) for term in table.index.get_level_values("term")]
     _bars(ax, labels, table, "probability", [SKY])
-    ax.set_title(plain(f"Topic {number} {fit._fitted.topic_names[number]}".strip()))
+    title = f"Topic {number} {fit._fitted.topic_names[number]}".strip()
+    ax.set_title(plain(f"{title} ({_stability(fit, number)})"))
     ax.set_xlabel(f"Probability, with {_interval(prob)}")
     return ax
 
 
 def prevalence(
     fit: Fit,
-    by: Any,
-    topics: int | str | Iterable[int | str] | None = None,
+    by: DocumentValues,
+    topics: Topics = None,
     *,
     bins: Bins = None,
     population: bool = False,
     prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
-    """Topics' prevalence: curves over numbers or dates, and otherwise dots for each group.
+    """Draw topics' prevalence: curves over numbers or dates, and otherwise dots for each group.
 
-    By default it shows the five topics that vary most. The options are those of `Fit.prevalence`.
+    Parameters
+    ----------
+    fit : Fit
+        The fit to draw.
+    by, bins, population, prob
+        As in `Fit.prevalence`.
+    topics : int, str or iterable of them, optional
+        By default, the five that vary most.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The legend gives each topic's stability.
     """
     table = _checked(fit).prevalence(by, bins=bins, population=population, prob=prob)
     n_topics, captions = fit.model.n_topics, _captions(fit, 3)
@@ -96,7 +147,20 @@ def prevalence(
 
 
 def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
-    """Held-out perplexity and stability of each candidate of `select_topics`."""
+    """Draw the perplexity and the stability of each number of topics.
+
+    Parameters
+    ----------
+    result : Selection
+        What `select_topics` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        As from `Selection.plot`.
+    """
     if not isinstance(result, Selection):
         raise InputError(f"This picture needs select_topics' result, not {type(result).__name__}.")
     return result.plot(ax=ax)
@@ -112,9 +176,18 @@ def _interval(prob: float) -> str:
     return f"{100 * prob:g}% credible interval"
 
 
+def _stability(fit: Fit, topic: int) -> str:
+    stability = fit._fitted.stability
+    doubt = ", not reliable" * (fit.n_chains >= LEAST_CHAINS and not stability.reliable[topic])
+    return f"{stability.chains[topic]}/{fit.n_chains} chains{doubt}"
+
+
 def _captions(fit: Fit, top: int) -> list[str]:
     words = map(" ".join, fit._fitted.vocabulary[fit._fitted.ranked_terms(top)])
-    return [plain(f"{k}: {fit._fitted.topic_names[k] or text}") for k, text in enumerate(words)]
+    return [
+        plain(f"{k}: {fit._fitted.topic_names[k] or text} ({_stability(fit, k)})")
+        for k, text in enumerate(words)
+    ]
 
 
 def _bars(
@@ -129,7 +202,7 @@ def _bars(
     ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _curves(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Any]]) -> None:
+def _curves(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Floats]]) -> None:
     present = groups.notna()
     places = groups[present].to_numpy()
     for number, (label, values) in enumerate(labelled):
@@ -140,7 +213,7 @@ def _curves(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Any]]) -> None
     ax.set_ylim(bottom=0)
 
 
-def _dots(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Any]]) -> None:
+def _dots(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Floats]]) -> None:
     for number, (label, values) in enumerate(labelled):
         mean, lower, upper = values.T
         places = np.arange(len(groups)) + 0.7 * ((number + 0.5) / len(labelled) - 0.5)

@@ -21,8 +21,10 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
 from wordurn._topics.prediction.perplexity import Perplexity, standard_error
 from wordurn._topics.prediction.stacking import stacked_perplexity
+from wordurn._topics.stability import FOUND_AGAIN, LEAST_CHAINS
 
 if TYPE_CHECKING:
+    from distributed import Client
     from matplotlib.axes import Axes
 
 # A candidate ties with the lowest perplexity if it is within this many paired standard errors.
@@ -32,21 +34,30 @@ MOST_CANDIDATES = 1000
 
 class _Score(NamedTuple):
     perplexity: Perplexity
-    overlaps: Floats  # [chain other than the reference]: the mean over the topics
+    overlaps: Floats  # [chain]: the mean over the topics whose reference is another chain
     recurring: int
+    reliable: float = math.nan  # A count, unless the chains are too few to tell.
+    coherence: float = math.nan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Selection:
     """Candidates compared on the same held-out documents. Printing it shows the table.
 
-    Attributes:
-        table: A row for each number of topics. `difference` is `perplexity` less the lowest,
-            `stability` the mean overlap of topics between chains, and each has a standard error
-            in a column that ends in `_se`. `recurring` counts the topics found in most chains.
-        model: The smallest candidate within two paired standard errors of the lowest perplexity.
-        held_out: The ids of the documents that were scored.
-        random_seed: The seed that repeats the comparison.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        A row for each number of topics. `difference` is `perplexity` less the lowest, `stability`
+        the mean overlap of topics between chains, and each has a standard error in a column that
+        ends in `_se`. `recurring` counts the topics found in most chains, `reliable` the
+        distinct ones that another seed should find too, and `coherence` is the topics' mean NPMI.
+    model : LDA
+        The choice for prediction: the smallest candidate within two paired standard errors of the
+        lowest perplexity.
+    held_out : pandas.Index
+        The ids of the documents that were scored.
+    random_seed : int
+        The seed that repeats the comparison.
     """
 
     table: pd.DataFrame
@@ -56,26 +67,61 @@ class Selection:
 
     @property
     def n_topics(self) -> int:
-        """The chosen number of topics."""
+        """The number of topics to choose for prediction."""
         return self.model.n_topics
 
+    @property
+    def interpretable_n_topics(self) -> int | None:
+        """The number to choose for reading the topics. None with fewer than four chains.
+
+        Its reliable topics outnumber its others by most. A tie goes to the more coherent.
+        """
+        table = self.table
+        if table["reliable"].isna().any():
+            return None
+        ranked = table.assign(margin=2 * table["reliable"] - table.index)
+        return int(ranked.sort_values(["margin", "coherence"], ascending=False).index[0])
+
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Perplexity and stability against the number of topics, with error bars."""
+        """Draw perplexity, stability and coherence against the number of topics.
+
+        Bars span two standard errors each way. Those of perplexity are paired with the lowest, so
+        a bar that reaches the dotted line marks a tie.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes of perplexity.
+        """
         from wordurn._report.selection import draw_selection
 
-        return draw_selection(self.table, self.n_topics, TIE, ax)
+        return draw_selection(self.table, self.n_topics, self.interpretable_n_topics, TIE, ax)
 
     def _verdict(self) -> str:
-        counts = self.table.index
-        verdict = (
-            f"Chosen: {self.n_topics}, the fewest topics within {TIE:g} paired standard errors of "
-            f"the lowest perplexity on {len(self.held_out):,} held-out documents."
-        )
+        counts, to_read = self.table.index, self.interpretable_n_topics
+        lines = [
+            f"Chosen: {self.n_topics}, for prediction: the fewest topics within {TIE:g} paired "
+            f"standard errors of the lowest perplexity on {len(self.held_out):,} held-out "
+            "documents."
+        ]
         if self.n_topics == counts[-1]:
-            return f"{verdict}\nIt is the largest candidate, so more topics may predict better."
-        if self.n_topics == counts[0] > 1:
-            return f"{verdict}\nIt is the smallest candidate, so fewer topics may do as well."
-        return verdict
+            lines.append("It is the largest candidate, so more topics may predict better.")
+        elif self.n_topics == counts[0] > 1:
+            lines.append("It is the smallest candidate, so fewer topics may do as well.")
+        if to_read is None:
+            lines.append(f"A choice for interpretation needs at least {LEAST_CHAINS} chains.")
+        else:
+            reliable = self.table["reliable"][to_read]
+            lines.append(
+                f"Chosen: {to_read}, for interpretation: {reliable} of them are reliable and "
+                "distinct, and at no other size do such topics outnumber the rest by more."
+            )
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         table = self.table.reset_index().to_string(index=False, float_format="{:.3f}".format)
@@ -95,20 +141,38 @@ def select_topics(
     random_seed: RandomSeed = None,
     progressbar: bool = True,
     optimize_priors: bool = False,
-    client: object = None,
+    client: "Client | None" = None,
 ) -> Selection:
     """Fit each candidate to most of the documents, and score it on the rest by completion.
 
     Chains are weighted by how well they predict, so that one that is stuck does not count against
     its number of topics.
 
-    Args:
-        corpus: The documents.
-        candidates: Numbers of topics or, for other priors than the default, `LDA` models.
-        held_out: The share of the documents to score on, chosen at random.
-        client: A Dask client, whose workers then take a candidate each.
+    Parameters
+    ----------
+    corpus : Corpus
+        The documents.
+    candidates : iterable of int or LDA
+        Numbers of topics or, for other priors than the default, `LDA` models.
+    held_out : float
+        The share of the documents to score on, chosen at random.
+    draws, tune, thin, chains, cores, random_seed, progressbar, optimize_priors
+        As in `LDA.sample`.
+    client : distributed.Client, optional
+        A Dask client, whose workers then take a candidate each.
 
-    The other options are those of `LDA.sample`.
+    Returns
+    -------
+    Selection
+        The scores, with one number of topics for prediction and one for interpretation.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> corpus = wu.LDA(3).simulate(200, 40, 200, random_seed=1).corpus
+    >>> options = {"draws": 10, "tune": 100, "random_seed": 1, "progressbar": False}
+    >>> wu.select_topics(corpus, [2, 3, 6], **options).n_topics
+    3
     """
     models = _models(candidates)
     for model in models:
@@ -176,12 +240,25 @@ def _score(
 ) -> _Score:
     own_seed = child_seed(seed, "candidate", model.n_topics)
     fit = model.sample(training, cores=cores, random_seed=own_seed, progressbar=False, **options)
-    alignment = fit._posterior.alignment
+    alignment, stability = fit._posterior.alignment, fit._fitted.stability
+    others = np.arange(fit.n_chains)[:, None] != alignment.reference
+    compared = others.any(axis=1)
+    has_pairs = np.count_nonzero(fit._fitted.frequencies) > 1
     return _Score(
         stacked_perplexity(fit._posterior, test, seed, cores),
-        np.delete(alignment.overlap, alignment.reference, axis=0).mean(axis=1),
-        int((alignment.recurs.mean(axis=0) > 0.5).sum()),
+        (alignment.overlap * others).sum(axis=1)[compared] / others.sum(axis=1)[compared],
+        int((2 * stability.chains > fit.n_chains).sum()),
+        _distinct(fit.phi.to_numpy()[stability.reliable])
+        if fit.n_chains >= LEAST_CHAINS
+        else math.nan,
+        fit.coherence().mean() if has_pairs else math.nan,
     )
+
+
+def _distinct(phi: Floats) -> int:
+    """Spare topics often copy others, and do so in every chain. Copies count once."""
+    is_copy = np.triu(np.sqrt(phi) @ np.sqrt(phi).T >= FOUND_AGAIN, 1).any(axis=0)
+    return int((~is_copy).sum())
 
 
 def _tabulate(scores: list[_Score]) -> pd.DataFrame:
@@ -195,7 +272,9 @@ def _tabulate(scores: list[_Score]) -> pd.DataFrame:
             "stability": overlaps.mean() if len(overlaps) else math.nan,
             "stability_se": pd.Series(overlaps).sem(),
             "recurring": recurring,
+            "reliable": reliable,
+            "coherence": coherence,
         }
-        for perplexity, overlaps, recurring in scores
+        for perplexity, overlaps, recurring, reliable, coherence in scores
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).astype({"reliable": "Int64"})

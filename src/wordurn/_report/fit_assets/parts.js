@@ -30,6 +30,7 @@ const colour = (k) => `--hue:${((250 + 137.508 * k) % 360).toFixed(0)};--shade:$
 const chip = (k, ...more) => html("span", { class: "chip", style: colour(k) }, k, more);
 const note = (...children) => html("p", { class: "quiet" }, children);
 const section = (title, ...children) => html("section", {}, html("h2", {}, title), children);
+const recurrence = (k) => (data.nChains > 1 ? `${topics[k].reliable ? "✓ " : ""}${topics[k].chains} of ${data.nChains} chains` : "one chain");
 const isRare = (k) => data.nChains > 1 && 2 * topics[k].chains <= data.nChains;
 const rankedTerms = (k) => topics[k].rankings[choices.relevance].map((place) => topics[k].terms[place]);
 const searchLink = (text) => `#search/${encodeURIComponent(text.toWellFormed?.() ?? text)}`;

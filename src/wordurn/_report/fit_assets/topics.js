@@ -1,7 +1,7 @@
 const ORDERS = {
   number: () => 0,
   share: (a, b) => b.share - a.share,
-  stability: (a, b) => b.chains - a.chains || b.overlap - a.overlap,
+  stability: (a, b) => b.reliable - a.reliable || b.chains - a.chains || b.overlap - a.overlap,
   coherence: (a, b) => b.npmi - a.npmi,
 };
 const largestShare = Math.max(...topics.map((topic) => topic.share));
@@ -18,7 +18,6 @@ function columnMenu(changed) {
 }
 
 function listRow(k, chosen) {
-  const recurrence = data.nChains > 1 ? `${topics[k].chains} of ${data.nChains} chains` : "one chain";
   return html("a", { class: "row", href: `#topics/${k}`, "aria-current": k === chosen && "true" },
     chip(k),
     html("span", { class: "grow" },
@@ -26,7 +25,7 @@ function listRow(k, chosen) {
       html("span", { class: "meter quiet" },
         track(k, topics[k].share, largestShare),
         html("span", { class: "figure" }, percent(topics[k].share)),
-        html("span", { class: isRare(k) ? "figure warning" : "figure" }, recurrence))));
+        html("span", { class: isRare(k) ? "figure warning" : "figure" }, recurrence(k)))));
 }
 
 function topicsPage(argument) {
@@ -44,9 +43,10 @@ function topicsPage(argument) {
 
 function stabilityInWords(k) {
   if (data.nChains === 1) return "One chain cannot show whether another run would find this topic.";
-  if (topics[k].chains === data.nChains) return "Every chain found this topic on its own.";
+  const found = topics[k].chains === data.nChains ? "Every chain found this topic on its own." : "Most chains found this topic. Its figures leave out the others.";
+  if (topics[k].reliable) return `Reliable: expect a fit with another seed to have it too. ${found}`;
   if (isRare(k)) return "Half of the chains or more did not find this topic. Treat it as one reading among several.";
-  return "Most chains found this topic. Its figures leave out the others.";
+  return `${found} But a fit with another seed may lack it, or word it differently.`;
 }
 
 function topicFacts(k) {
@@ -126,7 +126,7 @@ function groupsPage() {
       html("th", { title: `${text}, ${counted(sizes[g], "document")}` }, html("span", { class: "clip" }, text)));
     return html("table", { class: "heat" },
       html("thead", {}, html("tr", {}, html("th"), heads)),
-      html("tbody", {}, orderedTopics().map((k) => html("tr", {}, html("th", {}, topicRow(k)), cells(k)))));
+      html("tbody", {}, orderedTopics().map((k) => html("tr", {}, html("th", {}, topicRow(k, html("span", { class: isRare(k) ? "figure warning" : "figure quiet" }, recurrence(k)))), cells(k)))));
   }, { class: "scroll" });
   return html("section", {},
     html("div", { class: "controls" }, html("h2", {}, "Prevalence"), columnMenu(table.redraw), orderMenu(table.redraw)),

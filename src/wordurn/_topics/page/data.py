@@ -49,7 +49,7 @@ def write_report(
         "topics": _topics(fitted, prob),
         "vocabulary": _vocabulary(fitted),
         "documents": document_data(fitted, int(max_characters)),
-        "diagnostics": diagnose(posterior).to_dict(),
+        "diagnostics": diagnose(fitted).to_dict(),
         "logJoint": _traces(fitted),
     }
     facts = {
@@ -82,6 +82,7 @@ def _topics(fitted: Fitted, prob: float) -> list[dict[str, Any]]:
     return [
         {
             **{str(name): _short(value) for name, value in row.items()},
+            "reliable": bool(fitted.stability.reliable[topic]),
             "name": fitted.topic_names[topic],
             "terms": [
                 [fitted.corpus.vocabulary[term], *map(_short, (phi[topic, term], *interval))]
