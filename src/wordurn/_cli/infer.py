@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from wordurn._topics.prediction.perplexity import Perplexity
 
 _PRINTED_TOPICS = 3
-_PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen", "chains", "reliable"]
+_PRINTED_COLUMNS = ["proportion", "lower", "upper", "n_tokens", "n_unseen"]
 
 
 def infer(
@@ -86,7 +86,8 @@ def infer(
     if json:
         print_json(table)
     elif out is None:
-        print_table(table[_PRINTED_COLUMNS])
+        about = fit._fitted.topic_columns(beside=new.corpus.metadata)
+        print_table(table[[*_PRINTED_COLUMNS, *about]])
 
 
 def _print_score(score: "Perplexity", json: bool) -> None:

@@ -30,7 +30,7 @@ def load(path: PathLike) -> Fit:
         The file is missing, damaged, not a fit, or from a newer release.
     """
     from wordurn._engine.storage import read_run
-    from wordurn._topics.saving import restore
+    from wordurn._topics.saving import restore, saved_names
 
     saved = read_run(path)
     arguments = dict(saved.model)
@@ -42,4 +42,5 @@ def load(path: PathLike) -> Fit:
         model = _KINDS[kind](**arguments)
     except (KeyError, TypeError):
         raise InputError(f"{path} holds a newer kind of {kind} model. Upgrade wordurn.") from None
-    return Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))
+    fit = Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))
+    return fit.rename(saved_names(saved))

@@ -14,18 +14,19 @@ from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.trees import SAMPLE, Recipe, Values, build_tree
 from wordurn._corpus.corpus import Corpus
+from wordurn._topics.fitted import Fitted
 from wordurn._topics.posterior import Posterior
 
 
 def to_datatree(
-    posterior: Posterior,
-    corpus: Corpus,
+    fitted: Fitted,
     var_names: Sequence[str] | None,
     *,
     log_likelihood: bool,
     aligned: bool,
 ) -> xr.DataTree:
-    posterior = posterior if aligned else posterior.unaligned()
+    posterior = fitted.posterior if aligned else fitted.posterior.unaligned()
+    corpus = fitted.corpus
     recipes = {
         "theta": Recipe((*SAMPLE, "document", "topic"), float, partial(_theta, posterior)),
         "phi": Recipe((*SAMPLE, "topic", "term"), float, partial(_phi, posterior)),
@@ -58,6 +59,9 @@ def to_datatree(
             name: getattr(posterior.alignment, name) for name in ("recurs", "pooled", "overlap")
         }
         groups["stability"] = {name: (("chain", "topic"), a.copy()) for name, a in masks.items()}
+        if any(fitted.topic_names):
+            shown = np.array([*map(fitted.shown_name, fitted.topic_index)], object)
+            groups["constant_data"] = {"topic_name": (("topic",), shown), **groups["constant_data"]}
     if log_likelihood:
         recipe = Recipe((*SAMPLE, "token"), float, partial(_log_likelihood, posterior, corpus))
         groups["log_likelihood"] = {"w": recipe}

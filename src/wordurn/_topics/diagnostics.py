@@ -111,6 +111,7 @@ def diagnose(fitted: Fitted) -> Diagnostics:
     rhat = _statistic("rhat", series, "rank", enough and n_chains > 1)
     ess = _statistic("ess", series, "bulk", enough)
     columns = {name: getattr(stability, name) for name in _STABILITY_COLUMNS}
+    columns |= fitted.topic_columns()
     topics = pd.DataFrame(columns | {"rhat": rhat[1:], "ess": ess[1:]}, fitted.topic_index)
 
     settled = bool(chains["settled"].all()) if enough else None
@@ -123,10 +124,10 @@ def diagnose(fitted: Fitted) -> Diagnostics:
     figures = float(rhat.max()), float(ess.min())
     shift, missing = _largest_shift(posterior, stability), _missing_table(fitted)
     paragraphs = [
-        findings.on_reliability(posterior, stability),
+        findings.on_reliability(fitted),
         findings.on_missing(missing),
         findings.advice(posterior, stability, settled, shift),
-        findings.on_recurrence(posterior),
+        findings.on_recurrence(fitted),
         findings.on_settling(chains, n_draws, shift),
         findings.on_agreement(posterior, agree, *figures),
     ]

@@ -76,11 +76,12 @@ def _wide_documents(fitted: Fitted) -> pd.DataFrame:
     theta, lengths = fitted.posterior.theta_mean, fitted.corpus.lengths
     largest = pd.arrays.IntegerArray(theta.argmax(axis=1), mask=lengths == 0)
     proportions = {f"topic_{topic}": column for topic, column in enumerate(theta.T)}
-    stability = {
+    carried = fitted.topic_columns(theta.argmax(axis=1), fitted.corpus.metadata)
+    about = {
         name: pd.Series(pd.array(values)).mask(lengths == 0).array
-        for name, values in fitted.stability.columns(theta.argmax(axis=1)).items()
+        for name, values in carried.items()
     }
-    columns = {"n_tokens": lengths, "topic": largest, **proportions, **stability}
+    columns = {"n_tokens": lengths, "topic": largest, **proportions, **about}
     return fitted.with_metadata(fitted.corpus.ids, columns, np.arange(len(theta)))
 
 

@@ -1,10 +1,13 @@
 """What a fit's diagnostics mean, in plain words, and what to do about them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._topics.consensus import NEARLY_EQUAL
+from wordurn._topics.fitted import Fitted
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.stability import LEAST_CHAINS, Stability
 
@@ -15,17 +18,23 @@ _HARMLESS_SHIFT = 0.1  # Of a topic's share, from the first half of the draws to
 _LISTED = 12
 
 
-def _listed(noun: str, numbers: Array) -> str:
+def _listed(noun: str, numbers: Array | Sequence[str]) -> str:
     shown = ", ".join(map(str, numbers[:_LISTED]))
     more = f" and {len(numbers) - _LISTED:,} more" if len(numbers) > _LISTED else ""
     return f"{noun}{'s' * (len(numbers) > 1)} {shown}{more}"
+
+
+def _listed_topics(fitted: Fitted, topics: Array) -> str:
+    names = {topic: fitted.shown_name(topic) for topic in topics}
+    return _listed("topic", [f"{k} ({name})" if name else str(k) for k, name in names.items()])
 
 
 def _option(name: str, value: object) -> str:
     return f"{name}={value!r} (--{name.replace('_', '-')} {value})"
 
 
-def on_reliability(posterior: Posterior, stability: Stability) -> str:
+def on_reliability(fitted: Fitted) -> str:
+    posterior, stability = fitted.posterior, fitted.stability
     n_chains, _, n_topics = posterior.shape
     if n_chains < LEAST_CHAINS:
         subject = "One chain" if n_chains == 1 else f"{n_chains} chains"
@@ -40,7 +49,7 @@ def on_reliability(posterior: Posterior, stability: Stability) -> str:
         f"half of the {n_chains} independent chains does."
     )
     if len(doubtful):
-        words += f" Treat {_listed('topic', doubtful)} as one reading among several."
+        words += f" Treat {_listed_topics(fitted, doubtful)} as one reading among several."
     if posterior.trace.settings.initvals not in (None, "none"):
         words += " But the chains began at initvals, and agree too easily if those were alike."
     return words
@@ -82,7 +91,8 @@ def advice(posterior: Posterior, stability: Stability, settled: bool | None, shi
     )
 
 
-def on_recurrence(posterior: Posterior) -> str:
+def on_recurrence(fitted: Fitted) -> str:
+    posterior = fitted.posterior
     n_chains, _, n_topics = posterior.shape
     if n_chains == 1:
         return ""
@@ -96,7 +106,7 @@ def on_recurrence(posterior: Posterior) -> str:
         parts.append(f"{',' if rarely.any() else ' and'} {often:,} in most")
     if rarely.any():
         parts.append(f" and {rarely.sum():,} in half or fewer ")
-        parts.append(f"({_listed('topic', np.flatnonzero(rarely))})")
+        parts.append(f"({_listed_topics(fitted, np.flatnonzero(rarely))})")
     return "".join(parts) + "."
 
 

@@ -1,5 +1,6 @@
 """The result of sampling a topic model. Each method hands its work to a plain function."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from wordurn._topics import exports, quality, retrieval, summaries
 from wordurn._topics.diagnostics import Diagnostics, diagnose
 from wordurn._topics.fitted import DocumentValues, Fitted, Topics
 from wordurn._topics.groups import Bins
+from wordurn._topics.names import NewNames, carry_names, rename
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.prediction import answers
 from wordurn._topics.prediction.perplexity import Perplexity
@@ -33,7 +35,8 @@ class Fit:
     `LDA.sample` and `load` make one. Its topics are those that most chains found. An *interval* is
     a central credible interval, over the chains in which its topic recurs. Every table that names
     topics also has the columns `chains`, the number of those chains, and `reliable`, which says
-    whether a fit with another seed can be expected to have the topic too.
+    whether a fit with another seed can be expected to have the topic too. Once any topic has a
+    name, from `rename` or from seed words, they have the column `name` as well.
 
     Examples
     --------
@@ -118,14 +121,47 @@ class Fit:
         Returns
         -------
         Fit
-            A new fit. Its chains are aligned afresh, so topic numbers may change.
+            A new fit. Its chains are aligned afresh, so topic numbers may change. Each name goes
+            to its topic's match, with a warning if that is no longer the same topic.
         """
         model, corpus, trace = self.model, self.corpus, self._posterior.trace
         total = self.n_draws + checks.whole_number("draws", draws, least=1)
         sampler = model._sampler(corpus, trace.settings)
         trace = driver.extend(sampler, trace, total, Execution(cores, client, progressbar))
         posterior = Posterior(trace, model._roles(corpus, trace), corpus.lengths, cores)
-        return Fit(model, corpus, posterior)
+        return self._with(carry_names(self._fitted, Fitted(model, corpus, posterior)))
+
+    def rename(self, names: NewNames) -> "Fit":
+        """Name topics, for every table, plot, export and page. `save` keeps the names.
+
+        Wherever a topic is asked for, its name will then do. Numbers still index every table.
+
+        Parameters
+        ----------
+        names : mapping, pandas.Series, str or path
+            New names, by each topic's number or present name. None or "" takes a name away, and
+            other topics keep theirs. Or the file of names that the page of `report` saves.
+
+        Returns
+        -------
+        Fit
+            A new fit with the same draws.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> corpus = wu.Corpus.from_tokens([["ship", "sail", "ship"], ["corn", "farm", "corn"]] * 9)
+        >>> fit = wu.LDA(2).sample(corpus, random_seed=1, progressbar=False)
+        >>> fit = fit.rename({fit.phi["ship"].idxmax(): "sea"})
+        >>> fit.topic_terms("sea", top=2).index.get_level_values("term").tolist()
+        ['ship', 'sail']
+        """
+        return self._with(rename(self._fitted, names))
+
+    def _with(self, fitted: Fitted) -> "Fit":
+        fit = copy.copy(self)
+        fit._fitted, fit._posterior = fitted, fitted.posterior
+        return fit
 
     # Posterior means
 
@@ -168,7 +204,7 @@ class Fit:
         Returns
         -------
         pandas.DataFrame
-            A row for each topic. The columns are `name`, if there are seed words; `share` of
+            A row for each topic. The columns are `name`, if any topic has one; `share` of
             the tokens, with `lower` and `upper`; the number of `chains` in which it recurs;
             its mean `overlap`, from 0 to 1, with its counterparts in the other chains; whether
             it is `reliable`; and a list of `terms`. The interval of a topic that half of the
@@ -677,12 +713,11 @@ class Fit:
             Large variables are drawn when, and as far as, they are read. If `aligned`, the group
             `stability` says for each chain and topic whether the topic `recurs` there, whether it
             also has its own number there (`pooled`), and its `overlap`. Mask draws by `pooled`.
+            If topics have names, `constant_data` has them as `topic_name`.
         """
         from wordurn._topics.datatree import to_datatree
 
-        return to_datatree(
-            self._posterior, self.corpus, var_names, log_likelihood=log_likelihood, aligned=aligned
-        )
+        return to_datatree(self._fitted, var_names, log_likelihood=log_likelihood, aligned=aligned)
 
     def to_pyldavis(self) -> dict[str, object]:
         """Give the fit to pyLDAvis, with the same topic numbers.

@@ -1,8 +1,8 @@
 """What every answer of a fit starts from: its parts, and look-ups in them."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +54,13 @@ class Fitted:
     model: FittableModel
     corpus: Corpus
     posterior: Posterior
+    given_names: Mapping[int, str] = field(default_factory=dict)  # They override seeds' names.
+
+    def with_names(self, given_names: Mapping[int, str]) -> "Fitted":
+        renamed = replace(self, given_names=given_names)
+        if "stability" in vars(self):  # It is slow to assess, and names do not change it.
+            vars(renamed)["stability"] = self.stability
+        return renamed
 
     @property
     def topic_index(self) -> pd.RangeIndex:
@@ -66,8 +73,22 @@ class Fitted:
     @property
     def topic_names(self) -> list[str]:
         """The names of named topics, and "" for the others."""
-        names = list(self.posterior.roles.names)
-        return names + [""] * (self.posterior.n_topics - len(names))
+        names = {**dict(enumerate(self.posterior.roles.names)), **self.given_names}
+        return [names.get(topic, "") for topic in self.topic_index]
+
+    def shown_name(self, topic: int) -> str:
+        """The name as every plot, page and sentence gives it, or "" if the topic has none."""
+        return self.topic_names[topic]
+
+    def topic_columns(
+        self, topics: Array | slice = slice(None), beside: Container[object] = ()
+    ) -> dict[str, Array]:
+        """What every table of topics carries. A user's column `beside` these keeps "name"."""
+        columns = {}
+        if any(names := self.topic_names):
+            columns["topic_name" if "name" in beside else "name"] = np.array(names, object)
+        columns |= {"chains": self.stability.chains, "reliable": self.stability.reliable}
+        return {name: values[topics] for name, values in columns.items()}
 
     @cached_property
     def stability(self) -> Stability:
@@ -100,18 +121,18 @@ class Fitted:
         filled = np.flatnonzero(self.corpus.lengths)
         return filled[largest(self.posterior.theta_mean[np.ix_(filled, topics)].T, top)]
 
+    def topic_number(self, topic: object) -> int:
+        """One topic, given by number or by name."""
+        names = self.topic_names
+        if isinstance(topic, str) and any(names):
+            return names.index(checks.one_of("A topic's name", topic, [*filter(None, names)]))
+        return checks.whole_number("A topic", topic, most=len(names) - 1)
+
     def topic_numbers(self, topics: Topics) -> Array:
-        """Topics given by number or by seed name. None stands for all."""
-        n_topics, names = self.posterior.n_topics, self.posterior.roles.names
+        """None stands for all."""
         if topics is None:
-            return np.arange(n_topics)
-        found = [
-            names.index(checks.one_of("A topic's name", topic, names))
-            if names and isinstance(topic, str)
-            else checks.whole_number("A topic", topic, most=n_topics - 1)
-            for topic in checks.one_or_many(topics)
-        ]
-        return np.array(found, np.int64)
+            return np.arange(self.posterior.n_topics)
+        return np.array([*map(self.topic_number, checks.one_or_many(topics))], np.int64)
 
     def positions(self, documents: Hashable | Iterable[Hashable]) -> Array:
         """Where the documents with these ids are."""

@@ -26,7 +26,7 @@ def match_topics(fit: Fit, other: Fit) -> pd.DataFrame:
         A row for each topic of `fit`. `match` is a topic of `other`, or missing if `other` has too
         few. `overlap` is the sum over the terms of √(p q), from 0 to 1; at 0.85 or more, two topics
         read as the same. `chains` and `reliable` are the topic's own stability, and `terms` and
-        `match_terms` list the top terms of both.
+        `match_terms` list the top terms of both. Named topics add `name` and `match_name`.
 
     Examples
     --------
@@ -57,8 +57,8 @@ def match_topics(fit: Fit, other: Fit) -> pd.DataFrame:
         "overlap": scores[topics, matches],
         "match_terms": fitted.vocabulary[fitted.ranked_terms(_TERMS)[matches]].tolist(),
     }
+    if any(fitted.topic_names):
+        pairs["match_name"] = [fitted.shown_name(topic) for topic in matches]
     table = pd.DataFrame(pairs, topics).reindex(own.topic_index)
     terms = own.vocabulary[own.ranked_terms(_TERMS)].tolist()
-    return table.assign(
-        **own.stability.columns(), terms=terms, match_terms=table.pop("match_terms")
-    )
+    return table.assign(**own.topic_columns(), terms=terms, match_terms=table.pop("match_terms"))

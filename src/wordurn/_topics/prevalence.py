@@ -35,7 +35,7 @@ def prevalence(
         "lower": bounds[0, 0].ravel(),
         "upper": bounds[0, 1].ravel(),
         "documents": np.repeat(np.bincount(codes), means.shape[1]),
-        **fitted.stability.columns(np.tile(fitted.topic_index, len(groups))),
+        **fitted.topic_columns(np.tile(fitted.topic_index, len(groups)), [values.name]),
     }
     name = "group" if values.name is None else str(values.name)
     if name == "topic" or name in columns:

@@ -1,5 +1,6 @@
 """Save a fit as a run with its alignment, and make its posterior again from one."""
 
+import json
 from dataclasses import fields
 
 import numpy as np
@@ -28,7 +29,17 @@ def save(fitted: Fitted, path: PathLike) -> None:
         "alignment": xr.Dataset(alignment),
         "posterior": xr.Dataset({"topic_share": (dims, token_shares(posterior))}, coords),
     }
+    if fitted.given_names:
+        names = np.frombuffer(json.dumps(fitted.given_names).encode(), np.uint8)
+        groups["names"] = xr.Dataset({"names": ("byte", names)})
     write_run(path, SavedRun(fitted.model._saved(), fitted.corpus, posterior.trace, groups))
+
+
+def saved_names(saved: SavedRun) -> dict[int, str]:
+    if "names" not in saved.groups:
+        return {}
+    names = json.loads(saved.groups["names"]["names"].to_numpy().tobytes())
+    return {int(topic): name for topic, name in names.items()}
 
 
 def restore(path: PathLike, saved: SavedRun, model: FittableModel, corpus: Corpus) -> Posterior:

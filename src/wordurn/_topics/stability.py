@@ -36,10 +36,6 @@ class Stability:
     reliable: Array
     missing: list[MissingTopic]  # Topics that most chains found, for which the table has no place.
 
-    def columns(self, topics: Array | slice = slice(None)) -> dict[str, Array]:
-        """What every table of topics carries."""
-        return {"chains": self.chains[topics], "reliable": self.reliable[topics]}
-
 
 def assess(posterior: Posterior) -> Stability:
     n_chains, _, n_topics = posterior.shape

@@ -16,12 +16,11 @@ from wordurn._topics.ranking import largest
 def topics(fitted: Fitted, top: int, relevance: float, prob: float) -> pd.DataFrame:
     terms = fitted.vocabulary[fitted.ranked_terms(top, relevance)].tolist()
     mean, lower, upper = intervals.share_summary(fitted.posterior, _mass(prob))
-    names = {"name": fitted.topic_names} if fitted.posterior.roles.names else {}
-    shares = {"share": mean, "lower": lower, "upper": upper}
-    found = fitted.stability
-    stability = {"chains": found.chains, "overlap": found.overlap, "reliable": found.reliable}
-    columns = {**names, **shares, **stability, "terms": terms}
-    return pd.DataFrame(columns, fitted.topic_index)
+    carried = fitted.topic_columns()
+    columns = {"name": carried.pop("name")} if "name" in carried else {}
+    columns |= {"share": mean, "lower": lower, "upper": upper, "chains": carried.pop("chains")}
+    columns |= {"overlap": fitted.stability.overlap, **carried}
+    return pd.DataFrame({**columns, "terms": terms}, fitted.topic_index)
 
 
 def mean_alpha(fitted: Fitted) -> "pd.Series[float]":
@@ -49,7 +48,7 @@ def topic_terms(
         "probability": fitted.posterior.phi_mean[rows, terms],
         "lower": lower,
         "upper": upper,
-        **fitted.stability.columns(rows),
+        **fitted.topic_columns(rows),
     }
     index = pd.MultiIndex.from_arrays([rows, fitted.term_index[terms]], names=["topic", "term"])
     return pd.DataFrame(columns, index)
@@ -82,7 +81,7 @@ def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float
     tokens, topics = np.repeat(np.arange(len(terms)), ranked.shape[1]), ranked.ravel()
     mean, lower, upper = summary[:, term_of[tokens], topics]
     columns = {"term": fitted.term_index[terms[tokens]], "topic": topics, "probability": mean}
-    columns |= {"lower": lower, "upper": upper, **fitted.stability.columns(topics)}
+    columns |= {"lower": lower, "upper": upper, **fitted.topic_columns(topics)}
     return pd.DataFrame(columns, pd.Index(tokens, name="token"))
 
 
@@ -95,7 +94,7 @@ def _proportions(fitted: Fitted, positions: Array, topics: Array, prob: float) -
         [fitted.corpus.ids[positions], topics], names=["document", "topic"]
     )
     columns = {"proportion": mean, "lower": lower, "upper": upper}
-    columns |= fitted.stability.columns(topics)
+    columns |= fitted.topic_columns(topics, fitted.corpus.metadata)
     return fitted.with_metadata(index, columns, positions)
 
 

@@ -82,7 +82,7 @@ def terms(
     ax = axes_or_new(ax, (6, 1.2 + 0.26 * len(table)))
     labels = [plain(term) for term in table.index.get_level_values("term")]
     _bars(ax, labels, table, "probability", [SKY])
-    title = f"Topic {number} {fit._fitted.topic_names[number]}".strip()
+    title = f"Topic {number} {fit._fitted.shown_name(number)}".strip()
     ax.set_title(plain(f"{title} ({_stability(fit, number)})"))
     ax.set_xlabel(f"Probability, with {_interval(prob)}")
     return ax
@@ -185,7 +185,7 @@ def _stability(fit: Fit, topic: int) -> str:
 def _captions(fit: Fit, top: int) -> list[str]:
     words = map(" ".join, fit._fitted.vocabulary[fit._fitted.ranked_terms(top)])
     return [
-        plain(f"{k}: {fit._fitted.topic_names[k] or text} ({_stability(fit, k)})")
+        plain(f"{k}: {fit._fitted.shown_name(k) or text} ({_stability(fit, k)})")
         for k, text in enumerate(words)
     ]
 

@@ -35,7 +35,7 @@ def infer(
         "upper": upper[rows, topics],
         "n_tokens": corpus.lengths[rows],
         "n_unseen": unseen[rows],
-        **fitted.stability.columns(topics),
+        **fitted.topic_columns(topics, corpus.metadata),
     }
     index = pd.MultiIndex.from_arrays([corpus.ids[rows], topics], names=["document", "topic"])
     return with_metadata(corpus.metadata, index, columns, rows)
