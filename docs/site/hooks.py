@@ -40,10 +40,17 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     of_theme = [file for file in files if file.src_dir != config.docs_dir]
     own = [File(path, str(ROOT), config.site_dir, True) for path in found(*PAGES, *ASSETS)]
     reference = [
-        File.generated(config, f"reference/{name}.md", content=f"::: wordurn.{name}")
+        File.generated(config, f"reference/{name}.md", content=reference_page(name))
         for name in NAMES
     ]
     return Files([*of_theme, *own, *reference, *script_pages(config)])
+
+
+def reference_page(name: str) -> str:
+    """A class whose docstring lists no parameters has a private constructor, which is not shown."""
+    value = getattr(wordurn, name)
+    shown = not isinstance(value, type) or "Parameters\n" in (value.__doc__ or "")
+    return f"::: wordurn.{name}\n    options:\n      merge_init_into_class: {shown}\n"
 
 
 def script_pages(config: MkDocsConfig) -> list[File]:
