@@ -14,7 +14,7 @@ import whole_fits
 import wordurn as wu
 
 FILES = {"AP": "ap/ap.dat", "NIPS": "nips/docword.nips-min21.txt.gz"}
-SWEEPS = {"AP": 200, "NIPS": 100}  # Halved above 100 topics, where the peers are slow.
+SWEEPS = {"AP": 150, "NIPS": 100}  # Halved above 100 topics, where the peers are slow.
 
 type Row = dict[str, object]
 
