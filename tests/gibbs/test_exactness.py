@@ -7,11 +7,10 @@ import sys
 
 import numpy as np
 import pytest
-from gibbs import oracle
+from gibbs import oracle, plain_sampler
 from scipy import stats
 
 import wordurn as wu
-from wordurn._engine.lda import reference
 
 KERNELS = ["lanes", "sparse", "partial"]
 # Errors follow Student's t on 31 degrees of freedom, which passes this once in 50,000.
@@ -58,7 +57,7 @@ def test_the_comparison_sees_a_prior_that_is_a_fifth_off():
 
 def plain_chains(model, corpus, draws):
     arrays = corpus.token_documents(), corpus.terms, *oracle.spelled_out(model, corpus)
-    chains = (reference.sweeps(*arrays, np.random.default_rng(chain)) for chain in range(32))
+    chains = (plain_sampler.sweeps(*arrays, np.random.default_rng(chain)) for chain in range(32))
     return np.array([list(itertools.islice(chain, 20, 20 + draws)) for chain in chains])
 
 

@@ -38,24 +38,20 @@ class Model:
         from wordurn._models.lda.model import LDA
 
         alpha = _numbers("--alpha", self.alpha)
-        options: dict[str, Any] = {}
-        for name in ("alpha_hyperprior", "beta_hyperprior"):
-            if (value := getattr(self, name)) is not None:
-                options[name] = _numbers(f"--{name.replace('_', '-')}", value)
-        if self.seed_strength is not None:
-            options["seed_strength"] = self.seed_strength
         return LDA(
             n_topics,
             alpha=alpha[0] if len(alpha) == 1 else alpha,
             beta=self.beta,
+            alpha_hyperprior=_numbers("--alpha-hyperprior", self.alpha_hyperprior),
+            beta_hyperprior=_numbers("--beta-hyperprior", self.beta_hyperprior),
             seed_words=_seeds(self.seed_words or []),
-            **options,
+            seed_strength=100.0 if self.seed_strength is None else self.seed_strength,
         )
 
 
-def _numbers(flag: str, value: str) -> tuple[float, ...]:
+def _numbers(flag: str, value: str | None) -> Any:
     try:
-        return tuple(float(part) for part in value.split(","))
+        return None if value is None else tuple(float(part) for part in value.split(","))
     except ValueError:
         raise InputError(f"{flag} takes numbers with commas between them, not {value!r}.") from None
 

@@ -5,14 +5,8 @@ from matplotlib.axes import Axes
 from wordurn._core.text import printable
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+COLOURS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS
 
 
 def axes_or_new(ax: Axes | None, size: tuple[float, float] = (7, 4)) -> Axes:

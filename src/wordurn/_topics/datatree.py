@@ -90,12 +90,10 @@ def _constant_data(corpus: Corpus, coords: dict[str, Any]) -> dict[str, Values]:
         while name in variables or name in coords:
             name += "_"
         values = corpus.metadata[column]
-        is_plain = isinstance(values.dtype, np.dtype) and values.dtype != object
-        text = None if is_plain else values.astype("string").fillna("")
-        variables[name] = (
-            ("document",),
-            values.to_numpy() if text is None else text.to_numpy(object),
-        )
+        if isinstance(values.dtype, np.dtype) and values.dtype != object:
+            variables[name] = ("document",), values.to_numpy()
+        else:
+            variables[name] = ("document",), values.astype("string").fillna("").to_numpy(object)
     return variables
 
 

@@ -3,12 +3,12 @@
 import html
 import textwrap
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Floats
+from wordurn._core.plain import to_plain
 from wordurn._topics import findings
 from wordurn._topics.findings import LEAST_DRAWS, LEAST_ESS, WORST_RHAT
 from wordurn._topics.fitted import Fitted
@@ -71,17 +71,7 @@ class Diagnostics:
         dict
             A table is a list of rows, and an unknown figure is None.
         """
-        return {
-            "reliable": self.reliable,
-            "missing": self.missing.to_dict("records"),
-            "settled": self.settled,
-            "agree": self.agree,
-            "rhat": _plain(self.rhat),
-            "ess": _plain(self.ess),
-            "findings": list(self.findings),
-            "chains": _rows(self.chains),
-            "topics": _rows(self.topics),
-        }
+        return {name: to_plain(value) for name, value in vars(self).items()}
 
     def __repr__(self) -> str:
         return "\n".join(
@@ -91,15 +81,6 @@ class Diagnostics:
 
     def _repr_html_(self) -> str:
         return f"<ul>{''.join(f'<li>{html.escape(line)}</li>' for line in self.findings)}</ul>"
-
-
-def _plain(value: Any) -> Any:
-    return None if pd.isna(value) or value == np.inf else value
-
-
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    rows = table.reset_index().to_dict("records")
-    return [{name: _plain(value) for name, value in row.items()} for row in rows]
 
 
 def diagnose(fitted: Fitted) -> Diagnostics:

@@ -11,13 +11,12 @@ from matplotlib.ticker import PercentFormatter
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._models.lda.selection import Selection
-from wordurn._report.axes import BLUE, GREEN, ORANGE, PURPLE, RED, SKY, axes_or_new, plain
+from wordurn._report.axes import COLOURS, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Topics
 from wordurn._topics.groups import Bins
 from wordurn._topics.stability import LEAST_CHAINS
 
-_COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
 _STYLES = ("-", "--", ":", "-.")
 
 
@@ -207,7 +206,7 @@ def _curves(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Floats]]) -> N
     places = groups[present].to_numpy()
     for number, (label, values) in enumerate(labelled):
         mean, lower, upper = values[present].T
-        colour, style = _COLOURS[number % len(_COLOURS)], _STYLES[number // len(_COLOURS) % 4]
+        colour, style = COLOURS[number % len(COLOURS)], _STYLES[number // len(COLOURS) % 4]
         ax.plot(places, mean, color=colour, linestyle=style, marker=".", label=label)
         ax.fill_between(places, lower, upper, color=colour, alpha=0.2, linewidth=0)
     ax.set_ylim(bottom=0)
@@ -217,7 +216,7 @@ def _dots(ax: Axes, groups: pd.Index, labelled: list[tuple[str, Floats]]) -> Non
     for number, (label, values) in enumerate(labelled):
         mean, lower, upper = values.T
         places = np.arange(len(groups)) + 0.7 * ((number + 0.5) / len(labelled) - 0.5)
-        colour, marker = _COLOURS[number % len(_COLOURS)], "osD^"[number // len(_COLOURS) % 4]
+        colour, marker = COLOURS[number % len(COLOURS)], "osD^"[number // len(COLOURS) % 4]
         ax.plot(mean, places, marker, color=colour, markersize=4, label=label)
         ax.hlines(places, lower, upper, color=colour)
     names = ["(missing)" if pd.isna(group) else plain(group) for group in groups]

@@ -15,16 +15,7 @@ from wordurn._models.conjugate.dirichlet import DirichletPair
 from wordurn._models.conjugate.exact.mixtures import Blend, PointBelief
 from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.conjugate.pairs.beta_bernoulli import BetaBernoulli
-from wordurn._report.axes import (
-    BLUE,
-    GREEN,
-    ORANGE,
-    PURPLE,
-    RED,
-    SKY,
-    axes_or_new,
-    plain,
-)
+from wordurn._report.axes import BLUE, COLOURS, GREEN, ORANGE, RED, SKY, axes_or_new, plain
 from wordurn._validation.conjugate import parameter_draws
 from wordurn._validation.draws import Sampled
 
@@ -172,10 +163,10 @@ def beta_shapes(shapes: Sequence[tuple[float, float]] = _SHAPES, *, ax: Axes | N
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise InputError("shapes must be a list of pairs (alpha, beta).")
     marginals = [_Marginal(BetaBernoulli(*pair), None) for pair in pairs]
-    ax, colours = axes_or_new(ax), (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
+    ax = axes_or_new(ax)
     for number, (marginal, (alpha, beta)) in enumerate(zip(marginals, pairs, strict=True)):
         x = _grid([0, 1], marginal.span(_TAIL))
-        marginal.plot(ax, x, f"Beta({alpha:g}, {beta:g})", colours[number % len(colours)])
+        marginal.plot(ax, x, f"Beta({alpha:g}, {beta:g})", COLOURS[number % len(COLOURS)])
     ax.set_xlim(0, 1)
     return _finish(ax, "p", max(marginal.height() for marginal in marginals))
 

@@ -63,11 +63,8 @@ def _texts(fitted: Fitted, by_need: Array, n_best: int, budget: int) -> dict[int
         text, spans = corpus._spans(position)
         shown = text[: min(limit, budget)]
         budget -= len(shown)
-        texts[position] = [
-            shown,
-            _marks(fitted, position, spans, len(shown)),
-            len(text) - len(shown),
-        ]
+        marks = _marks(fitted, position, spans, len(shown))
+        texts[position] = [shown, marks, len(text) - len(shown)]
     return texts
 
 
@@ -77,9 +74,8 @@ def _marks(fitted: Fitted, position: int, spans: Array, end: int) -> list[int]:
     starts, stops = spans[visible].T
     terms = fitted.corpus.terms[fitted.corpus.offsets[position] + visible]
     distinct, term_of = np.unique(terms, return_inverse=True)
-    weights = (
-        fitted.posterior.phi_mean[:, distinct] * fitted.posterior.theta_mean[position, :, None]
-    )
+    posterior = fitted.posterior
+    weights = posterior.phi_mean[:, distinct] * posterior.theta_mean[position, :, None]
     gaps = starts - np.append(0, stops)[:-1]
     marks = np.column_stack([gaps, stops - starts, weights.argmax(axis=0)[term_of]])
     return list(marks.ravel().tolist())

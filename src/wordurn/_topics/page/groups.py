@@ -47,12 +47,8 @@ def prevalence_charts(
 
 def _chart(fitted: Fitted, groups: ChartGroups, prob: float) -> dict[str, Any]:
     posterior = fitted.posterior
-    is_large = posterior.theta_mean.size > _LARGE_TABLE
-    thin = (
-        max(fitted.posterior.n_chains * fitted.posterior.n_draws // _ENOUGH_STATES, 1)
-        if is_large
-        else 1
-    )
+    is_large, n_states = posterior.theta_mean.size > _LARGE_TABLE, posterior.log_joint.size
+    thin = max(n_states // _ENOUGH_STATES, 1) if is_large else 1
     means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
     return {
         "labels": groups.labels,
