@@ -13,7 +13,19 @@ from wordurn._cli import main
 from wordurn._cli.options import FileOptions
 from wordurn._cli.output import print_json, print_table
 
-COMMANDS = ["demo", "fit", "topics", "infer", "select", "report", "export", "compare", "validate"]
+COMMANDS = [
+    "demo",
+    "fit",
+    "topics",
+    "rename",
+    "infer",
+    "select",
+    "report",
+    "methods",
+    "export",
+    "compare",
+    "validate",
+]
 
 
 def test_help_loads_no_numerical_library():

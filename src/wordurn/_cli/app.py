@@ -10,13 +10,14 @@ from wordurn._cli.export import export
 from wordurn._cli.fit import fit
 from wordurn._cli.groups import with_groups
 from wordurn._cli.infer import infer
+from wordurn._cli.methods import methods
 from wordurn._cli.rename import rename
 from wordurn._cli.report import report
 from wordurn._cli.select import select
 from wordurn._cli.topics import topics
 from wordurn._cli.validate import validate
 
-COMMANDS = (demo, fit, topics, rename, infer, select, report, export, compare, validate)
+COMMANDS = (demo, fit, topics, rename, infer, select, report, methods, export, compare, validate)
 
 
 def build_app() -> typer.Typer:

@@ -13,11 +13,24 @@ if TYPE_CHECKING:
     from wordurn._topics.fit import Fit
 
 
+def _relevance(value: str | float) -> str | float:
+    """A word is left for the fit to judge."""
+    try:
+        return float(value)
+    except ValueError:
+        return value
+
+
 def topics(
     path: FitPath,
     top: Annotated[int, Option(help="Terms to list for each topic.")] = 10,
     relevance: Annotated[
-        float, Option(help="1 ranks terms by probability; about 0.6 favours distinctive ones.")
+        float,
+        Option(
+            parser=_relevance,
+            metavar="NUMBER|frex",
+            help="1 ranks terms by probability; about 0.6, or frex, favours distinctive ones.",
+        ),
     ] = 1.0,
     prob: Prob = 0.9,
     json: Json = False,

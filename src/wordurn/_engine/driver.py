@@ -14,6 +14,7 @@ from wordurn._core.errors import InputError, warn
 from wordurn._core.interrupts import deferred_interrupt
 from wordurn._core.parallel import Execution, Workers, open_workers
 from wordurn._core.progress import progress
+from wordurn._core.version import software
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.group import Recorded
 from wordurn._engine.placement import LocalChains, RemoteChains, share
@@ -116,13 +117,15 @@ class _Run:
         self._sampler, self._store, self._workers, self._shown = sampler, store, workers, shown
         self._states, self._draws = list(start.states), [start.draws]
         self._start_steps, self._sweeps = start.start_steps, start.sweeps
+        self._software = tuple(dict.fromkeys([*start.software, software()]))
         store.append(start.packed)
 
     def trace(self, seconds: float) -> Trace:
         """Its states are good until the next round."""
         draws, done = Draws.join(self._draws, axis=1), (self._start_steps, self._sweeps)
         packed = self._store.view()
-        return Trace(self._sampler.settings, self._states, draws, packed, *done, seconds)
+        settings = self._sampler.settings
+        return Trace(settings, self._states, draws, packed, *done, seconds, self._software)
 
     def rounds(self, draws: int, longest_seconds: float) -> Generator[bool, None, None]:
         """After each round, yield whether more are to come."""

@@ -38,7 +38,8 @@ _OWN_GROUPS = {"run", "corpus", "states", "bulk", *_DRAW_GROUPS}
 def write_run(path: PathLike, saved: SavedRun) -> None:
     trace = saved.trace
     done = {"start_steps": trace.start_steps, "sweeps": trace.sweeps, "seconds": trace.seconds}
-    header = json.dumps({"model": saved.model, "settings": trace.settings.as_dict(), **done})
+    made = {"model": saved.model, "settings": trace.settings.as_dict(), "software": trace.software}
+    header = json.dumps(made | done)
     datasets = {
         "run": xr.Dataset({"header": ("byte", np.frombuffer(header.encode(), np.uint8))}),
         **dict(zip(_DRAW_GROUPS, map(_draws_dataset, vars(trace.draws).values()), strict=True)),
@@ -178,7 +179,8 @@ def _read_version_2(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> 
     settings = Settings(**known, unknown=given)
     states = [{n: a[chain, ...] for n, a in stacked.items()} for chain in range(settings.chains)]
     done = header["start_steps"], header["sweeps"], header["seconds"]
-    trace = Trace(settings, states, Draws(*map(arrays, _DRAW_GROUPS)), packed, *done)
+    software = tuple(map(str, header.get("software", ())))
+    trace = Trace(settings, states, Draws(*map(arrays, _DRAW_GROUPS)), packed, *done, software)
     others = {name: node for name, node in tree.children.items() if name not in _OWN_GROUPS}
     groups = {name: node.to_dataset().load() for name, node in others.items()}
     return SavedRun(header["model"], corpus, trace, groups)

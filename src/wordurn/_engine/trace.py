@@ -85,6 +85,7 @@ class Trace:
     start_steps: int = 0  # Done so far, as are the sweeps.
     sweeps: int = 0
     seconds: float = 0.0
+    software: tuple[str, ...] = ()  # What made the sweeps: several, if an upgrade went on.
 
     @property
     def n_draws(self) -> int:

@@ -32,7 +32,8 @@ def read_version_1(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> S
     lasts = zip(last_z, sampler["last_alpha"], sampler["last_beta_scale"], strict=True)
     states = [{"z": z, "alpha": alpha, "beta_scale": scale} for z, alpha, scale in lasts]
     sweeps, seconds = int(attrs["sweeps"]), float(attrs["sampling_time"])
-    trace = Trace(settings, states, draws, packed, sweeps=sweeps, seconds=seconds)
+    software = (f"wordurn {attrs['inference_library_version']}",)
+    trace = Trace(settings, states, draws, packed, 0, sweeps, seconds, software)
     groups = {}
     if "alignment" in tree.children:
         alignment = tree.children["alignment"].to_dataset().load()

@@ -15,8 +15,9 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
 from wordurn._topics import exports, quality, retrieval, summaries
 from wordurn._topics.diagnostics import Diagnostics, diagnose
-from wordurn._topics.fitted import DocumentValues, Fitted, Topics
+from wordurn._topics.fitted import DocumentValues, Fitted, Relevance, Topics
 from wordurn._topics.groups import Bins
+from wordurn._topics.methods import methods
 from wordurn._topics.names import NewNames, carry_names, rename
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.prediction import answers
@@ -100,6 +101,17 @@ class Fit:
             Print it for the findings. Its attributes hold the figures.
         """
         return diagnose(self._fitted)
+
+    def methods(self) -> str:
+        """Say how the fit was made, in a paragraph to adapt for a paper.
+
+        Returns
+        -------
+        str
+            The preprocessing, the model and its priors, the sampler with its seed, how far the
+            chains agree, and the versions of the software that sampled them.
+        """
+        return methods(self._fitted, self.diagnostics())
 
     def extend(
         self,
@@ -188,16 +200,19 @@ class Fit:
 
     # Topics, documents and words
 
-    def topics(self, *, top: int = 10, relevance: float = 1.0, prob: float = 0.9) -> pd.DataFrame:
+    def topics(
+        self, *, top: int = 10, relevance: Relevance = 1.0, prob: float = 0.9
+    ) -> pd.DataFrame:
         """List the topics: how large each is, how stable, and its top terms.
 
         Parameters
         ----------
         top : int
             How many terms to list.
-        relevance : float
+        relevance : float or "frex"
             1 ranks terms by probability, and 0 by probability over corpus frequency. About 0.6
-            brings out the terms that set a topic apart.
+            brings out the terms that set a topic apart. "frex" ranks by frequency and exclusivity
+            together, as stm does.
         prob : float
             The mass of each interval.
 
@@ -213,6 +228,8 @@ class Fit:
         References
         ----------
         - Sievert and Shirley (2014). LDAvis: a method for visualizing and interpreting topics.
+        - Bischof and Airoldi (2012). Summarizing topical content with word frequency and
+          exclusivity.
         """
         return summaries.topics(self._fitted, top, relevance, prob)
 
@@ -221,7 +238,7 @@ class Fit:
         topics: Topics = None,
         *,
         top: int | None = 10,
-        relevance: float = 1.0,
+        relevance: Relevance = 1.0,
         prob: float = 0.9,
     ) -> pd.DataFrame:
         """Give the top terms of topics, each with its probability and interval.
@@ -232,7 +249,7 @@ class Fit:
             Topics by number or name. By default, all.
         top : int or None
             How many terms to give. None gives every term that occurs.
-        relevance, prob : float
+        relevance, prob
             As in `topics`.
 
         Returns
@@ -272,7 +289,7 @@ class Fit:
         return summaries.document_topics(self._fitted, documents, top, prob)
 
     def top_documents(
-        self, topics: Topics = None, *, top: int = 5, prob: float = 0.9
+        self, topics: Topics = None, *, top: int = 5, excerpt: int = 200, prob: float = 0.9
     ) -> pd.DataFrame:
         """Give the documents with the largest proportion of each topic, but no empty one.
 
@@ -282,15 +299,18 @@ class Fit:
             Topics by number or name. By default, all.
         top : int
             How many documents to give for each.
+        excerpt : int
+            The most characters to quote from each. 0 leaves the column out.
         prob : float
             The mass of each interval.
 
         Returns
         -------
         pandas.DataFrame
-            Indexed by topic and document, with the columns of `document_topics`.
+            Indexed by topic and document, with the columns of `document_topics`. If the corpus kept
+            its texts, `excerpt` is the passage with the most of the topic's words.
         """
-        return summaries.top_documents(self._fitted, topics, top, prob)
+        return summaries.top_documents(self._fitted, topics, top, excerpt, prob)
 
     def word_topics(
         self, document: Hashable, *, top: int | None = 1, prob: float = 0.9

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,11 @@ from wordurn._corpus.tokens import term_frequencies
 from wordurn._topics.intervals import mean_shares
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
-from wordurn._topics.ranking import largest, rank_terms
+from wordurn._topics.ranking import largest, rank_by_frex, rank_terms, telling_terms
 from wordurn._topics.stability import Stability, assess
 
 type Topics = int | str | Iterable[int | str] | None
+type Relevance = float | Literal["frex"]
 type DocumentValues = str | Iterable[object]
 
 
@@ -102,12 +103,21 @@ class Fitted:
     def vocabulary(self) -> Array:
         return np.array(self.corpus.vocabulary, dtype=object)
 
-    def ranked_terms(self, top: int | None, relevance: float = 1.0) -> Array:
+    def ranked_terms(self, top: int | None, relevance: Relevance = 1.0) -> Array:
         """Term numbers, as [topic, rank]."""
-        if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
-            raise InputError(f"relevance must be a number from 0 to 1, not {relevance!r}.")
         phi = self.posterior.phi_mean
+        if isinstance(relevance, str) and relevance.lower() == "frex":
+            return rank_by_frex(phi, self.frequencies, checks.top(top))
+        if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
+            raise InputError(
+                f'relevance must be a number from 0 to 1, or "frex", not {relevance!r}.'
+            )
         return rank_terms(phi, self.frequencies, checks.top(top), float(relevance))
+
+    def label_terms(self, top: int) -> list[list[str]]:
+        """What stands for each topic where it has no name: terms that tell it from the others."""
+        ranked = telling_terms(self.posterior.phi_mean, self.frequencies, top)
+        return [self.vocabulary[terms].tolist() for terms in ranked]
 
     def term_topics(self) -> Floats:
         """p(topic | term), as terms × topics. A topic with no tokens keeps a trace of weight."""

@@ -54,5 +54,8 @@ class FittableModel(Protocol):
     def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
         """What folds in new documents."""
 
+    def _method(self, settings: Settings) -> str:
+        """Sentences in the past tense on the model, its priors and its sampler, for `methods`."""
+
     def _saved(self) -> Mapping[str, object]:
         """The `model` of a `SavedRun`, from which `load` rebuilds this one."""

@@ -25,3 +25,41 @@ def rank_terms(phi: Floats, frequencies: Array, top: int | None, relevance: floa
     seen = np.flatnonzero(frequencies)
     scores = phi[:, seen] / frequencies[seen] ** (1.0 - relevance)
     return seen[largest(scores, top)]
+
+
+def rank_by_frex(phi: Floats, frequencies: Array, top: int | None) -> Array:
+    """[topic, rank] by the harmonic mean of a term's ranks in frequency and in exclusivity.
+
+    The score is Bischof and Airoldi's (2012), with equal weights. As in stm, a term's shares of the
+    topics are first shrunk toward even ones, by Hausser and Strimmer's (2009) estimator.
+    """
+    from scipy.stats import rankdata
+
+    seen, even = np.flatnonzero(frequencies), 1 / len(phi)
+    totals = phi.sum(axis=0)[seen]
+    squares = np.einsum("kw,kw->w", phi, phi)[seen] / totals**2
+    noise, signal = 1 - squares, (frequencies[seen] - 1) * (squares - even)
+    trust = np.where(signal > np.maximum(noise, 0), 1 - noise / np.maximum(signal, 1e-300), 0)
+
+    def ranked(topic: Floats) -> Array:
+        exclusivity = trust * (topic[seen] / totals - even)
+        scores = 1 / (1 / rankdata(topic[seen]) + 1 / rankdata(exclusivity))
+        best: Array = seen[largest(scores[None], top)[0]]
+        return best
+
+    return np.stack([ranked(topic) for topic in phi])
+
+
+def telling_terms(phi: Floats, frequencies: Array, top: int) -> list[Array]:
+    """For each topic, up to `top` terms that are likely in it, and likelier than in the others.
+
+    A term scores its probability times its exclusivity above an even share. So one that every topic
+    uses scores nothing, however common it is, and a rare one little, however exclusive.
+    """
+    seen, even = np.flatnonzero(frequencies), 1 / len(phi) if len(phi) > 1 else 0
+    scores = phi[:, seen]
+    scores *= scores / scores.sum(axis=0) - even
+    return [
+        seen[best[: max(np.count_nonzero(row[best] > 0), 1)]]
+        for row, best in zip(scores, largest(scores, top), strict=True)
+    ]

@@ -9,11 +9,12 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
 from wordurn._topics import intervals
-from wordurn._topics.fitted import Fitted, Topics
+from wordurn._topics.excerpts import excerpts
+from wordurn._topics.fitted import Fitted, Relevance, Topics
 from wordurn._topics.ranking import largest
 
 
-def topics(fitted: Fitted, top: int, relevance: float, prob: float) -> pd.DataFrame:
+def topics(fitted: Fitted, top: int, relevance: Relevance, prob: float) -> pd.DataFrame:
     terms = fitted.vocabulary[fitted.ranked_terms(top, relevance)].tolist()
     mean, lower, upper = intervals.share_summary(fitted.posterior, _mass(prob))
     carried = fitted.topic_columns()
@@ -37,7 +38,7 @@ def mean_beta(fitted: Fitted) -> float | pd.DataFrame:
 
 
 def topic_terms(
-    fitted: Fitted, topics: Topics, top: int | None, relevance: float, prob: float
+    fitted: Fitted, topics: Topics, top: int | None, relevance: Relevance, prob: float
 ) -> pd.DataFrame:
     wanted = fitted.topic_numbers(topics)
     ranked = fitted.ranked_terms(top, relevance)[wanted]
@@ -66,10 +67,19 @@ def document_topics(
     return _proportions(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob)
 
 
-def top_documents(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFrame:
+def top_documents(
+    fitted: Fitted, topics: Topics, top: int, excerpt: int, prob: float
+) -> pd.DataFrame:
     wanted = fitted.topic_numbers(topics)
     best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
-    return _proportions(fitted, best.ravel(), np.repeat(wanted, best.shape[1]), prob).swaplevel()
+    positions, rows = best.ravel(), np.repeat(wanted, best.shape[1])
+    table = _proportions(fitted, positions, rows, prob).swaplevel()
+    if checks.whole_number("excerpt", excerpt) and fitted.corpus.texts is not None:
+        column = "excerpt"
+        while column in table:  # The documents' own column keeps its name.
+            column = f"topic_{column}"
+        table[column] = excerpts(fitted, positions, rows, int(excerpt))
+    return table
 
 
 def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from wordurn._core.errors import InputError
 from wordurn._models.lda.selection import Selection
 from wordurn._report.axes import COLOURS, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
-from wordurn._topics.fitted import DocumentValues, Topics
+from wordurn._topics.fitted import DocumentValues, Relevance, Topics
 from wordurn._topics.groups import Bins
 from wordurn._topics.stability import LEAST_CHAINS
 
@@ -28,7 +28,7 @@ def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None)
     fit : Fit
         The fit to draw.
     top : int
-        How many terms label a topic.
+        How many terms label a topic that has no name. They are those that tell it from the others.
     prob : float
         The mass of each interval.
     ax : matplotlib.axes.Axes, optional
@@ -54,7 +54,7 @@ def terms(
     topic: int | str,
     *,
     top: int = 15,
-    relevance: float = 1.0,
+    relevance: Relevance = 1.0,
     prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
@@ -182,7 +182,7 @@ def _stability(fit: Fit, topic: int) -> str:
 
 
 def _captions(fit: Fit, top: int) -> list[str]:
-    words = map(" ".join, fit._fitted.vocabulary[fit._fitted.ranked_terms(top)])
+    words = map(" ".join, fit._fitted.label_terms(top))
     return [
         plain(f"{k}: {fit._fitted.shown_name(k) or text} ({_stability(fit, k)})")
         for k, text in enumerate(words)

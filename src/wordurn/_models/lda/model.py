@@ -15,12 +15,13 @@ from wordurn._core.memory import require_memory
 from wordurn._core.parallel import Execution
 from wordurn._core.priors import Gamma
 from wordurn._core.seeds import RandomSeed, resolve_seed, stream
+from wordurn._core.text import counted
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
 from wordurn._engine.trace import Settings, Trace
-from wordurn._models.lda import arguments
+from wordurn._models.lda import arguments, method
 from wordurn._models.lda.kernel_choice import choose_kernel
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.sampler import LDASampler
@@ -361,6 +362,18 @@ class LDA:
 
     def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
         return FoldIn(posterior, effort, execution)
+
+    def _method(self, settings: Settings) -> str:
+        alpha = method.on_prior("alpha", self.alpha, self.alpha_hyperprior)
+        beta = method.on_prior("beta", self.beta, self.beta_hyperprior)
+        sentences = [
+            "We fitted latent Dirichlet allocation (Blei, Ng and Jordan 2003) with "
+            f"{counted(self.n_topics, 'topic')}, and Dirichlet priors on each document's topics "
+            f"({alpha}) and each topic's terms ({beta}).",
+            method.on_seeds(self.seed_words, self.seed_strength),
+            method.on_sampler(settings),
+        ]
+        return " ".join(filter(None, sentences))
 
     def _saved(self) -> Mapping[str, object]:
         return {"kind": "LDA", **self._arguments()}

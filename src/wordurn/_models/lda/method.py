@@ -1,0 +1,42 @@
+"""LDA's part of a fit's methods paragraph."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from wordurn._core.arrays import Floats
+from wordurn._core.priors import Gamma
+from wordurn._core.text import listed
+from wordurn._engine.trace import Settings
+
+
+def on_prior(name: str, value: float | Floats, hyperprior: Gamma | None) -> str:
+    if hyperprior:
+        return "{} ~ Gamma(shape {:g}, rate {:g})".format(name, *hyperprior)
+    low, high = np.min(value), np.max(value)
+    if low == high:
+        return f"{name} = {low:g}"
+    if np.ndim(value) == 1 and np.size(value) <= 8:
+        return f"{name} = ({', '.join(f'{one:g}' for one in np.ravel(value))})"
+    return f"{name} from {low:g} to {high:g}"
+
+
+def on_seeds(seed_words: Mapping[str, Sequence[str]], strength: float) -> str:
+    if not seed_words:
+        return ""
+    topics = listed([f"“{name}” ({', '.join(words)})" for name, words in seed_words.items()])
+    return f"We seeded {topics}, by adding {strength:g} to beta for each word in its topic."
+
+
+def on_sampler(settings: Settings) -> str:
+    kind = "partially collapsed" if settings.kernel == "partial" else "collapsed"
+    words = (
+        f"The posterior was sampled by {kind} Gibbs sampling (after Griffiths and Steyvers 2004), "
+        f"with wordurn's “{settings.kernel}” kernel."
+    )
+    if settings.optimize_priors:
+        words += (
+            " The priors above were starting values: each topic's alpha and the scale of beta were "
+            "optimised during the discarded sweeps (Minka 2000), and then held fixed."
+        )
+    return words

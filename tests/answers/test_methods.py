@@ -1,0 +1,65 @@
+"""The methods paragraph says what was done, and nothing else."""
+
+import platform
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from answers.samples import sample
+
+import wordurn as wu
+from wordurn._cli import main
+
+
+def test_it_states_the_run(fit):
+    text = fit.rename({0: "sea"}).methods()
+    for fact in [
+        "put in lower case",
+        "60 documents (1 empty), 1,239 tokens and a vocabulary of 19 terms",
+        "3 topics",
+        "(alpha = 0.1)",
+        "(beta = 0.01)",
+        f"“{fit.kernel}” kernel",
+        "8 independent chains, with the random seed 1.",
+        "discarded 100 sweeps, and then kept 100 draws, 5 sweeps apart",
+        f"Of 3 topics, {len(fit.diagnostics().reliable)} passed",
+        "named 1 topic after",
+        f"wordurn {wu.__version__} (Python {platform.python_version()}, NumPy {np.__version__}",
+    ]:
+        assert fact in text
+    assert not any(word in text for word in ("seeded", "optimised", "dropped", "given"))
+
+
+def test_it_states_choices_and_doubts():
+    corpus = wu.Corpus.from_tokens([["a", "b", "x"], ["b", "c"]], stop_words=["x"])
+    model = wu.LDA(2, alpha=[0.5, 2], seed_words={"first": ["a", "c"]}, seed_strength=7)
+    options = {"chains": 2, "draws": 3, "optimize_priors": True, "initvals": [0, 1, 0, 1]}
+    text = sample(model, corpus, **options).methods()
+    for fact in [
+        "supplied as tokens or counts",
+        "We dropped 1 of 5 tokens",
+        "alpha = (0.5, 2)",
+        "“first” (a, c), by adding 7",
+        "optimised",
+        "2 chains from given starting values",
+        "too few to test",
+        "too small to establish convergence",
+    ]:
+        assert fact in text
+
+
+def test_chains_that_differ_are_not_said_to_agree(divided_fit):
+    assert "not exact posterior intervals" in divided_fit.methods()
+
+
+def test_a_saved_fit_remembers_what_sampled_it(fit, tmp_path, capsys):
+    trace = replace(fit._posterior.trace, software=("wordurn 0.0.1 (Python 2)",))
+    wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=trace)).save(tmp_path / "fit.nc")
+    assert main(["methods", str(tmp_path / "fit.nc")]) == 0
+    assert (
+        f"0.0.1 (Python 2), and the summaries wordurn {wu.__version__}." in capsys.readouterr().out
+    )
+    longer = wu.load(tmp_path / "fit.nc").extend(1, progressbar=False)
+    assert f"0.0.1 (Python 2), and then wordurn {wu.__version__} (" in longer.methods()
+    released = wu.load(Path(__file__).parents[1] / "saved_fits" / "version_1.nc")
+    assert "Sampling used wordurn 0.1.0" in released.methods()
