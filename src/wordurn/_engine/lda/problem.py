@@ -1,6 +1,6 @@
 """A corpus and its priors, arranged for a kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -75,6 +75,14 @@ class Problem:
     @cached_property
     def _corpus_positions(self) -> Array:
         return np.argsort(self.terms, kind="stable")
+
+    @cached_property
+    def tokens_by_term(self) -> tuple[Array | slice, Array, Array]:
+        """The places in z of the tokens sorted by term, their documents, and each term's start."""
+        if self.by_term:
+            return slice(None), self.ids, self.starts
+        sorted_by_term = replace(self, by_term=True)
+        return self._corpus_positions, sorted_by_term.ids, sorted_by_term.starts
 
     def to_kernel_order(self, z: Array) -> Array:
         return z[..., self._corpus_positions] if self.by_term else z
