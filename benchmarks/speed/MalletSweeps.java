@@ -4,6 +4,8 @@ import cc.mallet.types.Alphabet;
 import cc.mallet.types.FeatureSequence;
 import cc.mallet.types.Instance;
 import cc.mallet.types.InstanceList;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.logging.Level;
@@ -20,9 +22,10 @@ public class MalletSweeps {
         }
         model(documents, arguments, 3).estimate(); // Let the JIT compile.
         ParallelTopicModel model = model(documents, arguments, Integer.parseInt(arguments[4]));
-        long start = System.nanoTime();
+        ThreadMXBean clock = ManagementFactory.getThreadMXBean(); // One thread runs the sweeps.
+        long start = clock.getCurrentThreadCpuTime();
         model.estimate();
-        StringBuilder out = new StringBuilder().append((System.nanoTime() - start) / 1e9);
+        StringBuilder out = new StringBuilder().append((clock.getCurrentThreadCpuTime() - start) / 1e9);
         for (TopicAssignment document : model.getData()) {
             for (int token = 0; token < document.topicSequence.getLength(); token++) {
                 out.append(' ').append(document.topicSequence.getIndexAtPosition(token));
@@ -36,7 +39,7 @@ public class MalletSweeps {
         double alpha = Double.parseDouble(arguments[2]), beta = Double.parseDouble(arguments[3]);
         ParallelTopicModel.logger.setLevel(Level.OFF);
         ParallelTopicModel model = new ParallelTopicModel(topics, topics * alpha, beta);
-        model.setRandomSeed(1);
+        model.setRandomSeed(Integer.parseInt(arguments[5]));
         model.addInstances(documents);
         model.setNumThreads(1);
         model.setOptimizeInterval(0);

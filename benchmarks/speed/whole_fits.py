@@ -13,7 +13,7 @@ import numpy as np
 import wordurn as wu
 
 QUIET = {"random_seed": 1, "progressbar": False}
-SWEEPS_ALONE = {"draws": 1, "thin": 1, **QUIET}
+SWEEPS_ALONE = {"draws": 1, "thin": 1, "init": "random", **QUIET}
 
 
 def in_new_process(function: Callable[..., Any], *arguments: object) -> Any:
