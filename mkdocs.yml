@@ -16,6 +16,7 @@ nav:
   - Fit topics:
       - docs/corpora.md
       - docs/lda.md
+      - docs/search.md
       - docs/results.md
       - docs/prediction.md
       - docs/command.md

@@ -37,14 +37,18 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         `LDA`'s beta. None means 1 / n_components.
     draws : int
         States to keep from each chain.
-    tune : int
-        Sweeps to discard first.
+    tune : int or None
+        Sweeps to discard first. None leaves it to `LDA.sample`.
     thin : int
         Sweeps from one kept state to the next.
     chains : int
         Independent chains.
     optimize_priors : bool
         Fit alpha and the scale of beta while tuning.
+    init : {"auto", "search", "random"}
+        Whether each chain starts from a search of its own, as in `LDA.sample`.
+    search_effort : int
+        Makes the search about so many times as long.
     n_jobs : int or None
         Threads. None means 1, and -1 all.
     verbose : int
@@ -85,10 +89,12 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         doc_topic_prior: ArrayLike | None = 0.1,
         topic_word_prior: ArrayLike | None = 0.01,
         draws: int = 100,
-        tune: int = 500,
+        tune: int | None = None,
         thin: int = 5,
         chains: int = 8,
         optimize_priors: bool = False,
+        init: str = "auto",
+        search_effort: int = 1,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
@@ -101,6 +107,8 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.thin = thin
         self.chains = chains
         self.optimize_priors = optimize_priors
+        self.init = init
+        self.search_effort = search_effort
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -136,6 +144,8 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
                 random_seed=self._seed(),
                 progressbar=bool(self.verbose),
                 optimize_priors=self.optimize_priors,
+                init=self.init,
+                search_effort=self.search_effort,
             )
         posterior = fit._posterior
         masses = (posterior.topic_masses.mean(axis=1) * posterior.chain_weights).sum(axis=0)

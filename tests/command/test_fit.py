@@ -187,7 +187,6 @@ def test_the_demo_finds_topics_and_ends_with_the_cross_check(monkeypatch, capsys
     monkeypatch.setattr(demo, "addresses", lambda: corpus[::12])
     monkeypatch.setattr(demo, "N_TOPICS", 6)
     monkeypatch.setattr(demo, "DRAWS", 10)
-    monkeypatch.setattr(demo, "TUNE", 150)
     assert main(["demo", "--json", "--cores", "1", "--no-progressbar"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["kernel"], result["cross_check"]["verdict"]) == ("lanes", "agree")

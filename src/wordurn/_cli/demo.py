@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wordurn._corpus.corpus import Corpus
 
 N_TOPICS = 20
-DRAWS, TUNE, THIN = 50, 400, 4  # shorter than a default fit, to keep the demo brief
+DRAWS, THIN = 50, 4  # shorter than a default fit, to keep the demo brief
 
 
 def demo(
@@ -44,7 +44,6 @@ def demo(
         fit = lda.sample(
             corpus,
             draws=DRAWS,
-            tune=TUNE,
             thin=THIN,
             cores=cores,
             random_seed=random_seed,

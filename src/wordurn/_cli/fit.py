@@ -56,7 +56,7 @@ def fit(
         )
     result.save(out)
     note(f"Saved {out}. The kernel was {result.kernel} and the seed {result.random_seed}.")
-    if result.n_draws < sampling.draws or result._posterior.trace.settings.tune < sampling.tune:
+    if result._posterior.trace.interrupted:
         raise typer.Exit(INTERRUPTED)
     if json:
         print_json(summary(result, result.topics()))

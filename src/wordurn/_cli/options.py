@@ -142,12 +142,18 @@ class Reading(FileOptions):
 
 @dataclass(frozen=True)
 class Sampling:
-    """How long to sample."""
+    """How to start, and how long to sample."""
 
     draws: Annotated[int, Option(help="Draws to keep from each chain.")] = 100
-    tune: Annotated[int, Option(help="Sweeps to discard first.")] = 500
+    tune: Annotated[
+        int | None, Option(help="Sweeps to discard first: 100 after a search, and otherwise 500.")
+    ] = None
     thin: Annotated[int, Option(help="Sweeps between draws.")] = 5
     chains: Annotated[int, Option(help="Independent chains.")] = 8
+    init: Annotated[
+        str, Option(metavar="NAME", help="How chains start: auto, search or random.")
+    ] = "auto"
+    search_effort: Annotated[int, Option(help="Search about so many times as long.")] = 1
     cores: Cores = None
     random_seed: Seed = None
     progressbar: Progressbar = True

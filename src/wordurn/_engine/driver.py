@@ -68,10 +68,11 @@ def extend(
         )
         settings = replace(trace.settings, tune=trace.sweeps, thin=1)
         cut_short = replace(trace, settings=settings, start_steps=sampler.n_start_steps)
-        return _run(sampler, cut_short, 1, replace(execution, progressbar=False), None)
+        trace = _run(sampler, cut_short, 1, replace(execution, progressbar=False), None)
+        return replace(trace, interrupted=True)
     if trace.n_draws < draws:
         warn(f"Interrupted. The result holds {trace.n_draws:,} of the {draws:,} draws a chain.")
-    return trace
+    return replace(trace, interrupted=trace.n_draws < draws)
 
 
 def _digest(initvals: Sequence[Named]) -> str:

@@ -1,6 +1,7 @@
 """A few helpers for writing portable LLVM vector code. LLVM maps it to the CPU at hand."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -78,6 +79,25 @@ class Simd:
         address = self.b.bitcast(self.at(pointer, index, 0), I8.as_pointer())
         read, keep_in_every_cache, data = I32(0), I32(3), I32(1)
         self.call("llvm.prefetch.p0", ir.VoidType(), address, read, keep_in_every_cache, data)
+
+    @contextmanager
+    def short_loop(self, stop: Value, step: int) -> Iterator[Value]:
+        """A loop from 0 that runs at least once. Unrolling would cost it more than it saves."""
+        b, entry = self.b, self.b.block
+        body, end = b.append_basic_block("short_loop"), b.append_basic_block("short_loop.end")
+        b.branch(body)
+        b.position_at_end(body)
+        index = b.phi(I64)
+        index.add_incoming(I64(0), entry)
+        yield index
+        following = b.add(index, I64(step))
+        index.add_incoming(following, b.block)
+        # LLVM knows a loop's options by a node that refers to itself.
+        options = ir.MDValue(b.module, [], name=str(len(b.module.metadata)))
+        options.operands = options, b.module.add_metadata(["llvm.loop.unroll.disable"])
+        latch = b.cbranch(b.icmp_signed("<", following, stop), body, end)
+        latch.set_metadata("llvm.loop", options)
+        b.position_at_end(end)
 
     def call(self, name: str, returns: Value, *arguments: Value) -> Value:
         signature = ir.FunctionType(returns, [argument.type for argument in arguments])

@@ -26,6 +26,8 @@ class Settings:
     kernel: str = "general"
     optimize_priors: bool = False
     store_assignments: bool = False
+    init: str = "random"  # Or "search".
+    search_effort: int = 1
     initvals: str | None = None  # A digest of the given start, "none", or None if unknown.
     unknown: Mapping[str, object] = field(default_factory=dict)  # Saved by a later release.
 
@@ -86,6 +88,7 @@ class Trace:
     sweeps: int = 0
     seconds: float = 0.0
     software: tuple[str, ...] = ()  # What made the sweeps: several, if an upgrade went on.
+    interrupted: bool = False  # Ctrl-C cut it short. This is not saved.
 
     @property
     def n_draws(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
+from wordurn._engine.start import search_pays
 from wordurn._topics.consensus import NEARLY_EQUAL
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.posterior import Posterior
@@ -68,6 +69,11 @@ def advice(posterior: Posterior, stability: Stability, settled: bool | None, shi
     (n_chains, n_draws, n_topics), settings = posterior.shape, posterior.trace.settings
     if n_chains < LEAST_CHAINS:
         return f"To find out, sample again with {_option('chains', 8)}."
+    if not stability.reliable.all() and _skipped_the_search(posterior):
+        return (
+            "The chains began at random. They agree more often if each begins with a search: "
+            f"sample again with {_option('init', 'search')}."
+        )
     if settled is False and shift > _HARMLESS_SHIFT:
         longer = _option("tune", 2 * settings.sweeps_for(n_draws))
         return f"The topics are still moving. Sample again with {longer}."
@@ -89,6 +95,14 @@ def advice(posterior: Posterior, stability: Stability, settled: bool | None, shi
         f"for a better number with select_topics(corpus, {fewer}) (wordurn select FILE --topics "
         f"{','.join(map(str, fewer))})."
     )
+
+
+def _skipped_the_search(posterior: Posterior) -> bool:
+    """Models on the general kernel may have no search to offer."""
+    settings = posterior.trace.settings
+    at_random = settings.init == "random" and settings.initvals in (None, "none")
+    pays = search_pays(posterior.lengths, posterior.n_topics)
+    return at_random and pays and settings.kernel != "general"
 
 
 def on_recurrence(fitted: Fitted) -> str:

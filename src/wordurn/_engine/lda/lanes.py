@@ -1,29 +1,19 @@
 """The lanes kernel as a move of one group of chains."""
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from wordurn._core.arrays import Array, Floats, Named
+from wordurn._core.arrays import Array, Floats, Named, aligned_zeros
 from wordurn._core.jit import compiled
 from wordurn._engine.lda import lanes_kernel
 from wordurn._engine.lda.lanes_kernel import STRANDS, Tables
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.moves import Move, State, Sweeps
 
-_CACHE_LINE = 64
 _CACHED_BYTES = 2**22  # The rows of a larger table come from memory, so they are asked for sooner.
 
 
 def padded(n_topics: int) -> int:
     return -(-n_topics // STRANDS) * STRANDS
-
-
-def _aligned_zeros(size: int, dtype: DTypeLike) -> Array:
-    """Whole cache lines, so that no vector straddles two and no two threads share one."""
-    length = size * np.dtype(dtype).itemsize
-    raw = np.zeros(length + 2 * _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + length].view(dtype)
 
 
 class Lanes(Move):
@@ -32,17 +22,17 @@ class Lanes(Move):
         self._problem, self._keys = problem, tuple(np.uint64(key) for key in keys)
         slots = padded(problem.n_topics) * len(keys)
         narrow = problem.largest_inner_count < 2**16
-        inner = _aligned_zeros(problem.n_inner * slots, np.uint16 if narrow else np.uint32)
+        inner = aligned_zeros(problem.n_inner * slots, np.uint16 if narrow else np.uint32)
         self._tables = Tables(
             ids=problem.ids,
             z=z.reshape(-1),
             inner=inner,
             inner_prior=None,
-            counts=_aligned_zeros(2 * slots, np.int32),
-            priors=_aligned_zeros(2 * slots, np.float32),
-            weights=_aligned_zeros(slots, np.float32),
-            sums=_aligned_zeros(slots, np.float32),
-            random=_aligned_zeros(8 * len(keys), np.uint32),
+            counts=aligned_zeros(2 * slots, np.int32),
+            priors=aligned_zeros(2 * slots, np.float32),
+            weights=aligned_zeros(slots, np.float32),
+            sums=aligned_zeros(slots, np.float32),
+            random=aligned_zeros(8 * len(keys), np.uint32),
             add_late=add_late,
             prefetch_distance=2 if inner.nbytes < _CACHED_BYTES else 6,
         )
@@ -90,7 +80,7 @@ class Lanes(Move):
         """[..., topic, chain] as padded float32 slots."""
         *leading, n_topics, lanes = values.shape
         size = padded(n_topics) * lanes
-        slots = _aligned_zeros(size * int(np.prod(leading)), np.float32).reshape(*leading, size)
+        slots = aligned_zeros(size * int(np.prod(leading)), np.float32).reshape(*leading, size)
         slots[..., : n_topics * lanes] = values.reshape(*leading, -1)
         slots[..., n_topics * lanes :] = padding
         return slots

@@ -34,6 +34,11 @@ def on_sampler(settings: Settings) -> str:
         f"The posterior was sampled by {kind} Gibbs sampling (after Griffiths and Steyvers 2004), "
         f"with wordurn's “{settings.kernel}” kernel."
     )
+    if settings.init == "search":
+        words += (
+            " Each chain started from its own search for a good mode, which merged surplus topics "
+            f"of approximate fits (after Asuncion et al. 2009), at effort {settings.search_effort}."
+        )
     if settings.optimize_priors:
         words += (
             " The priors above were starting values: each topic's alpha and the scale of beta were "

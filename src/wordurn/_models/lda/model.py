@@ -20,6 +20,7 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
+from wordurn._engine.start import Start, choose_start
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.lda import arguments, method
 from wordurn._models.lda.kernel_choice import choose_kernel
@@ -253,7 +254,7 @@ class LDA:
         corpus: Corpus,
         *,
         draws: int = 100,
-        tune: int = 500,
+        tune: int | None = None,
         thin: int = 5,
         chains: int = 8,
         cores: int | None = None,
@@ -262,6 +263,8 @@ class LDA:
         store_assignments: bool = False,
         optimize_priors: bool = False,
         kernel: str = "auto",
+        init: str = "auto",
+        search_effort: int = 1,
         initvals: ArrayLike | None = None,
         checkpoint: PathLike | None = None,
         checkpoint_every: float = 60.0,
@@ -277,8 +280,9 @@ class LDA:
             The documents.
         draws : int
             States to keep from each chain.
-        tune : int
-            Sweeps to discard first.
+        tune : int, optional
+            Sweeps to discard first. By default 100 after a search, or 200 if priors are learned,
+            and 500 without a search.
         thin : int
             Sweeps from one kept state to the next.
         chains : int
@@ -295,9 +299,14 @@ class LDA:
             While tuning, fit each topic's alpha and the scale of beta by a fixed point.
         kernel : {"auto", "lanes", "sparse", "partial"}
             The code that makes a sweep. "auto" picks one from the problem's shape.
+        init : {"auto", "search", "random"}
+            How each chain starts: from a search of its own for good topics, or from random ones.
+            "auto" searches unless the corpus is small.
+        search_effort : int
+            Makes the search about so many times as long.
         initvals : array, optional
-            Each token's starting topic, as (token,) or (chain, token). Chains that share a start
-            can agree without having converged.
+            Each token's starting topic, as (token,) or (chain, token). It overrides `init`. Chains
+            that share a start can agree without having converged.
         checkpoint : str or path, optional
             A file to save progress in. The same call resumes from it.
         checkpoint_every : float
@@ -316,8 +325,19 @@ class LDA:
         - Minka (2000). Estimating a Dirichlet distribution.
         """
         priors = self._priors_for(corpus)
+        start = choose_start(init, search_effort, corpus.lengths, self.n_topics)
+        if initvals is not None:
+            start = Start("random", 1)
+        chosen = {"random_seed": random_seed is None, "kernel": kernel == "auto"}
+        chosen |= {"init": init == "auto", "tune": tune is None}
+        if tune is None:
+            tune = start.tune(
+                bool(optimize_priors or self.alpha_hyperprior or self.beta_hyperprior)
+            )
         settings = replace(
             Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
+            init=start.init,
+            search_effort=start.effort,
             kernel=choose_kernel(kernel, priors, chains),
             optimize_priors=checks.flag("optimize_priors", optimize_priors),
             store_assignments=checks.flag("store_assignments", store_assignments),
@@ -333,7 +353,7 @@ class LDA:
             Execution(cores, client, progressbar),
             initvals=() if initvals is None else sampler.given_starts(initvals),
             checkpoint=Checkpoint.optional(checkpoint, checkpoint_every, self._saved, corpus),
-            left_open=["random_seed"] * (random_seed is None) + ["kernel"] * (kernel == "auto"),
+            left_open=[name for name, by_us in chosen.items() if by_us],
         )
         return Fit(
             self, corpus, Posterior(trace, self._roles(corpus, trace), corpus.lengths, cores)

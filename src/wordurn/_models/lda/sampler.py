@@ -16,13 +16,18 @@ from wordurn._engine.lda.learning import OptimizePriors, SamplePriors
 from wordurn._engine.lda.partial import Partial
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.lda.recording import TopicCounts
+from wordurn._engine.lda.regrouping import RegroupTerms
 from wordurn._engine.lda.sparse import Sparse
 from wordurn._engine.moves import FOR_EVER, Move, Schedule, State
 from wordurn._engine.sampler import Extent, Room, Sampler
+from wordurn._engine.trace import Trace
 from wordurn._models.lda.kernel_choice import group_chains
 from wordurn._models.lda.priors import Priors
+from wordurn._models.lda.search.chain import Search
 
 _SMALL_CORPUS = 10_000
+_MOST_THETA = 2**22  # Regrouping holds theta whole.
+_FEWEST_TO_REGROUP = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,25 @@ class LDASampler(Sampler):
     def problem(self) -> Problem:
         beta = self.priors.term_prior
         return Problem.arrange(self.terms, self.offsets, beta, self.settings.kernel)
+
+    @cached_property
+    def search(self) -> Search:
+        seed, effort = self.settings.random_seed, self.settings.search_effort
+        return Search(self.problem.terms, self.problem.offsets, self.priors, seed, effort)
+
+    @property
+    def n_start_steps(self) -> int:
+        return self.search.n_steps if self.settings.init == "search" else 0
+
+    def start_step(self, chain: int, step: int, known: Named) -> Named:
+        state = self.search.step(chain, step, known)
+        return {"z": self.problem.to_kernel_order(state["z"])} if "z" in state else state
+
+    def check_states(self, trace: Trace) -> None:
+        super().check_states(trace)
+        searching = trace.states if 0 < trace.start_steps < self.n_start_steps else []
+        if not all(self.search.can_resume(trace.start_steps, state) for state in searching):
+            raise InputError("The saved run is damaged, or its search is that of another release.")
 
     @property
     def extent(self) -> Extent:
@@ -70,7 +94,7 @@ class LDASampler(Sampler):
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
         kernel = self._kernel(state, workers)
-        return Schedule(kernel, TopicCounts(self.problem), self._prior_moves())
+        return Schedule(kernel, TopicCounts(self.problem), self._prior_moves() + self._term_moves())
 
     def _kernel(self, state: State, workers: Workers | None) -> Move:
         problem, priors, settings = self.problem, self.priors, self.settings
@@ -97,6 +121,14 @@ class LDASampler(Sampler):
             return [(SamplePriors(self.problem, settings.random_seed, *hyperpriors), due)]
         return []
 
+    def _term_moves(self) -> list[tuple[Move, range]]:
+        """A search only guesses which topics use a term. This move soon puts that right."""
+        problem, settings = self.problem, self.settings
+        if settings.init != "search" or problem.n_documents * problem.n_topics > _MOST_THETA:
+            return []
+        move = RegroupTerms(problem, settings.random_seed, _FEWEST_TO_REGROUP)
+        return [(move, range(5, settings.tune, 20))]
+
     def room(self, draws: int, cores: int) -> Room:
         problem, chains, n_topics = self.problem, self.settings.chains, self.priors.n_topics
         tokens = problem.n_tokens * (chains * label_dtype(n_topics).itemsize + 4 * problem.by_term)
@@ -106,5 +138,7 @@ class LDASampler(Sampler):
         per_topic = problem.n_terms * (4 * min(chains, 8) + 16) + 24 * problem.n_documents
         per_draw = chains * draws * (64 + 32 * n_topics)
         working = tokens + max(tables, n_topics * per_topic) + 2 * per_draw
+        if self.settings.init == "search":
+            working = max(working, self.search.most_bytes(chains, cores))
         remedy = "Ask for fewer chains, draws or topics, or cut the vocabulary."
         return Room(working, TopicCounts(problem).most_bytes, remedy)

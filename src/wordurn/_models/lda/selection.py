@@ -134,13 +134,15 @@ def select_topics(
     *,
     held_out: float = 0.2,
     draws: int = 100,
-    tune: int = 500,
+    tune: int | None = None,
     thin: int = 5,
     chains: int = 8,
     cores: int | None = None,
     random_seed: RandomSeed = None,
     progressbar: bool = True,
     optimize_priors: bool = False,
+    init: str = "auto",
+    search_effort: int = 1,
     client: "Client | None" = None,
 ) -> Selection:
     """Fit each candidate to most of the documents, and score it on the rest by completion.
@@ -156,7 +158,7 @@ def select_topics(
         Numbers of topics or, for other priors than the default, `LDA` models.
     held_out : float
         The share of the documents to score on, chosen at random.
-    draws, tune, thin, chains, cores, random_seed, progressbar, optimize_priors
+    draws, tune, thin, chains, cores, random_seed, progressbar, optimize_priors, init, search_effort
         As in `LDA.sample`.
     client : distributed.Client, optional
         A Dask client, whose workers then take a candidate each.
@@ -181,10 +183,12 @@ def select_topics(
     training, test = _split(corpus, checks.probability("held_out", held_out), seed)
     options = {
         "draws": checks.whole_number("draws", draws, least=1),
-        "tune": checks.whole_number("tune", tune),
+        "tune": None if tune is None else checks.whole_number("tune", tune),
         "thin": checks.whole_number("thin", thin, least=1),
         "chains": checks.whole_number("chains", chains, least=1),
         "optimize_priors": optimize_priors,
+        "init": init,
+        "search_effort": search_effort,
     }
     # Locally, candidates take turns and each uses every core, so that Ctrl-C stops at once.
     task = partial(

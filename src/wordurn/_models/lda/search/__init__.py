@@ -1,0 +1,1 @@
+"""Each chain's search for a good mode to start from. It is approximate; sampling stays exact."""
