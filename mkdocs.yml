@@ -15,6 +15,9 @@ nav:
       - docs/glossary.md
   - Fit topics:
       - docs/corpora.md
+      - docs/files.md
+      - docs/words.md
+      - docs/preparation.md
       - docs/lda.md
       - docs/search.md
       - docs/results.md

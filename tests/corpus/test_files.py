@@ -46,11 +46,11 @@ def test_a_folder_skips_hidden_files_and_counts_naturally(tmp_path):
 
 
 def test_a_folder_names_what_it_skips_and_what_is_not_utf8(tmp_path):
-    write(tmp_path, {"a.txt": "café crème".encode("utf-16"), "b.txt": "thé", "c.pdf": "%PDF"})
+    write(tmp_path, {"a.txt": "café crème".encode("utf-16"), "b.txt": "thé", "c.png": "image"})
     with pytest.warns(WordurnWarning) as caught:
         assert read_corpus(tmp_path).to_tokens() == [["café", "crème"], ["thé"]]
     skipped, decoded = (str(warning.message) for warning in caught)
-    assert "'c.pdf'" in skipped
+    assert "'c.png'" in skipped
     assert "'a.txt' as utf_16" in decoded
 
 
@@ -141,7 +141,7 @@ def test_counts_are_filtered_only_if_asked(tmp_path):
         ("a.mm", BANNER + "3 4 5\n" + ENTRIES, "ends after 4"),
         ("a.mm", BANNER + "3 4 1\n1 1 nan\n", "line 3 of .* is nan"),
         ("a.mm", "3 4 4\n" + ENTRIES, "header is not valid"),
-        ("a.xls", "", "Save it as .xlsx"),
+        ("a.numbers", "", "Save it as .xlsx"),
         ("a.txt", bytes(range(256)) * 9, "is not text"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,

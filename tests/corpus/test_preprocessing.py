@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from wordurn import Corpus, InputError, WordurnWarning
-from wordurn._corpus import preprocessing, texts
+from wordurn._corpus import splitting, texts
 from wordurn._corpus.matching import match
 from wordurn._corpus.words import normalise
 
@@ -28,8 +28,8 @@ def words(text, **options):
         ("ｆｕｌｌ ﬁnal hy\u00adphen", "full final hyphen"),
         ("İstanbul l'homme", "istanbul homme"),
         ("हिन्दी भाषा। தமிழ் மொழி", "हिन्दी भाषा தமிழ் மொழி"),
-        ("м’ясо שָׁלוֹם", "м'ясо שָׁלוֹם"),
-        ("co2 3.14 covid19 snake_case", "co2 covid19 snake case"),
+        ("м’ясо שָׁלוֹם", "м'ясо שלום"),
+        ("co2 3.14 covid19 snake_case", "co2 covid19 snake_case"),
         ("我们研究了人工智能的方法，使用GPU计算。", "研究 人工智能 方法 使用 gpu 计算"),
         ("half \ud83d pair", "half pair"),
     ],
@@ -89,9 +89,10 @@ def test_frequency_cuts(options, expected):
 
 def test_one_line_accounts_for_every_dropped_token():
     corpus = Corpus.from_texts(["the cat 7 x"] * 49 + ["a dog"])
-    assert corpus.notes == (
+    assert corpus.notes[1:] == (
         "Dropped 149 of 198 tokens and 5 of 6 terms: 50 stop words (en), 49 numbers, "
         "49 shorter than 2 characters, 1 in fewer than 2 documents.",
+        "The commonest words dropped: 'the', '7', 'x', 'a', 'dog'.",
         "Empty documents, kept in place: 1. The first is 49.",
     )
 
@@ -121,15 +122,10 @@ def test_phrases_are_learned_from_pairs_that_keep_together():
     assert set(corpus.vocabulary) == {*filler, "supreme_court"}
 
 
-def test_a_script_without_a_segmenter_gets_a_warning():
-    with pytest.warns(WordurnWarning, match="tokenizer="):
-        words("ภาษาไทยไม่มีช่องว่าง")
-
-
 def test_a_long_text_splits_as_a_short_one_does(monkeypatch):
     text = "alpha  beta,\ngamma\u3000delta " * 20
-    monkeypatch.setattr(preprocessing, "_SLICE", 7)
-    monkeypatch.setattr(preprocessing, "_CACHED_PIECES", 2)
+    monkeypatch.setattr(splitting, "_BATCH_CHARACTERS", 7)
+    monkeypatch.setattr(splitting, "_CACHED_RUNS", 2)
     assert words(text) == ["alpha", "beta", "gamma", "delta"] * 20
 
 

@@ -27,16 +27,6 @@ FRAME = pd.DataFrame({"id": list("abcd"), "year": [1990, 1991, 1992, 1993], "tex
 CSV = FRAME.to_csv(index=False, lineterminator="\n")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="table.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_corpus(path, **options)
-
-    return read
-
-
 def assert_clean(corpus):
     assert corpus.to_tokens() == TOKENS
     assert corpus.ids.tolist() == list("abcd")
@@ -142,12 +132,13 @@ def test_a_cell_may_hold_a_book(read):
 
 def test_one_column_keeps_empty_texts_and_bare_commas(read):
     corpus = read('text\ncats, dogs, hens\n""\n  \n\nNA\nnull\n')
-    assert corpus.to_tokens() == [["cats", "dogs", "hens"], [], ["na"], ["null"]]
+    assert corpus.to_tokens() == [["cats", "dogs", "hens"], [], [], ["null"]]
 
 
 def test_a_stray_quote_between_tabs_swallows_no_rows(read):
     rows = ['a\tpets\t"Cats purr all day long', "b\tfarm\tHens lay eggs daily", 'c\tfarm\tA 12"']
-    corpus = read("\n".join(rows), "mallet.tsv")
+    with pytest.warns(WordurnWarning, match="quote on line 1 for a plain character"):
+        corpus = read("\n".join(rows), "mallet.tsv")
     assert corpus.metadata.label.to_dict() == {"a": "pets", "b": "farm", "c": "farm"}
     assert corpus.lengths.tolist() == [4, 4, 0]
 
@@ -216,7 +207,9 @@ DATES = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]
         (["1/31/2024", "2/1/2024"], DATES),
         (["31.01.2024", "01.02.2024"], DATES),
         (["31 Jan 2024", "1 Feb 2024"], DATES),
-        (["2024-01-31T05:30+05:30", "2024-02-01T00:00Z"], [d.tz_localize("UTC") for d in DATES]),
+        (["2024-01-31T00:00Z", "2024-02-01T00:00Z"], [d.tz_localize("UTC") for d in DATES]),
+        (["2024-01-31T00:00+05:30", "2024-02-01T00:00Z"], DATES),
+        (["+441632960001", "+441632960002"], ["+441632960001", "+441632960002"]),
     ],
 )
 def test_metadata_gets_its_type(read, cells, expected):
@@ -227,6 +220,7 @@ def test_metadata_gets_its_type(read, cells, expected):
     ("cells", "message"),
     [
         (["01/02/2024", "03/04/2024"], "day or the month first"),
+        (["1.1", "1.2", "1.10"], "different sections"),
         (["1,234", "5"], "decimals or thousands"),
         (["1", "2", "about 3"], "'about 3' is not a number"),
         (["2024-01-31", "2024-02-31"], "'2024-02-31' is not a date"),
@@ -275,3 +269,10 @@ def test_repeated_ids_stay_as_metadata_unless_they_were_asked_for(read):
 def test_faults_name_their_cause_and_place(read, content, options, message):
     with pytest.raises(InputError, match=message):
         read(content, **options)
+
+
+def test_points_that_could_mark_thousands_get_a_warning(read):
+    with pytest.warns(WordurnWarning, match="decimals or thousands"):
+        assert column(read, ["0", "1.400"]) == ["0", "1.400"]
+    with pytest.warns(WordurnWarning, match="for decimals, not for thousands"):
+        assert read("n\ttext\n3\tcod\n1.400\tships\n").metadata.n.tolist() == [3, 1.4]

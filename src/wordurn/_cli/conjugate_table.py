@@ -16,8 +16,9 @@ from wordurn._corpus.readers.cells import NUMBER, is_blank, is_datum
 from wordurn._corpus.readers.columns import find_column, name_key
 from wordurn._corpus.readers.delimited import delimited_rows
 from wordurn._corpus.readers.grid import TOTALS, read_grid
-from wordurn._corpus.readers.request import Request, listed, quoted
+from wordurn._corpus.readers.request import Request
 from wordurn._corpus.readers.workbook import workbook_rows
+from wordurn._corpus.wording import listed, quoted
 
 _HEEDED = ("encoding", "separator", "sheet", "header_row", "id_column")
 _TRUTHS = {"true": 1.0, "false": 0.0}

@@ -42,7 +42,7 @@ def fit(
     Ctrl-C saves the draws so far.
     """
     lda = model.lda(topics)
-    check_destinations({"--out": out, "--checkpoint": checkpoint}, path, reading.vocabulary)
+    check_destinations({"--out": out, "--checkpoint": checkpoint}, path, *reading.files)
     with connect(scheduler) as client:
         result = lda.sample(
             reading.read(path),

@@ -38,8 +38,8 @@ class FileOptions:
         str | None,
         Option(
             metavar="NAME",
-            help="lines, csv, tsv, excel, json, jsonl, parquet, mallet, ldac, uci, mm or "
-            "svmlight. By default, the file's name and first lines decide.",
+            help="lines, csv, tsv, excel, json, jsonl, parquet, stata, spss, ris, bibtex, pubmed, "
+            "wos, mallet, ldac, uci, mm or svmlight. By default, the file's name and start decide.",
         ),
     ] = None
     text_column: Annotated[
@@ -75,6 +75,14 @@ class FileOptions:
 class Reading(FileOptions):
     """Where the documents are, and how they become tokens."""
 
+    metadata: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A table of more columns, joined by id or file name."),
+    ] = None
+    name_pattern: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="Take metadata from file names, as with '{year}_{party}'."),
+    ] = None
     stop_words: Annotated[
         str,
         Option(
@@ -87,6 +95,19 @@ class Reading(FileOptions):
     phrases: Annotated[
         str | None,
         Option(metavar="WHICH", help="auto, a file with one a line, or phrases between commas."),
+    ] = None
+    base_forms: Annotated[
+        str | None, Option(metavar="KIND", help="Merge the forms of each word: lemmas or stems.")
+    ] = None
+    drop_duplicates: Annotated[
+        bool, Option("--drop-duplicates", help="Drop exact and near copies of earlier documents.")
+    ] = False
+    drop_boilerplate: Annotated[
+        bool, Option("--drop-boilerplate", help="Take out the lines that many documents repeat.")
+    ] = False
+    split: Annotated[
+        str | None,
+        Option(metavar="HOW", help="Split documents: paragraphs, or the most words in a chunk."),
     ] = None
     min_df: Annotated[
         str | None,
@@ -113,6 +134,11 @@ class Reading(FileOptions):
         bool, Option("--memory-map", help="Hold the tokens in a temporary file.")
     ] = False
 
+    @property
+    def files(self) -> tuple[Path | None, ...]:
+        """The other inputs, which no output may overwrite."""
+        return self.vocabulary, self.metadata
+
     def read(self, path: Path) -> "Corpus":
         """Read the corpus, and say on standard error what it holds and what was dropped."""
         from wordurn._corpus.readers import read_corpus
@@ -125,6 +151,12 @@ class Reading(FileOptions):
         corpus = read_corpus(
             path,
             **self._source_options(),
+            metadata=self.metadata,
+            name_pattern=self.name_pattern,
+            base_forms=self.base_forms,
+            drop_duplicates=self.drop_duplicates,
+            drop_boilerplate=self.drop_boilerplate,
+            split=int(self.split) if self.split and self.split.isdecimal() else self.split,
             stop_words=stop_words,
             extra_stop_words=_words(self.extra_stop_words or ""),
             phrases=self.phrases if self.phrases in (None, "auto") else _listed(str(self.phrases)),
@@ -195,7 +227,13 @@ def _listed(value: str) -> list[str]:
 
 
 def _words(value: str) -> list[str]:
-    return [word for item in _listed(value) for word in item.split()]
+    """Where most items are one word, "New York" is one item. Otherwise spaces part the words."""
+    items = _listed(value)
+    if 2 * sum(len(item.split()) == 1 for item in items) >= len(items):
+        return [
+            part for item in items for part in ([item] if item.count(" ") < 3 else item.split())
+        ]
+    return [word for item in items for word in item.split()]
 
 
 def _number_or_share(flag: str, value: str | None) -> float | None:

@@ -46,7 +46,7 @@ def report(
 
     name = path.resolve().stem or "topics"
     out = out or Path(f"{name}.html")
-    check_destinations({"--out": out, "--save": save}, path, reading.vocabulary)
+    check_destinations({"--out": out, "--save": save}, path, *reading.files)
     if topics is None:
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
         if save or (reading, model, sampling) != (Reading(), Model(), quiet):

@@ -36,7 +36,7 @@ def select(
     candidates = [model.lda(count) for count in _counts(topics)]
     if plot is not None and plot.suffix.lower() not in _PICTURE_FORMATS:
         raise InputError(f"--plot must end in {', '.join(_PICTURE_FORMATS)}, but it is {plot}.")
-    check_destinations({"--plot": plot}, path, reading.vocabulary)
+    check_destinations({"--plot": plot}, path, *reading.files)
     with connect(scheduler) as client:
         result = select_topics(
             reading.read(path),

@@ -12,18 +12,27 @@ from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._corpus.counts import CountData, Vocabulary, count_tokens
-from wordurn._corpus.filtering import Filtered, Filters
+from wordurn._corpus.counts import (
+    CountData,
+    Vocabulary,
+    count_tokens,
+    is_numbered,
+    without_row_labels,
+)
+from wordurn._corpus.filtering import Filters
 from wordurn._corpus.metadata import Ids, Metadata, document_table
+from wordurn._corpus.pipeline import Phrases, Pipeline, Prepared, text_rules
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing, Tokenizer
+from wordurn._corpus.sentences import sentence_ends
 from wordurn._corpus.stop_words import StopWords
-from wordurn._corpus.texts import Phrases, TextStream, require_documents, text_rules, tokenise
-from wordurn._corpus.tokens import Tokens, document_blocks, number_tokens, select_documents
+from wordurn._corpus.texts import require_documents
+from wordurn._corpus.tokens import Tokens, document_blocks, number_tokens, subset
+from wordurn._corpus.words import RULES
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0)
+AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0, rules_for_text=RULES)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +73,8 @@ class Corpus:
     notes: tuple[str, ...] = ()
     _preprocessing: Preprocessing = AS_GIVEN
     _dropped_terms: tuple[str, ...] = ()  # not saved
+    _sentences: Array | None = None  # where each starts among the terms
+    _given_vocabulary: tuple[str, ...] = ()  # the counts' own, if filtering changed it
 
     __iter__ = None  # or Python would iterate through __getitem__
 
@@ -83,6 +94,10 @@ class Corpus:
         lowercase: bool = True,
         phrases: Phrases = None,
         tokenizer: Tokenizer | None = None,
+        base_forms: str | None = None,
+        drop_duplicates: bool = False,
+        drop_boilerplate: bool = False,
+        split: str | int | None = None,
         keep_texts: bool | None = None,
         memory_map: bool = False,
     ) -> Self:
@@ -115,6 +130,15 @@ class Corpus:
             Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
         tokenizer : callable, optional
             Your own function from a text to its tokens. A saved fit cannot hold it.
+        base_forms : {"lemmas", "stems"}, optional
+            Merge the forms of a word. A stem is shown by its commonest spelling.
+        drop_duplicates : bool, default False
+            Drop each document that repeats an earlier one, exactly or nearly.
+        drop_boilerplate : bool, default False
+            Take out the lines that many documents repeat, such as a footer.
+        split : "paragraphs" or int, optional
+            Make each paragraph a document, or each chunk of up to so many words. A part keeps its
+            document's metadata, and has that document's id in the column "parent".
         keep_texts : bool, optional
             Keep the texts for reports. By default, up to 100 million characters.
         memory_map : bool, default False
@@ -132,11 +156,13 @@ class Corpus:
         >>> wu.Corpus.from_texts(texts, phrases=["New York"]).to_tokens()
         [['ships', 'left', 'new_york'], ['cod', 'prices', 'rose']]
         """
-        filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms)
+        filters = Filters.checked(
+            stop_words, extra_stop_words, min_df, max_df, max_terms, base_forms
+        )
         rules = text_rules(tokenizer, lowercase, min_length)
-        stream = TextStream(texts, keep_texts)
-        filtered = tokenise(stream, rules, phrases, filters, memory_map)
-        return cls._assemble(filtered, ids, metadata, texts, stream.kept)
+        steps = phrases, drop_duplicates, drop_boilerplate, split
+        pipeline = Pipeline(rules, filters, *steps, keep_texts, memory_map)
+        return cls._assemble(pipeline.run(texts, lambda n: document_table(n, ids, metadata, texts)))
 
     @classmethod
     def from_tokens(
@@ -184,7 +210,8 @@ class Corpus:
         filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
         require_documents("documents", documents)
         tokens = number_tokens(documents, memory_map=memory_map)
-        return cls._assemble(filters.apply(tokens, AS_GIVEN), ids, metadata, documents)
+        table = document_table(len(tokens.offsets) - 1, ids, metadata, documents)
+        return cls._assemble(Prepared(filters.apply(tokens, AS_GIVEN), table))
 
     @classmethod
     def from_counts(
@@ -235,8 +262,17 @@ class Corpus:
         [['ship', 'ship'], ['ship', 'cod']]
         """
         filters = Filters.checked(stop_words, (), min_df, max_df, max_terms)
+        labels = []
+        if isinstance(counts, pd.DataFrame):
+            names, counts = counts.columns, without_row_labels(counts)
+            labels = list(names[: len(names) - len(counts.columns)])
         tokens = count_tokens(counts, vocabulary, memory_map)
-        return cls._assemble(filters.apply(tokens, AS_GIVEN), ids, metadata, counts)
+        table = document_table(len(tokens.offsets) - 1, ids, metadata, counts)
+        numbered_by_user = vocabulary is not None or is_numbered(tokens.vocabulary)
+        given = tokens.vocabulary if numbered_by_user else ()
+        corpus = cls._assemble(Prepared(filters.apply(tokens, AS_GIVEN), table), given)
+        notes = [f"The column {name!r} labels the rows, so it is no term." for name in labels]
+        return replace(corpus, notes=(*notes, *corpus.notes))
 
     @classmethod
     def _from_arrays(cls, terms: Array, offsets: Array, vocabulary: Iterable[str]) -> Self:
@@ -247,26 +283,19 @@ class Corpus:
         )
 
     @classmethod
-    def _assemble(
-        cls,
-        filtered: Filtered,
-        ids: Ids,
-        metadata: Metadata,
-        source: object = None,
-        texts: list[str] | None = None,
-    ) -> Self:
-        tokens, preprocessing, dropped_terms, notes = filtered
+    def _assemble(cls, prepared: Prepared, given_vocabulary: tuple[str, ...] = ()) -> Self:
+        (tokens, preprocessing, dropped_terms, notes), table, texts = prepared
         lengths = np.diff(tokens.offsets)
-        if not len(lengths):
-            raise InputError("The corpus is empty: it has no documents.")
-        table = document_table(len(lengths), ids, metadata, source)
         if not len(tokens.terms):
             raise InputError(f"The corpus is empty: its {len(lengths):,} documents hold no words.")
         if n_empty := np.count_nonzero(lengths == 0):
             first = table.index[[int(np.argmin(lengths))]].tolist()[0]
             notes += (f"Empty documents, kept in place: {n_empty:,}. The first is {first!r}.",)
         kept = None if texts is None else tuple(texts)
-        return cls(*tokens, table, kept, notes, preprocessing, dropped_terms)
+        terms, offsets, vocabulary, sentences = tokens
+        given = () if given_vocabulary == vocabulary else given_vocabulary
+        private = preprocessing, dropped_terms, sentences, given
+        return cls(terms, offsets, vocabulary, table, kept, notes, *private)
 
     @property
     def n_documents(self) -> int:
@@ -302,6 +331,44 @@ class Corpus:
             An int32 for each entry of `terms`.
         """
         return np.repeat(np.arange(self.n_documents, dtype=np.int32), self.lengths)
+
+    def token_sentences(self) -> Array:
+        """The number of each token's sentence.
+
+        A sentence ends at a blank line, or at a full stop, question mark or exclamation mark that
+        does not close an abbreviation. It never spans two documents.
+
+        Returns
+        -------
+        numpy.ndarray
+            An int32 for each entry of `terms`. The numbers run from 0 through the whole corpus,
+            and a sentence that has no token left gets none.
+
+        Raises
+        ------
+        InputError
+            If the corpus was not made from text, or was split by your own `tokenizer` and did not
+            keep its texts.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> corpus = wu.Corpus.from_texts(["Dr. Hale sells cod. It is. Prices rose!", "Ships sail"])
+        >>> corpus.token_sentences().tolist()
+        [0, 0, 0, 0, 1, 1, 2, 2]
+        """
+        starts = self._sentences
+        if starts is None and self.texts is None:
+            raise InputError(
+                "The corpus has no sentences. Make it from raw text, and with keep_texts=True if "
+                "you pass a tokenizer."
+            )
+        if starts is None:
+            spans = map(self._spans, range(self.n_documents))
+            within = (np.searchsorted(where[:, 0], sentence_ends(text)) for text, where in spans)
+            starts = np.concatenate([[0], *map(np.add, self.offsets, within)])
+        sizes = np.diff(np.union1d(starts, self.offsets))
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
     def to_counts(self) -> "csr_array":
         """The documents × terms matrix.
@@ -358,16 +425,17 @@ class Corpus:
         if metadata.index.has_duplicates:
             twice = positions[metadata.index.duplicated()][0]
             raise InputError(f"Document {twice} is selected twice, but ids must be unique.")
-        terms, offsets = select_documents(self.terms, self.offsets, positions)
+        terms, offsets, _, sentences = subset(self._tokens(), positions)
         texts = None if self.texts is None else tuple(self.texts[i] for i in positions)
-        return replace(self, terms=terms, offsets=offsets, metadata=metadata, texts=texts, notes=())
+        chosen = replace(self, terms=terms, offsets=offsets, _sentences=sentences)
+        return replace(chosen, metadata=metadata, texts=texts, notes=())
 
     def __repr__(self) -> str:
         size = f"{self.n_documents:,} documents, {self.n_terms:,} terms, {self.n_tokens:,} tokens"
         return "\n".join([f"Corpus: {size}", *self.notes])
 
     def _tokens(self) -> Tokens:
-        return Tokens(self.terms, self.offsets, self.vocabulary)
+        return Tokens(self.terms, self.offsets, self.vocabulary, self._sentences)
 
     def _words(self, position: int) -> list[str]:
         terms = self.terms[self.offsets[position] : self.offsets[position + 1]]

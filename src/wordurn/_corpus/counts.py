@@ -1,5 +1,6 @@
 """Count matrices, frames and bags of words to tokens."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -54,6 +55,28 @@ def term_names(vocabulary: Vocabulary, name: str = "vocabulary") -> tuple[str, .
             f"{name} holds {term!r} twice, as terms {first} and {names.index(term, first + 1)}."
         )
     return names
+
+
+def holds_row_labels(name: object, values: Sequence[object]) -> bool:
+    """Whether a column has no name, or is the index that R or pandas saved."""
+    if re.fullmatch(r"|column [0-9]+|Unnamed: [0-9.]+|\.\.\.1", str(name)):
+        return True
+    if name not in ("X", "index", "level_0", "rowname"):
+        return False
+    numbers = [str(value).removesuffix(".0") for value in values]
+    is_run = any(numbers == [*map(str, range(first, first + len(values)))] for first in (0, 1))
+    return len(values) > 2 and is_run
+
+
+def without_row_labels(counts: pd.DataFrame) -> pd.DataFrame:
+    """A saved index that was read back as a column becomes the index again."""
+    while len(counts.columns) > 1 and holds_row_labels(
+        counts.columns[0], counts.iloc[:, 0].tolist()
+    ):
+        labels, counts = counts.iloc[:, 0], counts.iloc[:, 1:]
+        if isinstance(counts.index, pd.RangeIndex) and labels.is_unique:
+            counts = counts.set_axis(pd.Index(labels))
+    return counts
 
 
 def require_counts(values: Array, place: Callable[[int], str]) -> None:

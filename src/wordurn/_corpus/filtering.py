@@ -1,7 +1,7 @@
 """Which terms a corpus keeps, and the line that says what it dropped."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,14 +9,24 @@ import numpy as np
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
-from wordurn._core.errors import InputError
+from wordurn._core.errors import InputError, warn
 from wordurn._corpus import stop_words as lists
+from wordurn._corpus.phrases import Phrase, phrase_term
+from wordurn._corpus.preparation import base_forms
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing
-from wordurn._corpus.tokens import Tokens, document_frequencies, renumber, term_frequencies
-from wordurn._corpus.words import normalise
+from wordurn._corpus.tokens import (
+    TermNumbers,
+    Tokens,
+    document_frequencies,
+    renumber,
+    term_frequencies,
+)
+from wordurn._corpus.wording import listed
+from wordurn._corpus.words import RULES
 
 # In raw text with at least this many documents, a word found in one document only is dropped.
 AUTOMATIC_CUT_DOCUMENTS = 50
+_NAMED_WORDS = 12
 
 
 class Filtered(NamedTuple):
@@ -35,6 +45,7 @@ class Filters:
     min_df: float | None
     max_df: float | None
     max_terms: int | None
+    base_forms: str | None = None
 
     @classmethod
     def checked(
@@ -44,6 +55,7 @@ class Filters:
         min_df: float | None,
         max_df: float | None,
         max_terms: int | None,
+        forms: str | None = None,
     ) -> "Filters":
         own = lists.own_list("extra_stop_words", extra_stop_words)
         languages: tuple[str, ...] | None = ()
@@ -53,25 +65,102 @@ class Filters:
             own |= lists.own_list("stop_words", stop_words)
         if max_terms is not None:
             checks.whole_number("max_terms", max_terms, least=1)
-        return cls(languages, own, _cut("min_df", min_df), _cut("max_df", max_df), max_terms)
+        if forms is not None:
+            checks.one_of("base_forms", forms, base_forms.KINDS)
+        return cls(languages, own, _cut("min_df", min_df), _cut("max_df", max_df), max_terms, forms)
 
-    def stop_list(self, terms: Sequence[str], totals: Array) -> tuple[frozenset[str], str]:
-        """The stop words for these terms, and where they come from."""
-        languages = self.languages
-        if languages is None:
-            languages = lists.detect_languages([normalise(term) for term in terms], totals)
-        sources = [*languages, *(["your list"] if self.own_stop_words else [])]
-        return self.own_stop_words.union(*map(lists.language_list, languages)), ", ".join(sources)
+    def stop_phrases(self, rules: Preprocessing) -> dict[str, set[Phrase]]:
+        """The user's stop words as `rules` would split them: "covid-19" is two words."""
+        found: dict[str, set[Phrase]] = {word: set() for word in self.own_stop_words}
+        if rules.rules == RULES:
+            cases = () if rules.lowercase else (str.lower, str.title, str.upper)
+            spellings = [(word, word) for word in found]
+            spellings += [(word, case(word)) for word in found for case in cases]
+            spellings += [(word, text.replace("_", " ")) for word, text in spellings]
+            split = replace(rules, phrases=()).word_lists((s[1] for s in spellings), breaks=True)
+            for (word, _), words in zip(spellings, split, strict=True):
+                # Punctuation at either end is not part of it.
+                if filled := [i for i, part in enumerate(words) if part]:
+                    found[word].add(tuple(words[filled[0] : filled[-1] + 1]))
+        return found
+
+    def _own_terms(self, rules: Preprocessing) -> dict[str, set[str]]:
+        """The terms that each of the user's stop words stands for."""
+        return {
+            word: set(map(rules.spell, [word, "_".join(word.split()), *map(phrase_term, phrases)]))
+            for word, phrases in self.stop_phrases(rules).items()
+        }
+
+    def _find_languages(self, tokens: Tokens, rules: Preprocessing) -> tuple[str, ...]:
+        """Those that the user named, or else those of the text."""
+        if self.languages:
+            return self.languages
+        totals = term_frequencies(tokens.terms, len(tokens.vocabulary))
+        return lists.detect_languages([*map(rules.spell, tokens.vocabulary)], totals, rules.locale)
+
+    def with_stop_words(
+        self, tokens: Tokens, rules: Preprocessing
+    ) -> tuple[Preprocessing, list[str]]:
+        """`rules` with the stop words for these tokens, and the languages that they come from."""
+        languages = [] if self.languages == () else list(self._find_languages(tokens, rules))
+        sets = [*self._own_terms(rules).values(), *map(lists.language_list, languages)]
+        return replace(rules, stop_words=frozenset().union(*sets)), languages
 
     def apply(self, tokens: Tokens, preprocessing: Preprocessing) -> Filtered:
-        """Drop terms, overwriting `tokens.terms`."""
+        """Merge and drop terms, overwriting `tokens.terms`."""
         raw = preprocessing.rules != GIVEN
         if not raw and self == NO_FILTERS and not preprocessing.min_length:
             return Filtered(tokens, preprocessing, (), ())
-        vocabulary = tokens.vocabulary
+        preprocessing, languages = self.with_stop_words(tokens, preprocessing)
+        words, notes = tokens.vocabulary, []
+        if languages[:1] == ["vi"] and not any("_" in word for word in words):
+            notes.append("Vietnamese is split into syllables. phrases='auto' joins common pairs.")
+        if self.base_forms:
+            tokens, preprocessing, note = self._merge_forms(tokens, preprocessing, self.base_forms)
+            notes.append(note)
+        if self.own_stop_words:
+            self._warn_of_unmatched({*words, *tokens.vocabulary}, preprocessing)
+        sources = ", ".join([*languages, *(["your list"] if self.own_stop_words else [])])
+        filtered = self._drop(tokens, preprocessing, sources)
+        return filtered._replace(notes=(*notes, *filtered.notes))
+
+    def _warn_of_unmatched(self, words: set[str], rules: Preprocessing) -> None:
+        """A general list has function words that a corpus lacks, and that is no fault."""
+        present = set(map(rules.spell, words))
+        unmatched = [
+            word
+            for word, terms in self._own_terms(rules).items()
+            if terms.isdisjoint(present) and not lists.is_function_word(rules.spell(word))
+        ]
+        if unmatched:
+            warn(f"These stop words match no word of the corpus: {listed(sorted(unmatched))}.")
+
+    def _merge_forms(
+        self, tokens: Tokens, rules: Preprocessing, kind: str
+    ) -> tuple[Tokens, Preprocessing, str]:
+        languages = base_forms.supported(kind, self._find_languages(tokens, rules))
+        counts = term_frequencies(tokens.terms, len(tokens.vocabulary)).tolist()
+        pairs = zip(tokens.vocabulary, counts, strict=True)
+        totals = {word: count for word, count in pairs if not rules.discards(word)}
+        # "Mines" is not lost for being "mine", but a word that the user stops goes in every form.
+        own = set().union(*self._own_terms(rules).values())
+        forms = base_forms.learn_forms(
+            kind, languages, totals, lambda lemma: rules.discards(lemma) and lemma not in own
+        )
+        numbers = TermNumbers()
+        merged = np.array([numbers[forms.get(word, word)] for word in tokens.vocabulary], np.int32)
+        commonest = sorted(forms, key=totals.__getitem__, reverse=True)[:3]
+        examples = ", ".join(f"{word!r} to {forms[word]!r}" for word in commonest)
+        note = (
+            f"Changed {len(forms):,} words to their {kind} ({', '.join(languages)}), leaving "
+            f"{len(numbers):,} of {len(counts):,} terms{': ' if examples else ''}{examples}."
+        )
+        rules = replace(rules, base_forms=kind, languages=languages, forms=forms)
+        return renumber(tokens, merged, tuple(numbers), in_place=True), rules, note
+
+    def _drop(self, tokens: Tokens, preprocessing: Preprocessing, sources: str) -> Filtered:
+        raw, vocabulary = preprocessing.rules != GIVEN, tokens.vocabulary
         totals = term_frequencies(tokens.terms, len(vocabulary))
-        stop_list, sources = self.stop_list(vocabulary, totals)
-        preprocessing = replace(preprocessing, stop_words=stop_list)
         word_rules = {
             f"stop words ({sources})": preprocessing.is_stop_word,
             "numbers": preprocessing.is_number,
@@ -104,10 +193,12 @@ class Filters:
                 "Relax stop_words, min_length, min_df or max_df."
             )
         new_numbers = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
-        terms, offsets = renumber(tokens, new_numbers, in_place=True)
         names = np.array(vocabulary, object)
-        remaining = Tokens(terms, offsets, tuple(names[kept]))
-        return Filtered(remaining, preprocessing, tuple(names[~kept & (totals > 0)]), (note,))
+        remaining = renumber(tokens, new_numbers, tuple(names[kept]), in_place=True)
+        dropped = np.flatnonzero(~kept & (totals > 0))
+        commonest = names[dropped[np.argsort(-totals[dropped], kind="stable")[:_NAMED_WORDS]]]
+        named = [f"The commonest words dropped: {listed(commonest)}."] if len(dropped) else []
+        return Filtered(remaining, preprocessing, tuple(names[dropped]), (note, *named))
 
     def _frequency_rules(self, tokens: Tokens, raw: bool) -> dict[str, Array]:
         n_documents = np.count_nonzero(np.diff(tokens.offsets))

@@ -1,6 +1,6 @@
 """Express new documents in the vocabulary of a training corpus."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -11,13 +11,14 @@ import pandas as pd
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError, warn
 from wordurn._corpus.corpus import Corpus
-from wordurn._corpus.counts import count_tokens, is_numbered
+from wordurn._corpus.counts import count_tokens, is_numbered, without_row_labels
 from wordurn._corpus.metadata import document_table
 from wordurn._corpus.phrases import PhraseTable
-from wordurn._corpus.preprocessing import CUSTOM, GIVEN, Preprocessing
-from wordurn._corpus.texts import TextStream, is_missing, require_documents
+from wordurn._corpus.preparation.base_forms import forms_of_new_words
+from wordurn._corpus.preprocessing import BUILT_IN, CUSTOM, GIVEN, Preprocessing
+from wordurn._corpus.texts import CheckedTexts, TextKeeper, is_missing, require_documents
 from wordurn._corpus.tokens import Tokens, number_tokens, renumber
-from wordurn._corpus.words import RULES, normalise
+from wordurn._corpus.words import find_locale
 
 
 class Matched(NamedTuple):
@@ -32,6 +33,7 @@ def match(training: Corpus, new: Any) -> Matched:
     if isinstance(new, str):
         new = [new]
     if isinstance(new, pd.DataFrame):
+        new = without_row_labels(new)
         tokens = count_tokens(new, None)
         if isinstance(new.columns, pd.RangeIndex):
             tokens = _by_position(training, tokens)
@@ -47,7 +49,7 @@ def match(training: Corpus, new: Any) -> Matched:
     if kind == "tokens":
         return _finish(training, _given_tokens(training, documents), table)
     if kind == "numbered bags":
-        return _finish(training, count_tokens(documents, training.vocabulary), table)
+        return _finish(training, count_tokens(documents, _numbering(training)), table)
     tokens = count_tokens(documents, None)
     return _finish(training, _by_position(training, tokens) if kind == "rows" else tokens, table)
 
@@ -61,17 +63,25 @@ def match_texts(
     rules = rules or training._preprocessing
     whole: frozenset[str] = frozenset()
     if rules.rules == GIVEN:
-        if is_numbered(training.vocabulary):
+        if is_numbered(_numbering(training)):
             raise InputError(
                 "The model was fitted to counts without a vocabulary, so it cannot read text. "
                 "Pass counts with the same columns."
             )
         # How the training text was split is unknown, so the vocabulary is the guide.
         whole = frozenset(training.vocabulary)
-        rules = Preprocessing(RULES, lowercase=True, min_length=1, stop_words=rules.stop_words)
-    stream = TextStream(texts, keep=None)
-    tokens = number_tokens(rules.split_texts(stream, whole=whole))
-    return _finish(training, tokens, table, stream.kept, rules)
+        locale = find_locale(" ".join(training.vocabulary[:10_000]), None)
+        rules = replace(rules, rules=rules.rules_for_text, locale=locale)
+        rules = replace(rules, lowercase=True, min_length=1)
+    keeper = TextKeeper(keep=None)
+    clean = map(rules.cleaner(), keeper.watch(CheckedTexts(texts, rules.placeholders)))
+    tokens = rules.tokenise(clean, whole=whole)
+    return _finish(training, tokens, table, keeper.kept, rules)
+
+
+def _numbering(training: Corpus) -> tuple[str, ...]:
+    """The terms by the user's own numbers, which filtering does not change."""
+    return training._given_vocabulary or training.vocabulary
 
 
 def _peek(documents: Iterable[Any]) -> tuple[str, Iterable[Any]]:
@@ -102,16 +112,18 @@ def _peek(documents: Iterable[Any]) -> tuple[str, Iterable[Any]]:
 def _given_tokens(training: Corpus, documents: Iterable[Iterable[str]]) -> Tokens:
     rules = training._preprocessing
     tokens = number_tokens(documents)
-    if rules.rules == RULES:
-        spellings = tuple(normalise(term, rules.lowercase) for term in tokens.vocabulary)
+    if rules.rules in BUILT_IN:
+        spellings = tuple(rules.spell(term, rules.lowercase) for term in tokens.vocabulary)
         tokens = tokens._replace(vocabulary=spellings)
     if not rules.phrases:
         return tokens
-    lists = Corpus._from_arrays(*tokens).to_tokens()
+    lists = Corpus._from_arrays(*tokens[:3]).to_tokens()
     return number_tokens(map(PhraseTable(rules.phrases).join, lists))
 
 
 def _by_position(training: Corpus, tokens: Tokens) -> Tokens:
+    if len(tokens.vocabulary) == len(_numbering(training)):
+        return tokens._replace(vocabulary=_numbering(training))
     if len(tokens.vocabulary) != training.n_terms:
         raise InputError(
             f"The new counts have {len(tokens.vocabulary):,} columns, but the model has "
@@ -127,7 +139,7 @@ def _match_corpus(training: Corpus, new: Corpus) -> Matched:
         return Matched(new, np.zeros(new.n_documents, np.int64))
     if new.texts is not None:
         # Its own cuts may have dropped words that the model knows, so start again from the text.
-        if own.rules == CUSTOM and rules.rules != RULES and rules.tokenizer is None:
+        if own.rules == CUSTOM and rules.rules not in BUILT_IN and rules.tokenizer is None:
             rules = replace(rules, rules=CUSTOM, tokenizer=own.tokenizer)
         if rules.rules != CUSTOM or rules.tokenizer is not None or own.rules != CUSTOM:
             return match_texts(training, new.texts, new.metadata, rules)
@@ -140,6 +152,11 @@ def _match_corpus(training: Corpus, new: Corpus) -> Matched:
         warn(
             f"The new corpus was filtered, and lost {len(lost):,} terms that the model knows, such "
             f"as {lost[0]!r}. Pass the documents themselves, or build it without filters."
+        )
+    if own.forms and (own.base_forms, own.forms) != (rules.base_forms, rules.forms):
+        warn(
+            f"The new corpus has {own.base_forms} of its own, which may not be the model's terms. "
+            "Pass the documents themselves, or build it without base_forms."
         )
     tokens = new._tokens()
     if rules.phrases and own.rules == GIVEN and own.phrases != rules.phrases:
@@ -159,12 +176,24 @@ def _finish(
     if not n_documents:
         raise InputError("There are no new documents.")
     known = {term: number for number, term in enumerate(training.vocabulary)}
-    numbers = np.array([known.get(term, -1) for term in tokens.vocabulary], np.int32)
-    is_unseen = [term not in known and not rules.discards(term) for term in tokens.vocabulary]
-    unseen = np.diff(renumber(tokens, np.where(is_unseen, 0, -1), in_place=False)[1])
-    terms, offsets = renumber(tokens, numbers, in_place=False)
+    words = _base_forms(tokens.vocabulary, known, rules)
+    numbers = np.array([known.get(word, -1) for word in words], np.int32)
+    is_unseen = [word not in known and not rules.discards(word) for word in words]
+    unseen = np.diff(renumber(tokens, np.where(is_unseen, 0, -1), ("",), in_place=False).offsets)
+    terms, offsets, _, sentences = renumber(tokens, numbers, training.vocabulary, in_place=False)
     if table is None:
         table = document_table(n_documents, None, None)
     kept = None if texts is None else tuple(texts)
-    corpus = Corpus(terms, offsets, training.vocabulary, table, kept, (), training._preprocessing)
-    return Matched(corpus, unseen)
+    corpus = replace(training, terms=terms, offsets=offsets, metadata=table, texts=kept)
+    return Matched(replace(corpus, notes=(), _dropped_terms=(), _sentences=sentences), unseen)
+
+
+def _base_forms(
+    words: Sequence[str], known: Mapping[str, int], rules: Preprocessing
+) -> Sequence[str]:
+    if not rules.base_forms:
+        return words
+    new = [w for w in words if w not in known and w not in rules.forms and not rules.discards(w)]
+    found = forms_of_new_words(rules.base_forms, rules.languages, new, known) if new else {}
+    terms = (found.get(word, word) for word in words)
+    return [rules.forms.get(term, term) for term in terms]

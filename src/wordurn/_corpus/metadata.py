@@ -19,6 +19,8 @@ def document_table(
     n_documents: int, ids: Ids, metadata: Metadata, source: object = None
 ) -> pd.DataFrame:
     """One row a document. Ids come from `ids`, else the index of `source` or of `metadata`."""
+    if not n_documents:
+        raise InputError("The corpus is empty: it has no documents.")
     table = _table(metadata, n_documents)
     labelled = isinstance(source, pd.Series | pd.DataFrame)
     own = source.index if isinstance(source, pd.Series | pd.DataFrame) else table.index

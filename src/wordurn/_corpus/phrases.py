@@ -15,7 +15,7 @@ MIN_NPMI = 0.5
 
 
 def phrase_term(phrase: Phrase) -> str:
-    return ("" if all(map(has_han, phrase)) else "_").join(phrase)
+    return ("" if all(map(has_han, phrase)) else "_").join(filter(None, phrase))
 
 
 class PhraseTable:
@@ -56,7 +56,7 @@ def learn_phrases(tokens: Tokens, eligible: Array) -> tuple[Phrase, ...]:
 
     The score is normalised pointwise mutual information, log(p(ab) / p(a)p(b)) / -log p(ab).
     """
-    terms, offsets, vocabulary = tokens
+    terms, offsets, vocabulary, _ = tokens
     n_terms = len(vocabulary)
     totals = term_frequencies(terms, n_terms)
     usable = eligible & (totals >= MIN_COUNT)

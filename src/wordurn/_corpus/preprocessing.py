@@ -1,29 +1,35 @@
 """How raw text became tokens. A fit keeps this, so that new text is treated alike."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from array import array
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
-import regex
+import numpy as np
 
 from wordurn._core.errors import InputError
+from wordurn._corpus import first_words, words
+from wordurn._corpus.cleaning import Cleaner
 from wordurn._corpus.phrases import Phrase, PhraseTable
-from wordurn._corpus.words import BREAK, RULES, find_words, has_letter, normalise
+from wordurn._corpus.sentences import split_sentences
+from wordurn._corpus.splitting import PUNCTUATION, RunCache, number_words, slices
+from wordurn._corpus.tokens import Tokens, number_tokens
+from wordurn._corpus.words import BREAK, RULES, has_letter, is_whole_syllable, normalise
 
 type Tokenizer = Callable[[str], Iterable[str]]
 
+BUILT_IN = (first_words.RULES, RULES)
 CUSTOM = "custom"  # the user's function split the text
 GIVEN = "given"  # the user brought tokens or counts
-
-_SLICE = 1 << 20
-_CACHED_PIECES = 500_000
-_CACHED_LENGTH = 40
-_SPACE = regex.compile(r"\s")
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """Stop words and phrases are spelled out, so that no library update can change them."""
+    """Every list is spelled out, so that no library update can change it.
+
+    A field that a saved file lacks takes its default, which must therefore change nothing.
+    """
 
     rules: str = RULES
     lowercase: bool = True
@@ -33,35 +39,90 @@ class Preprocessing:
     tokenizer_name: str = ""
     # A function cannot be saved without pickling, so a loaded corpus has only its name.
     tokenizer: Tokenizer | None = field(default=None, compare=False)
+    locale: str = ""
+    keep_syllables: bool = False  # Korean and Japanese words of one character are not too short
+    placeholders: frozenset[str] = frozenset()  # texts that stand for no text
+    boilerplate: frozenset[str] = frozenset()  # lines to take out
+    base_forms: str = ""  # "lemmas" or "stems"
+    languages: tuple[str, ...] = ()  # of the base forms
+    forms: Mapping[str, str] = field(default_factory=dict, hash=False)  # from word to term
+    # What splits raw text for a model that was given tokens or counts.
+    rules_for_text: str = field(default=first_words.RULES, compare=False)
+
+    def spell(self, word: str, lowercase: bool = True) -> str:
+        if self.rules == RULES:
+            return words.spell(word, lowercase, self.locale)
+        return normalise(word, lowercase)
 
     def is_stop_word(self, word: str) -> bool:
-        return normalise(word) in self.stop_words
+        return self.spell(word) in self.stop_words
 
     def is_short(self, word: str) -> bool:
-        return len(word) < self.min_length
+        if len(word) >= self.min_length:
+            return False
+        return not (self.keep_syllables and is_whole_syllable(word, self.locale))
 
     def is_number(self, word: str) -> bool:
-        return self.rules == RULES and not has_letter(word)
+        return self.rules in BUILT_IN and not has_letter(word)
 
     def discards(self, word: str) -> bool:
         return self.is_stop_word(word) or self.is_short(word) or self.is_number(word)
 
-    def split_texts(
-        self, texts: Iterable[str], *, whole: Container[str] = (), breaks: bool = False
-    ) -> Iterator[list[str]]:
-        """Each text's words, with phrases joined and nothing discarded yet.
+    def cleaner(self) -> Cleaner:
+        return Cleaner(self.rules == RULES, self.boilerplate)
+
+    def tokenise(
+        self, texts: Iterable[str], *, whole: Container[str] = (), memory_map: bool = False
+    ) -> Tokens:
+        """The words of clean texts, with phrases joined and nothing discarded yet.
 
         A run of characters between spaces is left in one piece if it is in `whole`.
         """
+        firsts = array("q", [0])  # each text's first sentence
+
+        def sentences() -> Iterator[str]:
+            for text in texts:
+                parts = split_sentences(text)
+                firsts.append(firsts[-1] + len(parts))
+                yield from parts
+
+        units = sentences() if self.rules == RULES else texts
+        if self.phrases or self.rules == CUSTOM:
+            tokens = number_tokens(self.word_lists(units, whole=whole), memory_map=memory_map)
+        else:
+            tokens = number_words(units, partial(self._split_run, whole, False), memory_map)
+        if self.rules != RULES:
+            return tokens
+        return tokens._replace(offsets=tokens.offsets[np.array(firsts)], sentences=tokens.offsets)
+
+    def word_lists(
+        self, texts: Iterable[str], *, whole: Container[str] = (), breaks: bool = False
+    ) -> Iterator[list[str]]:
+        """Each clean text's words. With `breaks`, punctuation shows as `BREAK`."""
         table = PhraseTable(self.phrases)
-        if self.rules == CUSTOM:
-            for position, text in enumerate(texts):
+        cache = RunCache(partial(self._split_run, whole, True))
+        for position, text in enumerate(texts):
+            if self.rules == CUSTOM:
                 yield table.join(self._call_tokenizer(text, position))
-            return
-        pieces = _Pieces(self.lowercase, whole, keep_breaks=breaks or bool(self.phrases))
-        for text in texts:
-            words = list(chain.from_iterable(map(pieces.__getitem__, _between_spaces(text))))
-            yield list(filter(None, table.join(words))) if self.phrases else words
+                continue
+            runs = chain.from_iterable(map(str.split, slices(text)))
+            found = table.join(list(chain.from_iterable(map(cache.__getitem__, runs))))
+            yield found if breaks else list(filter(None, found))
+
+    def _split_run(self, whole: Container[str], breaks: bool, run: str) -> tuple[str, ...]:
+        if whole and run:
+            for spelling in (run, self.spell(run, self.lowercase)):
+                if spelling in whole:
+                    return (spelling,)
+        core = run if breaks else run.strip(PUNCTUATION)
+        if core.isascii() and core.isalnum() and self.locale != "tr":
+            return (core.lower() if self.lowercase else core,)
+        return tuple([word for word, _, _ in self._find_words(run) if word or breaks])
+
+    def _find_words(self, text: str) -> Iterator[tuple[str, int, int]]:
+        if self.rules == RULES:
+            return words.find_words(text, self.lowercase, self.locale)
+        return first_words.find_words(text, self.lowercase)
 
     def _call_tokenizer(self, text: str, position: int) -> list[str]:
         if self.tokenizer is None:
@@ -70,61 +131,30 @@ class Preprocessing:
                 "saved file cannot hold. Pass lists of tokens from that function, or a Corpus "
                 "made with tokenizer=, in place of raw text."
             )
-        words = self.tokenizer(text)
-        if isinstance(words, str) or not isinstance(words, Iterable):
+        found = self.tokenizer(text)
+        if isinstance(found, str) or not isinstance(found, Iterable):
             raise InputError(
-                f"tokenizer must return a list of strings, but gave {type(words).__name__} "
+                f"tokenizer must return a list of strings, but gave {type(found).__name__} "
                 f"for document {position}."
             )
         # Segmenters such as jieba return the spaces too.
-        return [word for word in words if not isinstance(word, str) or word.strip()]
+        return [word for word in found if not isinstance(word, str) or word.strip()]
 
     def locate(self, text: str, kept: list[str]) -> list[tuple[int, int]]:
         """Where each kept token stands in `text`. One that is not there gets an empty span."""
-        if self.rules != RULES:
+        if self.rules not in BUILT_IN:
             return _search(text, kept)
-        found = list(find_words(text, self.lowercase))
+        clean, places = self.cleaner().trace(text)
+        found = list(self._find_words(clean))
         for start, end, term in PhraseTable(self.phrases).find([word for word, _, _ in found]):
             whole_phrase = (term, found[start][1], found[end - 1][2])
             found[start:end] = [whole_phrase] + [(BREAK, 0, 0)] * (end - start - 1)
+        starts, ends = places.T.tolist()
         spans: list[tuple[int, int]] = []
         for word, start, end in found:
-            if len(spans) < len(kept) and word == kept[len(spans)]:
-                spans.append((start, end))
+            if len(spans) < len(kept) and self.forms.get(word, word) == kept[len(spans)]:
+                spans.append((starts[start], ends[end - 1]))
         return spans if len(spans) == len(kept) else _search(text, kept)
-
-
-class _Pieces(dict[str, tuple[str, ...]]):
-    """The words of each run between spaces. Runs repeat, so few meet the regular expression."""
-
-    def __init__(self, lowercase: bool, whole: Container[str], keep_breaks: bool) -> None:
-        self._lowercase, self._whole, self._keep_breaks = lowercase, whole, keep_breaks
-
-    def __missing__(self, piece: str) -> tuple[str, ...]:
-        plain = normalise(piece, self._lowercase)
-        if piece in self._whole:
-            words: tuple[str, ...] = (piece,)
-        elif (piece.isascii() and piece.isalnum()) or plain in self._whole:
-            words = (plain,)
-        else:
-            found = find_words(piece, self._lowercase)
-            words = tuple(word for word, _, _ in found if word or self._keep_breaks)
-        if len(piece) <= _CACHED_LENGTH:
-            if len(self) >= _CACHED_PIECES:
-                self.clear()
-            self[piece] = words
-        return words
-
-
-def _between_spaces(text: str) -> Iterable[str]:
-    """`text.split()`, in slices where the whole list would be large."""
-    if len(text) <= _SLICE:
-        return text.split()
-    cuts = [0]
-    while space := _SPACE.search(text, cuts[-1] + _SLICE):
-        cuts.append(space.start())
-    slices = zip(cuts, [*cuts[1:], len(text)], strict=True)
-    return chain.from_iterable(text[start:end].split() for start, end in slices)
 
 
 def _search(text: str, kept: list[str], reach: int = 2_000) -> list[tuple[int, int]]:

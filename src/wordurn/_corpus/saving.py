@@ -5,6 +5,8 @@
 | `terms`, `offsets` | int32, int64 | the token arrays |
 | `vocabulary`, `vocabulary_ends` | uint8, int64 | the terms in UTF-8, end to end, and their ends |
 | `texts`, `texts_ends` | uint8, int64 | the same for the texts; absent if they were not kept |
+| `sentences` | int64 | where each sentence starts among the terms; may be absent |
+| `given_vocabulary`, and its ends | uint8, int64 | the terms before filtering; may be absent |
 | `documents` | uint8 | an Arrow IPC file: the ids, then one column for each of the metadata |
 | `settings` | uint8 | JSON: the metadata's column names, the preprocessing and the notes |
 
@@ -26,11 +28,11 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.metadata import storable
-from wordurn._corpus.preprocessing import CUSTOM, GIVEN, Preprocessing
-from wordurn._corpus.words import RULES
+from wordurn._corpus.preprocessing import BUILT_IN, CUSTOM, GIVEN, Preprocessing
 
 FORMAT = 1
 
+_SETS = ("stop_words", "placeholders", "boilerplate")
 _COMPRESSED_FROM = 1_000  # values; below this, compression costs more than it saves
 _CHUNK = 1 << 20
 
@@ -39,7 +41,7 @@ def to_datatree(corpus: Corpus) -> xr.DataTree:
     table = storable(corpus.metadata)
     rules = {f.name: getattr(corpus._preprocessing, f.name) for f in fields(Preprocessing)}
     del rules["tokenizer"]
-    rules["stop_words"] = sorted(rules["stop_words"])
+    rules |= {name: sorted(rules[name]) for name in _SETS}
     settings = {"columns": list(table.columns), "preprocessing": rules, "notes": corpus.notes}
     arrays = {
         "terms": corpus.terms,
@@ -49,6 +51,10 @@ def to_datatree(corpus: Corpus) -> xr.DataTree:
         "documents": _pack_table(table),
         "settings": np.frombuffer(json.dumps(settings).encode(), np.uint8),
     }
+    if corpus._sentences is not None:
+        arrays["sentences"] = corpus._sentences
+    if corpus._given_vocabulary:
+        arrays |= _pack("given_vocabulary", corpus._given_vocabulary)
     variables = {
         name: xr.Variable(f"{name}_index", values, encoding=_encoding(values))
         for name, values in arrays.items()
@@ -71,10 +77,11 @@ def from_datatree(node: xr.DataTree) -> Corpus:
 def _unpack_corpus(arrays: dict[str, Array]) -> Corpus:
     settings = json.loads(arrays["settings"].tobytes())
     saved = settings["preprocessing"]
-    saved["stop_words"] = frozenset(saved["stop_words"])
+    saved |= {name: frozenset(saved.get(name, ())) for name in _SETS}
+    saved["languages"] = tuple(saved.get("languages", ()))
     saved["phrases"] = tuple(map(tuple, saved["phrases"]))
     rules = Preprocessing(**saved, tokenizer=None)
-    if rules.rules not in (RULES, CUSTOM, GIVEN):
+    if rules.rules not in (*BUILT_IN, CUSTOM, GIVEN) or rules.rules_for_text not in BUILT_IN:
         raise InputError(f"The saved corpus uses the tokeniser {rules.rules!r}. Upgrade wordurn.")
     terms = arrays["terms"].astype(np.int32, casting="safe", copy=False)
     offsets = arrays["offsets"].astype(np.int64, casting="safe", copy=False)
@@ -88,7 +95,14 @@ def _unpack_corpus(arrays: dict[str, Array]) -> Corpus:
         raise ValueError("its parts disagree on the number of documents")
     if offsets[0] != 0 or offsets[-1] != len(terms) or (offsets[1:] < offsets[:-1]).any():
         raise ValueError("the documents do not cover the tokens")
-    return Corpus(terms, offsets, vocabulary, table, texts, tuple(settings["notes"]), rules)
+    sentences = arrays.get("sentences")
+    if sentences is not None:
+        sentences = sentences.astype(np.int64, casting="safe", copy=False)
+        if (np.diff(sentences, prepend=0, append=len(terms)) < 0).any():
+            raise ValueError("the sentences do not lie among the tokens")
+    given = _unpack("given_vocabulary", arrays) if "given_vocabulary" in arrays else ()
+    notes = tuple(settings["notes"])
+    return Corpus(terms, offsets, vocabulary, table, texts, notes, rules, (), sentences, given)
 
 
 def _encoding(values: Array) -> dict[str, Any]:

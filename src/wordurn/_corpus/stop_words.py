@@ -1,66 +1,50 @@
-"""Stop words, by language or as the user lists them."""
+"""Stop words, by language or as the user lists them.
+
+The lists in `stop_lists` hold function words only: articles, pronouns, prepositions, conjunctions,
+auxiliaries and particles. A function word that is also a common noun is mostly left off.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from importlib.resources import files
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._corpus.words import has_han, normalise
+from wordurn._corpus.words import has_han, normalise, spell
 
 type StopWords = str | Iterable[str] | None
 
-# Function words only. The English list of stopwordsiso also holds "world", "work", "state",
-# "research" and hundreds of other words that topics are made of.
-_ENGLISH = """
-    a an the this that these those each every either neither some any no all both few many much
-    more most less least other others another such same own several enough one ones
-    i me my mine myself we us our ours ourselves you your yours yourself yourselves he him his
-    himself she her hers herself it its itself they them their theirs themselves
-    who whom whose which what whatever whichever whoever anybody anyone anything everybody
-    everyone everything nobody none nothing somebody someone something
-    about above across after against along among amongst around as at before behind below beneath
-    beside besides between beyond by despite down during except for from in inside into near of
-    off on onto out outside over per since than through throughout till to toward towards under
-    unlike until up upon via with within without
-    and but or nor so yet although though because if unless whereas whether while whilst when
-    whenever where wherever why how however therefore thus hence moreover furthermore nevertheless
-    otherwise meanwhile whereby wherein thereby therein thereof thereto herein hereby herewith
-    am is are was were be been being have has had having do does did doing done
-    can cannot could may might must ought shall should will would
-    ain't aren't can't couldn't didn't doesn't don't hadn't hasn't haven't isn't mustn't needn't
-    shan't shouldn't wasn't weren't won't wouldn't d ll m re s t ve
-    i'd i'll i'm i've he'd he'll he's she'd she'll she's it's we'd we'll we're we've you'd you'll
-    you're you've they'd they'll they're they've that's there's what's who's let's
-    not only also very too just even still again ever never always often sometimes already almost
-    quite rather perhaps indeed else here there now then once instead anyway etc
-"""
 _CODES = {
     "arabic": "ar", "chinese": "zh", "czech": "cs", "danish": "da", "dutch": "nl",
     "english": "en", "finnish": "fi", "french": "fr", "german": "de", "greek": "el",
     "hebrew": "he", "hindi": "hi", "hungarian": "hu", "indonesian": "id", "italian": "it",
     "japanese": "ja", "korean": "ko", "norwegian": "no", "persian": "fa", "polish": "pl",
     "portuguese": "pt", "romanian": "ro", "russian": "ru", "spanish": "es", "swedish": "sv",
-    "turkish": "tr", "ukrainian": "uk", "vietnamese": "vi",
+    "thai": "th", "turkish": "tr", "ukrainian": "uk", "vietnamese": "vi",
 }  # fmt: skip
+_FOLDER = files("wordurn._corpus") / "stop_lists"
 
 # A language is present when this many of its stop words make up this share of the tokens.
 _MIN_DISTINCT = 8
 _MIN_SHARE = 0.1
+# These have a script to themselves, so one of their stop words is evidence enough.
+_OWN_SCRIPT = ("bn", "el", "gu", "he", "hy", "ja", "ko", "th", "zh")
+_ARABIC_SCRIPT = ("ar", "fa", "ku", "ur")
 
 
-def _languages() -> list[str]:
-    import stopwordsiso
-
-    return sorted(stopwordsiso.langs())
+@cache
+def known_languages() -> list[str]:
+    return sorted(file.name[:-4] for file in _FOLDER.iterdir() if file.name.endswith(".txt"))
 
 
 @cache
 def language_list(code: str) -> frozenset[str]:
-    if code == "en":
-        return frozenset(_ENGLISH.split())
-    import stopwordsiso
+    words = (_FOLDER / f"{code}.txt").read_text(encoding="utf-8").split()
+    return frozenset([*map(normalise, words), *map(spell, words)])
 
-    return frozenset(map(normalise, stopwordsiso.stopwords(code)))
+
+def is_function_word(word: str) -> bool:
+    return any(word in language_list(code) for code in known_languages())
 
 
 def own_list(name: str, words: Iterable[str]) -> frozenset[str]:
@@ -70,37 +54,48 @@ def own_list(name: str, words: Iterable[str]) -> frozenset[str]:
     for word in listed:
         if not isinstance(word, str):
             raise InputError(f"{name} must hold strings only, not {word!r}.")
-    return frozenset(normalise(word.strip()) for word in listed)
+    return frozenset(word.strip() for word in listed if word.strip())
 
 
 def language_codes(names: str) -> tuple[str, ...]:
     """The codes of languages written as in "de", "German" or "en,fr"."""
     codes = tuple(_CODES.get(name, name) for name in map(str.strip, names.lower().split(",")))
     for code in codes:
-        if code not in _languages():
+        if code not in known_languages():
             raise InputError(
                 f"There are no stop words for the language {code!r}. Give a list of words, "
-                f"'auto', or any of: {', '.join(_languages())}."
+                f"'auto', or any of: {', '.join(known_languages())}."
             )
     return codes
 
 
-def detect_languages(words: Sequence[str], frequencies: Array) -> tuple[str, ...]:
-    """The languages whose stop words are common among the normalised `words`, else English."""
+def detect_languages(words: Sequence[str], frequencies: Array, locale: str) -> tuple[str, ...]:
+    """The languages whose stop words are common among the lowered `words`, else English."""
     remaining: dict[str, int] = {}
     for word, frequency in zip(words, frequencies.tolist(), strict=True):
         remaining[word] = remaining.get(word, 0) + frequency
-    enough = _MIN_SHARE * sum(remaining.values())
+    enough = max(_MIN_SHARE * sum(remaining.values()), 2)
 
     def coverage(code: str) -> int:
         # Single letters are on many lists, and say nothing about the language.
         counts = [remaining[w] for w in language_list(code) if w in remaining and len(w) > 1]
         return sum(counts) if len(counts) >= _MIN_DISTINCT else 0
 
+    # Chinese stop words are Japanese nouns.
+    candidates = [code for code in known_languages() if (code, locale) != ("zh", "ja")]
     found: list[str] = []
-    candidates = [code for code in _languages() if code != "zh"]
-    while coverage(best := max(candidates, key=coverage)) >= max(enough, 1):
+    while coverage(best := max(candidates, key=coverage)) >= (enough if found else enough / 2):
         found.append(best)
         for word in language_list(best):
             remaining.pop(word, None)
-    return (*(found or ["en"]), *(["zh"] if any(map(has_han, words)) else []))
+    if not found:  # English stop words are Turkish nouns.
+        found = {"tr": ["tr"], "ja": ["ja", "en"]}.get(locale, ["en"])
+    scripts = [*_OWN_SCRIPT, *([] if set(found) & set(_ARABIC_SCRIPT) else ["ar"])]
+    by_script = []
+    for code in scripts:
+        hits = remaining.keys() & language_list(code)
+        if code == "ja":
+            hits = {word for word in hits if not has_han(word)}
+        if hits and code in candidates and code not in found:
+            by_script.append(code)
+    return (*found, *by_script)

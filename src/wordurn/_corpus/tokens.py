@@ -20,6 +20,7 @@ class Tokens(NamedTuple):
     terms: Array
     offsets: Array
     vocabulary: tuple[str, ...]
+    sentences: Array | None = None  # where each starts among the terms, in order
 
 
 class TokenStore:
@@ -53,7 +54,7 @@ def token_store(memory_map: bool) -> Iterator[TokenStore]:
         yield TokenStore(stack.enter_context(tempfile.TemporaryFile()) if memory_map else None)
 
 
-class _Numbers(dict[str, int]):
+class TermNumbers(dict[str, int]):
     def __missing__(self, term: str) -> int:
         if not isinstance(term, str):
             raise TypeError(f"{term!r} is not a string")
@@ -62,7 +63,7 @@ class _Numbers(dict[str, int]):
 
 def number_tokens(documents: Iterable[Iterable[str]], *, memory_map: bool = False) -> Tokens:
     """Number the terms in order of first appearance, one document at a time."""
-    numbers = _Numbers()
+    numbers = TermNumbers()
     offsets, pending = array("q", [0]), array("i")
     with token_store(memory_map) as store:
         for position, document in enumerate(documents):
@@ -89,11 +90,12 @@ def number_tokens(documents: Iterable[Iterable[str]], *, memory_map: bool = Fals
         return Tokens(store.finish(), np.frombuffer(offsets, np.int64), tuple(numbers))
 
 
-def document_blocks(offsets: Array) -> Iterator[tuple[int, int]]:
-    """Ranges of whole documents, each with about `BLOCK` tokens or one long document."""
+def document_blocks(offsets: Array, size: int | None = None) -> Iterator[tuple[int, int]]:
+    """Ranges of whole documents, each with about `size` tokens or one long document."""
+    size = size or BLOCK
     first, n_documents = 0, len(offsets) - 1
     while first < n_documents:
-        last = max(int(np.searchsorted(offsets, offsets[first] + BLOCK, "right")) - 1, first + 1)
+        last = max(int(np.searchsorted(offsets, offsets[first] + size, "right")) - 1, first + 1)
         yield first, last
         first = last
 
@@ -122,29 +124,48 @@ def document_frequencies(tokens: Tokens) -> Array:
     return totals
 
 
-def renumber(tokens: Tokens, numbers: Array, *, in_place: bool) -> tuple[Array, Array]:
-    """Terms and offsets once term `t` becomes `numbers[t]`, or is dropped if that is negative."""
-    terms, offsets = tokens.terms, tokens.offsets
+def renumber(
+    tokens: Tokens, numbers: Array, vocabulary: tuple[str, ...], *, in_place: bool
+) -> Tokens:
+    """The tokens once term `t` becomes `numbers[t]`, or is dropped if that is negative."""
+    terms = tokens.terms
     new_terms = terms if in_place else np.empty_like(terms)
-    new_offsets = np.zeros_like(offsets)
+    marks = [tokens.offsets, *([] if tokens.sentences is None else [tokens.sentences])]
+    new_marks = [np.zeros_like(places) for places in marks]
     size = 0
     for start in range(0, len(terms), BLOCK):
         block = numbers[terms[start : start + BLOCK]]
         kept = np.flatnonzero(block >= 0)
-        ends = slice(*np.searchsorted(offsets, [start, start + len(block)], "right"))
-        new_offsets[ends] = size + np.searchsorted(kept, offsets[ends] - start)
+        for old, new in zip(marks, new_marks, strict=True):
+            ends = slice(*np.searchsorted(old, [start, start + len(block)], "right"))
+            new[ends] = size + np.searchsorted(kept, old[ends] - start)
         new_terms[size : size + len(kept)] = block[kept]
         size += len(kept)
-    return new_terms[:size], new_offsets
+    sentences = None if tokens.sentences is None else new_marks[1]
+    return Tokens(new_terms[:size], new_marks[0], vocabulary, sentences)
 
 
-def select_documents(terms: Array, offsets: Array, positions: Array) -> tuple[Array, Array]:
+def subset(tokens: Tokens, positions: Array, memory_map: bool = False) -> Tokens:
+    """The documents at some positions, with their sentences."""
+    terms, offsets = select_documents(tokens.terms, tokens.offsets, positions, memory_map)
+    if tokens.sentences is None:
+        return Tokens(terms, offsets, tokens.vocabulary)
+    starts = tokens.offsets[positions]
+    firsts = np.searchsorted(tokens.sentences, starts)
+    counts = np.searchsorted(tokens.sentences, tokens.offsets[positions + 1]) - firsts
+    chosen = np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
+    sentences = tokens.sentences[chosen] + np.repeat(offsets[:-1] - starts, counts)
+    return Tokens(terms, offsets, tokens.vocabulary, sentences)
+
+
+def select_documents(
+    terms: Array, offsets: Array, positions: Array, memory_map: bool = False
+) -> tuple[Array, Array]:
     starts = offsets[positions]
     lengths = offsets[positions + 1] - starts
     new_offsets = np.append(0, np.cumsum(lengths))
-    new_terms = np.empty(new_offsets[-1], np.int32)
-    for first, last in document_blocks(new_offsets):
-        low, high = new_offsets[first], new_offsets[last]
-        shifts = np.repeat(starts[first:last] - new_offsets[first:last], lengths[first:last])
-        new_terms[low:high] = terms[np.arange(low, high) + shifts]
-    return new_terms, new_offsets
+    with token_store(memory_map) as store:
+        for first, last in document_blocks(new_offsets):
+            shifts = np.repeat(starts[first:last] - new_offsets[first:last], lengths[first:last])
+            store.append(terms[np.arange(new_offsets[first], new_offsets[last]) + shifts])
+        return store.finish(), new_offsets

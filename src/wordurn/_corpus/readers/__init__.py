@@ -12,12 +12,14 @@ from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.filtering import Filters
 from wordurn._corpus.matching import Matched, match, match_texts
 from wordurn._corpus.metadata import document_table
+from wordurn._corpus.pipeline import Phrases, Pipeline, Prepared, text_rules
 from wordurn._corpus.preprocessing import Tokenizer
 from wordurn._corpus.readers.dispatch import open_source
-from wordurn._corpus.readers.request import Counts, option
+from wordurn._corpus.readers.joining import MetadataSources
+from wordurn._corpus.readers.request import Counts
 from wordurn._corpus.stop_words import StopWords
-from wordurn._corpus.texts import Phrases, TextStream, text_rules, tokenise
 from wordurn._corpus.tokens import number_tokens
+from wordurn._corpus.wording import option
 
 
 def read_corpus(
@@ -31,6 +33,8 @@ def read_corpus(
     separator: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    metadata: PathLike | pd.DataFrame | None = None,
+    name_pattern: str | None = None,
     stop_words: StopWords = "auto",
     extra_stop_words: Iterable[str] = (),
     min_df: float | None = None,
@@ -40,10 +44,14 @@ def read_corpus(
     lowercase: bool = True,
     phrases: Phrases = None,
     tokenizer: Tokenizer | None = None,
+    base_forms: str | None = None,
+    drop_duplicates: bool = False,
+    drop_boilerplate: bool = False,
+    split: str | int | None = None,
     keep_texts: bool | None = None,
     memory_map: bool = False,
 ) -> Corpus:
-    """Read documents from a file, a folder of text files or a DataFrame.
+    """Read documents from a file, a folder of documents or a DataFrame.
 
     Raw text is treated as by `Corpus.from_texts`. Counts and lists of tokens are filtered only as
     far as you ask. A guess that could be wrong gives a `WordurnWarning`.
@@ -53,8 +61,9 @@ def read_corpus(
     source : path or pandas.DataFrame
         A file, which may be compressed with gzip, bzip2 or xz; a folder; or a DataFrame.
     format : str, optional
-        "lines", "csv", "tsv", "excel", "json", "jsonl", "parquet", "mallet", "ldac", "uci",
-        "mm" (Matrix Market) or "svmlight". By default the name and content decide.
+        "lines", "csv", "tsv", "excel", "json", "jsonl", "parquet", "stata", "spss", "ris",
+        "bibtex", "pubmed", "wos" (Web of Science), "mallet", "ldac", "uci", "mm" (Matrix Market)
+        or "svmlight". By default the name and content decide.
     text_column : str or sequence of str, optional
         The column of texts, or several to join. The others become metadata.
     id_column : str, optional
@@ -69,6 +78,12 @@ def read_corpus(
         The name of a workbook's sheet.
     header_row : int, optional
         The row that names the columns, counted from 1, or 0 if there is none.
+    metadata : path or pandas.DataFrame, optional
+        A second table, joined by id. For a folder, it may list paths or names, with or without
+        their suffix. Its column of ids is `id_column`, or else the one that holds the ids.
+    name_pattern : str, optional
+        Takes metadata from file names or other ids: "{year}_{party}", or a regular expression
+        with named groups.
     stop_words : str, iterable of str or None, default "auto"
         "auto" detects the languages of raw text. Or give languages such as "en,fr", or the words.
     extra_stop_words : iterable of str, optional
@@ -86,6 +101,15 @@ def read_corpus(
         Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
     tokenizer : callable, optional
         Your own function from a text to its tokens. A saved fit cannot hold it.
+    base_forms : {"lemmas", "stems"}, optional
+        Merge the forms of a word. A stem is shown by its commonest spelling.
+    drop_duplicates : bool, default False
+        Drop each document that repeats an earlier one, exactly or nearly.
+    drop_boilerplate : bool, default False
+        Take out the lines that many documents repeat, such as a footer.
+    split : "paragraphs" or int, optional
+        Make each paragraph a document, or each chunk of up to so many words. A part keeps its
+        document's metadata, and has that document's id in the column "parent".
     keep_texts : bool, optional
         Keep the texts for reports. By default, up to 100 million characters.
     memory_map : bool, default False
@@ -107,11 +131,14 @@ def read_corpus(
     >>> corpus.metadata["year"].tolist()
     [1990, 1991]
     """
-    filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms)
+    filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms, base_forms)
     rules = text_rules(tokenizer, lowercase, min_length)
+    steps = phrases, drop_duplicates, drop_boilerplate, split
+    pipeline = Pipeline(rules, filters, *steps, keep_texts, memory_map)
+    more = MetadataSources(metadata, name_pattern)
     request, content = open_source(
         source,
-        format,
+        format=format,
         text_column=text_column,
         id_column=id_column,
         vocabulary=vocabulary,
@@ -120,45 +147,44 @@ def read_corpus(
         sheet=sheet,
         header_row=header_row,
         memory_map=memory_map,
+        joins=metadata is not None,
+        metadata_path=more.path,
     )
-    texts = None
+
+    def table_for(n_documents: int) -> pd.DataFrame:
+        if not n_documents:
+            raise request.error("the corpus is empty: there are no documents.")
+        own = content.table if isinstance(content, Counts) else content.table()
+        return more.add_to(request, document_table(n_documents, None, own))
+
     if isinstance(content, Counts) or content.tokenised:
-        if phrases is not None or tokenizer is not None:
-            name = option("phrases") if tokenizer is None else "tokenizer"
-            raise request.error(f"{name} needs raw text, but this holds counts or tokens.")
+        names = "tokenizer", "phrases", "drop_duplicates", "drop_boilerplate", "split"
+        for name, value in zip(names, (tokenizer, *steps), strict=True):
+            if value is not None and value is not False:
+                shown = name if name == "tokenizer" else option(name)
+                raise request.error(f"{shown} needs raw text, but this holds counts or tokens.")
         if isinstance(content, Counts):
             tokens = content.tokens
         else:
             tokens = number_tokens(content.items, memory_map=memory_map)
+        table = table_for(len(tokens.offsets) - 1)
         filters = replace(filters, languages=filters.languages or ())
-        filtered = filters.apply(tokens, replace(AS_GIVEN, min_length=min_length or 0))
+        prepared = Prepared(
+            filters.apply(tokens, replace(AS_GIVEN, min_length=min_length or 0)), table
+        )
     else:
-        stream = TextStream(content.items, keep_texts)
-        filtered = tokenise(stream, rules, phrases, filters, memory_map)
-        texts = stream.kept
-    table = content.table if isinstance(content, Counts) else content.table()
-    if len(filtered.tokens.offsets) == 1:
-        raise request.error("the corpus is empty: there are no documents.")
-    filtered = filtered._replace(notes=(*request.notes, *filtered.notes))
-    return Corpus._assemble(filtered, None, table, texts=texts)
+        prepared = pipeline.run(content.items, table_for)
+    given = content.tokens.vocabulary if isinstance(content, Counts) else ()
+    corpus = Corpus._assemble(prepared, given)
+    return replace(corpus, notes=(*request.notes, *corpus.notes))
 
 
-def read_matched(
-    path: PathLike, training: Corpus, *, format: str | None, **options: Any
-) -> Matched:
+def read_matched(path: PathLike, training: Corpus, **options: Any) -> Matched:
     """Read new documents, and treat them as those of `training` were."""
-    _, content = open_source(path, format, **options)
+    _, content = open_source(path, **options)
     if isinstance(content, Counts):
-        (corpus, unseen), table = (
-            match(training, Corpus._from_arrays(*content.tokens)),
-            content.table,
-        )
+        corpus, unseen = match(training, Corpus._from_arrays(*content.tokens[:3]))
     else:
-        items = content.items
-        corpus, unseen = (
-            match(training, items) if content.tokenised else match_texts(training, items)
-        )
-        table = content.table()
-    return Matched(
-        replace(corpus, metadata=document_table(corpus.n_documents, None, table)), unseen
-    )
+        corpus, unseen = (match if content.tokenised else match_texts)(training, content.items)
+    own = content.table if isinstance(content, Counts) else content.table()
+    return Matched(replace(corpus, metadata=document_table(corpus.n_documents, None, own)), unseen)

@@ -11,15 +11,18 @@ import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._corpus import limits
-from wordurn._corpus.counts import append_counts, numbered_terms, require_counts
+from wordurn._corpus.counts import append_counts, count_tokens, numbered_terms, require_counts
 from wordurn._corpus.readers import files
-from wordurn._corpus.readers.request import Counts, Request, option, quoted
+from wordurn._corpus.readers.cells import typed_table
+from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.readers.vocabularies import read_vocabulary
 from wordurn._corpus.tokens import Tokens, token_store
+from wordurn._corpus.wording import option, quoted
 
 type Lines = list[tuple[int, str]]
 
 _BATCH_CHARACTERS = 1 << 20
+_NAMED_PAIR = re.compile(r"\s(?!qid:)[^\s:]*[^\W\d][^\s:]*:[0-9]")
 _LDAC_LINE = re.compile(r"\s*([0-9]{1,18})(?:\s++-?[0-9]{1,18}:[^\s:_]++)*+\s*")
 
 
@@ -66,6 +69,10 @@ def read_ldac(request: Request) -> Counts:
 
 def read_svmlight(request: Request) -> Counts:
     """SVMlight numbers terms from 1, but scikit-learn writes them from 0."""
+    head = files.first_lines(request.path, request.encoding)
+    if any(_NAMED_PAIR.search(line.partition("#")[0]) for line in head[:200]):
+        return _read_named(request)
+    declared = re.search(r"^# Column indices are (zero|one)-based", "".join(head[:9]), re.M)
     vocabulary = read_vocabulary(request)
     terms, offsets, labels, highest = _read_bags(
         request, _parse_svmlight, "SVMlight", vocabulary, spare=1
@@ -73,8 +80,8 @@ def read_svmlight(request: Request) -> Counts:
     if vocabulary is None:
         # Terms keep the file's own numbers, so that two files always agree.
         vocabulary = numbered_terms(highest + 1)
-    elif len(terms) and terms.min() > 0:
-        if highest < len(vocabulary):
+    elif len(terms) and terms.min() > 0 and not (declared and declared[1] == "zero"):
+        if highest < len(vocabulary) and not declared:
             request.doubt(
                 "neither term 0 nor the last term occurs, so the numbering is unclear. Took the "
                 "first line of the vocabulary as term 1, as SVMlight does."
@@ -85,6 +92,29 @@ def read_svmlight(request: Request) -> Counts:
     whole = np.all(np.abs(labels) < 2**53) and np.all(labels == np.floor(labels))
     table = pd.DataFrame({"label": labels.astype(np.int64) if whole else labels})
     return Counts(Tokens(terms, offsets, vocabulary), table)
+
+
+def _read_named(request: Request) -> Counts:
+    """MALLET's kind of SVMlight, whose labels and terms are words."""
+    labels: list[str] = []
+
+    def parse(lines: list[str]) -> list[list[tuple[str, float]]]:
+        rows = [
+            [pair.rpartition(":") for pair in line.partition(" #")[0].split()[1:]] for line in lines
+        ]
+        if not all(term for row in rows for term, _, _ in row):
+            raise ValueError("expected pairs such as ship:3")
+        return [[(term, float(count)) for term, _, count in row] for row in rows]
+
+    def rows() -> Iterator[list[tuple[str, float]]]:
+        for batch in batches(enumerate(files.read_lines(request.path, request.encoding), 1), "#"):
+            labels.extend(line.split(None, 1)[0] for _, line in batch)
+            yield from parse_batch(request, batch, parse, "SVMlight")
+
+    if request.vocabulary is not None:
+        raise request.error(f"the file names its terms, so {option('vocabulary')} does not apply.")
+    tokens = count_tokens(rows(), None, request.memory_map)
+    return Counts(tokens, typed_table(request, {"label": labels}, None))
 
 
 def _parse_ldac(lines: list[str]) -> _Bags:

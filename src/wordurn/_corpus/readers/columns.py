@@ -1,14 +1,18 @@
 """Which columns of a table hold the text and the ids."""
 
+import ast
 import re
 import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordurn._corpus.readers.request import Request, listed, option
+from wordurn._corpus.cleaning import PLACEHOLDERS
+from wordurn._corpus.readers.request import Request
 from wordurn._corpus.texts import is_missing
+from wordurn._corpus.wording import listed, option
 
 SAMPLE_ROWS = 500
 
@@ -26,7 +30,9 @@ _USUAL_NAMES = {
     "source", "speaker", "time", "timestamp", "title", "url", "user", "year",
 }  # fmt: skip
 _PROSE_WORDS = 3  # the mean length from which a column could be the documents
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]\S*")
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_WRITTEN_LIST = re.compile(rf"\[(?:{_STRING}[,\s]*+)*+\]|c\((?:{_STRING}[,\s]*+)++\)")
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0eff]{1,5}|[^\W\d]\S*")
 
 
 class Choice(NamedTuple):
@@ -72,6 +78,19 @@ def is_token_list(value: object) -> bool:
     return isinstance(value, list | tuple | np.ndarray) and all(isinstance(v, str) for v in value)
 
 
+def as_tokens(value: Any) -> list[str] | None:
+    """A list of tokens, also from the text that pandas, NumPy or R write for one in a cell."""
+    if not isinstance(value, str):
+        return list(value) if is_token_list(value) else None
+    if not _WRITTEN_LIST.fullmatch(value.strip()):
+        return [] if value.strip() in ("", *PLACEHOLDERS) else None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return [ast.literal_eval(token) for token in re.findall(_STRING, value)]
+    except (SyntaxError, ValueError):
+        return None
+
+
 def find_column(request: Request, wanted: str, names: Iterable[str]) -> str:
     names = list(names)
     if wanted in names:
@@ -91,6 +110,8 @@ def id_column(request: Request, names: Sequence[str]) -> str | None:
 def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Choice:
     """Decide from the first rows of each column."""
     texts = [find_column(request, name, sample) for name in wanted_names(request)]
+    if request.text_column == ():  # a table of metadata
+        return Choice([], None, False)
     if not texts:
         texts = [_guess_text_column(request, sample)]
     values = [value for name in texts for value in sample[name] if not is_missing(value)]
@@ -99,8 +120,18 @@ def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Cho
         if filled and not any(isinstance(v, str | bytes) or is_token_list(v) for v in filled):
             raise request.error(f"the column {name!r} holds {type(filled[0]).__name__}, not text.")
     others = [name for name in sample if name not in texts or request.id_column is not None]
-    tokenised = bool(values) and all(map(is_token_list, values))
+    tokenised = _holds_tokens(values)
+    if tokenised and any(isinstance(value, str) for value in values):
+        request.notes.append("The cells hold lists of tokens, which are taken as they are.")
     return Choice(texts, id_column(request, others), tokenised)
+
+
+def _holds_tokens(cells: list[Any]) -> bool:
+    """In a cell of text, a list of whole sentences is no list of tokens."""
+    lists = [as_tokens(cell) for cell in cells]
+    tokens = [token for found in lists for token in found or []]
+    is_written = bool(tokens) and all(token.count(" ") <= 3 for token in tokens)
+    return None not in lists and (is_written or any(map(is_token_list, cells)))
 
 
 def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) -> str:

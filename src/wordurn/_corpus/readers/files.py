@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from typing import Any
 
 from wordurn._core.errors import InputError, warn
 from wordurn._corpus import limits
-from wordurn._corpus.readers.request import option
+from wordurn._corpus.wording import option
 
 UTF8 = "utf-8-sig"  # with or without a byte-order mark
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
@@ -74,6 +75,14 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         else:
             with opener(file) as stream:
                 yield io.BufferedReader(_Decompressed(stream, path), _BLOCK)
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        limits.require_expansion(unpacked, path.stat().st_size, str(path))
+        yield archive
 
 
 def find_encoding(path: Path) -> str:

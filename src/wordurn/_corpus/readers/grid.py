@@ -13,7 +13,8 @@ from wordurn._corpus.readers import cells
 from wordurn._corpus.readers.cells import is_blank
 from wordurn._corpus.readers.columns import SAMPLE_ROWS, name_key, names_text, word_count
 from wordurn._corpus.readers.header import DatumTest, filled, find_header
-from wordurn._corpus.readers.request import Record, Request, Row, option, quoted
+from wordurn._corpus.readers.request import Record, Request, Row
+from wordurn._corpus.wording import option, quoted
 
 TOTALS = {"total", "totals", "grandtotal", "sum"}
 
@@ -43,7 +44,7 @@ def read_grid(
         raise request.error("the table has a header but no rows.")
     names = _names(request, header, {column for row in data for column in filled(row)})
     body = (r for r in chain(head, remaining) if r.number >= sample[top].number + has_header)
-    kept = _without_totals(request, body, data)
+    kept = _without_totals(request, body, header, data)
     return Grid(header, sample[top].number, _records(request, kept, header, names, pad))
 
 
@@ -91,10 +92,14 @@ def _records(
         yield number, record
 
 
-def _without_totals(request: Request, rows: Iterable[Row], sample: list[Row]) -> Iterator[Row]:
-    """A row of totals says so, holds no text, and has the sum of a column above it."""
+def _without_totals(
+    request: Request, rows: Iterable[Row], header: Row | None, sample: list[Row]
+) -> Iterator[Row]:
+    """A row of totals says so, holds no other text, and has the sum of a column above it."""
     sums = {c: 0.0 for row in sample[:3] for c in filled(row) if cells.is_value(row.cells[c])}
     prose = {c for row in sample[:20] for c in filled(row) if word_count(row.cells[c]) > 3}
+    if header is not None:
+        prose |= {c for c, name in enumerate(header.cells) if names_text(request, [name])}
     for row in rows:
         numbers = {}
         for column in sums:
@@ -103,7 +108,8 @@ def _without_totals(request: Request, rows: Iterable[Row], sample: list[Row]) ->
         label = next((cell for cell in row.cells if not is_blank(cell)), "")
         if numbers and len(str(label)) < 20 and name_key(label) in TOTALS:
             is_sum = any(n and math.isclose(n, sums[c]) for c, n in numbers.items())
-            if is_sum and prose.isdisjoint(filled(row)):
+            first, *rest = filled(row)
+            if is_sum and first not in prose and all(cells.is_datum(row.cells[c]) for c in rest):
                 request.notes.append(f"Skipped the totals in row {row.number:,}.")
                 continue
         for column, number in numbers.items():

@@ -6,7 +6,8 @@ from statistics import median
 
 from wordurn._corpus.readers.cells import is_blank
 from wordurn._corpus.readers.columns import is_text_name, is_usual_name, names_text, word_count
-from wordurn._corpus.readers.request import Request, Row, option
+from wordurn._corpus.readers.request import Request, Row
+from wordurn._corpus.wording import option
 
 type DatumTest = Callable[[object], bool]
 
@@ -29,10 +30,10 @@ def find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tuple
         return numbers.index(request.header_row), True
     top = _top(request, rows, is_datum)
     row = rows[top]
-    if request.text_column is not None and names_text(request, row.cells):
+    if request.text_column and names_text(request, row.cells):
         return top, True
     verdict = _is_header(row, rows[top + 1 :], is_datum)
-    if verdict is None:
+    if verdict is None and request.text_column != ():  # Metadata is useless without a header.
         choice = f"Set {option('header_row')} to {row.number}, or to 0 if there is no header."
         if any(len(str(cell).split()) > 1 or word_count(cell) > 3 for cell in row.cells):
             raise request.error(f"this could be the header or data. {choice}", row.number, "row")
@@ -54,7 +55,7 @@ def _top(request: Request, rows: list[Row], is_datum: DatumTest) -> int:
     usual = max(Counter(sizes).items(), key=lambda item: item[::-1])[0]
     starts, widest = [], 0
     for top, row in enumerate(rows[:_TITLE_ROWS]):
-        if request.text_column is not None and names_text(request, row.cells):
+        if request.text_column and names_text(request, row.cells):
             return top
         if top and row.number > rows[top - 1].number + 1:
             widest = 0

@@ -1,23 +1,21 @@
-"""JSON, JSON Lines and Parquet."""
+"""JSON and JSON Lines."""
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus import limits
 from wordurn._corpus.readers import files
-from wordurn._corpus.readers.cells import with_ids
-from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns, is_token_list, names_text
-from wordurn._corpus.readers.request import DocumentStream, Record, Request, listed, quoted
-from wordurn._corpus.readers.tables import frame_sample, join_cells, read_records
+from wordurn._corpus.readers.columns import is_token_list, names_text
+from wordurn._corpus.readers.request import DocumentStream, Record, Request
+from wordurn._corpus.readers.tables import read_records
+from wordurn._corpus.wording import listed, quoted
 from wordurn._corpus.words import encodable
 
 _NESTING = 3  # levels of objects that become columns such as "meta.source"
-_PARQUET_BATCH = 64
+_PAGE_KEYS = {"data", "meta", "includes", "errors", "__twarc"}
 
 
 def read_json(request: Request) -> DocumentStream:
@@ -57,7 +55,16 @@ def _parse(request: Request, text: str, first_line: int) -> Any:
 def _line_values(request: Request) -> Iterator[Any]:
     for number, line in enumerate(files.read_lines(request.path, request.encoding), 1):
         if line.strip():
-            yield _parse(request, line, number)
+            value = _parse(request, line, number)
+            # twarc writes a page of results on each line.
+            is_page = isinstance(value, dict) and value.keys() <= _PAGE_KEYS
+            is_page = is_page and ("data" in value or "result_count" in str(value.get("meta")))
+            data = value.get("data", []) if is_page else None
+            yield from (
+                data
+                if isinstance(data, list) and all(isinstance(d, dict) for d in data)
+                else [value]
+            )
 
 
 def _unwrap(request: Request, value: Any) -> list[Any]:
@@ -111,43 +118,3 @@ def _flatten(value: dict[Any, Any], prefix: str, depth: int) -> Iterator[tuple[s
             yield from _flatten(item, f"{prefix}{key}.", depth - 1)
         else:
             yield encodable(f"{prefix}{key}"), item
-
-
-@contextmanager
-def _arrow_faults(request: Request) -> Iterator[None]:
-    import pyarrow as pa
-
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise request.error(f"this is not a readable Parquet file: {error}") from None
-
-
-def read_parquet(request: Request) -> DocumentStream:
-    """The text columns are streamed, and the others read whole."""
-    import pyarrow.parquet as pq
-
-    where = str(request.path)
-    with _arrow_faults(request), pq.ParquetFile(request.path) as file:
-        facts = file.metadata
-        limits.require_within(facts.num_rows, limits.DOCUMENTS, "documents", where)
-        unpacked = sum(facts.row_group(i).total_byte_size for i in range(facts.num_row_groups))
-        cells = 8 * facts.num_rows * facts.num_columns
-        limits.require_expansion(max(unpacked, cells), request.path.stat().st_size, where)
-        first = next(file.iter_batches(SAMPLE_ROWS), None)
-        if first is None:
-            raise request.error("the table has no rows.")
-        choice = choose_columns(request, frame_sample(first.to_pandas()))
-        skipped = set(choice.texts) - {choice.ids}
-        others = [name for name in file.schema_arrow.names if name not in skipped]
-        frame = file.read(others, use_pandas_metadata=True).to_pandas().rename(columns=str)
-    table = with_ids(request, frame, choice.ids) if others or len(frame) else None
-
-    def rows() -> Iterator[tuple[Any, ...]]:
-        with _arrow_faults(request), pq.ParquetFile(request.path) as file:
-            for batch in file.iter_batches(_PARQUET_BATCH, columns=choice.texts):
-                yield from zip(*(batch[name].to_pylist() for name in choice.texts), strict=True)
-
-    return DocumentStream(join_cells(request, rows(), choice), lambda: table, choice.tokenised)

@@ -1,13 +1,14 @@
 """What the readers are asked, and what they answer."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from wordurn._core.errors import InputError, warn
+from wordurn._core.errors import InputError, WordurnWarning, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.tokens import Tokens
@@ -26,6 +27,11 @@ class Request:
     sheet: str | None = None
     header_row: int | None = None
     memory_map: bool = False
+    format: str | None = None
+    joins: bool = False  # whether a table of metadata is to be joined
+    metadata_path: Path | None = None  # no document, even if it lies among them
+    has_ids: bool = False  # whether the source named its documents
+    quiet_types: bool = False  # for fields that are known to mix kinds, such as pages
     notes: list[str] = field(default_factory=list)
 
     def error(self, problem: str, line: int | None = None, unit: str = "line") -> InputError:
@@ -35,6 +41,20 @@ class Request:
     def doubt(self, message: str) -> None:
         """Tell the user of a guess that could be wrong."""
         warn(f"{self.path}: {message}")
+
+    @contextmanager
+    def faults(self, kind: str) -> Iterator[None]:
+        """Given a damaged file, a library can raise almost anything. One in Rust can panic."""
+        try:
+            yield
+        except (InputError, WordurnWarning, MemoryError):
+            raise
+        except BaseException as error:
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
+            raise self.error(
+                f"this is not {kind} ({error!s:.200}). It may be damaged or locked."
+            ) from None
 
 
 class Row(NamedTuple):
@@ -53,19 +73,3 @@ class DocumentStream(NamedTuple):
 class Counts(NamedTuple):
     tokens: Tokens
     table: pd.DataFrame | None = None
-
-
-def option(name: str) -> str:
-    """An option as both Python and the command spell it."""
-    return f"{name} (--{name.replace('_', '-')})"
-
-
-def quoted(value: object) -> str:
-    text = str(value).strip()
-    return repr(text if len(text) <= 40 else text[:40] + "...")
-
-
-def listed(values: Iterable[object]) -> str:
-    items = list(values)
-    more = f" and {len(items) - 12:,} more" if len(items) > 12 else ""
-    return ", ".join(map(quoted, items[:12])) + more

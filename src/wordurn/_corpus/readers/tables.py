@@ -1,44 +1,48 @@
-"""Rows, records and frames to a stream of documents with their metadata."""
+"""Rows and records to a stream of documents with their metadata."""
 
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from wordurn._corpus import limits
-from wordurn._corpus.readers.cells import typed_table, with_ids
+from wordurn._corpus.cleaning import PLACEHOLDERS
+from wordurn._corpus.readers.cells import cell_name, typed_table
 from wordurn._corpus.readers.columns import (
     SAMPLE_ROWS,
     Choice,
+    as_tokens,
     choose_columns,
     wanted_names,
     word_count,
 )
-from wordurn._corpus.readers.count_table import holds_counts, read_count_table
+from wordurn._corpus.readers.count_table import read_counts
 from wordurn._corpus.readers.grid import read_grid
-from wordurn._corpus.readers.request import (
-    Counts,
-    DocumentStream,
-    Record,
-    Request,
-    Row,
-    option,
-    quoted,
-)
+from wordurn._corpus.readers.request import Counts, DocumentStream, Record, Request, Row
 from wordurn._corpus.texts import is_missing
+from wordurn._corpus.wording import listed, option, quoted
+
+_FORMULA_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+_IMPORT_ID = re.compile(r'\{"ImportId":.*\}')
 
 
-def read_rows(request: Request, rows: Iterable[Row]) -> DocumentStream | Counts:
+def read_rows(request: Request, rows: Iterator[Row]) -> DocumentStream | Counts:
     """Rows of cells, from a delimited file or a sheet."""
+    is_survey = False
+    if request.header_row != 0:
+        rows, is_survey = _without_survey_headers(request, rows)
+    rows = _without_errors(request, rows)
     header, first, numbered = read_grid(request, rows, pad=request.separator is None)
     records = (record for _, record in numbered)
     start = list(islice(records, SAMPLE_ROWS))
     if not start:
         raise request.error("the table has a header but no rows.")
-    if header and request.text_column is None and holds_counts(request, start):
-        return read_count_table(request, start, records)
+    if header and not is_survey and (counts := read_counts(request, start, chain(start, records))):
+        return counts
+    if not header and request.text_column == ():
+        raise request.error("a table of metadata needs a header.")
     if not header and _is_mallet(request, start):
         request.notes.append("There is no header, so the columns are id, label and text.")
         names = dict(zip(start[0], ("id", "label", "text"), strict=True))
@@ -50,6 +54,38 @@ def read_rows(request: Request, rows: Iterable[Row]) -> DocumentStream | Counts:
             f"If it is the header, set {option('header_row')} to {first}."
         )
     return read_records(request, chain(start, records))
+
+
+def _without_survey_headers(request: Request, rows: Iterator[Row]) -> tuple[Iterator[Row], bool]:
+    """Under its header, Qualtrics writes the questions and then, except for Excel, their ids."""
+    head = [row for row in islice(rows, 30) if row.cells]
+    for top, (names, questions) in enumerate(pairwise(head)):
+        third = head[top + 2].cells if top + 2 < len(head) else []
+        has_ids = any(_IMPORT_ID.fullmatch(str(cell)) for cell in third)
+        if has_ids or ("ResponseId", "Response ID") in zip(
+            names.cells, questions.cells, strict=False
+        ):
+            request.notes.append("This is from Qualtrics, so its further header rows are skipped.")
+            header = questions if request.header_row == questions.number else names
+            request.header_row = header.number
+            return chain([header], head[top + 2 + has_ids :], rows), True
+    return chain(head, rows), False
+
+
+def _without_errors(request: Request, rows: Iterable[Row]) -> Iterator[Row]:
+    found = []
+    for row in rows:
+        if not _FORMULA_ERRORS.isdisjoint(row.cells):
+            for column, cell in enumerate(row.cells):
+                if cell in _FORMULA_ERRORS:
+                    found.append(f"{cell} in {cell_name(row.number, column)}")
+                    row.cells[column] = ""
+        yield row
+    if found:
+        request.doubt(
+            f"cells that hold a spreadsheet's error are read as empty: {listed(found)}. "
+            "A text that starts with - or = may have been taken for a formula."
+        )
 
 
 def _is_mallet(request: Request, sample: list[Record]) -> bool:
@@ -81,7 +117,7 @@ def read_records(request: Request, records: Iterable[Record]) -> DocumentStream:
                     limits.require_within(len(kept), limits.COLUMNS, "columns or more", where)
             for name, column in kept.items():
                 column.append(record.get(name))
-            if not any(name in record for name in choice.texts):
+            if choice.texts and not any(name in record for name in choice.texts):
                 lacking.append(position)
             yield [record.get(name) for name in choice.texts]
         if lacking:
@@ -101,32 +137,30 @@ def join_cells(request: Request, rows: Iterable[Iterable[Any]], choice: Choice) 
     size = 0
     # Workbooks and Parquet store a repeated text once, so they can expand without bound.
     packed = request.path.stat().st_size if request.path.is_file() else limits.DECOMPRESSED_BYTES
+    n_placeholders = 0
     for position, row in enumerate(rows):
-        cells = [cell for cell in row if not is_missing(cell)]
-        for cell in cells:
-            if choice.tokenised != isinstance(cell, list | tuple | np.ndarray) or isinstance(
-                cell, dict | bytes
-            ):
+        cells = [
+            cell
+            for cell in row
+            if not is_missing(cell) and not (isinstance(cell, str) and not cell.strip())
+        ]
+        if len(cells) > 1:  # A placeholder on its own is counted with the other texts.
+            real = [c for c in cells if not isinstance(c, str) or c.strip() not in PLACEHOLDERS]
+            n_placeholders += len(cells) - len(real)
+            cells = real
+        lists = [as_tokens(cell) if choice.tokenised else None for cell in cells]
+        for cell, tokens in zip(cells, lists, strict=True):
+            is_object = isinstance(cell, list | tuple | np.ndarray | dict | bytes)
+            if tokens is None and (choice.tokenised or is_object):
                 expected = "a list of tokens" if choice.tokenised else "text"
                 raise request.error(f"document {position:,} is {quoted(cell)}, not {expected}.")
-        document = list(chain(*cells)) if choice.tokenised else "\n\n".join(map(str, cells)).strip()
+        if choice.tokenised:
+            document: list[str] | str = [token for tokens in lists for token in tokens or []]
+        else:
+            document = "\n\n".join(map(str, cells)).strip()
         size += len(document)
         if size > limits.FREE_EXPANSION_BYTES:
             limits.require_expansion(size, packed, str(request.path))
         yield document
-
-
-def read_frame(request: Request, frame: pd.DataFrame) -> DocumentStream | Counts:
-    frame = frame.set_axis([str(name) for name in frame.columns], axis="columns")
-    if frame.columns.has_duplicates:
-        raise request.error(
-            f"two columns are named {frame.columns[frame.columns.duplicated()][0]!r}."
-        )
-    choice = choose_columns(request, frame_sample(frame))
-    texts = join_cells(request, zip(*(frame[name] for name in choice.texts), strict=True), choice)
-    table = with_ids(request, frame, choice.ids).drop(columns=choice.texts, errors="ignore")
-    return DocumentStream(texts, lambda: table, choice.tokenised)
-
-
-def frame_sample(frame: pd.DataFrame) -> dict[str, list[Any]]:
-    return {str(name): column.tolist() for name, column in frame.head(SAMPLE_ROWS).items()}
+    if n_placeholders:
+        request.notes.append(f"Placeholders for a missing text, left out: {n_placeholders:,}.")

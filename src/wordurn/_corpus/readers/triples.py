@@ -13,9 +13,10 @@ from wordurn._corpus import limits
 from wordurn._corpus.counts import append_counts, count_tokens, numbered_terms, require_counts
 from wordurn._corpus.readers import files
 from wordurn._corpus.readers.bags import batches, parse_batch
-from wordurn._corpus.readers.request import Counts, Request, option, quoted
+from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.readers.vocabularies import read_vocabulary
 from wordurn._corpus.tokens import Tokens, token_store
+from wordurn._corpus.wording import option, quoted
 
 _HEADINGS = ("term", "terms", "word", "words", "token", "tokens", "vocab", "vocabulary", "x", "0")
 

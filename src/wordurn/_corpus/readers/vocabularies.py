@@ -8,7 +8,8 @@ from wordurn._core.errors import InputError
 from wordurn._corpus import limits
 from wordurn._corpus.counts import term_names
 from wordurn._corpus.readers import files
-from wordurn._corpus.readers.request import Request, option, quoted
+from wordurn._corpus.readers.request import Request
+from wordurn._corpus.wording import option, quoted
 
 
 def read_vocabulary(request: Request) -> tuple[str, ...] | None:

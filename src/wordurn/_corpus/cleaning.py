@@ -1,0 +1,174 @@
+"""Take out of a text what is not its words: markup, addresses, colour codes, broken words."""
+
+import html
+import html.entities
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Set
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+
+from wordurn._core.arrays import Array
+
+type Edits = list[tuple[int, int, int]]  # the start and end of each, and the new length
+
+# What R, pandas, databases, Scopus and Reddit write where there is no text.
+PLACEHOLDERS = (
+    "NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "\\N", "[No abstract available]",
+    "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]",
+)  # fmt: skip
+
+_WITHIN_WORDS = {"b", "i", "u", "em", "strong", "sub", "sup", "mark", "wbr"}
+_BLOCKS = {"p", "div", "li", "tr", "blockquote", "title", *(f"h{n}" for n in range(1, 7))}
+_CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "och", "og", "eller"}  # "pre- and post-war"
+_ADDRESS_END = r"[!#-&(-;=?-~]*[\w/=#-]"
+
+
+class _Step(NamedTuple):
+    name: str  # as the note shows it
+    signs: tuple[str, ...]  # A text with none of these is not searched.
+    pattern: re.Pattern[str]
+    replace: Callable[[re.Match[str]], str]
+
+
+def _entity(match: re.Match[str]) -> str:
+    name = match[1]
+    known = name.startswith("#") or name in html.entities.html5
+    return html.unescape(f"&{name}") if known else match[0]
+
+
+def _tag(match: re.Match[str]) -> str:
+    name = (match["name"] or "").lower()
+    return "" if name in _WITHIN_WORDS else "\n\n" if name in _BLOCKS else "\n"
+
+
+@lru_cache(maxsize=1)
+def _words_in(text: str) -> frozenset[str]:
+    """The words that no line end breaks."""
+    return frozenset(re.findall(r"\w+(?:-\s*\n\s*\w+|-\w+)?", text.lower()))
+
+
+def _hyphen(match: re.Match[str]) -> str:
+    """Join the halves, unless the text shows elsewhere that they are two words."""
+    left, right = match["left"], match["right"]
+    if match[0][0] == "\u00ad":
+        return ""
+    if right in _CONJUNCTIONS or not (right.islower() or (left + right).isupper()):
+        return match[0]
+    left, right, words = left.lower(), right.lower(), _words_in(match.string)
+    both = min(len(left), len(right)) > 3 and {left, right} <= words
+    return match[0] if (both or f"{left}-{right}" in words) and left + right not in words else ""
+
+
+_STEPS = (
+    _Step(
+        "HTML entities",
+        ("&",),
+        re.compile(r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)"),
+        _entity,
+    ),
+    _Step(
+        "tags",
+        ("<",),
+        re.compile(
+            r"""<(script|style)\b[^<>]*+>(?:(?!</?\1).)*+</\1>
+              | <!--(?:(?!<!--|-->).)*+-->
+              | <(?:!doctype|\?xml)[^<>]*+>
+              # An attribute must have a value somewhere, or "a<b and c>d" would hold a tag.
+              | </?(?P<name>[a-z][\w:-]*+)(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>""",
+            re.VERBOSE | re.IGNORECASE | re.DOTALL,
+        ),
+        _tag,
+    ),
+    _Step(
+        "colour codes",
+        ("\x1b", "\\"),
+        re.compile(r"(?:\x1b|\\(?:x1[bB]|033|u001[bB]))(?:\[[0-9;?]*+[A-Za-z]|\(B)"),
+        lambda match: "",
+    ),
+    _Step(
+        "web and mail addresses",
+        ("/", "@", "www."),
+        re.compile(
+            rf"""(?<![\w.+-])
+                (?: (?:https?|ftp)://{_ADDRESS_END}
+                  | www\.{_ADDRESS_END}
+                  | [\w.+-]++
+                    (?: @[\w-]++(?:\.[A-Za-z][\w-]++)++
+                      | (?:(?<=\.com|\.org|\.net|\.gov|\.edu)|(?<=\.co|\.ly|\.be))/{_ADDRESS_END}))
+              | https?://{_ADDRESS_END}""",
+            re.VERBOSE | re.ASCII,
+        ),
+        lambda match: "…",  # Punctuation, so that no phrase spans the gap.
+    ),
+    _Step(
+        "hyphens at line ends",
+        ("-\n", "- \n", "-\r", "- \r", "\u00ad", "\u2010"),
+        regex.compile(
+            r"[-\u2010\u00ad][ \t\r]*+\n[ \t]*+"
+            r"(?<=(?P<left>\p{L}{2,40})[-\u2010\u00ad]\s+)(?=(?P<right>\p{L}{2,40}))"
+        ),
+        _hyphen,
+    ),
+)
+_LINE = re.compile(r"[^\n]+")
+
+
+class Cleaner:
+    """`changes` counts what each step changed, in all the texts so far."""
+
+    def __init__(self, markup: bool, boilerplate: Set[str]) -> None:
+        self.changes: Counter[str] = Counter()
+        steps = list(_STEPS) if markup else []
+        if boilerplate:
+            steps.append(
+                _Step("", ("",), _LINE, lambda m: "" if m[0].strip() in boilerplate else m[0])
+            )
+        self._signs = [(sign, step) for step in steps for sign in step.signs]
+
+    def __call__(self, text: str) -> str:
+        return self._clean(text, None)
+
+    def trace(self, text: str) -> tuple[str, Array]:
+        """The clean text, and where each of its characters starts and ends in `text`."""
+        rounds: list[Edits] = []
+        clean = self._clean(text, rounds)
+        places = np.arange(len(text))[:, np.newaxis] + [0, 1]
+        for edits in rounds:
+            places = np.concatenate(list(_edited(places, edits)))
+        return clean, places
+
+    def _clean(self, text: str, rounds: list[Edits] | None) -> str:
+        done = None
+        for sign, step in self._signs:
+            if sign in text and step is not done:
+                done = step
+                text = self._apply(step, text, rounds)
+        return text
+
+    def _apply(self, step: _Step, text: str, rounds: list[Edits] | None) -> str:
+        edits = []
+
+        def replace(match: re.Match[str]) -> str:
+            if (new := step.replace(match)) != match[0]:
+                edits.append((*match.span(), len(new)))
+            return new
+
+        text = step.pattern.sub(replace, text)
+        if edits and step.name:
+            self.changes[step.name] += len(edits)
+        if edits and rounds is not None:
+            rounds.append(edits)
+        return text
+
+
+def _edited(places: Array, edits: Edits) -> Iterator[Array]:
+    done = 0
+    for start, end, size in edits:
+        yield places[done:start]
+        yield np.tile([places[start, 0], places[end - 1, 1]], (size, 1))
+        done = end
+    yield places[done:]

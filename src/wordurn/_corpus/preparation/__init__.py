@@ -1,0 +1,1 @@
+"""What studies do to their texts before modelling, each on request."""
