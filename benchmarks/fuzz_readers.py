@@ -7,6 +7,7 @@ import argparse
 import gzip
 import io
 import random
+import re
 import tempfile
 import time
 import traceback
@@ -15,6 +16,7 @@ import zipfile
 from collections import Counter
 from pathlib import Path
 
+import docx
 import pandas as pd
 import sklearn.datasets  # noqa: F401  (so that the first SVMlight file does not seem slow)
 
@@ -22,6 +24,14 @@ import wordurn as wu
 from wordurn._corpus import saving
 
 SLOW_SECONDS = 2
+FILES = Path(__file__).parents[1] / "tests" / "corpus" / "files"
+PREPARATION = [
+    {"split": "paragraphs"},
+    {"split": 2, "drop_duplicates": True},
+    {"base_forms": "stems"},
+    {"drop_boilerplate": True, "phrases": "auto"},
+    {"extra_stop_words": ["to port"], "lowercase": False},
+]
 ENTRIES = b"1 1 2\n1 3 1\n3 2 3\n3 4 1\n"
 FRAGMENTS = [
     *(bytes([byte]) for byte in b'\0\t\n\r ,;|:"#%-.0159e[]{}_\\\x1c\x85\xff'),
@@ -32,6 +42,9 @@ FRAGMENTS = [
     b"2024-13-45",
     b"01/02/0001",
     b"symmetric",
+    *b'\\" <p> </a> &amp; &#0; &#x110000; <!-- http:// \x1b[ -\n'.split(b" "),
+    *b"ER TY PMID- @a{ #NAME? Total NA".split(),
+    *"ก ำ の ｶﾞ 한 ı ّ ㈠ 體 \u00ad".encode().split(),
 ]
 
 
@@ -45,6 +58,9 @@ def samples() -> dict[str, bytes]:
         }
     )
     frame.to_excel(workbook := io.BytesIO(), index=False)
+    document = docx.Document()
+    document.add_paragraph("Ships carry cod.")
+    document.save(word := io.BytesIO())
     banner = b"%%MatrixMarket matrix "
     counts = {
         "ldac": b"2 2:1 0:2.0\n0\n2 1:3 3:1\n",
@@ -70,6 +86,11 @@ def samples() -> dict[str, bytes]:
         **{f"{o}.json": frame.to_json(orient=o).encode() for o in ("split", "columns", "index")},
         "a.parquet": frame.to_parquet(),
         "a.xlsx": workbook.getvalue(),
+        "a.html": b"<html><script>a</script><p>Caf&eacute; <b>owners</b><br>brew</p></html>",
+        "a.ciw": b"FN a\nVR 1.0\nPT J\nAU Hale\n   Moss\nTI Cod\n   ports\nPY 2020\nER\n\nEF\n",
+        "wos.txt": b"PT\tAU\tBA\tTI\tAB\nJ\tHale\t\tCod ports\tShips carry cod\n",
+        "a.docx": word.getvalue(),
+        **{path.name: path.read_bytes() for path in FILES.glob("*.*")},
     }
 
 
@@ -86,15 +107,17 @@ def mutate(data: bytes, rng: random.Random) -> bytes:
 def mutate_member(data: bytes, rng: random.Random) -> bytes:
     """Changing a zip file's own bytes would only ever fail its checksum."""
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(out := io.BytesIO(), "w") as new:
-        chosen = rng.choice([name for name in old.namelist() if "sheet" in name or "book" in name])
+        chosen = rng.choice(
+            [n for n in old.namelist() if re.search("sheet|book|document|content", n)]
+        )
         for name in old.namelist():
             new.writestr(name, mutate(old.read(name), rng) if name == chosen else old.read(name))
     return out.getvalue()
 
 
-def outcome(path: Path, vocabulary: list[str] | None) -> str:
+def outcome(path: Path, options: dict[str, object]) -> str:
     try:
-        corpus = wu.read_corpus(path, vocabulary=vocabulary)
+        corpus = wu.read_corpus(path, **options)
     except wu.InputError:
         return "refused"
     # Loading checks every bound that the kernels rely on.
@@ -103,6 +126,10 @@ def outcome(path: Path, vocabulary: list[str] | None) -> str:
         corpus.metadata
     ):
         raise AssertionError("the corpus changed when saved")
+    if corpus.texts is not None:
+        corpus._spans(0)
+        if len(loaded.token_sentences()) != corpus.n_tokens:
+            raise AssertionError("the sentences do not cover the tokens")
     return "read"
 
 
@@ -119,12 +146,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         while time.monotonic() < deadline:
             name, original = rng.choice(files)
-            data = (mutate_member if name.endswith("xlsx") else mutate)(original, rng)
+            data = (mutate_member if original.startswith(b"PK") else mutate)(original, rng)
             (path := Path(folder, name)).write_bytes(data)
             named = name.endswith(("ldac", "uci", "mm", "svm")) and rng.random() < 0.5
+            options = rng.choice(PREPARATION) if rng.random() < 0.3 else {}
+            options = {"vocabulary": list("abcd")} if named else options
             start = time.process_time()
             try:
-                result = outcome(path, list("abcd") if named else None)
+                result = outcome(path, options)
                 if time.process_time() - start > SLOW_SECONDS:
                     result = f"slow on {name}"
             except Exception as error:
@@ -136,7 +165,7 @@ def main() -> None:
                 if result not in tally:
                     print(f"{error!s:.200}")
             if result not in ("read", "refused", *tally):
-                print(f"    {result}\n    {name}: {data!r:.400}", flush=True)
+                print(f"    {result}\n    {name}, {options}: {data!r:.400}", flush=True)
             tally[result] += 1
     print(dict(tally))
     raise SystemExit(bool(set(tally) - {"read", "refused"}))
