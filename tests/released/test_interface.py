@@ -28,6 +28,7 @@ def breaks(old, new):
             yield f"{name} was {kind}, and is {new[name][0]}"
         elif new[name][1] != default:
             may_change = is_sampler and name.removeprefix("--") in {"tune", "draws", "thin"}
+            may_change |= name.startswith("_")  # Its default is a private object, which may grow.
             if new[name][1] == REQUIRED or not (may_change or default == REQUIRED):
                 yield f"{name} defaulted to {default}, and defaults to {new[name][1]}"
     for name, (kind, default) in new.items():
