@@ -106,6 +106,12 @@ def test_a_reference_is_its_title_and_abstract(read, name):
     assert read(REFERENCES[name], name, text_column="abstract").lengths.tolist() == [3, 0]
 
 
+@pytest.mark.parametrize("name", ["savedrecs.txt", "savedrecs.tsv"])
+def test_web_of_science_with_tabs_is_also_a_plain_table(read, name):
+    corpus = read(REFERENCES["tabs.txt"], name, text_column="AB")
+    assert (corpus.lengths.tolist(), corpus.metadata.PY.tolist()) == ([3, 0], [2020, 2021])
+
+
 def test_bibtex_accents(read):
     content = r"@misc{a, title={Caf{\'e}s \& {\"u}ber-gro{\ss}e $\alpha$ costs}}"
     assert read(content, "a.bib").texts == ("Cafés & über-große α costs",)

@@ -77,6 +77,15 @@ def test_scanned_and_damaged_files_are_named(folder):
         read_corpus(folder / "cut.docx")
 
 
+def test_scripts_are_documents_unless_a_browser_saved_them(folder):
+    (folder / "1992_left_farm_files").mkdir()
+    for name in ("1992_left_farm_files/menu.js", "own.js"):
+        (folder / name).write_text("function harvest() {}")
+    corpus = read_corpus(folder)
+    assert corpus.ids[3:].tolist() == ["own.js"]
+    assert "Skipped '1992_left_farm_files'" in repr(corpus)
+
+
 def test_a_file_that_was_converted_to_text_counts_once(folder):
     (folder / "1991_right_tax.txt").write_text("judges")
     with pytest.warns(WordurnWarning, match=r"same name: '1991_right_tax\.docx'"):

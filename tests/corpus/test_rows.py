@@ -1,5 +1,6 @@
 """A row is dropped only on evidence that cannot be anything else."""
 
+import ast
 import warnings
 
 import pandas as pd
@@ -18,14 +19,10 @@ def test_a_first_row_with_a_missing_value_is_no_header(files):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [
-        "unknown,the tariff protects our farmers\n" + ROWS,
-        "Great product\nships carry cod to the port\nfarmers sell wheat in town\n",
-        "Ann,very good\nBo,ships carry cod to the port\nCy,farmers sell wheat in town\n",
-    ],
+    "first", ["unknown,the tariff protects our farmers", "Age,Tell us about it"]
 )
-def test_a_row_that_could_be_either_is_asked_about(read, content):
+def test_a_row_that_could_be_either_is_asked_about(read, first):
+    content = f"{first}\n{ROWS}"
     with pytest.raises(InputError, match=r"row 1: this could be the header.*--header-row"):
         read(content)
     with warnings.catch_warnings(action="ignore", category=WordurnWarning):
@@ -33,11 +30,17 @@ def test_a_row_that_could_be_either_is_asked_about(read, content):
     assert read(content, header_row=1).n_documents == 2
 
 
-def test_one_unknown_word_is_taken_for_a_header_with_a_warning(read):
-    content = "Q7\nships carry cod to the port\nfarmers sell wheat in town\n"
+@pytest.mark.parametrize("name", ["Q7", "Open answer"])
+def test_a_short_unknown_name_is_taken_for_a_header_with_a_warning(read, name):
+    content = f"{name}\nships carry cod to the port\nfarmers sell wheat in town\n"
     with pytest.warns(WordurnWarning, match="took row 1 for the header"):
         assert read(content).n_documents == 2
-    assert read(content, text_column="Q7").n_documents == 2
+    assert read(content, text_column=name).n_documents == 2
+
+
+def test_a_short_first_row_above_short_rows_is_kept(read):
+    with pytest.warns(WordurnWarning, match="row 1 looks like a document"):
+        assert read("cats purr loudly\ndogs bark at night\nhens lay eggs\n").n_documents == 3
 
 
 def test_a_short_first_row_is_no_title_without_a_header_below_it(read):
@@ -125,6 +128,16 @@ def test_lists_of_tokens_in_a_cell(files, read):
     assert corpus.to_tokens() == [["a b", "it's"], ["x", "y"], ["p", "q"], [], []]
 
 
+def test_a_tokenizer_gets_a_written_list_as_it_stands(files):
+    corpus = read_corpus(files / "token_lists.csv", tokenizer=ast.literal_eval)
+    assert corpus.to_tokens()[0] == ["new_york", "harbour", "cod"]
+
+
+def test_a_list_that_was_cut_short_is_named(read):
+    with pytest.warns(WordurnWarning, match="'net.*is no list of tokens"):
+        read(pd.DataFrame({"tokens": ["['covid-19']", "['cod']", "['net', 'sh"]}).to_csv())
+
+
 WIDE = [[3, 0, 1], [0, 2, 1], [1, 1, 0]]
 FRAME = pd.DataFrame(WIDE, columns=["ship", "cod", "wheat"])
 
@@ -155,6 +168,33 @@ def test_saved_row_labels_are_no_term(read, frame):
     assert match(corpus, frame).unseen.tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "doc,ship,cod,wheat\na,3,0,1\nb,0,2,1\nc,1,1,0\nTotal,4,3,2\n",
+        "doc,ship,cod,wheat,Total\na,3,0,1,4\nb,0,2,1,3\nc,1,1,0,2\n",
+        "speech,ship,cod,wheat,year\na,3,0,1,1990\nb,0,2,1,1990\nc,1,1,0,1991\n",
+        ",00,10,cod\n0,3,0,1\n1,0,2,1\n2,1,1,0\n",
+    ],
+)
+def test_totals_and_years_are_no_counts_and_a_term_may_be_a_number(read, content):
+    with pytest.warns(WordurnWarning, match="counts of 3 terms"):
+        assert read(content).to_counts().toarray().tolist() == WIDE
+
+
+def test_total_may_be_a_term_and_counts_may_lack_zeros(read):
+    with pytest.warns(WordurnWarning, match="counts of 3 terms"):
+        assert read(",ship,cod,total\n0,3,1,4\n1,1,2,1\n").n_tokens == 12
+
+
+def test_short_texts_beside_numbers_are_no_labels_of_counts(read):
+    queries = FRAME.assign(query=["red shoes", "blue hats", "socks"])
+    assert read_corpus(queries).lengths.tolist() == [2, 2, 1]
+    flags = pd.DataFrame({f"mood {number}": [0, 1] for number in range(30)})
+    content = flags.assign(said=["ships carry cod", "farmers sell wheat"]).to_csv(index=False)
+    assert read(content).n_tokens == 6
+
+
 def test_a_term_may_have_the_name_of_an_index():
     assert Corpus.from_counts(FRAME.rename(columns={"ship": "index"})).n_terms == 3
 
@@ -172,6 +212,17 @@ def test_tidy_counts(files, read):
     assert "Left out 'tf'" in repr(corpus)
     with pytest.raises(InputError, match=r"'cod' in document 0 .* is 0\.5"):
         read("doc,term,count\na,cod,0.5\n")
+
+
+def test_tidy_counts_sorted_by_term_show_each_title_once(read):
+    rows = "".join(f"The report of harbour board {number},cod,2\n" for number in range(30))
+    assert read("title,word,n\n" + rows).to_tokens() == [["cod", "cod"]] * 30
+
+
+def test_tidy_counts_with_two_spellings_of_a_name(read):
+    with pytest.warns(WordurnWarning, match="keeps 'Café' and 'CAFÉ' apart"):
+        corpus = read("doc,term,n\nCafé,thé,1\nCafe\u0301,the\u0301,1\nCAFÉ,thé,1\n")
+    assert corpus.to_counts().toarray().tolist() == [[2], [1]]
 
 
 def test_examples_beside_words_and_their_frequencies_are_texts(read):

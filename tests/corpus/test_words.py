@@ -128,6 +128,7 @@ def test_a_file_of_stop_words_has_one_a_line_or_many(tmp_path, listed, kept):
         ("ratio<limit and width>height", "ratio limit width height"),
         ("cod (www.cod.org/a_b), pic.twitter.com/Ab3 ann@cod.org.ships", "cod"),
         ("[ships](https://a.org/b) see:https://a.org/c cod/herring", "ships see cod herring"),
+        ('**cod** ![nets](img/boat.png "Boat") [sic](ships)', "cod nets sic ships"),
         ("访问https://a.cn/b经济发展", "访问 经济 发展"),
         ("\x1b[1;31merror\x1b[0m \\033[32mpassed", "error passed"),
         ("GOV-\r\nERNMENT agri- \n  culture Anglo-\nSaxon", "government agriculture anglo saxon"),

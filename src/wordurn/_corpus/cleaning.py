@@ -84,6 +84,12 @@ _STEPS = (
         _tag,
     ),
     _Step(
+        "Markdown links",
+        ("](",),
+        re.compile(r"""\]\([^\s()/.#]*+[/.#][^\s()]*+(?: "[^"\n]{0,200}+")?\)"""),
+        lambda match: "]",
+    ),
+    _Step(
         "colour codes",
         ("\x1b", "\\"),
         re.compile(r"(?:\x1b|\\(?:x1[bB]|033|u001[bB]))(?:\[[0-9;?]*+[A-Za-z]|\(B)"),

@@ -147,6 +147,7 @@ def read_corpus(
         sheet=sheet,
         header_row=header_row,
         memory_map=memory_map,
+        wants_text=tokenizer is not None or phrases is not None,
         joins=metadata is not None,
         metadata_path=more.path,
     )

@@ -149,13 +149,13 @@ def _parsed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
         return column
     if parsed is None:
         if len(filled) <= len(column) / 2 and not request.quiet_types:
-            _check_spellings(request, name, filled)
+            check_spellings(request, name, filled)
         return column
     meaning = dict(zip(filled, parsed, strict=True))
     return storable_column(pd.Series([meaning.get(value) for value in column], dtype=object))
 
 
-def _check_spellings(request: Request, name: str, labels: list[str]) -> None:
+def check_spellings(request: Request, name: str, labels: list[str]) -> None:
     seen: dict[str, str] = {}
     for label in labels:
         first = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)

@@ -12,7 +12,7 @@ import numpy as np
 from wordurn._corpus.cleaning import PLACEHOLDERS
 from wordurn._corpus.readers.request import Request
 from wordurn._corpus.texts import is_missing
-from wordurn._corpus.wording import listed, option
+from wordurn._corpus.wording import listed, option, quoted
 
 SAMPLE_ROWS = 500
 
@@ -120,17 +120,21 @@ def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Cho
         if filled and not any(isinstance(v, str | bytes) or is_token_list(v) for v in filled):
             raise request.error(f"the column {name!r} holds {type(filled[0]).__name__}, not text.")
     others = [name for name in sample if name not in texts or request.id_column is not None]
-    tokenised = _holds_tokens(values)
+    tokenised = _holds_tokens(request, values)
     if tokenised and any(isinstance(value, str) for value in values):
         request.notes.append("The cells hold lists of tokens, which are taken as they are.")
     return Choice(texts, id_column(request, others), tokenised)
 
 
-def _holds_tokens(cells: list[Any]) -> bool:
+def _holds_tokens(request: Request, cells: list[Any]) -> bool:
     """In a cell of text, a list of whole sentences is no list of tokens."""
     lists = [as_tokens(cell) for cell in cells]
     tokens = [token for found in lists for token in found or []]
     is_written = bool(tokens) and all(token.count(" ") <= 3 for token in tokens)
+    is_written &= not request.wants_text
+    if is_written and 0 < lists.count(None) <= len(lists) / 2:
+        odd = quoted(cells[lists.index(None)])
+        request.doubt(f"{odd} is no list of tokens, so the lists are read as raw text too.")
     return None not in lists and (is_written or any(map(is_token_list, cells)))
 
 

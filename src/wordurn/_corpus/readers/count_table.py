@@ -1,5 +1,6 @@
 """Counts in a table: wide, with a column for each term, or tidy, with a row for each count."""
 
+import unicodedata
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -9,8 +10,9 @@ import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._corpus.counts import count_tokens, holds_row_labels, require_counts
-from wordurn._corpus.readers.cells import NUMBER, is_blank, typed_table
+from wordurn._corpus.readers.cells import NUMBER, check_spellings, is_blank, typed_table
 from wordurn._corpus.readers.columns import id_column, is_text_name, name_key, word_count
+from wordurn._corpus.readers.grid import TOTALS
 from wordurn._corpus.readers.request import Counts, Record, Request
 from wordurn._corpus.wording import listed, option, quoted
 
@@ -21,8 +23,13 @@ _COUNT_NAMES = {"count", "counts", "n", "freq", "frequency"}
 _MANY_TERMS = 20
 
 
-def read_counts(request: Request, sample: list[Record], records: Iterable[Record]) -> Counts | None:
-    """The counts in `records`, or None if the first of them, in `sample`, show other things."""
+def read_counts(
+    request: Request, sample: list[Record], records: Iterable[Record], label_words: int = 2
+) -> Counts | None:
+    """The counts in `records`, or None if the first of them, in `sample`, show other things.
+
+    A label has up to `label_words` words. A title may have more, beside many terms.
+    """
     if request.text_column is not None or not sample:
         return None
     columns = {name: [record[name] for record in sample[:COUNT_ROWS]] for name in sample[0]}
@@ -33,24 +40,27 @@ def read_counts(request: Request, sample: list[Record], records: Iterable[Record
     words = {name: max(map(word_count, columns[name])) for name in labels}
     term = [name for name in labels if name_key(name) in _TERM_NAMES]
     count = [name for name in columns if name not in labels and name_key(name) in _COUNT_NAMES]
-    is_text = [n for n in labels if is_text_name(n) and name_key(n) not in ("document", "doc")]
-    # Beside a word and its frequency, prose that never repeats is a text, and no document's name.
-    prose = [n for n in labels if words[n] > 3 and len(set(map(str, filled[n]))) == len(filled[n])]
-    if len(term) == len(count) == 1 and len(columns) > 2 and not prose:
-        return _read_tidy(request, records, columns, term[0], count[0])
-    if is_text:
+    others = [name for name in labels if name_key(name) not in ("document", "doc")]
+    if len(term) == len(count) == 1 and len(columns) > 2:
+        # A list of words with their frequencies and examples repeats neither word nor example.
+        unique = [n for n in others if len({str(record[n]) for record in sample}) == len(sample)]
+        if term[0] not in unique or all(words[name] <= 3 for name in unique):
+            return _read_tidy(request, records, columns, term[0], count[0])
+    if any(is_text_name(n) and (words[n] >= label_words or name_key(n) == "text") for n in others):
         return None
 
     indices = [name for name in columns if holds_row_labels(name, columns[name])]
     # A later column of numbers named "id" or "document" is a term like any other.
     named = id_column(request, [*columns] if request.id_column else [*labels, *[*columns][:1]])
-    others = [name for name in columns if name in (*labels, *indices, named)]
+    years = [n for n in columns if name_key(n) == "year" and all(map(_is_year, filled[n]))]
+    others = [name for name in columns if name in (*labels, *indices, *years, named)]
     terms = [name for name in columns if name not in others]
-    longest = 15 if len(terms) >= _MANY_TERMS else 2  # a title, or else a short label
+    values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
+    longest = 15 if len(terms) >= _MANY_TERMS and values - {"0", "1"} else label_words
     if any(words[name] > longest for name in labels if name not in indices):
         return None
-    zeros = any(str(cell) in ("0", "0.0") for name in terms for cell in columns[name])
-    if not zeros or len(terms) <= max(len(labels), 1):
+    is_matrix = "0" in values or (indices and set(labels) <= set(indices))
+    if not is_matrix or len(terms) <= max(len(labels), 1):
         return None
     ids = next((name for name in (named, *labels, *indices) if name is not None), None)
     return _read_wide(request, records, terms, others, ids)
@@ -58,6 +68,10 @@ def read_counts(request: Request, sample: list[Record], records: Iterable[Record
 
 def _is_number(cell: object) -> bool:
     return isinstance(cell, int | float) or bool(NUMBER.fullmatch(str(cell)[:50].strip()))
+
+
+def _is_year(cell: object) -> bool:
+    return _is_number(cell) and 1000 <= float(str(cell)) <= 2200
 
 
 def _numbers(request: Request, cells: list[Any], terms: list[str], documents: Array) -> Array:
@@ -92,12 +106,28 @@ def _read_wide(
         rows.append(sparse.csr_array(row[np.newaxis]))
         for name, column in described.items():
             column.append(record[name])
+    matrix = sparse.vstack(rows, format="csr")
+    is_named = any(name_key(column[-1]) in TOTALS for column in described.values())
+    if is_named and _ends_with_sums(matrix):
+        request.notes.append("Skipped the totals in the last row.")
+        matrix, described = matrix[:-1], {name: cells[:-1] for name, cells in described.items()}
+    if name_key(terms[-1]) in TOTALS and _ends_with_sums(matrix.T.tocsr()):
+        request.notes.append(f"Skipped the totals in the column {terms[-1]!r}.")
+        matrix, terms = matrix[:, :-1], terms[:-1]
     request.doubt(
         f"no column holds text, so it is read as counts of {len(terms):,} terms: {listed(terms)}. "
         f"If one does, set {option('text_column')}."
     )
     table = typed_table(request, described, ids)
-    return Counts(count_tokens(sparse.vstack(rows), terms, request.memory_map), table)
+    return Counts(count_tokens(matrix, terms, request.memory_map), table)
+
+
+def _ends_with_sums(matrix: Any) -> bool:
+    return matrix.shape[0] > 2 and np.array_equal(matrix[:-1].sum(0), matrix[-1:].sum(0))
+
+
+def _spelled(cell: object) -> str:
+    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
 
 
 def _read_tidy(
@@ -119,7 +149,7 @@ def _read_tidy(
     cells: list[object] = []
     varying: set[str] = set()
     for record in records:
-        row, first = firsts.setdefault(" ".join(str(record[key]).split()), (len(firsts), record))
+        row, first = firsts.setdefault(_spelled(record[key]), (len(firsts), record))
         varying.update(
             name for name in others if name != key and str(record[name]) != str(first[name])
         )
@@ -128,8 +158,9 @@ def _read_tidy(
                 f"row {len(rows) + 1:,} of the counts lacks its document or its term."
             )
         rows.append(row)
-        columns.append(numbers.setdefault(str(record[term]).strip(), len(numbers)))
+        columns.append(numbers.setdefault(_spelled(record[term]), len(numbers)))
         cells.append(record[count])
+    check_spellings(request, key, list(firsts))
     terms = list(numbers)
     values = _numbers(request, cells, [terms[column] for column in columns], np.array(rows))
     left = f" Left out {listed(sorted(varying))}, which vary within a document." if varying else ""

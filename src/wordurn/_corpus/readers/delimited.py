@@ -122,7 +122,7 @@ def _quotes_are_literal(request: Request) -> bool:
     width, unclosed = 0, None
     for row, below in pairwise(chain(_split_lines(request, str), [Row(0, [])])):
         width = width if width > 1 else len(row.cells)  # A title has no tabs.
-        if len(row.cells) != width:
+        if len(row.cells) != width and row.cells[width:] != [""]:  # A tab may end each row.
             return False
         opens = [cell.startswith('"') and cell.count('"') % 2 == 1 for cell in row.cells]
         if unclosed is None and any(opens):

@@ -23,6 +23,7 @@ from wordurn._corpus.readers import (
     triples,
 )
 from wordurn._corpus.readers.bibliography import read_bibliography
+from wordurn._corpus.readers.columns import names_text
 from wordurn._corpus.readers.delimited import delimited_rows
 from wordurn._corpus.readers.request import Counts, DocumentStream, Request
 from wordurn._corpus.readers.tables import read_rows
@@ -152,6 +153,8 @@ def _read_file(request: Request) -> DocumentStream | Counts:
                 "each line seems to start with an id and a label, which are read as text. "
                 f"Set {option('format')} to mallet if they are, or to lines if not."
             )
+    if format == "wos" and request.format is None and _is_asked_for_table(request):
+        format = "tsv"
     reader, heeded = _READERS[format]
     _refuse_unused(request, f"the format {format}", heeded)
     try:
@@ -161,6 +164,13 @@ def _read_file(request: Request) -> DocumentStream | Counts:
             raise
         advice = f"Its first lines suggest the format {format}; {option('format')} overrides that."
         raise InputError(f"{error} {advice}") from None
+
+
+def _is_asked_for_table(request: Request) -> bool:
+    """Web of Science's export with tabs is also a plain table, with columns such as AB."""
+    header = files.first_lines(request.path, request.encoding)[0].strip().split("\t")
+    is_named = request.text_column and names_text(request, header)
+    return len(header) > 1 and bool(is_named or request.separator or request.header_row is not None)
 
 
 def _refuse_unused(request: Request, what: str, heeded: tuple[str, ...]) -> None:

@@ -32,10 +32,14 @@ def folder_files(request: Request) -> list[Path]:
     visited = set()
     for folder, folders, names in os.walk(request.path, onerror=refuse, followlinks=True):
         visited.add(os.path.realpath(folder))
+        # A browser saves the scripts and images of page.html in page_files.
+        assets = {f"{Path(name).stem}_files" for name in names if name.endswith(documents.HTML)}
+        if skipped := assets.intersection(folders):
+            request.notes.append(f"Skipped {listed(sorted(skipped))}, saved with a web page.")
         folders[:] = [
             name
             for name in sorted(filter(visible, folders))
-            if os.path.realpath(Path(folder, name)) not in visited
+            if name not in assets and os.path.realpath(Path(folder, name)) not in visited
         ]
         found += [Path(folder, name) for name in names if visible(name)]
 

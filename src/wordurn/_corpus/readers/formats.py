@@ -28,7 +28,7 @@ _CONVERT = "is not plain text. Convert it to text first"
 UNREADABLE = {
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"], _UNPACK),
     **dict.fromkeys([".doc", ".rtf", ".pptx", ".epub"], _CONVERT),
-    **dict.fromkeys([".xml", ".css", ".js", ".svg", ".webp", ".tif", ".tiff"], _CONVERT),
+    **dict.fromkeys([".xml", ".svg", ".webp", ".tif", ".tiff"], _CONVERT),
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pyc"], _CONVERT),
     **dict.fromkeys([".pkl", ".pickle", ".npy", ".npz", ".rds", ".db", ".sqlite"], _CONVERT),
     ".numbers": "is a kind of workbook that wordurn cannot read. Save it as .xlsx or .csv",

@@ -46,7 +46,8 @@ def _counts(request: Request, start: pd.DataFrame, frames: Iterable[pd.DataFrame
             yield dict(zip([""] * labelled + names, row, strict=True))
 
     sample = list(records(start.head(COUNT_ROWS)))
-    return read_counts(request, sample, (record for frame in frames for record in records(frame)))
+    every = (record for frame in frames for record in records(frame))
+    return read_counts(request, sample, every, label_words=1)
 
 
 def read_stata(request: Request) -> DocumentStream | Counts:

@@ -34,15 +34,23 @@ def find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tuple
         return top, True
     verdict = _is_header(row, rows[top + 1 :], is_datum)
     if verdict is None and request.text_column != ():  # Metadata is useless without a header.
-        choice = f"Set {option('header_row')} to {row.number}, or to 0 if there is no header."
-        if any(len(str(cell).split()) > 1 or word_count(cell) > 3 for cell in row.cells):
-            raise request.error(f"this could be the header or data. {choice}", row.number, "row")
-        request.doubt(f"took row {row.number} for the header, though it could be data. {choice}")
+        verdict = _is_short_enough(request, row, rows[top + 1 :])
     if verdict is not False:
         return top, True
     # With no header to mark the start, a title is only what cannot be a row.
     fits = (len(other.cells) > filled(row)[-1] and not _is_comment(other) for other in rows[:top])
     return [*fits, True].index(True), False
+
+
+def _is_short_enough(request: Request, row: Row, below: list[Row]) -> bool:
+    """Only its length suggests whether the row is a header, so the user is told or asked."""
+    longest, *others = (max(map(word_count, each.cells)) for each in (row, *below[:100]))
+    choice = f"Set {option('header_row')} to {row.number}, or to 0 if there is no header."
+    if longest > _NAME_WORDS:
+        raise request.error(f"this could be the header or data. {choice}", row.number, "row")
+    if is_short := longest <= max(1, median(others or [0]) / 2):
+        request.doubt(f"took row {row.number} for the header, though it could be data. {choice}")
+    return is_short
 
 
 def _is_comment(row: Row) -> bool:
@@ -99,6 +107,7 @@ def _is_header(row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
             questions = [value for value in (cell, *others) if str(value).endswith("?")]
             is_prose = min(word_count(cell) - 1, max(map(word_count, others), default=0)) >= 3
             sentences += is_prose and questions != [cell]
+    alike *= not (unlike and is_blank(row.cells[0]))  # After a saved index, terms may be numbers.
     if unlike > alike + sentences or not (below or alike or sentences):
         return True
     return False if alike or sentences > unlike else None

@@ -28,6 +28,7 @@ class Request:
     header_row: int | None = None
     memory_map: bool = False
     format: str | None = None
+    wants_text: bool = False  # whether an option was given that only raw text can take
     joins: bool = False  # whether a table of metadata is to be joined
     metadata_path: Path | None = None  # no document, even if it lies among them
     has_ids: bool = False  # whether the source named its documents
