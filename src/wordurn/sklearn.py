@@ -157,31 +157,60 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self._n_features_out = n_topics
         return self
 
-    def transform(self, X: ArrayLike | sparray | spmatrix) -> Floats:
+    def fit_transform(
+        self, X: ArrayLike | sparray | spmatrix, y: object = None, *, normalize: bool = True
+    ) -> Floats:
+        """Sample the posterior, and then `transform` the same documents.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix
+            Documents × terms counts.
+        y : object
+            Ignored.
+        normalize : bool
+            As in `transform`.
+
+        Returns
+        -------
+        ndarray
+            Documents × topics.
+        """
+        checks.flag("normalize", normalize)
+        return self.fit(X).transform(X, normalize=normalize)
+
+    def transform(self, X: ArrayLike | sparray | spmatrix, *, normalize: bool = True) -> Floats:
         """Each document's posterior mean topic proportions.
 
         Parameters
         ----------
         X : array_like or sparse matrix
             Documents × terms counts, with the training columns.
+        normalize : bool
+            False gives pseudo-counts: a row then adds up to the document's length plus alpha's sum.
 
         Returns
         -------
         ndarray
-            Documents × topics. Each row adds up to 1.
+            Documents × topics. By default each row adds up to 1.
         """
         check_is_fitted(self)
-        counts = self._counts(X, reset=False)
+        counts, normalize = self._counts(X, reset=False), checks.flag("normalize", normalize)
         table = self.fit_.transform(counts, cores=self._cores(), progressbar=bool(self.verbose))
-        return table.to_numpy(copy=True)
+        masses = np.asarray(counts.sum(axis=1)).reshape(-1, 1) + self.doc_topic_prior_.sum()
+        return np.asarray(table.to_numpy() * (1.0 if normalize else masses))
 
-    def perplexity(self, X: ArrayLike | sparray | spmatrix) -> Perplexity:
+    def perplexity(
+        self, X: ArrayLike | sparray | spmatrix, sub_sampling: bool = False
+    ) -> Perplexity:
         """Held-out perplexity by document completion. Lower is better.
 
         Parameters
         ----------
         X : array_like or sparse matrix
             Documents × terms counts, with the training columns.
+        sub_sampling : bool
+            Ignored. It rescales a term of scikit-learn's bound that this score does not have.
 
         Returns
         -------

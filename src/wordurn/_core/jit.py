@@ -11,11 +11,15 @@ from typing import Any, cast
 import numba
 from numba.core.caching import IndexDataCacheFile
 
+from wordurn._core.errors import InputError
+
 _IMPORT = re.compile(r"^from (wordurn\S*) import ([\w, ]*)", re.MULTILINE)
 
 
 def compiled[F: Callable[..., object]](function: F) -> F:
     """Compile on first call, without the GIL, and cache on disk where any folder is writable."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse_to_interpret)
     try:
         dispatcher = numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # Numba found no writable cache folder.
@@ -24,6 +28,11 @@ def compiled[F: Callable[..., object]](function: F) -> F:
     name = dispatcher._cache._impl.filename_base
     dispatcher._cache._cache_file = _FilesByKey(dispatcher.stats.cache_path, name, stamp)
     return cast(F, dispatcher)
+
+
+def _refuse_to_interpret(*_: object) -> None:
+    """The kernels hold vector instructions and wrap their integers, which Python does not."""
+    raise InputError("wordurn's samplers run only as compiled code. Unset NUMBA_DISABLE_JIT.")
 
 
 def inlined[F: Callable[..., object]](function: F) -> F:

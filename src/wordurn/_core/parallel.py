@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from wordurn._core.checks import whole_number
+from wordurn._core.checks import flag, whole_number
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.progress import Advance
@@ -22,6 +22,9 @@ class Execution:
     cores: int | None = None
     client: object = None
     progressbar: bool = False
+
+    def __post_init__(self) -> None:
+        flag("progressbar", self.progressbar)
 
 
 def resolve_cores(cores: int | None) -> int:

@@ -1,5 +1,6 @@
 """A topic model's posterior as the DataTree that ArviZ reads."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.checks import one_of
+from wordurn._core.checks import flag, one_of
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.trees import SAMPLE, Recipe, Values, build_tree
@@ -25,7 +26,8 @@ def to_datatree(
     log_likelihood: bool,
     aligned: bool,
 ) -> xr.DataTree:
-    posterior = fitted.posterior if aligned else fitted.posterior.unaligned()
+    log_likelihood = flag("log_likelihood", log_likelihood)
+    posterior = fitted.posterior if flag("aligned", aligned) else fitted.posterior.unaligned()
     corpus = fitted.corpus
     recipes = {
         "theta": Recipe((*SAMPLE, "document", "topic"), float, partial(_theta, posterior)),
@@ -42,9 +44,9 @@ def to_datatree(
     coords = {
         "chain": pd.RangeIndex(posterior.n_chains),
         "draw": pd.RangeIndex(posterior.n_draws),
-        "document": corpus.ids.to_numpy(),
+        "document": _storable(corpus.ids),
         "topic": pd.RangeIndex(posterior.n_topics),
-        "term": np.array(corpus.vocabulary, object),
+        "term": _storable(pd.Index(corpus.vocabulary, dtype=object)),
         "token": pd.RangeIndex(corpus.n_tokens),
     }
     stats = posterior.trace.draws.stats
@@ -86,15 +88,18 @@ def _constant_data(corpus: Corpus, coords: dict[str, Any]) -> dict[str, Values]:
     """Each token's document, and the documents' other columns."""
     variables: dict[str, Values] = {"token_document": (("token",), corpus.token_documents())}
     for column in corpus.metadata:
-        name = str(column).replace("/", "_")
+        name = re.sub(r"[/\0]|^\.?$", "_", str(column))
         while name in variables or name in coords:
             name += "_"
-        values = corpus.metadata[column]
-        if isinstance(values.dtype, np.dtype) and values.dtype != object:
-            variables[name] = ("document",), values.to_numpy()
-        else:
-            variables[name] = ("document",), values.astype("string").fillna("").to_numpy(object)
+        variables[name] = ("document",), _storable(corpus.metadata[column])
     return variables
+
+
+def _storable(values: "pd.Series[Any] | pd.Index[Any]") -> Array:
+    """What netCDF has no type for, such as a date with a zone, becomes text, which holds no NUL."""
+    if isinstance(values.dtype, np.dtype) and values.dtype != object:
+        return values.to_numpy()
+    return values.astype("string").fillna("").str.replace("\0", "\u2400").to_numpy(object)
 
 
 def _part_of(values: Array, *positions: Array) -> Array:

@@ -25,11 +25,11 @@ _BLOCK_CELLS = 2**24
 def prevalence(
     fitted: Fitted, by: DocumentValues, bins: Bins, population: bool, prob: float
 ) -> pd.DataFrame:
-    prob = checks.probability("prob", prob)
+    prob, population = checks.probability("prob", prob), checks.flag("population", population)
     values = fitted.document_values("by", by)
     codes, groups = group_documents(values, bins)
     warn_of_respellings(groups)
-    means, bounds = group_prevalence(fitted.posterior, codes, prob, [bool(population)])
+    means, bounds = group_prevalence(fitted.posterior, codes, prob, [population])
     columns = {
         "prevalence": means.ravel(),
         "lower": bounds[0, 0].ravel(),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._corpus.matching import match
 from wordurn._topics.coherence import coherence
@@ -36,6 +37,6 @@ def distance_to_labels(fitted: Fitted, labels: DocumentValues, hard: bool) -> fl
     if not usable.any():
         raise InputError("No document has both a label and some tokens.")
     theta = fitted.posterior.theta_mean[usable]
-    if hard:
+    if checks.flag("hard", hard):
         theta = 1.0 * (theta.argmax(axis=1)[:, None] == np.arange(theta.shape[1]))
     return variation_of_information(codes[usable], theta)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from wordurn._core import checks
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError, warn
+from wordurn._core.frozen import FrozenDict
 from wordurn._core.priors import LARGEST_PRIOR, SMALLEST_PRIOR, Gamma
 from wordurn._corpus.words import normalise
 
@@ -55,7 +56,7 @@ def checked_seed_words(
     seed_words: Mapping[str, Iterable[str]] | None, n_topics: int
 ) -> dict[str, tuple[str, ...]]:
     if seed_words is None:
-        return {}
+        return FrozenDict()
     if not isinstance(seed_words, Mapping):
         raise InputError(
             'seed_words must map names to words, as in {"trade": ["tariff", "export"]}.'
@@ -68,7 +69,7 @@ def checked_seed_words(
         if not listed or not all(isinstance(word, str) for word in listed):
             raise InputError(f"seed_words[{name!r}] must be a list of words, not {words!r}.")
         checked[str(name)] = listed
-    return checked
+    return FrozenDict(checked)
 
 
 def compact_beta(beta: float | Floats, n_terms: int) -> Floats:
