@@ -6,16 +6,17 @@ Its modules import only Typer and the standard library at the top, so that `--he
 import atexit
 import gc
 import io
-import os
 import sys
 import warnings
 from collections.abc import Sequence
 
 from wordurn._cli.app import build_app
-from wordurn._cli.output import note
+from wordurn._cli.output import note, note_error, output_errors
 from wordurn._core.errors import InputError, WordurnWarning
+from wordurn._core.interrupts import raising_interrupts
+from wordurn._core.streams import Lenient
 
-MISTAKE = 2
+MISTAKE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,30 +32,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("default", WordurnWarning)
         warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
+        output_errors.clear()
         try:
-            return _run(arguments)
-        except InputError as error:
-            note(f"Error: {error}")
-        except MemoryError:
-            note("Error: there is not enough memory.")
-        except OSError as error:
-            place = f": {error.filename}" if error.filename else ""
-            note(f"Error: {error.strerror or error}{place}.")
-            _discard_unwritable_output()
+            with raising_interrupts():
+                return _run(arguments)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+        except BrokenPipeError:
+            return CLOSED_PIPE
+        except (InputError, MemoryError, OSError) as error:
+            note_error(error)
+            Lenient(sys.stdout).flush()
     return MISTAKE
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    status = 0
     try:
         build_app()(args=arguments, prog_name="wordurn")
     except SystemExit as stop:
-        return int(stop.code or 0)
-    return 0
-
-
-def _discard_unwritable_output() -> None:
-    """Python would otherwise try again at exit, and print a traceback."""
-    try:
-        sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer's status for it is 1.
+            return CLOSED_PIPE
+        status = int(stop.code or 0)
+    if output_errors:
+        raise output_errors[0]
+    return status

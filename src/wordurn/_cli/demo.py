@@ -8,6 +8,7 @@ from typer import Option
 
 from wordurn._cli.options import Cores, Json, Progressbar, Seed
 from wordurn._cli.output import note, print_json, say
+from wordurn._cli.saving import save_run
 from wordurn._cli.topics import print_summary, summary
 from wordurn._cli.validating import EXIT_STATUS
 
@@ -51,8 +52,7 @@ def demo(
         )
     note(f"Sampled {fit.n_chains} chains on the {fit.kernel} kernel.")
     if out is not None:
-        fit.save(out)
-        note(f"Saved {out}.")
+        save_run(fit, out)
     table = fit.topics(relevance=0.6)
     if not json:
         print_summary(fit, table)

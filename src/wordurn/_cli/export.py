@@ -1,7 +1,7 @@
 """`wordurn export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -39,19 +39,18 @@ def export(
     prob: Prob = 0.9,
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
-    from wordurn._core.tables import write_table
     from wordurn._models.loading import load
-    from wordurn._topics.exports import TABLES
+    from wordurn._topics import exports
 
     if by is None and (bins is not None or population):
         raise InputError("--bins and --population need --by, the column to group documents by.")
-    loaded, prevalence = load(fit), None
+    names = exports.checked_tables(table or exports.TABLES, format, top, prob)
+    grouping: dict[str, Any] = {"bins": _bins(bins), "population": population, "prob": prob}
+    loaded = load(fit)
+    more = {} if by is None else {"prevalence": lambda: loaded.prevalence(by, **grouping)}
     if by is not None:
-        prevalence = loaded.prevalence(by, bins=_bins(bins), population=population, prob=prob)
-    paths = loaded.export(out, tables=table or TABLES, format=format, top=top, prob=prob)
-    if prevalence is not None:
-        paths.append(paths[0].with_stem("prevalence"))
-        write_table(prevalence, paths[-1])
+        loaded._fitted.document_values("--by", by)
+    paths = exports.export(loaded._fitted, out, names, format, top, prob, more)
     say("\n".join(map(str, paths)))
 
 

@@ -1,19 +1,15 @@
 """`wordurn fit`."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from wordurn._cli.model import Model
 from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
-from wordurn._cli.output import note, print_json
+from wordurn._cli.output import print_json
+from wordurn._cli.saving import check_destinations, check_room, save_run
 from wordurn._cli.topics import print_summary, summary
-from wordurn._core.errors import InputError
-
-INTERRUPTED = 130
 
 
 def fit(
@@ -41,11 +37,15 @@ def fit(
 
     Ctrl-C saves the draws so far.
     """
+    from wordurn._core.interrupts import finishing
+
     lda = model.lda(topics)
     check_destinations({"--out": out, "--checkpoint": checkpoint}, path, *reading.files)
-    with connect(scheduler) as client:
+    corpus = reading.read(path)
+    check_room(out, corpus, topics, sampling)
+    with connect(scheduler) as client, finishing():
         result = lda.sample(
-            reading.read(path),
+            corpus,
             **sampling.keywords(),
             optimize_priors=optimize_priors,
             store_assignments=store_assignments,
@@ -54,29 +54,8 @@ def fit(
             checkpoint_every=checkpoint_every,
             client=client,
         )
-    result.save(out)
-    note(f"Saved {out}. The kernel was {result.kernel} and the seed {result.random_seed}.")
-    if result._posterior.trace.interrupted:
-        raise typer.Exit(INTERRUPTED)
+        save_run(result, out, f" The kernel was {result.kernel} and the seed {result.random_seed}.")
     if json:
         print_json(summary(result, result.topics()))
     else:
         print_summary(result, result.topics())
-
-
-def check_destinations(destinations: dict[str, Path | None], *inputs: Path | None) -> None:
-    """Refuse, before any work, a file that cannot be written or that holds something needed."""
-    from wordurn._core.files import writable
-
-    taken = {
-        Path(os.path.realpath(os.path.expanduser(p))): "the input" for p in inputs if p is not None
-    }
-    for flag, path in destinations.items():
-        if path is None:
-            continue
-        target = writable(path)
-        for other, what in taken.items():
-            is_document = target.exists() and other in target.parents and target.suffix != ".nc"
-            if target == other or is_document:
-                raise InputError(f"{flag} {path} would overwrite {what}. Give another name.")
-        taken[target] = f"the file of {flag}"

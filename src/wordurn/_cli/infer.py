@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.fit import check_destinations
 from wordurn._cli.options import (
     Cores,
     FileOptions,
@@ -18,6 +17,7 @@ from wordurn._cli.options import (
     connect,
 )
 from wordurn._cli.output import note, print_json, print_table, say
+from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:

@@ -4,10 +4,13 @@ import json
 import sys
 from typing import TYPE_CHECKING
 
+from wordurn._core.streams import Lenient, discard
 from wordurn._core.text import printable
 
 if TYPE_CHECKING:
     import pandas as pd
+
+output_errors: list[OSError] = []  # Of the command that is running.
 
 
 def _safe(text: object) -> str:
@@ -15,11 +18,27 @@ def _safe(text: object) -> str:
 
 
 def say(text: object = "") -> None:
-    print(_safe(text), flush=True)
+    _print_result(_safe(text))
 
 
 def note(text: object = "") -> None:
-    print(_safe(text), file=sys.stderr, flush=True)
+    print(_safe(text), file=Lenient(sys.stderr), flush=True)
+
+
+def note_error(error: BaseException) -> None:
+    message = "there is not enough memory." if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, OSError):
+        message = f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."
+    note(" ".join([f"Error: {message}", *getattr(error, "__notes__", ())]))
+
+
+def _print_result(text: str) -> None:
+    """If nobody reads on, as after `| head`, the command still writes its files."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        discard(sys.stdout)
+        output_errors.append(error)
 
 
 def print_table(table: "pd.DataFrame", *, digits: int = 3) -> None:
@@ -43,7 +62,7 @@ def print_json(value: object) -> None:
     """Strict JSON. A table becomes a list of rows, and NaN or infinity becomes null."""
     from wordurn._core.plain import to_plain
 
-    print(json.dumps(to_plain(value), indent=2, allow_nan=False), flush=True)
+    _print_result(json.dumps(to_plain(value), indent=2, allow_nan=False))
 
 
 def _cell(value: object, digits: int) -> str:

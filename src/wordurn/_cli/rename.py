@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wordurn._cli.fit import check_destinations
 from wordurn._cli.options import FitPath
 from wordurn._cli.output import note, print_table
+from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
 
 

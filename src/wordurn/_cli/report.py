@@ -1,15 +1,20 @@
 """`wordurn report`."""
 
+import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from wordurn._cli.fit import check_destinations
 from wordurn._cli.model import Model
 from wordurn._cli.options import Prob, Reading, Sampling
 from wordurn._cli.output import note, say
+from wordurn._cli.saving import check_destinations, check_room, save_run
 from wordurn._core.errors import InputError
+
+# The pages of release 0.1.0 name no generator.
+_SIGNATURE = re.compile(rb'name="generator" content="wordurn"|<p>wordurn 0\.1\.0 ran \d+ chains')
 
 
 def report(
@@ -40,12 +45,13 @@ def report(
 ) -> None:
     """Write one self-contained, interactive HTML page about a fit, and print its path."""
     from wordurn._core import checks
-    from wordurn._core.interrupts import whole_results_only
+    from wordurn._core.interrupts import finishing, whole_results_only
     from wordurn._models.loading import load
     from wordurn._topics.page.data import check_options
+    from wordurn._topics.saving import SAVING, kept_on_failure
 
     name = path.resolve().stem or "topics"
-    out = out or Path(f"{name}.html")
+    out = out or _default_page(name)
     check_destinations({"--out": out, "--save": save}, path, *reading.files)
     if topics is None:
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
@@ -62,12 +68,26 @@ def report(
         corpus = reading.read(path)
         for column in by or []:
             checks.one_of("--by", column, list(corpus.metadata.columns))
+        check_room(save, corpus, topics, sampling)
         with whole_results_only():
             fit = lda.sample(corpus, **sampling.keywords())
         if save is not None:
-            fit.save(save)
-        note(fit.diagnostics())
-    say(fit.report(out, title=title or name, by=by, max_characters=max_characters, prob=prob))
+            save_run(fit, save)
+    with ExitStack() as guards:
+        if topics is not None and save is None:  # The page is all that the run will leave.
+            guards.enter_context(finishing(SAVING))
+            guards.enter_context(kept_on_failure(fit._fitted))
+        if topics is not None:
+            note(fit.diagnostics())
+        say(fit.report(out, title=title or name, by=by, max_characters=max_characters, prob=prob))
+
+
+def _default_page(name: str) -> Path:
+    """The user did not name this file, so it may replace an earlier report and nothing else."""
+    page = Path(f"{name}.html")
+    if page.is_file() and not _SIGNATURE.search(page.read_bytes()):
+        raise InputError(f"{page} exists, and is not a report. Name the page with --out.")
+    return page
 
 
 def _is_netcdf(path: Path) -> bool:

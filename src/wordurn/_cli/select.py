@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from wordurn._cli.fit import check_destinations
 from wordurn._cli.model import Model
 from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
 from wordurn._cli.output import note, print_json, print_table, say
+from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
 
 _PICTURE_FORMATS = (".png", ".svg", ".pdf")

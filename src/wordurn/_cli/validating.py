@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from wordurn._cli.conjugate_input import MODEL_NAMES, Column, Prior, build_model, read_data
-from wordurn._cli.fit import check_destinations
 from wordurn._cli.model import Model
 from wordurn._cli.options import Reading
 from wordurn._cli.output import note, say
+from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,12 +1,64 @@
-"""Ctrl-C as a request to stop at the next safe point."""
+"""Ctrl-C as a request to stop at the next safe point.
 
+A scheduler's SIGTERM and a closed terminal's SIGHUP count as Ctrl-C. A signal that the user's
+program handles or ignores is left to it.
+"""
+
+import os
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
+
+_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 _partial_results_wanted = ContextVar("partial_results_wanted", default=True)
+_requested = ContextVar[threading.Event | None]("requested", default=None)
+
+
+@dataclass
+class _RequestStop:
+    """A signal handler that sets an event. Only Ctrl-C repeats it in earnest, and then raises.
+
+    A scheduler may send its signal both to the process and to its group.
+    """
+
+    requested: threading.Event
+    message: str
+    used: bool = False
+
+    def __call__(self, number: int, _: object) -> None:
+        if self.used and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.used = True
+        self.requested.set()
+        with suppress(OSError):  # Not `print`, which the signal may have cut into.
+            os.write(2, self.message.encode())
+
+
+@contextmanager
+def _handled_by(handler: Callable[..., object]) -> Iterator[None]:
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {
+        number: old
+        for number in (_SIGNALS if is_main else ())
+        if isinstance(old := signal.getsignal(number), _RequestStop)
+        or old in (signal.SIG_DFL, signal.default_int_handler)
+    }
+    try:
+        for number in before:
+            signal.signal(number, handler)
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+def raising_interrupts() -> AbstractContextManager[None]:
+    """Within this, SIGTERM raises as Ctrl-C does, so that clean-up runs."""
+    return nullcontext() if _requested.get() else _handled_by(signal.default_int_handler)
 
 
 @contextmanager
@@ -20,23 +72,26 @@ def whole_results_only() -> Iterator[None]:
 
 
 @contextmanager
-def deferred_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C sets the event, and a second one raises."""
-    requested = threading.Event()
-    if not (
-        _partial_results_wanted.get()
-        and threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    ):
-        yield requested
-        return
-
-    def request_stop(*_: object) -> None:
-        requested.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    signal.signal(signal.SIGINT, request_stop)
+def _deferred(message: str = "") -> Iterator[threading.Event]:
+    """Nested blocks share one event, and each of them takes one Ctrl-C without raising."""
+    requested = _requested.get() or threading.Event()
+    token = _requested.set(requested)
     try:
-        yield requested
+        with _handled_by(_RequestStop(requested, message)):
+            yield requested
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _requested.reset(token)
+
+
+def deferred_interrupt() -> AbstractContextManager[threading.Event]:
+    """The first Ctrl-C sets the event, and a second one raises."""
+    return _deferred() if _partial_results_wanted.get() else nullcontext(threading.Event())
+
+
+@contextmanager
+def finishing(message: str = "") -> Iterator[None]:
+    """Ctrl-C shows the message, and is raised once the block is done or it is pressed again."""
+    with _deferred(message and f"{message}\n") as requested:
+        yield
+    if requested.is_set() and _requested.get() is None:
+        raise KeyboardInterrupt

@@ -9,9 +9,9 @@ _CHUNK = 2**22
 
 
 def seal(path: Path) -> None:
-    checksum = _checksum(path, path.stat().st_size)
+    crc = checksum(path, path.stat().st_size)
     with path.open("ab") as file:
-        file.write(_MARK + checksum)
+        file.write(_MARK + crc)
 
 
 def is_intact(path: Path) -> bool | None:
@@ -20,10 +20,10 @@ def is_intact(path: Path) -> bool | None:
     with path.open("rb") as file:
         file.seek(size)
         ending = file.read()
-    return ending == _MARK + _checksum(path, size) if ending.startswith(_MARK) else None
+    return ending == _MARK + checksum(path, size) if ending.startswith(_MARK) else None
 
 
-def _checksum(path: Path, size: int) -> bytes:
+def checksum(path: Path, size: int) -> bytes:
     crc = 0
     with path.open("rb") as file:
         for start in range(0, size, _CHUNK):

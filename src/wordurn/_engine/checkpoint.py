@@ -7,7 +7,7 @@ from typing import Self
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
-from wordurn._core.files import PathLike, remove_partial_files, writable
+from wordurn._core.files import PathLike, as_path, writable
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.saved import SavedRun
 from wordurn._engine.trace import Trace
@@ -18,7 +18,7 @@ class Checkpoint:
         self, path: PathLike, every: float, model: Mapping[str, object], corpus: Corpus | None
     ) -> None:
         """`model` and `corpus` are those of a `SavedRun`."""
-        self.path, self._model, self._corpus = writable(path), model, corpus
+        self.path, self._model, self._corpus = writable(as_path(path, "checkpoint")), model, corpus
         self.every = float(checks.positive("checkpoint_every", every))
 
     @classmethod
@@ -36,7 +36,6 @@ class Checkpoint:
         """The saved progress of the run that `start` begins, or `start` itself if there is none."""
         from wordurn._engine.storage import read_run
 
-        remove_partial_files(self.path)
         if not self.path.exists():
             return start
         saved = read_run(self.path)
@@ -68,6 +67,8 @@ class Checkpoint:
             write_run(self.path, SavedRun(self._model, self._corpus, trace))
         except OSError as error:
             warn(f"Could not save the checkpoint {self.path}: {error.strerror or error}.")
+        except InputError as error:  # Its folder was moved, say.
+            warn(f"Could not save the checkpoint. {error}")
 
 
 def _fingerprint(corpus: Corpus | None) -> str | None:

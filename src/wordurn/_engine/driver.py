@@ -11,7 +11,9 @@ import numpy as np
 from wordurn._core import checks
 from wordurn._core.arrays import Named
 from wordurn._core.errors import InputError, warn
+from wordurn._core.files import sole_writer
 from wordurn._core.interrupts import deferred_interrupt
+from wordurn._core.memory import require_disk
 from wordurn._core.parallel import Execution, Workers, open_workers
 from wordurn._core.progress import progress
 from wordurn._core.version import software
@@ -19,7 +21,7 @@ from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.group import Recorded
 from wordurn._engine.placement import LocalChains, RemoteChains, share
 from wordurn._engine.sampler import Sampler
-from wordurn._engine.store import ByteStore
+from wordurn._engine.store import ByteStore, packed_bytes
 from wordurn._engine.trace import Draws, Trace
 
 _FIRST_ROUND_SITES = 1_000_000
@@ -40,9 +42,13 @@ def sample(
     """
     draws = checks.whole_number("draws", draws, least=1)
     start = Trace(replace(sampler.settings, initvals=_digest(initvals)), initvals)
-    if checkpoint is not None:
+    if checkpoint is None:
+        return extend(sampler, start, draws, execution)
+    with sole_writer(checkpoint.path):
         start = checkpoint.resume(start, draws, left_open)
-    return extend(sampler, start, draws, execution, checkpoint)
+        if start.n_draws < draws:
+            require_disk(checkpoint.path, packed_bytes(sampler, draws, sampler.room(1, 1).packed))
+        return extend(sampler, start, draws, execution, checkpoint)
 
 
 def extend(
@@ -57,9 +63,11 @@ def extend(
         return trace
     if unknown := ", ".join(trace.settings.unknown):
         raise InputError(f"This run has the setting {unknown}. Upgrade wordurn to go on with it.")
-    trace = _run(sampler, trace, draws, execution, checkpoint)
-    if checkpoint is not None:
-        checkpoint.save(trace)
+    with deferred_interrupt():
+        trace = _run(sampler, trace, draws, execution, checkpoint)
+        if checkpoint is not None:
+            checkpoint.save(trace)
+    interrupted = trace.n_draws < draws
     if trace.n_draws == 0:
         done = f"after {trace.sweeps:,} of {trace.settings.tune:,} tuning sweeps"
         warn(
@@ -69,10 +77,9 @@ def extend(
         settings = replace(trace.settings, tune=trace.sweeps, thin=1)
         cut_short = replace(trace, settings=settings, start_steps=sampler.n_start_steps)
         trace = _run(sampler, cut_short, 1, replace(execution, progressbar=False), None)
-        return replace(trace, interrupted=True)
-    if trace.n_draws < draws:
+    elif interrupted:
         warn(f"Interrupted. The result holds {trace.n_draws:,} of the {draws:,} draws a chain.")
-    return replace(trace, interrupted=trace.n_draws < draws)
+    return replace(trace, interrupted=interrupted)
 
 
 def _digest(initvals: Sequence[Named]) -> str:

@@ -2,6 +2,9 @@
 
 import io
 import json
+import os
+import shutil
+import tempfile
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ import xarray as xr
 
 from wordurn._core.arrays import Array, Named, frozen_bytes
 from wordurn._core.errors import InputError
-from wordurn._core.files import PathLike, atomic_path
+from wordurn._core.files import PathLike, as_path, atomic_path
 from wordurn._core.memory import require_memory
 from wordurn._core.seals import is_intact, seal
 from wordurn._core.trees import PROVENANCE, SAMPLE
@@ -28,7 +31,9 @@ FORMAT, VERSION = "wordurn LDA fit", 2
 
 # Packed draws above this size are stored as they are, so that loading can map them from disk.
 LARGEST_COMPRESSED = 2**29
+MAPPED_FILES_CAN_BE_REPLACED = os.name != "nt"
 
+_HDF5_ERRORS = OSError, LookupError, ValueError, TypeError, RuntimeError
 _CHUNK = 2**20
 _GZIP = {"compression": "gzip", "compression_opts": 1}
 _DRAW_GROUPS = "spans", "values", "sample_stats"
@@ -122,9 +127,50 @@ class _DeferredErrors(io.FileIO):
 
 
 def read_run(path: PathLike) -> SavedRun:
-    source = Path(path).expanduser()
-    if not source.is_file():
+    """The file is opened several times, so a run that replaces it meanwhile means a new start."""
+    source = as_path(path)
+    while True:
+        before = _identity(source)
+        try:
+            saved = _read_run(path, source)
+        except InputError:
+            if _identity(source) == before:
+                raise
+        else:
+            if _identity(source) == before:
+                return saved
+
+
+def _identity(source: Path) -> tuple[int, int] | None:
+    return (source.stat().st_ino, source.stat().st_size) if os.path.isfile(source) else None
+
+
+def holds_start_of(path: Path, trace: Trace) -> bool:
+    """Whether the file's draws are the first of this run's, so that replacing it loses none."""
+    try:
+        with h5py.File(path) as file:
+            saved = file["sample_stats/lp"][()]
+        return np.array_equal(saved, trace.draws.stats["lp"][:, : saved.shape[1]])
+    except _HDF5_ERRORS:
+        return False
+
+
+def _refuse_locked(path: PathLike, source: Path) -> None:
+    """A program that has a file open to write changes its bytes, but that is no damage."""
+    try:
+        h5py.File(source).close()
+    except _HDF5_ERRORS as error:
+        if "unable to lock" in str(error).lower():
+            raise InputError(
+                f"Cannot load {path}: it is locked, as another program has it open for writing. "
+                "Close it there."
+            ) from None
+
+
+def _read_run(path: PathLike, source: Path) -> SavedRun:
+    if not os.path.isfile(source):
         raise InputError(f"Cannot load {path}: there is no such file.")
+    _refuse_locked(path, source)
     if (intact := is_intact(source)) is False:
         raise damaged(path, "its checksum does not match")
     if not h5py.is_hdf5(source):
@@ -142,7 +188,7 @@ def read_run(path: PathLike) -> SavedRun:
         _check_draws(saved.trace)
     except InputError:
         raise
-    except (OSError, KeyError, IndexError, ValueError, TypeError, RuntimeError) as error:
+    except _HDF5_ERRORS as error:
         raise damaged(path, error) from error
     return saved
 
@@ -164,7 +210,12 @@ def _version(path: PathLike, attrs: h5py.AttributeManager) -> int:
 
 def _read_packed(source: Path, dataset: h5py.Dataset) -> Array:
     if (offset := dataset.id.get_offset()) is not None:
-        return frozen_bytes(np.memmap(source, np.uint8, "r", offset, dataset.shape))
+        if MAPPED_FILES_CAN_BE_REPLACED:
+            return frozen_bytes(np.memmap(source, np.uint8, "r", offset, dataset.shape))
+        with source.open("rb") as file, tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            return frozen_bytes(np.memmap(copy, np.uint8, "r", offset, dataset.shape))
     require_memory(dataset.nbytes, f"Loading {source}", "Use a larger machine.")
     return frozen_bytes(dataset[()])
 

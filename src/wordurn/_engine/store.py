@@ -3,11 +3,13 @@
 import mmap
 import shutil
 import tempfile
+from contextlib import suppress
+from typing import IO
 
 import numpy as np
 
 from wordurn._core.arrays import Array, frozen_bytes, label_dtype
-from wordurn._core.errors import InputError
+from wordurn._core.errors import InputError, warn
 from wordurn._core.memory import available_bytes, in_words, require_memory
 from wordurn._engine.sampler import Sampler
 
@@ -30,7 +32,7 @@ class ByteStore:
         packed = packed_bytes(sampler, draws, tables)
         self.size = 0
         self._memory = bytearray()
-        self._file = None
+        self._file: IO[bytes] | None = None
         if packed > 1e7 and packed > _SHARE_OF_MEMORY * (available_bytes() - working):
             folder = tempfile.gettempdir()
             if packed > (free := shutil.disk_usage(folder).free):
@@ -44,8 +46,15 @@ class ByteStore:
     def append(self, packed: Array) -> int:
         """Add bytes, and return where they start."""
         if self._file is not None:
-            self._file.write(packed.data)
-        else:
+            try:
+                self._file.write(packed.data)
+                self._file.flush()
+            except OSError as error:
+                self._memory = bytearray(self.view().data)
+                self.close()
+                self._file = None
+                warn(f"{error.strerror} in {tempfile.gettempdir()}. The draws now stay in memory.")
+        if self._file is None:
             try:
                 self._memory += packed.data
             except BufferError:  # An earlier view is still alive, so it cannot grow in place.
@@ -56,11 +65,11 @@ class ByteStore:
     def view(self) -> Array:
         if self._file is None or self.size == 0:
             return frozen_bytes(np.frombuffer(self._memory, np.uint8))
-        self._file.flush()
         mapped = mmap.mmap(self._file.fileno(), self.size, access=mmap.ACCESS_READ)
         return np.frombuffer(mapped, np.uint8)
 
     def close(self) -> None:
         """Views stay valid: a mapping outlives its file."""
         if self._file is not None:
-            self._file.close()
+            with suppress(OSError):  # What a full disk refused is still in its buffer.
+                self._file.close()

@@ -1,20 +1,41 @@
 """Hand a fit's answers to other tools."""
 
-from collections.abc import Callable, Iterable
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.errors import InputError
-from wordurn._core.files import PathLike, writable
-from wordurn._core.tables import FORMATS, write_table
+from wordurn._core.arrays import Array
+from wordurn._core.errors import warn
+from wordurn._core.file_sets import file_set, recorded
+from wordurn._core.files import PathLike, as_path, spare_finished
+from wordurn._core.progress import slow_step
+from wordurn._core.tables import BYTE_ORDER_MARK, FORMATS, settled, write_blocks
 from wordurn._topics import quality, summaries
-from wordurn._topics.fitted import Fitted
+from wordurn._topics.fitted import Fitted, with_metadata
 from wordurn._topics.similarity import js_coordinates
 
 TABLES = ("topics", "topic_terms", "documents", "document_topics")
+
+_BLOCK_BYTES = 2**25
+_EARLY_HEADERS = {
+    "topics": rb'"topic",("name",)?"share","lower","upper",.*"exclusivity","terms"\s*$',
+    "topic_terms": rb'"topic","term","rank","probability","lower","upper"\s*$',
+    "documents": rb'"document","n_tokens","topic","topic_0"',
+    "document_topics": rb'"document","topic","proportion","lower","upper"',
+    "prevalence": rb'.*,"topic","prevalence","lower","upper","documents"\s*$',
+}
+
+
+def checked_tables(tables: str | Iterable[str], format: str, top: int, prob: float) -> list[str]:
+    checks.one_of("format", format, FORMATS)
+    checks.whole_number("top", top, least=1)
+    checks.probability("prob", prob)
+    return [checks.one_of("A table", name, TABLES) for name in checks.one_or_many(tables)]
 
 
 def export(
@@ -24,28 +45,71 @@ def export(
     format: str,
     top: int,
     prob: float,
+    more: Mapping[str, Callable[[], pd.DataFrame]] | None = None,
 ) -> list[Path]:
-    names = [checks.one_of("A table", name, TABLES) for name in checks.one_or_many(tables)]
-    checks.one_of("format", format, FORMATS)
-    checks.whole_number("top", top, least=1)
-    checks.probability("prob", prob)
-    target = Path(folder).expanduser()
-    if target.exists() and not target.is_dir():
-        raise InputError(f"Cannot export to {folder}: it is a file. Give a folder.")
-    target.mkdir(parents=True, exist_ok=True)
-    paths = [target / f"{name}.{format}" for name in names]
-    for path in paths:
-        writable(path)
-    makers: dict[str, Callable[[], pd.DataFrame]] = {
-        "topics": lambda: _with_joined_terms(scored_topics(fitted, prob)),
-        "topic_terms": lambda: summaries.topic_terms(fitted, None, top, 1.0, prob),
-        "documents": lambda: _wide_documents(fitted),
-        "document_topics": lambda: summaries.document_topics(fitted, None, None, prob),
+    """`more` makes further tables, by name. They come first, as their options may be wrong."""
+    more, target = more or {}, as_path(folder, "folder")
+    asked = [*checked_tables(tables, format, top, prob), *more]
+    source, metadata = _fingerprint(fitted), settled(fitted.corpus.metadata, format)
+    if fitted.posterior.trace.interrupted and set(recorded(target).values()) - {source}:
+        target = spare_finished(target)
+    makers: dict[str, Callable[[], Iterable[pd.DataFrame]]] = {
+        "topics": lambda: [_with_joined_terms(scored_topics(fitted, prob))],
+        "topic_terms": lambda: [summaries.topic_terms(fitted, None, top, 1.0, prob)],
+        "documents": lambda: (
+            _wide_documents(fitted, metadata, rows) for rows in _blocks(fitted, 1, "documents")
+        ),
+        "document_topics": lambda: (
+            summaries.proportions(fitted, rows, None, prob, metadata)
+            for rows in _blocks(fitted, fitted.posterior.n_topics, "document_topics")
+        ),
     }
-    # All are made before any is written, so that a failure leaves no mix of two fits.
-    for table, path in zip([makers[name]() for name in names], paths, strict=True):
-        write_table(table, path)
-    return paths
+    names = list(dict.fromkeys([*more, *asked]))
+    files = [f"{name}.{format}" for name in names]
+    with file_set(target, files, source, _is_early_export) as partials:
+        for name, partial in zip(names, partials, strict=True):
+            write_blocks([more[name]()] if name in more else makers[name](), partial, format)
+    others = (target / f"{name}.{kind}" for name in _EARLY_HEADERS for kind in FORMATS)
+    for path in others:
+        if path.name not in recorded(target) and _is_early_export(path):
+            warn(f"{path} is left from an earlier export, and may describe another fit.")
+    return [target / f"{name}.{format}" for name in asked]
+
+
+def _fingerprint(fitted: Fitted) -> str:
+    """Tables of fits with one fingerprint agree on the documents and on the topics' numbers."""
+    posterior = fitted.posterior
+    digest = hashlib.sha256(fitted.corpus._fingerprint().encode())
+    for array in posterior.log_joint, posterior.topic_tokens:
+        digest.update(array.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _is_early_export(path: Path) -> bool:
+    """By its columns and, in CSV, the quotes and the mark that other programs leave out."""
+    try:
+        if path.suffix == ".parquet":
+            from pyarrow.parquet import read_schema
+
+            header = ",".join(f'"{name}"' for name in read_schema(path).names).encode()
+        else:
+            with path.open("rb") as file:
+                is_marked = file.read(len(BYTE_ORDER_MARK)) == BYTE_ORDER_MARK
+                header = file.readline(2**12) * is_marked
+    except (OSError, ValueError):
+        return False
+    return re.match(_EARLY_HEADERS[path.stem], header) is not None
+
+
+def _blocks(fitted: Fitted, repeats: int, name: str) -> Iterator[Array]:
+    """Positions of documents, so few at a time that their rows take little memory."""
+    metadata, n_documents = fitted.corpus.metadata, fitted.corpus.n_documents
+    row_bytes = metadata.memory_usage(deep=True).sum() / n_documents
+    step = max(int(_BLOCK_BYTES / (100 * fitted.posterior.n_topics + repeats * row_bytes)), 1)
+    with slow_step(f"Writing {name}", n_documents, "documents") as advance:
+        for start in range(0, n_documents, step):
+            yield np.arange(start, stop := min(start + step, n_documents))
+            advance(stop - start)
 
 
 def to_pyldavis(fitted: Fitted) -> dict[str, object]:
@@ -72,17 +136,16 @@ def scored_topics(fitted: Fitted, prob: float) -> pd.DataFrame:
     return table
 
 
-def _wide_documents(fitted: Fitted) -> pd.DataFrame:
-    theta, lengths = fitted.posterior.theta_mean, fitted.corpus.lengths
+def _wide_documents(fitted: Fitted, metadata: pd.DataFrame, rows: Array) -> pd.DataFrame:
+    theta, lengths = fitted.posterior.theta_mean[rows], fitted.corpus.lengths[rows]
     largest = pd.arrays.IntegerArray(theta.argmax(axis=1), mask=lengths == 0)
     proportions = {f"topic_{topic}": column for topic, column in enumerate(theta.T)}
-    carried = fitted.topic_columns(theta.argmax(axis=1), fitted.corpus.metadata)
     about = {
         name: pd.Series(pd.array(values)).mask(lengths == 0).array
-        for name, values in carried.items()
+        for name, values in fitted.topic_columns(theta.argmax(axis=1), metadata).items()
     }
     columns = {"n_tokens": lengths, "topic": largest, **proportions, **about}
-    return fitted.with_metadata(fitted.corpus.ids, columns, np.arange(len(theta)))
+    return with_metadata(metadata, metadata.index[rows], columns, rows)
 
 
 def _with_joined_terms(topics: pd.DataFrame) -> pd.DataFrame:

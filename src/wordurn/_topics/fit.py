@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.files import PathLike
+from wordurn._core.files import PathLike, as_path, is_taken, spare_finished
 from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
@@ -52,6 +52,12 @@ class Fit:
 
     def __init__(self, model: FittableModel, corpus: Corpus, posterior: Posterior) -> None:
         self._fitted, self._posterior = Fitted(model, corpus, posterior), posterior
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            hint = " `rename` gives one with named topics." if "name" in name else ""
+            raise AttributeError(f"Cannot set {name}: a Fit does not change.{hint}")
+        super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         corpus = self.corpus
@@ -628,17 +634,25 @@ class Fit:
 
     # Files and other tools
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike) -> Path:
         """Write the fit and its corpus to one netCDF file, which `load` opens.
+
+        If that fails for a run of ten seconds or more, the error says where it was kept instead.
 
         Parameters
         ----------
         path : str or path
-            An older file there is replaced only once the new one is whole.
+            An older file there is replaced only once the new one is whole. A run that was
+            interrupted goes beside it instead, with a warning.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
         """
         from wordurn._topics.saving import save
 
-        save(self._fitted, path)
+        return save(self._fitted, path)
 
     def export(
         self,
@@ -656,7 +670,8 @@ class Fit:
         Parameters
         ----------
         folder : str or path
-            Made if it is missing. Files of the same names in it are replaced.
+            Made if it is missing. The tables of an earlier export are replaced, and those of
+            another fit removed. Any other file of the same name is refused.
         tables : str or iterable of str
             Any of "topics", "topic_terms", "documents" and "document_topics", which is the slow
             one. By default, all.
@@ -706,6 +721,8 @@ class Fit:
         """
         from wordurn._topics.page.data import write_report
 
+        if self._posterior.trace.interrupted and is_taken(as_path(path)):
+            path = spare_finished(as_path(path))
         return write_report(self._fitted, path, str(title), by, max_characters, prob)
 
     def to_datatree(

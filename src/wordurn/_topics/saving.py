@@ -1,26 +1,81 @@
 """Save a fit as a run with its alignment, and make its posterior again from one."""
 
 import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import xarray as xr
 
-from wordurn._core.files import PathLike
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike, as_path, is_taken, spare_finished, writable
+from wordurn._core.interrupts import finishing
 from wordurn._core.trees import SAMPLE
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.saved import SavedRun
-from wordurn._engine.storage import damaged, write_run
+from wordurn._engine.storage import damaged, holds_start_of, write_run
 from wordurn._topics.alignment import Alignment
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.intervals import token_shares
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
 
+SAVING = "Saving first. Press Ctrl-C again to abandon the run."
+NOT_KEPT = "No other disk could take the run."
+
+_WORTH_KEEPING = 10.0  # Seconds of sampling.
+_SPARE_FOLDERS = None, "~", "/dev/shm"  # The temporary folder first, and Linux's in memory last.
 _DIMS = {0: (), 1: ("topic",), 2: ("chain", "topic"), 3: (*SAMPLE, "label")}  # By rank.
 
 
-def save(fitted: Fitted, path: PathLike) -> None:
+def save(fitted: Fitted, path: PathLike, *, worth_keeping: bool = False) -> Path:
+    """Return where the fit went. If that fails, one that took long is kept somewhere else."""
+    trace, target = fitted.posterior.trace, as_path(path)
+    worth_keeping |= trace.seconds >= _WORTH_KEEPING
+    with finishing(SAVING), kept_on_failure(fitted) if worth_keeping else nullcontext():
+        if trace.interrupted and is_taken(target) and not holds_start_of(target, trace):
+            target = spare_finished(target)
+        writable(target)
+        _write(fitted, target, _groups(fitted))
+    return target
+
+
+@contextmanager
+def kept_on_failure(fitted: Fitted) -> Iterator[None]:
+    """An error inside this gets a note that says where the run was saved instead."""
+    try:
+        yield
+    except Exception as error:
+        place = _keep(fitted)
+        error.add_note(NOT_KEPT if place is None else f"The run is kept in {place}.")
+        raise
+
+
+def _keep(fitted: Fitted) -> str | None:
+    # The alignment may be what failed, and `load` can make it again.
+    groups = _groups(fitted) if "alignment" in vars(fitted.posterior) else {}
+    for folder in _SPARE_FOLDERS:
+        with suppress(OSError, InputError):
+            handle, name = tempfile.mkstemp(".nc", "wordurn-", folder and as_path(folder))
+            os.close(handle)
+            try:
+                _write(fitted, name, groups)
+            except BaseException:
+                os.unlink(name)
+                raise
+            return name
+    return None
+
+
+def _write(fitted: Fitted, path: PathLike, groups: dict[str, xr.Dataset]) -> None:
+    write_run(path, SavedRun(fitted.model._saved(), fitted.corpus, fitted.posterior.trace, groups))
+
+
+def _groups(fitted: Fitted) -> dict[str, xr.Dataset]:
     posterior = fitted.posterior
     alignment = {name: (_DIMS[a.ndim], a) for name, a in vars(posterior.alignment).items()}
     dims = *SAMPLE, "topic"
@@ -32,7 +87,7 @@ def save(fitted: Fitted, path: PathLike) -> None:
     if fitted.given_names:
         names = np.frombuffer(json.dumps(fitted.given_names).encode(), np.uint8)
         groups["names"] = xr.Dataset({"names": ("byte", names)})
-    write_run(path, SavedRun(fitted.model._saved(), fitted.corpus, posterior.trace, groups))
+    return groups
 
 
 def saved_names(saved: SavedRun) -> dict[int, str]:

@@ -10,7 +10,7 @@ from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
 from wordurn._topics import intervals
 from wordurn._topics.excerpts import excerpts
-from wordurn._topics.fitted import Fitted, Relevance, Topics
+from wordurn._topics.fitted import Fitted, Relevance, Topics, with_metadata
 from wordurn._topics.ranking import largest
 
 
@@ -58,13 +58,22 @@ def topic_terms(
 def document_topics(
     fitted: Fitted, documents: Hashable | Iterable[Hashable] | None, top: int | None, prob: float
 ) -> pd.DataFrame:
-    n_documents, n_topics = fitted.posterior.theta_mean.shape
+    n_documents, n_topics = fitted.corpus.n_documents, fitted.posterior.n_topics
+    top, prob = checks.top(top), _mass(prob)
     positions = np.arange(n_documents) if documents is None else fitted.positions(documents)
-    require_memory(96 * len(positions) * n_topics, "This table", "Ask for fewer documents.")
+    size = len(positions) * (24 * n_topics + 72 * min(top or n_topics, n_topics))
+    require_memory(size, "This table", "Ask for fewer documents, or export them.")
+    return proportions(fitted, positions, top, prob, fitted.corpus.metadata)
+
+
+def proportions(
+    fitted: Fitted, positions: Array, top: int | None, prob: float, metadata: pd.DataFrame
+) -> pd.DataFrame:
+    n_topics = fitted.posterior.n_topics
     topics = np.broadcast_to(np.arange(n_topics), (len(positions), n_topics))
     if top is not None:
-        topics = largest(fitted.posterior.theta_mean[positions], checks.top(top))
-    return _proportions(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob)
+        topics = largest(fitted.posterior.theta_mean[positions], top)
+    return _cells(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob, metadata)
 
 
 def top_documents(
@@ -73,7 +82,7 @@ def top_documents(
     wanted = fitted.topic_numbers(topics)
     best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
     positions, rows = best.ravel(), np.repeat(wanted, best.shape[1])
-    table = _proportions(fitted, positions, rows, prob).swaplevel()
+    table = _cells(fitted, positions, rows, prob, fitted.corpus.metadata).swaplevel()
     if checks.whole_number("excerpt", excerpt) and fitted.corpus.texts is not None:
         column = "excerpt"
         while column in table:  # The documents' own column keeps its name.
@@ -95,17 +104,19 @@ def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float
     return pd.DataFrame(columns, pd.Index(tokens, name="token"))
 
 
-def _proportions(fitted: Fitted, positions: Array, topics: Array, prob: float) -> pd.DataFrame:
+def _cells(
+    fitted: Fitted, positions: Array, topics: Array, prob: float, metadata: pd.DataFrame
+) -> pd.DataFrame:
     distinct, places = np.unique(positions, return_inverse=True)
     bounds = intervals.theta_intervals(fitted.posterior, distinct, _mass(prob))
     lower, upper = bounds[:, places, topics]
     mean = fitted.posterior.theta_mean[positions, topics]
     index = pd.MultiIndex.from_arrays(
-        [fitted.corpus.ids[positions], topics], names=["document", "topic"]
+        [metadata.index[positions], topics], names=["document", "topic"]
     )
     columns = {"proportion": mean, "lower": lower, "upper": upper}
-    columns |= fitted.topic_columns(topics, fitted.corpus.metadata)
-    return fitted.with_metadata(index, columns, positions)
+    columns |= fitted.topic_columns(topics, metadata)
+    return with_metadata(metadata, index, columns, positions)
 
 
 def _mass(prob: float) -> float:
