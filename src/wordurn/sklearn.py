@@ -39,8 +39,8 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         States to keep from each chain.
     tune : int or None
         Sweeps to discard first. None leaves it to `LDA.sample`.
-    thin : int
-        Sweeps from one kept state to the next.
+    thin : int or None
+        Sweeps from one kept state to the next. None leaves it to `LDA.sample`.
     chains : int
         Independent chains.
     optimize_priors : bool
@@ -90,7 +90,7 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         topic_word_prior: ArrayLike | None = 0.01,
         draws: int = 100,
         tune: int | None = None,
-        thin: int = 5,
+        thin: int | None = None,
         chains: int = 8,
         optimize_priors: bool = False,
         init: str = "auto",

@@ -17,24 +17,25 @@ LARGE = MODEL.simulate(100, 100, 200, random_seed=1).corpus
 
 def settings_of(fit):
     settings = fit._posterior.trace.settings
-    return settings.init, settings.search_effort, settings.tune
+    return settings.init, settings.search_effort, settings.tune, settings.thin
 
 
 @pytest.mark.parametrize(
     ("corpus", "options", "expected"),
     [
-        (SMALL, {}, ("random", 1, 500)),
-        (SMALL, {"init": "search"}, ("search", 1, 100)),
-        (SMALL, {"search_effort": 3}, ("search", 3, 100)),
-        (LARGE, {}, ("search", 1, 100)),
-        (LARGE, {"tune": 7}, ("search", 1, 7)),
-        (LARGE, {"optimize_priors": True}, ("search", 1, 200)),
-        (LARGE, {"init": "random"}, ("random", 1, 500)),
-        (LARGE, {"init": "search", "initvals": np.zeros(10_000)}, ("random", 1, 500)),
+        (SMALL, {}, ("random", 1, 500, 5)),
+        (SMALL, {"init": "search"}, ("search", 1, 100, 3)),
+        (SMALL, {"search_effort": 3}, ("search", 3, 100, 3)),
+        (LARGE, {}, ("search", 1, 100, 3)),
+        (LARGE, {"tune": 7}, ("search", 1, 7, 3)),
+        (LARGE, {"optimize_priors": True}, ("search", 1, 200, 5)),
+        (LARGE, {"init": "random"}, ("random", 1, 500, 5)),
+        (LARGE, {"init": "search", "initvals": np.zeros(10_000)}, ("random", 1, 500, 5)),
     ],
 )
 def test_the_start_and_the_tuning_that_are_chosen(corpus, options, expected):
-    fit = oracle.sample(MODEL, corpus, **{"tune": None, "chains": 1, "draws": 1} | options)
+    defaults = {"tune": None, "thin": None, "chains": 1, "draws": 1}
+    fit = oracle.sample(MODEL, corpus, **defaults | options)
     assert settings_of(fit) == expected
 
 
@@ -54,7 +55,7 @@ def test_bad_options(options, message):
 
 def test_the_transformer_and_selection_pass_the_options_on():
     lda = LatentDirichletAllocation(4, draws=1, chains=1, search_effort=2, random_state=0)
-    assert settings_of(lda.fit(SMALL.to_counts()).fit_) == ("search", 2, 100)
+    assert settings_of(lda.fit(SMALL.to_counts()).fit_) == ("search", 2, 100, 3)
     with pytest.raises(wu.InputError, match="makes no search"):
         wu.select_topics(SMALL, [2, 3], init="random", search_effort=2, progressbar=False)
 
@@ -112,10 +113,10 @@ def test_a_saved_search_of_another_shape_is_refused(ctrl_c_at, monkeypatch, tmp_
 
 
 def test_a_checkpoint_resumes_as_it_began(tmp_path):
-    options = {"chains": 1, "checkpoint": tmp_path / "run.nc"}
+    options = {"chains": 1, "thin": None, "checkpoint": tmp_path / "run.nc"}
     oracle.sample(MODEL, LARGE, **options, init="random", tune=None, draws=1)
     resumed = oracle.sample(MODEL, LARGE, **options, tune=None)
-    unbroken = oracle.sample(MODEL, LARGE, chains=1, init="random", tune=500)
+    unbroken = oracle.sample(MODEL, LARGE, chains=1, init="random", tune=500, thin=5)
     oracle.assert_same_draws(resumed, unbroken)
     with pytest.raises(wu.InputError, match="init='random', not 'search'"):
         oracle.sample(MODEL, LARGE, **options, tune=None, init="search")

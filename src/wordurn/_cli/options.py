@@ -180,7 +180,9 @@ class Sampling:
     tune: Annotated[
         int | None, Option(help="Sweeps to discard first: 100 after a search, and otherwise 500.")
     ] = None
-    thin: Annotated[int, Option(help="Sweeps between draws.")] = 5
+    thin: Annotated[
+        int | None, Option(help="Sweeps between draws: 3 after a search, and otherwise 5.")
+    ] = None
     chains: Annotated[int, Option(help="Independent chains.")] = 8
     init: Annotated[
         str, Option(metavar="NAME", help="How chains start: auto, search or random.")

@@ -255,7 +255,7 @@ class LDA:
         *,
         draws: int = 100,
         tune: int | None = None,
-        thin: int = 5,
+        thin: int | None = None,
         chains: int = 8,
         cores: int | None = None,
         random_seed: RandomSeed = None,
@@ -283,8 +283,9 @@ class LDA:
         tune : int, optional
             Sweeps to discard first. By default 100 after a search, or 200 if priors are learned,
             and 500 without a search.
-        thin : int
-            Sweeps from one kept state to the next.
+        thin : int, optional
+            Sweeps from one kept state to the next. By default 3 after a search with fixed priors,
+            and otherwise 5.
         chains : int
             Independent chains.
         cores : int, optional
@@ -329,11 +330,10 @@ class LDA:
         if initvals is not None:
             start = Start("random", 1)
         chosen = {"random_seed": random_seed is None, "kernel": kernel == "auto"}
-        chosen |= {"init": init == "auto", "tune": tune is None}
-        if tune is None:
-            tune = start.tune(
-                bool(optimize_priors or self.alpha_hyperprior or self.beta_hyperprior)
-            )
+        chosen |= {"init": init == "auto", "tune": tune is None, "thin": thin is None}
+        learns_priors = bool(optimize_priors or self.alpha_hyperprior or self.beta_hyperprior)
+        tune = start.tune(learns_priors) if tune is None else tune
+        thin = start.thin(learns_priors) if thin is None else thin
         settings = replace(
             Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
             init=start.init,

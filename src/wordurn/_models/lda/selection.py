@@ -135,7 +135,7 @@ def select_topics(
     held_out: float = 0.2,
     draws: int = 100,
     tune: int | None = None,
-    thin: int = 5,
+    thin: int | None = None,
     chains: int = 8,
     cores: int | None = None,
     random_seed: RandomSeed = None,
@@ -184,7 +184,7 @@ def select_topics(
     options = {
         "draws": checks.whole_number("draws", draws, least=1),
         "tune": None if tune is None else checks.whole_number("tune", tune),
-        "thin": checks.whole_number("thin", thin, least=1),
+        "thin": None if thin is None else checks.whole_number("thin", thin, least=1),
         "chains": checks.whole_number("chains", chains, least=1),
         "optimize_priors": optimize_priors,
         "init": init,

@@ -26,7 +26,10 @@ def stages(n_topics: int, effort: int) -> Iterator[Stage]:
 
 
 def _solve(n_topics: int, beginnings: int) -> Iterator[Stage]:
-    """Begin from noise, or cross two solutions and then keep the best splits of their topics."""
+    """Begin from noise, or cross two solutions.
+
+    A first crossing also tries a split of every topic. Later ones would gain only noise from that.
+    """
     wide = WIDENING * n_topics
     if beginnings == 1:
         yield Stage("begin", wide, _FIRST_PASSES)
@@ -36,6 +39,7 @@ def _solve(n_topics: int, beginnings: int) -> Iterator[Stage]:
         yield from _solve(n_topics, beginnings - beginnings // 2)
         yield Stage("pool", wide, 0)
         yield from _merges(wide, n_topics)
+    if beginnings == 2:
         yield Stage("split", wide, _SPLIT_PASSES)
         yield from _merges(wide, n_topics)
 
