@@ -69,6 +69,11 @@ def test_options_that_name_the_language_or_the_length_rule(files):
     assert words("농부 물", min_length=2) == "농부"
 
 
+def test_a_note_gives_the_limit_of_korean():
+    assert "particles stay" in repr(Corpus.from_texts(["정부는 학교를 지었다"]))
+    assert "particles stay" not in repr(Corpus.from_texts(["The word 학교 means school"]))
+
+
 def test_no_list_holds_a_common_noun(files):
     lines = (files / "nouns.txt").read_text(encoding="utf-8").splitlines()
     assert len(lines) >= 10

@@ -22,7 +22,7 @@ from wordurn._corpus.tokens import (
     term_frequencies,
 )
 from wordurn._corpus.wording import listed
-from wordurn._corpus.words import RULES
+from wordurn._corpus.words import RULES, is_korean
 
 # In raw text with at least this many documents, a word found in one document only is dropped.
 AUTOMATIC_CUT_DOCUMENTS = 50
@@ -115,6 +115,8 @@ class Filters:
         words, notes = tokens.vocabulary, []
         if languages[:1] == ["vi"] and not any("_" in word for word in words):
             notes.append("Vietnamese is split into syllables. phrases='auto' joins common pairs.")
+        if preprocessing.rules == RULES and 2 * sum(map(is_korean, words)) > len(words):
+            notes.append("Korean particles stay on their nouns. Your own tokenizer can part them.")
         if self.base_forms:
             tokens, preprocessing, note = self._merge_forms(tokens, preprocessing, self.base_forms)
             notes.append(note)

@@ -155,7 +155,11 @@ def find_locale(sample: str, languages: tuple[str, ...] | None) -> str:
 
 def is_whole_syllable(word: str, locale: str) -> bool:
     """Whether one character of this script is often a noun, as in Korean and Japanese."""
-    return bool(_HANGUL.match(word)) or (locale == "ja" and has_han(word))
+    return is_korean(word) or (locale == "ja" and has_han(word))
+
+
+def is_korean(word: str) -> bool:
+    return not word.isascii() and _HANGUL.match(word) is not None
 
 
 def has_han(word: str) -> bool:
