@@ -21,6 +21,7 @@ nav:
       - docs/lda.md
       - docs/search.md
       - docs/results.md
+      - docs/report.md
       - docs/prediction.md
       - docs/command.md
   - Model:

@@ -48,6 +48,22 @@ def test_it_states_choices_and_doubts():
         assert fact in text
 
 
+def test_it_states_each_step_of_preparation():
+    text = "The ships sailed from New York<br>with cod and salted herring.\n\nCod prices rose."
+    options = {"drop_duplicates": True, "split": "paragraphs", "base_forms": "stems"}
+    corpus = wu.Corpus.from_texts([text, text], phrases=["New York"], stop_words="en", **options)
+    text = sample(2, corpus, chains=1, draws=1).methods()
+    for fact in [
+        "reduced to stems (en)",
+        "joined 1 phrase",
+        "We cleaned away",
+        "duplicate documents (1 exact and 0 near).",
+        "We split 1 documents into 2 paragraphs.",
+        "stop words (en)",
+    ]:
+        assert fact in text
+
+
 def test_chains_that_differ_are_not_said_to_agree(divided_fit):
     assert "not exact posterior intervals" in divided_fit.methods()
 

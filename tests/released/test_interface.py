@@ -29,6 +29,9 @@ def breaks(old, new):
         elif new[name][1] != default:
             may_change = is_sampler and name.removeprefix("--") in {"tune", "draws", "thin"}
             may_change |= name.startswith("_")  # Its default is a private object, which may grow.
+            # The report's limit on text may rise, as it had left documents out of the search.
+            if name in {"max_characters", "--max-characters"} and new[name][1].isdecimal():
+                may_change = int(new[name][1]) > int(default)
             if new[name][1] == REQUIRED or not (may_change or default == REQUIRED):
                 yield f"{name} defaulted to {default}, and defaults to {new[name][1]}"
     for name, (kind, default) in new.items():

@@ -35,7 +35,7 @@ def report(
     ] = None,
     max_characters: Annotated[
         int, Option(help="How much of the documents' text to include. 0 includes none.")
-    ] = 3_000_000,
+    ] = 30_000_000,
     prob: Prob = 0.9,
     topics: Annotated[
         int | None,

@@ -695,7 +695,7 @@ class Fit:
         *,
         title: str = "Topics",
         by: str | Iterable[str] | None = None,
-        max_characters: int = 3_000_000,
+        max_characters: int = 30_000_000,
         prob: float = 0.9,
     ) -> Path:
         """Write one self-contained, interactive HTML page.

@@ -1,5 +1,7 @@
 """A paragraph that says how a fit was made, for a paper. The model words its own part."""
 
+import re
+
 import numpy as np
 
 from wordurn._core.text import counted, listed
@@ -9,6 +11,14 @@ from wordurn._corpus.preprocessing import CUSTOM, GIVEN
 from wordurn._topics.diagnostics import Diagnostics
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.stability import FOUND_AGAIN
+
+# The steps of which only the corpus's notes keep a record.
+_STEPS = {
+    r"Cleaned away: (.*)\.": r"We cleaned away \1.",
+    r"Duplicates, dropped: (.* near),.*": r"We dropped duplicate documents (\1).",
+    r"Split (.*)": r"We split \1",
+    r"Dropped (.* tokens and .*)": r"We dropped \1",
+}
 
 
 def methods(fitted: Fitted, diagnostics: Diagnostics) -> str:
@@ -31,13 +41,21 @@ def _on_corpus(corpus: Corpus) -> list[str]:
     else:
         steps = [f"split into words by wordurn's rules “{rules.rules}”"]
         steps += ["put in lower case"] * rules.lowercase
+    if rules.base_forms:
+        steps.append(f"reduced to {rules.base_forms} ({', '.join(rules.languages)})")
     sentences = [f"The documents were {listed(steps)}."]
+    if rules.boilerplate:
+        sentences.append(f"We removed {counted(len(rules.boilerplate), 'line')} of boilerplate.")
     if rules.phrases:
         sentences.append(f"We joined {counted(len(rules.phrases), 'phrase')} into single terms.")
-    dropped = [note for note in corpus.notes if note.startswith("Dropped ")]
-    if rules.stop_words and not dropped:  # A selection of a corpus has no notes.
+    sentences += [
+        match.expand(wording).replace("your list", "our own list")
+        for note in corpus.notes
+        for pattern, wording in _STEPS.items()
+        if (match := re.fullmatch(pattern, note))
+    ]
+    if rules.stop_words and not corpus.notes:  # A selection of a corpus has no notes.
         sentences.append(f"We applied a list of {counted(len(rules.stop_words), 'stop word')}.")
-    sentences += [f"We d{note[1:]}".replace("your list", "our own list") for note in dropped]
     documents = counted(corpus.n_documents, "document") + f" ({empty:,} empty)" * bool(empty)
     return [
         *sentences,

@@ -1,124 +1,142 @@
-function track(k, value, scale, interval) {
-  const at = (share) => `${((100 * share) / scale).toFixed(2)}%`;
-  return html("span", { class: "track", style: colour(k) },
-    html("i", { style: `width:${at(value)}` }),
-    interval && html("u", { style: `left:${at(interval[0])};width:${at(interval[1] - interval[0])}` }));
+// A chart is a function from a width to { height, marks }, so it suits a phone, paper and a saved file.
+
+const CHART_FONT = "Helvetica, Arial, sans-serif";
+const PRINTED_WIDTH = 680;
+const ruler = Object.assign(html("canvas").getContext("2d"), { font: `12px ${CHART_FONT}` });
+const textWidth = (text) => ruler.measureText(text).width;
+
+function shortened(text, room) {
+  if (textWidth(text) <= room) return text;
+  const characters = [...text].slice(0, Math.max(room / 3, 0));
+  while (characters.length && textWidth(`${characters.join("")}…`) > room) characters.pop();
+  return `${characters.join("").trimEnd()}…`;
 }
 
-// Each row is [caption, value, lower, upper, words for its tooltip].
-function bars(k, rows) {
-  const scale = Math.max(...rows.map(([, value, , upper]) => Math.max(value, upper)));
-  return html("div", { class: "bars" }, rows.map(([caption, value, lower, upper, words]) =>
-    html("div", { title: `${words}: ${percent(value)} (${percent(lower)} to ${percent(upper)})` },
-      html("span", { class: "clip" }, caption),
-      track(k, value, scale, [lower, upper]),
-      html("span", { class: "figure quiet" }, percent(value)))));
+// An item has a `file` name, a `title()`, a `caption`, any `warnings`, its chart `draw` and its table's `rows()`.
+function figure(item) {
+  const box = html("div", { class: "chart" });
+  box.drawAt = (width) => {
+    if (!width || width === box.drawnAt) return;
+    box.drawnAt = width;
+    const { height, marks } = item.draw(width);
+    box.replaceChildren(svg("svg", { viewBox: `0 0 ${width} ${height}`, "font-family": CHART_FONT, role: "group", "aria-label": item.title() }, marks));
+  };
+  return html("figure", {}, item.warnings?.map((text) => warning(text)), box, html("figcaption", { class: "quiet" }, item.caption), saveButtons(item));
 }
 
-function ticks(low, high) {
-  const rough = (high - low) / 5;
+function drawCharts(width) {
+  for (const box of main.querySelectorAll(".chart")) box.drawAt(width ?? box.clientWidth);
+}
+
+function ticks(low, high, most = 5) {
+  const rough = (high - low) / most;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.ceil(low / step);
   return range(Math.floor(high / step) - first + 1).map((index) => +((first + index) * step).toPrecision(12));
 }
 
-// A plot as wide as its place on the page. `draw` gets the two scales, and returns the marks.
-function plot({ name, xs, ys, xTicks, yText }, draw) {
-  const box = html("div", { style: "height:250px" });
-  const [low, high] = ys[0] < ys[1] ? ys : [ys[0] - 1, ys[1] + 1];
-  new ResizeObserver(() => {
-    const width = box.clientWidth;
-    if (!width) return;
-    const levels = ticks(low, high);
-    const left = 12 + 7 * Math.max(...levels.map((level) => yText(level).length));
-    const x = (value) => left + ((width - left - 12) * (value - xs[0])) / (xs[1] - xs[0] || 1);
-    const y = (value) => 224 - (214 * (value - low)) / (high - low);
+const percentTick = (level) => `${+(100 * level).toPrecision(6)}%`;
+const withInterval = ({ value, lower, upper }, unit = "%") => `${hundredths(value)}${unit} (${hundredths(lower)} to ${hundredths(upper)})`;
+
+function legend(series, width) {
+  if (series.length < 2) return { height: 0, marks: [] };
+  let [x, y] = [0, 12];
+  const marks = series.map(({ name, hue }, number) => {
+    const text = shortened(name, width - 20);
+    if (x + textWidth(text) + 16 > width) [x, y] = [0, y + 18];
+    const entry = svg("g", { class: colour(hue) }, symbol(x + 5, y - 4, number), svg("text", { x: x + 14, y }, text));
+    x += textWidth(text) + 32;
+    return entry;
+  });
+  return { height: y + 10, marks };
+}
+
+// Series differ in shape too, for print and for readers who confuse colours.
+function symbol(x, y, number) {
+  const outlines = ["m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "m-3-3h6v6h-6z", "m0-4.5l4.5 4.5l-4.5 4.5l-4.5-4.5z", "m0-4.5l4 7.5h-8z"];
+  return svg("path", { class: "symbol", d: `M${x} ${y}${outlines[number % 4]}` });
+}
+
+// A row has a `label`, any `href` and `reference` value, and an estimate for each series: { value, lower, upper }.
+// One series of shares is drawn as bars. Several, or differences, are drawn as dots.
+function rowChart(rows, series, { differences = false } = {}) {
+  const all = rows.flatMap((row) => [row.reference ?? 0, ...row.estimates.flatMap(({ value, lower, upper }) => [value, lower, upper])]);
+  const [low, high] = [Math.min(least(all), 0), Math.max(greatest(all), 1e-6)];
+  const unit = differences ? "" : "%";
+  const asBars = series.length === 1 && !differences;
+  return (width) => {
+    const labels = rows.map((row) => (typeof row.label === "function" ? row.label() : row.label));
+    const longest = greatest(labels.map(textWidth)) + 10;
+    const stacked = width < 520 && longest > 0.45 * width;
+    const left = stacked ? 6 : Math.min(longest, 0.45 * width);
+    const figures = rows.map((row) => row.estimates.map((estimate) => withInterval(estimate, unit)));
+    const right = width - greatest(figures.flat().map(textWidth)) - 14;
+    const x = (value) => left + ((right - left) * (value - low)) / (high - low);
+    const key = legend(series, width);
+    const line = series.length > 1 ? 15 : 20;
+    const step = line * series.length + (stacked ? 18 : 0) + (series.length > 1 ? 8 : 0);
+    const top = key.height + 20;
+    const levels = ticks(low, high, Math.max((right - left) / 55, 2));
+    const marks = rows.map((row, r) => {
+      const [from, to] = [top + r * step + (stacked ? 18 : 0), top + (r + 1) * step];
+      const first = (from + to - line * (series.length - 1)) / 2;
+      const name = svg("text", stacked ? { x: 0, y: from - 4 } : { x: 0, y: (from + to) / 2 + 4 },
+        shortened(labels[r], (stacked ? width : left) - 8));
+      return svg("g", { class: "entry" },
+        svg("title", {}, `${labels[r]}: ${figures[r].join("; ")}`),
+        (series.length > 1 || width > 520) && r % 2 === 0 && svg("rect", { class: "stripe", y: top + r * step, width, height: step }),
+        levels.map((level) => svg("line", { class: level ? "grid" : "zero", x1: x(level), x2: x(level), y1: from, y2: to })),
+        row.href ? svg("a", { href: row.href }, name) : name,
+        row.estimates.map(({ value, lower, upper }, s) => {
+          const y = first + s * line;
+          return svg("g", { class: colour(series[s].hue ?? row.hue) },
+            asBars && svg("rect", { class: "bar", x: x(0), y: y - 7, width: x(value) - x(0), height: 14 }),
+            svg("path", { class: asBars ? "interval" : "curve", d: `M${x(lower)} ${y - 3}v6m0-3H${x(upper)}m0-3v6` }),
+            !asBars && symbol(x(value), y, s),
+            svg("text", { class: "faint end", x: width, y: y + 4 }, figures[r][s]));
+        }),
+        row.reference != null && svg("path", { class: "reference", d: `M${x(row.reference)} ${first + 5}l4 6h-8z` }));
+    });
+    const axis = levels.map((level) => svg("text", { class: x(level) < 10 ? "faint" : "faint middle", x: x(level) < 10 ? 0 : x(level), y: top - 6 },
+      percentTick(level).replace("%", unit)));
+    return { height: top + rows.length * step + 4, marks: [key.marks, axis, marks] };
+  };
+}
+
+// A series has a `name`, a `hue` and `points`: { x, value }, with any `lower`, `upper` and `title`.
+function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
+  const points = series.flatMap((one) => one.points);
+  const [first, last] = [least, greatest].map((end) => end(points.map((point) => point.x)));
+  const values = points.flatMap(({ value, lower, upper }) => [value, lower ?? value, upper ?? value]);
+  let [low, high] = fromZero ? [Math.min(least(values), 0), Math.max(1.05 * greatest(values), 1e-4)] : [least(values), greatest(values)];
+  if (low === high) [low, high] = [low - 1, high + 1];
+  const levels = ticks(low, high);
+  return (width) => {
+    const key = legend(series, width);
+    const left = 10 + greatest(levels.map((level) => textWidth(yText(level))));
+    const x = (value) => left + ((width - left - 12) * (value - first)) / (last - first || 1);
+    const y = (value) => key.height + 224 - (214 * (value - low)) / (high - low);
     let free = 0;
     const spaced = xTicks.filter(([value, text]) => {
-      const half = 3.6 * text.length;
-      const fits = x(value) - half >= free && x(value) + half <= width;
+      const half = textWidth(text) / 2;
+      const fits = value <= last && x(value) - half >= free && x(value) + half <= width;
       if (fits) free = x(value) + half + 22;
       return fits;
     });
-    box.replaceChildren(svg("svg", { viewBox: `0 0 ${width} 250`, height: 250, role: "img", "aria-label": name },
-      levels.map((level) => [
-        svg("line", { class: "grid", x1: left, x2: width - 12, y1: y(level), y2: y(level) }),
-        svg("text", { x: left - 8, y: y(level) + 4, "text-anchor": "end" }, yText(level))]),
-      spaced.map(([value, text]) => svg("text", { x: x(value), y: 244, "text-anchor": "middle" }, text)),
-      draw(x, y)));
-  }).observe(box);
-  return box;
-}
-
-function prevalenceChart(k) {
-  const { name, labels, places, sizes, means, bounds } = data.groups[choices.column];
-  const [lower, upper] = bounds[choices.population].map((table) => table[k]);
-  const words = (g) => `${labels[g]}, ${counted(sizes[g], "document")}`;
-  const row = (g) => [labels[g], means[k][g], lower[g], upper[g], words(g)];
-  const all = range(labels.length);
-  if (!places) return bars(k, all.sort((a, b) => means[k][b] - means[k][a]).map(row));
-
-  const placed = all.filter((g) => places[g] != null);
-  const frame = {
-    name: `Prevalence by ${name}`,
-    xs: [places[placed[0]], places[placed.at(-1)]],
-    ys: [0, 1.05 * Math.max(...placed.map((g) => Math.max(upper[g], means[k][g])), 1e-4)],
-    xTicks: placed.map((g) => [places[g], labels[g].split(/–| to /)[0]]),
-    yText: (level) => `${+(100 * level).toPrecision(6)}%`,
+    const curves = series.map(({ points, hue }, number) => {
+      const along = (name) => points.map((point) => `${x(point.x)},${y(point[name])}`);
+      const marked = series.length > 1 ? [0.1, 0.5, 0.9].map((share) => points[Math.floor(share * points.length)]) : [];
+      return svg("g", { class: colour(hue) },
+        points[0].lower != null && svg("polygon", { class: "band", points: [...along("upper"), ...along("lower").reverse()].join(" ") }),
+        svg("polyline", { class: "curve", points: along("value").join(" ") }),
+        marked.map((point) => symbol(x(point.x), y(point.value), number)),
+        points.map((point) => point.title && svg("circle", { class: "point", cx: x(point.x), cy: y(point.value), r: 2.5 }, svg("title", {}, point.title))));
+    });
+    const grid = levels.map((level) => [
+      svg("line", { class: "grid", x1: left, x2: width - 12, y1: y(level), y2: y(level) }),
+      svg("text", { class: "faint end", x: left - 8, y: y(level) + 4 }, yText(level))]);
+    const axis = spaced.map(([value, text]) => svg("text", { class: "faint middle", x: x(value), y: key.height + 244 }, text));
+    return { height: key.height + 250, marks: [key.marks, grid, axis, curves] };
   };
-  const chart = plot(frame, (x, y) => {
-    const along = (values) => placed.map((g) => `${x(places[g])},${y(values[g])}`);
-    return svg("g", { style: colour(k) },
-      svg("polygon", { class: "band", points: [...along(upper), ...along(lower).reverse()].join(" ") }),
-      svg("polyline", { class: "curve", points: along(means[k]).join(" ") }),
-      placed.map((g) => svg("circle", { class: "point", cx: x(places[g]), cy: y(means[k][g]), r: 2.5 },
-        svg("title", {}, `${words(g)}: ${percent(means[k][g])} (${percent(lower[g])} to ${percent(upper[g])})`))));
-  });
-  return [chart, all.filter((g) => places[g] == null).map((g) => note(`${words(g)}: ${percent(means[k][g])}`))];
 }
-
-function traceChart() {
-  const { step, chains } = data.logJoint;
-  const last = (chains[0].length - 1) * step;
-  const frame = {
-    name: "The log joint of each chain",
-    xs: [0, last],
-    ys: [Math.min(...chains.flat()), Math.max(...chains.flat())],
-    xTicks: ticks(0, Math.max(last, 5)).map((draw) => [draw, count(draw)]),
-    yText: count,
-  };
-  return plot(frame, (x, y) => chains.map((values, chain) =>
-    svg("polyline", { class: "curve", style: colour(chain), points: values.map((v, i) => `${x(i * step)},${y(v)}`).join(" ") },
-      svg("title", {}, `Chain ${chain}`))));
-}
-
-function mapChart() {
-  const size = Math.max(720, 105 * Math.sqrt(topics.length));
-  const circles = topics.map(({ circle }) => circle.map((value) => value * size));
-  const [left, top] = [0, 1].map((axis) => Math.min(...circles.map((c) => c[axis] - c[2])) - 8);
-  const [right, bottom] = [0, 1].map((axis) => Math.max(...circles.map((c) => c[axis] + c[2])) + 8);
-  const links = topics.flatMap(({ nearest }, k) => nearest.slice(0, 2).map(([other]) =>
-    svg("line", { x1: circles[k][0], y1: circles[k][1], x2: circles[other][0], y2: circles[other][1] })));
-  const bubbles = circles.map(([x, y, r], k) => {
-    const words = [topics[k].name, ...rankedTerms(k).map(([term]) => term)].filter(Boolean);
-    const lines = words.slice(0, r > 42 ? 3 : r > 30 ? 2 : r > 17 ? 1 : 0);
-    const at = (line) => y + 14 * (line - lines.length / 2);
-    return svg("a", { href: `#topics/${k}`, style: colour(k), class: isRare(k) ? "rare" : null },
-      svg("title", {}, `${k}: ${label(k)}`),
-      svg("circle", { cx: x, cy: y, r }),
-      svg("text", { x, y: at(0), "font-weight": 700 }, k),
-      lines.map((word, line) => svg("text", { x, y: at(line + 1) }, shortened(word, r / 3.3))));
-  });
-  const width = right - left;
-  const style = `min-width:${((topics.length > 50 ? 0.7 : 0.8) * width).toFixed(0)}px;max-width:${(1.1 * width).toFixed(0)}px`;
-  return svg("svg", { class: "map", viewBox: `${left} ${top} ${width} ${bottom - top}`, style }, links, bubbles);
-}
-
-// About `room` Latin letters wide. East Asian characters take two each.
-function shortened(word, room) {
-  const characters = [...word];
-  const fit = Math.floor(/[\u2e80-\ud7ff]/.test(word) ? room / 1.8 : room);
-  return characters.length > fit + 1 ? `${characters.slice(0, fit).join("")}…` : word;
-}
-

@@ -1,12 +1,11 @@
 const listed = range(documents.ids.length);
 const titleOf = (d) => (documents.hasTitles && documents.columns[0][1][d]) || `Document ${documents.ids[d]}`;
-const textOf = (d) => documents.texts[d]?.[0] ?? "";
 const proportionOf = (d, k) => documents.proportions[d][documents.topics[d].indexOf(k)] ?? 0;
-const fold = (text) => text.normalize("NFKC").toLowerCase();
+const found = (text) => html("b", { class: "found" }, text);
 
-function mainTopics(d, least) {
+function mainTopics(d, smallest) {
   if (!documents.lengths[d]) return [];
-  return documents.topics[d].filter((k, rank) => rank === 0 || proportionOf(d, k) >= least);
+  return documents.topics[d].filter((k, rank) => rank === 0 || proportionOf(d, k) >= smallest);
 }
 
 function details(d, separator) {
@@ -14,121 +13,126 @@ function details(d, separator) {
   return columns.map(([name, cells]) => (separator ? `${name}${separator}${cells[d]}` : cells[d]));
 }
 
-function documentRow(d, after, from = 0) {
-  const opening = documents.hasWordOrder && textOf(d) && (from ? "…" : "") + textOf(d).slice(from, from + 200);
-  const facts = details(d).slice(0, 4).map((cell) => ` · ${cell}`);
-  return html("a", { class: "row", href: `#document/${d}` },
+// A list's focus says which `spans(d)` to quote. One with an `address` is looked for, and highlighted.
+const topicFocus = (k) => ({ spans: (d) => tokenSpans(d).filter(([, , token]) => tokens.topics[token] === k) });
+const NO_FOCUS = { spans: () => [] };
+
+function quotation(d, focus) {
+  const [text, spans] = [documents.texts[d], focus.spans(d)];
+  const [start, end] = passage(text, spans, focus.address ? 40 : 100);
+  const parts = withSpans(text, focus.address ? spans : [], (from, to) => found(text.slice(from, to)), start, end);
+  return html("span", { class: "quotation quiet", dir: "auto" }, start > 0 && "…", parts, end < text.length && "…");
+}
+
+function documentRow(d, focus, after) {
+  const marked = (text) => withSpans(text, focus.finders ? spansIn(text, focus.finders) : [], (from, to) => found(text.slice(from, to)));
+  const facts = details(d).slice(0, 4).map((cell) => ` · ${cell}`).join("");
+  return html("a", { class: "row", href: address("document", d, ...(focus.address ?? [])) },
     html("span", { class: "grow" },
-      html("span", { class: "clip" }, titleOf(d), html("span", { class: "quiet" }, facts)),
-      html("span", { class: "clip quiet", dir: "auto" }, opening)),
+      html("span", { class: "clip" }, marked(titleOf(d)), html("span", { class: "quiet" }, marked(facts))),
+      documents.hasWordOrder && quotation(d, focus)),
     after ?? mainTopics(d, 0.15).slice(0, 2).map((k) => chip(k)));
 }
 
-function coverage() {
-  const withText = documents.texts.filter(Boolean).length;
-  const cut = documents.texts.some((text) => text?.[2] > 0);
-  if (withText === data.nDocuments && !cut) return null;
-  const some = listed.length === data.nDocuments ? "all" : `${count(listed.length)} of`;
-  return note(`This page lists ${some} ${counted(data.nDocuments, "document")}, `,
-    `and holds the ${cut ? "text or its opening" : "text"} for ${count(withText)} of them.`);
+// `heads` and `cells(d)` are the list's own columns.
+function saveDocuments(file, places, focus, heads, cells) {
+  const own = ["document", ...heads, "n_tokens", "excerpt"];
+  const theirs = documents.columns.map(([name]) => (own.includes(name) ? `metadata_${name}` : name));
+  const row = (d) => [documents.ids[d], ...cells(d), documents.lengths[d],
+    documents.hasWordOrder ? quotation(d, focus).textContent : "", ...documents.columns.map(([, column]) => column[d])];
+  return places.length > 0 && saveButtons({ file, warnings: [coverage()].filter(Boolean), rows: () => [[...own, ...theirs], ...places.map(row)] });
 }
+
+function coverage() {
+  const whole = documents.leftOut.filter((characters) => !characters).length;
+  if (whole === data.nDocuments) return "";
+  const cut = listed.filter((d) => documents.leftOut[d] && documents.texts[d]).length;
+  const some = listed.length < data.nDocuments ? ` It lists ${count(listed.length)}.` : "";
+  return `This page holds the whole text of ${count(whole)} of the ${counted(data.nDocuments, "document")}${cut ? `, and the opening of ${count(cut)}` : ""}.${some} `
+    + "Search sees only the text that is here. max_characters sets how much that is.";
+}
+
+const coverageWarning = () => coverage() && warning(coverage());
 
 function documentsPage(argument) {
-  const k = argument && topics[+argument] ? +argument : null;
-  const options = [[null, "any"], ...range(topics.length).map((topic) => [topic, `${topic}: ${label(topic, 4)}`])];
+  const k = argument ? placeAmong(argument, topics.length) : null;
+  if (argument && k === null) return notFound(`topic ${argument}`);
+  const options = [[null, "any"], ...allTopics.map((topic) => [topic, `${topic}: ${label(topic, 4)}`])];
   const shown = k === null ? listed
     : listed.filter((d) => mainTopics(d, 0.1).includes(k)).sort((a, b) => proportionOf(b, k) - proportionOf(a, k));
-  const share = (d) => (k === null ? null : chip(k, ` · ${percent(proportionOf(d, k))}`));
+  const focus = k === null ? NO_FOCUS : topicFocus(k);
+  const cells = (d, topic = k ?? mainTopics(d, 1)[0]) =>
+    (topic === undefined ? [...TOPIC_HEADS, ""].map(() => null) : [...topicCells(topic), proportionOf(d, topic)]);
   return html("section", { class: "narrow" },
-    html("div", { class: "controls" },
-      html("h2", {}, counted(shown.length, "document")),
-      menu("Topic", options, k, (topic) => { location.hash = topic === null ? "documents" : `documents/${topic}`; })),
+    controls(html("h2", {}, counted(shown.length, "document")),
+      menu("Topic", options, k, (topic) => { location.hash = topic === null ? "documents" : `documents/${topic}`; }),
+      saveDocuments(k === null ? "documents" : `documents of topic ${k}`, shown, focus, [...TOPIC_HEADS, "proportion"], cells)),
     k !== null && note("Those in which it is the largest topic, or makes up a tenth or more."),
-    coverage(),
-    paged(shown, (d) => documentRow(d, share(d))));
+    coverageWarning(),
+    paged(shown, (d) => documentRow(d, focus, k === null ? null : amount(percent(proportionOf(d, k))))));
 }
 
-function colouredText(d, onclick) {
-  const [text, marks] = documents.texts[d];
-  const characters = [...text]; // Positions count code points, as Python's do.
+// A colour of its own for each topic: its usual one, unless a larger topic has that.
+function distinctHues(some) {
+  const hues = new Map();
+  const isFree = (hue) => ![...hues.values()].includes(hue);
+  for (const k of some) if (isFree(k % COLOURS)) hues.set(k, k % COLOURS);
+  for (const k of some) if (!hues.has(k)) hues.set(k, range(COLOURS).find(isFree));
+  return hues;
+}
+
+function colouredText(d, hues, sought, onclick) {
+  const [text, spans] = [documents.texts[d], tokenSpans(d)];
+  const word = (from, to, [, , token]) => {
+    const k = tokens.topics[token];
+    return html("mark", { class: hues.has(k) ? colour(hues.get(k)) : "minor", "data-topic": k, title: `Topic ${k}` }, text.slice(from, to));
+  };
+  let next = 0;
+  const coloured = (start, end) => {
+    while (spans[next]?.[1] <= start) next++;
+    let last = next;
+    while (spans[last]?.[0] < end) last++;
+    return withSpans(text, spans.slice(next, last), word, start, end);
+  };
   const box = html("div", { class: "text", dir: "auto", onclick });
-  let end = 0;
-  for (let place = 0; place < marks.length; place += 3) {
-    const [gap, length, k] = marks.slice(place, place + 3);
-    const start = end + Math.max(gap, 0);
-    box.append(characters.slice(end, start).join(""));
-    end += gap + length;
-    box.append(html("mark", { style: colour(k), "data-topic": k, title: `Topic ${k}` }, characters.slice(start, end).join("")));
+  let done = 0;
+  for (const [start, end] of sought) {
+    if (end > done) fill(box, {}, [coloured(done, Math.max(start, done)), found(coloured(Math.max(start, done), (done = end)))]);
   }
-  box.append(characters.slice(end).join(""));
-  return box;
+  return fill(box, {}, [coloured(done, text.length)]);
 }
 
-function documentPage(argument) {
-  const d = +argument in listed ? +argument : 0;
+function documentPage(argument, kind, query) {
+  const d = placeAmong(argument, listed.length);
+  if (d === null) return notFound(`document at place ${argument ?? ""}`);
+  const focus = (kind === "search" && query && searchFocus(query)) || (kind === "term" && termFocus(query)) || NO_FOCUS;
+  const own = mainTopics(d, 0.02);
+  const hues = distinctHues(own);
   let isolated = null;
-  const legend = live(() => mainTopics(d, 0.03).map((k) =>
+  const key = live(() => own.map((k) =>
     html("button", { "aria-pressed": String(k === isolated), onclick: () => isolate(k) },
-      chip(k), html("span", { class: "clip" }, label(k, 3)), html("span", { class: "figure quiet" }, percent(proportionOf(d, k))))),
+      chip(k, hues.get(k)), labelled(k, 3), amount(percent(proportionOf(d, k))))),
   { class: "legend" });
-  const picked = live(() => isolated !== null && topicRow(isolated), { class: "picked" });
-  const text = documents.texts[d] && colouredText(d, ({ target }) => target.dataset.topic && isolate(+target.dataset.topic));
+  const picked = live(() => isolated !== null && html("a", { class: "row", href: address("topics", isolated) },
+    chip(isolated, hues.get(isolated)), labelled(isolated, 8, "grow clip")), { class: "picked" });
+  const text = documents.texts[d] && colouredText(d, hues, focus.spans(d), ({ target }) => target.dataset.topic && isolate(+target.dataset.topic));
   function isolate(k) {
     isolated = k === isolated ? null : k;
-    for (const mark of text?.children ?? []) mark.classList.toggle("dim", isolated !== null && +mark.dataset.topic !== isolated);
-    legend.redraw();
+    for (const mark of text ? text.querySelectorAll("mark") : []) mark.classList.toggle("dim", isolated !== null && +mark.dataset.topic !== isolated);
+    key.redraw();
     picked.redraw();
   }
-  const left = documents.texts[d]?.[2];
+  const left = documents.leftOut[d];
+  const rows = () => [["document", ...TOPIC_HEADS, "proportion"], ...own.map((k) => [documents.ids[d], ...topicCells(k), proportionOf(d, k)])];
   return html("section", { class: "narrow" },
     html("h2", { class: "title" }, titleOf(d)),
     note([`id: ${documents.ids[d]}`, ...details(d, ": "), counted(documents.lengths[d], "token")].join(" · ")),
-    legend,
-    text || note("This page does not hold the document's text."),
-    left > 0 && note(`This page leaves out the last ${counted(left, "character")}.`),
-    text && note("Each word has the colour of its likeliest topic. Choose a word or a topic to see that topic alone. ",
-      documents.hasWordOrder ? "Plain words are not in the vocabulary." : "The original text was not kept, so these are its tokens."),
+    key,
+    text || note(left ? "This page does not hold the document's text." : "The document is empty."),
+    text && left > 0 && warning(`This page leaves out the last ${counted(left, "character")}.`),
+    text && note("Each word has the colour of its likeliest topic, or is underlined if that topic is a minor one here. Choose a word or a topic to see that topic alone. ",
+      !documents.hasWordOrder ? "The original text was not kept, so these are its tokens."
+        : `Plain words are not in the vocabulary${documents.spans[d] ? "" : ", or are spelled otherwise there"}.`),
+    saveButtons({ file: `topics of document ${d}`, rows }),
     picked);
 }
-
-let haystacks, foldedTerms;
-
-function matchingTerms(words) {
-  foldedTerms ??= data.vocabulary.map(([term]) => fold(term));
-  // Chinese has no spaces, so a query may hold several terms.
-  const closeness = (term) => (words.includes(term) || term === words.join("_") ? 3
-    : /\p{Script=Han}{2}/u.test(term) && words.some((word) => word.includes(term)) ? 2
-    : +words.some((word) => term.includes(word)));
-  const scores = foldedTerms.map(closeness);
-  return range(scores.length).filter((t) => scores[t]).sort((a, b) => scores[b] - scores[a]).map((t) => data.vocabulary[t]);
-}
-
-function matchingDocuments(words) {
-  haystacks ??= listed.map((d) => fold([textOf(d), documents.ids[d], ...documents.columns.map(([, cells]) => cells[d])].join("\n")));
-  const found = listed.filter((d) => words.every((word) => haystacks[d].includes(word)));
-  const hits = new Map(found.map((d) => [d, haystacks[d].split(words[0], 50).length]));
-  return found.sort((a, b) => hits.get(b) - hits.get(a));
-}
-
-// The words of a phrase such as new_york, or of a run of Chinese.
-function wordsIn(word) {
-  if (!/\p{Script=Han}/u.test(word) || !Intl.Segmenter) return word.split("_").filter(Boolean);
-  const segments = [...new Intl.Segmenter("zh", { granularity: "word" }).segment(word)];
-  return segments.some(({ segment }) => segment.length < 2) ? [word] : segments.map(({ segment }) => segment);
-}
-
-function searchPage(query = "") {
-  const words = fold(query).split(/\s+/).filter(Boolean);
-  if (!words.length) return topicsPage();
-  const terms = matchingTerms(words);
-  const pieces = words.flatMap(wordsIn);
-  const found = matchingDocuments(pieces.length ? pieces : words);
-  const termBlock = ([term, times, shares]) => html("div", {},
-    html("p", {}, html("b", {}, term), html("span", { class: "quiet" }, ` · ${counted(times, "token")}`)),
-    shares.map(([k, share]) => topicRow(k, html("span", { class: "figure quiet" }, `${share}%`))));
-  const excerpt = (d) => Math.max(textOf(d).toLowerCase().indexOf(pieces[0]) - 15, 0);
-  return html("div", { class: "pair" },
-    section(counted(terms.length, "term"), note("With the share of each term's tokens that each topic takes."), paged(terms, termBlock, 6)),
-    section(counted(found.length, "document"), coverage(), paged(found, (d) => documentRow(d, null, excerpt(d)), 15)));
-}
-

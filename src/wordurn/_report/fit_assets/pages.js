@@ -1,78 +1,67 @@
-function figures(heads, rows) {
-  return html("div", { class: "scroll" }, html("table", { class: "figure" },
-    html("thead", {}, html("tr", {}, heads.map((head) => html("th", {}, head)))),
-    html("tbody", {}, rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell)))))));
-}
-
-function diagnosticsPage() {
-  const { findings, chains } = data.diagnostics;
-  const tallies = [...new Set(topics.map((topic) => topic.chains))].sort((a, b) => b - a);
-  const recurring = (tally) => range(topics.length).filter((k) => topics[k].chains === tally);
-  const link = (k) => html("a", { class: "chip", style: colour(k), href: `#topics/${k}`, title: label(k) }, k);
-  return html("div", { class: "narrow" },
-    section("Can this fit be trusted?", html("ul", { class: "findings" }, findings.map((finding) => html("li", {}, finding)))),
-    data.nChains > 1 && section("Which topics recur",
-      tallies.map((tally) => [note(`In ${tally} of ${data.nChains} chains`), html("div", { class: "chips" }, recurring(tally).map(link))])),
-    section("The log joint of each chain, draw by draw",
-      note("A settled chain is level. Chains at different levels have found different sets of topics."),
-      traceChart(),
-      figures(["Chain", "Mean", "Change between halves", "R-hat of halves", "Effective draws", "Settled"],
-        chains.map((row) => [row.chain, count(Math.round(row.log_joint)), fixed(row.change, 1), fixed(row.rhat, 2),
-          fixed(row.ess, 0), row.settled == null ? "unknown" : row.settled ? "yes" : "no"]))),
-    document.getElementById("provenance").content.cloneNode(true));
-}
-
 const PAGES = new Map(Object.entries({
   topics: topicsPage,
   map: mapPage,
-  groups: data.groups.length ? groupsPage : topicsPage,
+  groups: data.groups.length > 0 && groupsPage,
   documents: documentsPage,
   document: documentPage,
   search: searchPage,
+  term: termPage,
+  names: namesPage,
   diagnostics: diagnosticsPage,
 }));
-const main = document.querySelector("main");
 const searchBox = document.getElementById("search");
 
 function route() {
-  const [name, argument] = location.hash.slice(1).split("/");
   try {
-    return PAGES.has(name) ? [name, argument && decodeURIComponent(argument)] : ["topics"];
+    return (location.hash.slice(1) || "topics").split("/").map(decodeURIComponent);
   } catch {
-    return ["topics"]; // The address was cut in the middle of an escape.
+    return [location.hash.slice(1)]; // The address was cut in the middle of an escape.
   }
 }
 
-function show() {
-  const [name, argument] = route();
-  const before = main.querySelector(".list");
-  const [scrolled, hadFocus] = [before?.scrollTop, before?.contains(document.activeElement)];
-  main.replaceChildren(PAGES.get(name)(argument));
-  main.dataset.page = name;
+// On a new page the reader starts at the top, but the list of topics stays where it was.
+function arrive(listWas) {
   const list = main.querySelector(".list");
-  if (list) {
-    const row = list.querySelector("[aria-current]");
-    list.scrollTop = scrolled ?? 0;
-    if (row.offsetTop < list.scrollTop || row.offsetTop > list.scrollTop + list.clientHeight) list.scrollTop = row.offsetTop - 200;
-    if (hadFocus) row.focus({ preventScroll: true });
-  }
+  const beside = list?.clientHeight && main.querySelector(".detail").clientHeight;
+  scrollTo(0, beside ? Math.min(scrollY, main.offsetTop) : 0);
+  main.querySelector(".text .found")?.scrollIntoView({ block: "center" });
+  if (!beside) return;
+  const row = list.querySelector("[aria-current]");
+  list.scrollTop = listWas.scrolled ?? 0;
+  if (row.offsetTop < list.scrollTop || row.offsetTop > list.scrollTop + list.clientHeight) list.scrollTop = row.offsetTop - 200;
+  if (listWas.focused) row.focus({ preventScroll: true });
+}
+
+function show() {
+  const [name, ...parts] = route();
+  const [place, list, control] = [history.state, main.querySelector(".list"), document.activeElement.dataset.control];
+  const listWas = { scrolled: list?.scrollTop, focused: list?.contains(document.activeElement) };
+  if (main.contains(document.activeElement)) document.activeElement.blur(); // A name that is being typed is kept.
+  main.replaceChildren(PAGES.get(name) ? PAGES.get(name)(...parts) : notFound(`page “${name}”`));
+  drawCharts();
+  if (place) returnToPlace(place);
+  else arrive(listWas);
+  if (control) main.querySelector(`[data-control="${control}"]`)?.focus({ preventScroll: true });
   for (const tab of document.querySelectorAll("nav a")) {
     if (tab.hash.startsWith(`#${name}`)) tab.setAttribute("aria-current", "page");
     else tab.removeAttribute("aria-current");
   }
-  if (name !== "search") searchBox.value = "";
-  else if (searchBox.value !== argument) searchBox.value = argument ?? "";
-  if (name !== "topics" || argument) scrollTo(0, list?.clientHeight ? Math.min(scrollY, main.offsetTop) : 0);
+  if (document.activeElement !== searchBox || name !== "search") searchBox.value = name === "search" ? parts[0] ?? "" : "";
+  main.dataset.page = name;
+  main.dataset.address = shownAddress = location.hash;
 }
 
 let typing;
 searchBox.addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(() => {
+    keepPlace();
     // One step back in the history leaves the search, however many letters were typed.
-    if (route()[0] === "search") location.replace(searchLink(searchBox.value));
-    else location.assign(searchLink(searchBox.value));
-  }, 150);
+    location[route()[0] === "search" ? "replace" : "assign"](address("search", searchBox.value));
+  }, 200);
 });
 addEventListener("hashchange", show);
+addEventListener("beforeprint", () => drawCharts(PRINTED_WIDTH));
+addEventListener("afterprint", () => drawCharts());
+addEventListener("resize", () => matchMedia("print").matches || drawCharts());
 show();

@@ -1,9 +1,19 @@
-"use strict";
 // Users' text reaches the page only as text nodes and attribute values, never as markup.
 
+async function unpack(name) {
+  const element = document.getElementById(`packed-${name}`);
+  const letters = atob(element.textContent);
+  const bytes = new Uint8Array(letters.length);
+  for (let place = 0; place < bytes.length; place++) bytes[place] = letters.charCodeAt(place);
+  const buffer = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  return new { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array }[element.dataset.width](buffer);
+}
+
 const data = JSON.parse(document.getElementById("data").textContent);
-const { topics, documents } = data;
-const choices = { order: "number", relevance: data.relevances.length - 1, column: 0, population: 0 };
+const { topics } = data;
+const documents = JSON.parse(new TextDecoder().decode(await unpack("documents")));
+const tokens = { terms: await unpack("terms"), topics: await unpack("topics") };
+const main = document.querySelector("main");
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -20,35 +30,41 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const percent = (share) => `${(100 * share).toFixed(share < 0.001 ? 3 : share < 0.01 ? 2 : 1)}%`;
+const hundredths = (share) => (100 * share).toFixed(share && Math.abs(share) < 0.001 ? 3 : Math.abs(share) < 0.01 ? 2 : 1);
+const percent = (share) => `${hundredths(share)}%`;
 const fixed = (number, digits) => (number == null ? "–" : number.toFixed(digits));
 const range = (length) => Array.from({ length }, (_, index) => index);
+const greatest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const mass = `${+(100 * data.prob).toFixed(2)}%`;
+const allTopics = range(topics.length);
 
-// The golden angle keeps topics with near numbers far apart in hue.
-const colour = (k) => `--hue:${((250 + 137.508 * k) % 360).toFixed(0)};--shade:${[0, 0.05, -0.06, 0.02][k % 4]}`;
-const chip = (k, ...more) => html("span", { class: "chip", style: colour(k) }, k, more);
+const address = (...parts) => `#${parts.map((part) => encodeURIComponent(String(part).toWellFormed())).join("/")}`;
+const placeAmong = (argument, length) => (/^\d+$/.test(argument) && +argument < length ? +argument : null);
+
+// More colours than these could not be told apart.
+const COLOURS = 8;
+const colour = (number) => `c${number % COLOURS}`;
+const chip = (k, hue = k) => html("span", { class: `chip ${colour(hue)}` }, k);
 const note = (...children) => html("p", { class: "quiet" }, children);
+const warning = (...children) => html("p", { class: "warning" }, children);
+const amount = (text) => html("span", { class: "figure quiet" }, text);
 const section = (title, ...children) => html("section", {}, html("h2", {}, title), children);
-const recurrence = (k) => (data.nChains > 1 ? `${topics[k].reliable ? "✓ " : ""}${topics[k].chains} of ${data.nChains} chains` : "one chain");
-const isRare = (k) => data.nChains > 1 && 2 * topics[k].chains <= data.nChains;
-const rankedTerms = (k) => topics[k].rankings[choices.relevance].map((place) => topics[k].terms[place]);
-const searchLink = (text) => `#search/${encodeURIComponent(text.toWellFormed?.() ?? text)}`;
+const controls = (...children) => html("div", { class: "controls" }, children);
 
-function label(k, length = 8) {
-  const words = rankedTerms(k).slice(0, length).map(([term]) => term).join(" · ");
-  return topics[k].name ? `${topics[k].name}: ${words}` : words;
-}
+const isRare = (k) => data.nChains > 1 && 2 * topics[k].chains <= data.nChains;
+const isDoubtful = (k) => data.diagnostics.reliable !== null && !topics[k].reliable;
+const recurrence = (k) => (data.nChains > 1 ? `${topics[k].reliable ? "✓ " : ""}${topics[k].chains} of ${data.nChains} chains` : "one chain");
 
 function topicRow(k, ...after) {
-  return html("a", { class: "row", href: `#topics/${k}`, title: label(k, 15) },
-    chip(k), html("span", { class: "grow clip" }, label(k)), after);
+  return html("a", { class: "row", href: address("topics", k) }, chip(k), labelled(k, 8, "grow clip"), after);
 }
 
+// A menu of [value, text] pairs.
 function menu(caption, options, chosen, onChoice) {
-  const items = options.map(([value, text]) => html("option", { value, selected: value === chosen }, text));
+  const items = options.map(([value, text]) => html("option", { selected: value === chosen }, text));
   const onchange = (event) => onChoice(options[event.target.selectedIndex][0]);
-  return html("label", {}, html("span", { class: "quiet" }, caption), html("select", { onchange }, items));
+  return html("label", {}, html("span", { class: "quiet" }, caption), html("select", { onchange, "data-control": caption }, items));
 }
 
 // A part of the page that `draw` fills now, and again at each call of its `redraw`.
@@ -62,13 +78,25 @@ function live(draw, attributes = {}) {
 // A long list, a screenful at a time.
 function paged(items, row, step = 30) {
   const rows = html("div", { class: "rows" });
-  const more = html("button", { onclick: showMore });
-  function showMore() {
-    rows.append(...items.slice(rows.childElementCount, rows.childElementCount + step).map(row));
+  const more = html("button", { class: "more", onclick: () => rows.showUpTo(rows.childElementCount + step) });
+  rows.showUpTo = (length) => {
+    fill(rows, {}, items.slice(rows.childElementCount, length).map(row));
     more.hidden = rows.childElementCount === items.length;
     more.textContent = `Show more (${count(items.length - rows.childElementCount)} left)`;
-  }
-  showMore();
+  };
+  rows.showUpTo(step);
   return [rows, more];
 }
 
+// On a narrow page each row wraps, and each cell repeats its column's name.
+function table(names, rows, heads = names) {
+  const cell = (content, column) => fill(content?.tagName === "TD" ? content : html("td", {}, content), { "data-column": names[column + 1] }, []);
+  return html("div", { class: "scroll" }, html("table", {},
+    html("thead", {}, html("tr", {}, heads.map((head) => (head.tagName ? head : html("th", {}, head))))),
+    html("tbody", {}, rows.map(([first, ...cells]) => html("tr", {}, html("th", { scope: "row" }, first), cells.map(cell))))));
+}
+
+function notFound(what) {
+  return html("section", { class: "narrow" }, html("h2", {}, "Not found"),
+    html("p", {}, `This report has no ${what}. `, html("a", { href: "#topics" }, "See all topics.")));
+}

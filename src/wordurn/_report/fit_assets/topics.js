@@ -4,133 +4,121 @@ const ORDERS = {
   stability: (a, b) => b.reliable - a.reliable || b.chains - a.chains || b.overlap - a.overlap,
   coherence: (a, b) => b.npmi - a.npmi,
 };
-const largestShare = Math.max(...topics.map((topic) => topic.share));
-const orderedTopics = () => range(topics.length).sort((a, b) => ORDERS[choices.order](topics[a], topics[b]));
+const largestShare = greatest(topics.map((topic) => topic.share));
 
-function orderMenu(changed) {
-  const options = Object.keys(ORDERS).map((name) => [name, name]);
-  return menu("Order by", options, choices.order, (name) => { choices.order = name; changed(); });
+function orderedTopics() {
+  const compare = ORDERS[chosen("order", Object.keys(ORDERS))];
+  return allTopics.toSorted((a, b) => compare(topics[a], topics[b]));
 }
 
-function columnMenu(changed) {
-  const options = data.groups.map(({ name }, place) => [place, name]);
-  return menu("By", options, choices.column, (place) => { choices.column = place; changed(); });
+function sharesFigure() {
+  const order = orderedTopics();
+  const figures = ["share", "lower", "upper", "overlap", "npmi", "exclusivity"];
+  const row = (k) => ({ label: () => captionOf(k), hue: k, estimates: [{ ...topics[k], value: topics[k].share }] });
+  return {
+    file: "topics",
+    title: () => "Topics",
+    caption: `Each topic's share of the tokens, with its ${mass} credible interval.${DOUBTS}`,
+    draw: rowChart(order.map(row), [{}]),
+    rows: () => [[...TOPIC_HEADS, ...figures], ...order.map((k) => [...topicCells(k), ...figures.map((name) => topics[k][name])])],
+  };
 }
 
-function listRow(k, chosen) {
-  return html("a", { class: "row", href: `#topics/${k}`, "aria-current": k === chosen && "true" },
+function listRow(k, current) {
+  return html("a", { class: "row", href: address("topics", k), "aria-current": k === current && "true" },
     chip(k),
     html("span", { class: "grow" },
-      html("span", { class: "clip" }, label(k)),
+      labelled(k, 8),
       html("span", { class: "meter quiet" },
-        track(k, topics[k].share, largestShare),
+        html("span", { class: `track ${colour(k)}` }, html("i", { style: `width:${((100 * topics[k].share) / largestShare).toFixed(2)}%` })),
         html("span", { class: "figure" }, percent(topics[k].share)),
         html("span", { class: isRare(k) ? "figure warning" : "figure" }, recurrence(k)))));
 }
 
 function topicsPage(argument) {
-  const chosen = topics[+argument] ? +argument : 0;
-  const rows = live(() => orderedTopics().map((k) => listRow(k, chosen)));
+  const order = orderedTopics();
+  const k = argument ? placeAmong(argument, topics.length) : order[0];
+  if (k === null) return notFound(`topic ${argument}: its topics are numbered 0 to ${topics.length - 1}`);
   return html("div", { class: argument ? "split opened" : "split" },
-    html("section", { class: "list" }, html("div", { class: "controls" }, orderMenu(rows.redraw)), rows),
+    html("section", { class: "list" },
+      controls(choiceMenu("Order by", "order", Object.keys(ORDERS)), saveButtons(sharesFigure())),
+      order.map((other) => listRow(other, k))),
     html("div", { class: "detail" },
       html("a", { class: "back", href: "#topics" }, "← All topics"),
-      topicFacts(chosen),
+      topicFacts(k),
       html("div", { class: "pair" },
-        html("div", {}, termsSection(chosen, rows.redraw), nearestSection(chosen)),
-        html("div", {}, data.groups.length > 0 && prevalenceSection(chosen), bestSection(chosen)))));
+        html("div", {}, termsSection(k), nearestSection(k)),
+        html("div", {},
+          data.groups.length > 0 && html("section", { id: "prevalence" }, html("h2", {}, "Prevalence"), controls(groupMenus()), prevalenceFigure(k)),
+          bestSection(k)))));
 }
 
 function stabilityInWords(k) {
-  if (data.nChains === 1) return "One chain cannot show whether another run would find this topic.";
-  const found = topics[k].chains === data.nChains ? "Every chain found this topic on its own." : "Most chains found this topic. Its figures leave out the others.";
-  if (topics[k].reliable) return `Reliable: expect a fit with another seed to have it too. ${found}`;
+  if (data.diagnostics.reliable === null) return "The chains are too few to show whether a fit with another seed would have this topic.";
+  const how = topics[k].chains === data.nChains ? "Every chain found this topic on its own." : "Most chains found this topic. Its figures leave out the others.";
+  if (topics[k].reliable) return `Reliable: expect a fit with another seed to have it too. ${how}`;
   if (isRare(k)) return "Half of the chains or more did not find this topic. Treat it as one reading among several.";
-  return `${found} But a fit with another seed may lack it, or word it differently.`;
+  return `${how} But a fit with another seed may lack it, or word it differently.`;
 }
 
 function topicFacts(k) {
   const topic = topics[k];
-  const fact = (figure, caption) => html("div", {}, html("b", { class: "figure" }, figure), html("span", { class: "quiet" }, caption));
+  const fact = (value, caption) => html("div", {}, html("b", { class: "figure" }, value), html("span", { class: "quiet" }, caption));
   return html("section", {},
-    html("h2", { class: "title" }, chip(k), html("span", {}, label(k, 5))),
+    html("div", { class: "controls" }, html("h2", { class: "title" }, chip(k), labelled(k, 5, null)), nameBox(k)),
+    topic.notes.map((text) => warning(text)),
+    html("p", { class: isRare(k) && "warning" }, stabilityInWords(k)),
     html("div", { class: "facts" },
-      fact(percent(topic.share), `of tokens (${percent(topic.lower)} to ${percent(topic.upper)})`),
-      fact(`${topic.chains} of ${data.nChains}`, "chains found it"),
-      fact(fixed(topic.overlap, 2), "overlap across chains"),
-      fact(fixed(topic.npmi, 2), "coherence (NPMI)"),
-      fact(fixed(topic.exclusivity, 2), "exclusivity")),
-    html("p", { class: isRare(k) && "warning" }, stabilityInWords(k)));
+      fact(percent(topic.share), `of all tokens (${mass} interval: ${percent(topic.lower)} to ${percent(topic.upper)})`),
+      fact(`${topic.chains} of ${data.nChains}`, "chains found it. A chain is one independent run of the sampler."),
+      fact(fixed(topic.overlap, 2), "overlap: how alike the chains' versions are, from 0 to 1"),
+      fact(fixed(topic.npmi, 2), "coherence (NPMI): how much its top terms occur together, from −1 to 1"),
+      fact(fixed(topic.exclusivity, 2), "exclusivity: how far it has its top terms to itself, up to 1")));
 }
 
-function termsSection(k, changed) {
-  const chart = live(() => [
-    bars(k, rankedTerms(k).map(([term, ...figures]) => [html("a", { href: searchLink(term) }, term), ...figures, term])),
-    note(`Each term's probability in the topic, with its ${mass} credible interval. `,
-      `Ranked by relevance ${data.relevances[choices.relevance]}.`)]);
-  const oninput = (event) => { choices.relevance = +event.target.value; chart.redraw(); changed(); };
-  const slider = html("input", { type: "range", min: 0, max: data.relevances.length - 1, value: choices.relevance, "aria-label": "Relevance", oninput });
+function termsSection(k) {
+  const weights = data.rankings.filter((ranking) => ranking !== "frex");
+  const weight = () => chosen("relevance", weights.toReversed());
+  const chart = live(() => {
+    const ranking = choices.frex ? "frex" : weight();
+    const terms = topics[k].rankings[data.rankings.indexOf(ranking)].map((place) => topics[k].terms[place]);
+    const how = choices.frex ? "FREX, which asks that a term be both frequent and exclusive" : ranking === 1 ? "probability" : `relevance ${ranking}`;
+    return figure({
+      file: `terms of topic ${k}`,
+      title: () => `Terms of ${titleOfTopic(k)}`,
+      caption: `Each term's probability in the topic, with its ${mass} credible interval. Ranked by ${how}.`,
+      draw: rowChart(terms.map(([term, value, lower, upper]) => ({ label: term, href: address("term", term, k), estimates: [{ value, lower, upper }] })), [{ hue: k }]),
+      rows: () => [[...TOPIC_HEADS, "rank", "term", "probability", "lower", "upper", "relevance"], ...terms.map((term, place) => [...topicCells(k), place + 1, ...term, ranking])],
+    });
+  });
+  const frex = html("input", { type: "checkbox", checked: !!choices.frex, onchange: () => rank({ frex: frex.checked }) });
+  const slider = html("input", {
+    type: "range", min: 0, max: weights.length - 1, value: weights.indexOf(weight()), "aria-label": "Relevance",
+    oninput: () => rank({ relevance: weights[slider.value], frex: (frex.checked = false) }),
+  });
+  function rank(changes) {
+    choose(changes);
+    chart.redraw();
+    drawCharts();
+  }
   return html("section", { id: "terms" },
-    html("div", { class: "controls" }, html("h2", {}, "Terms"), html("label", { class: "quiet" }, "distinctive", slider, "probable")),
-    chart);
-}
-
-function prevalenceSection(k) {
-  const meanings = [
-    "the mean over these very documents.",
-    "the mean in a population that these documents were drawn from. It is too narrow for a group of only a few.",
-  ];
-  const chart = live(() => [
-    prevalenceChart(k),
-    note(`The topic's mean proportion of a document. The ${mass} credible intervals are of ${meanings[choices.population]}`)]);
-  const scopes = [[0, "these documents"], [1, "their population"]];
-  return html("section", { id: "prevalence" },
-    html("h2", {}, "Prevalence"),
-    html("div", { class: "controls" },
-      columnMenu(chart.redraw),
-      menu("Intervals of", scopes, choices.population, (scope) => { choices.population = scope; chart.redraw(); })),
+    controls(html("h2", {}, "Terms"), html("label", { class: "quiet" }, "distinctive", slider, "probable"), html("label", { class: "quiet" }, frex, "FREX")),
     chart);
 }
 
 function bestSection(k) {
   const [places, proportions] = documents.best[k];
+  const proportion = (d) => proportions[places.indexOf(d)];
   return section("Best documents",
-    places.map((d, rank) => documentRow(d, html("span", { class: "figure quiet" }, percent(proportions[rank])))),
-    html("p", {}, html("a", { href: `#documents/${k}` }, "More documents with this topic")));
+    places.map((d) => documentRow(d, topicFocus(k), amount(percent(proportion(d))))),
+    html("p", { class: "more" }, html("a", { href: address("documents", k) }, "More documents with this topic")),
+    saveDocuments(`best documents of topic ${k}`, places, topicFocus(k), [...TOPIC_HEADS, "proportion"], (d) => [...topicCells(k), proportion(d)]));
 }
 
 function nearestSection(k) {
+  const rows = () => [[...TOPIC_HEADS, "overlap"], ...topics[k].nearest.map(([other, overlap]) => [...topicCells(other), overlap])];
   return topics.length > 1 && section("Nearest topics",
-    topics[k].nearest.map(([other, overlap]) => topicRow(other, html("span", { class: "figure quiet" }, fixed(overlap, 2)))),
-    note("The overlap of two topics' terms runs from 0, for none shared, to 1."));
+    topics[k].nearest.map(([other, overlap]) => topicRow(other, amount(fixed(overlap, 2)))),
+    note("The overlap of two topics' terms runs from 0, for none shared, to 1."),
+    saveButtons({ file: `nearest to topic ${k}`, rows }));
 }
-
-function mapPage() {
-  return section("Topic map",
-    note("A circle's area is the topic's share, and lines join each topic to the two that are most like it. ",
-      "Long distances mean little. A dashed circle was found by half of the chains or fewer."),
-    html("div", { class: "scroll", style: "max-height:none" }, mapChart()));
-}
-
-function groupsPage() {
-  const table = live(() => {
-    const { labels, sizes, means, bounds } = data.groups[choices.column];
-    const cells = (k) => {
-      const most = Math.max(...means[k], 1e-9);
-      return means[k].map((mean, g) => html("td", {
-        style: `background:color-mix(in srgb, var(--accent) ${((55 * mean) / most).toFixed(0)}%, transparent)`,
-        title: `${labels[g]}: ${percent(mean)} (${bounds[choices.population].map((bound) => percent(bound[k][g])).join(" to ")})`,
-      }, (100 * mean).toFixed(topics.length > 50 ? 1 : 0)));
-    };
-    const heads = labels.map((text, g) =>
-      html("th", { title: `${text}, ${counted(sizes[g], "document")}` }, html("span", { class: "clip" }, text)));
-    return html("table", { class: "heat" },
-      html("thead", {}, html("tr", {}, html("th"), heads)),
-      html("tbody", {}, orderedTopics().map((k) => html("tr", {}, html("th", {}, topicRow(k, html("span", { class: isRare(k) ? "figure warning" : "figure quiet" }, recurrence(k)))), cells(k)))));
-  }, { class: "scroll" });
-  return html("section", {},
-    html("div", { class: "controls" }, html("h2", {}, "Prevalence"), columnMenu(table.redraw), orderMenu(table.redraw)),
-    note("Each topic's mean percentage of a document, shaded within its row. Open a topic for the intervals."),
-    table);
-}
-

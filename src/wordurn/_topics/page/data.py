@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 
 from wordurn._core import checks
+from wordurn._core.arrays import Array
 from wordurn._core.files import PathLike, writable, write_text
+from wordurn._core.text import counted
 from wordurn._report.fit_page import render_page
 from wordurn._topics.diagnostics import diagnose
 from wordurn._topics.exports import scored_topics
-from wordurn._topics.fitted import Fitted
+from wordurn._topics.fitted import Fitted, Relevance
 from wordurn._topics.intervals import phi_intervals
+from wordurn._topics.methods import methods
+from wordurn._topics.names import LONGEST_NAME, fingerprint
 from wordurn._topics.page.documents import document_data
 from wordurn._topics.page.groups import prevalence_charts
 from wordurn._topics.page.topic_map import topic_map
 from wordurn._topics.ranking import largest
 
 MOST_TOPICS = 2_000
-RELEVANCES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-_TERMS, _SEARCHABLE_TERMS, _TOPICS_A_TERM = 15, 50_000, 4
+RANKINGS: tuple[Relevance, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, "frex")
+_TERMS, _LABEL_TERMS, _SEARCHABLE_TERMS, _TOPICS_A_TERM = 15, 8, 50_000, 4
 
 
 def check_options(n_topics: int, max_characters: int, prob: float) -> None:
@@ -40,29 +44,29 @@ def write_report(
     posterior, corpus = fitted.posterior, fitted.corpus
     check_options(posterior.n_topics, max_characters, prob)
     writable(path)
+    diagnostics = diagnose(fitted)
+    rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
+    terms = _page_terms(fitted, rankings)
     data = {
+        "fit": fingerprint(fitted),
         "prob": float(prob),
-        "nChains": fitted.posterior.n_chains,
-        "nDocuments": fitted.corpus.n_documents,
-        "relevances": RELEVANCES,
+        "nChains": posterior.n_chains,
+        "nDocuments": corpus.n_documents,
+        "longestName": LONGEST_NAME,
+        "rankings": RANKINGS,
         "groups": prevalence_charts(fitted, by, prob),
-        "topics": _topics(fitted, prob),
-        "vocabulary": _vocabulary(fitted),
-        "documents": document_data(fitted, int(max_characters)),
-        "diagnostics": diagnose(fitted).to_dict(),
+        "topics": _topics(fitted, rankings, prob),
+        "vocabulary": _vocabulary(fitted, terms),
+        "diagnostics": diagnostics.to_dict(),
         "logJoint": _traces(fitted),
-    }
-    facts = {
-        **posterior.trace.settings.as_dict(),
+        "methods": methods(fitted, diagnostics),
         "model": str(fitted.model),
-        "n_topics": posterior.n_topics,
-        "n_draws": posterior.n_draws,
-        "n_documents": corpus.n_documents,
-        "n_tokens": corpus.n_tokens,
-        "n_terms": corpus.n_terms,
-        "notes": corpus.notes,
+        "corpusNotes": corpus.notes,
     }
-    write_text(path, render_page(title, facts, data))
+    sizes = {"topic": posterior.n_topics, "document": corpus.n_documents, "token": corpus.n_tokens}
+    facts = {"sizes": [counted(number, noun) for noun, number in sizes.items()]}
+    documents = document_data(fitted, terms, int(max_characters))
+    write_text(path, render_page(title, facts, data, *documents))
     return Path(path).expanduser()
 
 
@@ -70,10 +74,11 @@ def _short(value: float) -> float | None:
     return float(f"{value:.4g}") if np.isfinite(value) else None
 
 
-def _topics(fitted: Fitted, prob: float) -> list[dict[str, Any]]:
+def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]]:
     table, phi = scored_topics(fitted, prob), fitted.posterior.phi_mean
     layout = topic_map(phi, table["share"].to_numpy())
-    rankings = np.stack([fitted.ranked_terms(_TERMS, weight) for weight in RELEVANCES], axis=1)
+    labels, names = fitted.label_terms(_LABEL_TERMS), fitted.topic_names
+    seed_names = fitted.with_names({}).topic_names
     shown = [np.unique(ranking) for ranking in rankings]
     sizes = [len(terms) for terms in shown]
     cells = np.repeat(np.arange(len(phi)), sizes), np.concatenate(shown)
@@ -83,7 +88,11 @@ def _topics(fitted: Fitted, prob: float) -> list[dict[str, Any]]:
         {
             **{str(name): _short(value) for name, value in row.items()},
             "reliable": bool(fitted.stability.reliable[topic]),
-            "name": fitted.topic_names[topic],
+            "name": names[topic],
+            "seedName": seed_names[topic],
+            "caveat": "",
+            "notes": [],
+            "label": labels[topic],
             "terms": [
                 [fitted.corpus.vocabulary[term], *map(_short, (phi[topic, term], *interval))]
                 for term, interval in zip(shown[topic], bounds[topic], strict=True)
@@ -96,10 +105,16 @@ def _topics(fitted: Fitted, prob: float) -> list[dict[str, Any]]:
     ]
 
 
-def _vocabulary(fitted: Fitted) -> list[Any]:
-    """For search: the commonest terms, each with its count and its likeliest topics."""
+def _page_terms(fitted: Fitted, rankings: Array) -> Array:
+    """The commonest terms, and then any others that a topic shows."""
     counts = fitted.frequencies
-    terms = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _SEARCHABLE_TERMS)]
+    common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _SEARCHABLE_TERMS)]
+    return np.concatenate([common, np.setdiff1d(rankings, common)])
+
+
+def _vocabulary(fitted: Fitted, terms: Array) -> list[Any]:
+    """For search: each term with its count and its likeliest topics."""
+    counts = fitted.frequencies
     chances = fitted.term_topics()[terms]
     topics = largest(chances, _TOPICS_A_TERM)
     percents = np.take_along_axis(chances, topics, axis=1) * 100

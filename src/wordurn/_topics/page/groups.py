@@ -53,6 +53,7 @@ def _chart(fitted: Fitted, groups: ChartGroups, prob: float) -> dict[str, Any]:
     return {
         "labels": groups.labels,
         "places": groups.places,
+        "warnings": [],
         "sizes": np.bincount(groups.codes).tolist(),
         "means": means.T.round(5).tolist(),
         "bounds": bounds.transpose(0, 1, 3, 2).round(5).tolist(),

@@ -1,0 +1,72 @@
+"""One browser tab and one report serve most tests."""
+
+import numpy as np
+import pytest
+from answers.samples import sample
+
+import wordurn as wu
+from wordurn._topics.page import documents
+
+SUBJECTS = [f"{start}{vowel}" for start in ("b", "dr", "fl", "kn") for vowel in "aeo"]
+STORIES = {
+    "gallery": "Modern Art is on show.",
+    "politics": "The party started, in part.",
+    "match": "A red\ncard decided the Six Nations.",
+    "greeting": "The card was red, and went to nations numbering six.",
+    "print": "İ 😀 The ﬁnal CAFE\u0301 isn’t open.",
+}
+
+
+@pytest.fixture(scope="session")
+def news():
+    """Five million characters. A story has two of twelve subjects, and "said" is in every one."""
+    rng, filler = np.random.default_rng(0), " nevertheless" * 300
+
+    def words(subject, count):
+        return [subject + ending for ending in rng.choice(["m", "n", "p", "r", "t", "x"], count)]
+
+    pairs = rng.choice(SUBJECTS, (1300, 2))
+    texts = [" ".join([*words(a, 14), *["said"] * 8, *words(b, 6)]) + filler for a, b in pairs]
+    texts = [f"{text} n{number}end" for number, text in enumerate(texts)]
+    ids = [*(f"s{number}" for number in range(len(texts))), *STORIES]
+    metadata = {
+        "desk": [*pairs[:, 0], *["ba"] * len(STORIES)],
+        "edition": np.resize(["morning", "evening"], len(ids)),
+        "year": 1990 + np.arange(len(ids)) % 12,
+    }
+    corpus = wu.Corpus.from_texts(
+        [*texts, *STORIES.values()], ids=ids, metadata=metadata, stop_words=["nevertheless"]
+    )
+    assert sum(map(len, corpus.texts)) > 5_000_000
+    return sample(12, corpus, chains=4, tune=60, draws=10, thin=1)
+
+
+@pytest.fixture(scope="session")
+def report(news, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(documents, "LOCATED_CHARACTERS", 200_000)
+        return news.report(tmp_path_factory.mktemp("page") / "news.html")
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    page, faults = browser.new_page(offline=True), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
+    yield page, faults
+    page.close()
+
+
+@pytest.fixture
+def page(tab):
+    """It fails the test if it logs an error or asks for anything but a local file."""
+    page, faults = tab
+    page.set_viewport_size({"width": 1200, "height": 700})
+    yield page
+    found, faults[:] = list(faults), []
+    if page.url.startswith("file:") and page.evaluate("localStorage.length"):
+        page.evaluate("localStorage.clear()")
+        page.goto("about:blank")
+    assert found == []
