@@ -18,7 +18,7 @@ import pytest
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._engine import storage, store
+from wordurn._engine import bulk, storage, store
 from wordurn._topics import saving
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and pipes")
@@ -239,7 +239,7 @@ def test_a_fit_that_another_process_holds_open_is_said_to_be_locked(fit):
 
 def test_a_file_that_is_replaced_while_it_loads_is_read_again(fit, sample, monkeypatch):
     fit.save("fit.nc")
-    read, longer = storage._read_packed, [sample(draws=9)]
+    read, longer = storage.read_bulk, [sample(draws=9)]
     expected = longer[0].theta
 
     def replaced_after(*arguments):
@@ -248,13 +248,13 @@ def test_a_file_that_is_replaced_while_it_loads_is_read_again(fit, sample, monke
             longer.pop().save("fit.nc")
         return packed
 
-    monkeypatch.setattr(storage, "_read_packed", replaced_after)
+    monkeypatch.setattr(storage, "read_bulk", replaced_after)
     assert wu.load("fit.nc").theta.equals(expected)
 
 
 def test_where_a_mapped_file_cannot_be_replaced_a_copy_is_mapped(fit, monkeypatch):
-    monkeypatch.setattr(storage, "LARGEST_COMPRESSED", 0)
-    monkeypatch.setattr(storage, "MAPPED_FILES_CAN_BE_REPLACED", False)
+    monkeypatch.setattr(bulk, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(bulk, "MAPPED_FILES_CAN_BE_REPLACED", False)
     fit.save("fit.nc")
     loaded = wu.load("fit.nc")
     Path("fit.nc").write_bytes(bytes(Path("fit.nc").stat().st_size))  # A mapping would show this.

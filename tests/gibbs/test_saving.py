@@ -14,7 +14,7 @@ from gibbs import oracle
 
 import wordurn as wu
 from wordurn._core.seals import seal
-from wordurn._engine import storage
+from wordurn._engine import bulk, storage
 
 MODEL = wu.LDA(3, alpha=[0.1, 0.1, 0.3], seed_words={"first": ["w1"]})
 CORPUS = wu.LDA(3).simulate(20, 30, 40, random_seed=1).corpus
@@ -40,7 +40,7 @@ def test_a_loaded_fit_gives_identical_answers(fit, path):
 
 
 def test_large_draws_are_mapped_from_the_file_and_can_be_saved_over_it(fit, path, monkeypatch):
-    monkeypatch.setattr(storage, "LARGEST_COMPRESSED", 0)
+    monkeypatch.setattr(bulk, "LARGEST_IN_MEMORY", 0)
     fit.save(path)
     loaded = wu.load(path)
     assert isinstance(loaded._posterior.trace.packed.base.base, np.memmap)

@@ -17,9 +17,11 @@ class SavedRun:
 
     An argument that a later release adds is left out of `model` while it has its default, so that
     older checkpoints still match. `groups` holds what is made from the draws, such as an alignment.
+    The count `tables` that it names are stored tightly, which is too slow for a checkpoint.
     """
 
     model: Mapping[str, object]
     corpus: Corpus | None
     trace: Trace
     groups: Mapping[str, "xr.Dataset"] = field(default_factory=dict)
+    tables: tuple[str, ...] = ()

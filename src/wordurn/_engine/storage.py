@@ -3,8 +3,6 @@
 import io
 import json
 import os
-import shutil
-import tempfile
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -14,7 +12,7 @@ import h5py
 import numpy as np
 import xarray as xr
 
-from wordurn._core.arrays import Array, Named, frozen_bytes
+from wordurn._core.arrays import Array, Named
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, as_path, atomic_path
 from wordurn._core.memory import require_memory
@@ -22,16 +20,13 @@ from wordurn._core.seals import is_intact, seal
 from wordurn._core.trees import PROVENANCE, SAMPLE
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.saving import from_datatree, to_datatree
+from wordurn._engine.bulk import read_bulk, write_bulk
 from wordurn._engine.saved import SavedRun
 from wordurn._engine.trace import Draws, Settings, Trace
 from wordurn._engine.version_1 import read_version_1
 
 # The name is that of version 1, so that its readers know a newer file and ask for an upgrade.
 FORMAT, VERSION = "wordurn LDA fit", 2
-
-# Packed draws above this size are stored as they are, so that loading can map them from disk.
-LARGEST_COMPRESSED = 2**29
-MAPPED_FILES_CAN_BE_REPLACED = os.name != "nt"
 
 _HDF5_ERRORS = OSError, LookupError, ValueError, TypeError, RuntimeError
 _CHUNK = 2**20
@@ -63,7 +58,7 @@ def write_run(path: PathLike, saved: SavedRun) -> None:
         partial.write_bytes(small)
         with _DeferredErrors(partial, "r+") as file, h5netcdf.File(file, "a") as netcdf:
             _write_states(netcdf.create_group("states"), trace)
-            _write_packed(netcdf.create_group("bulk"), trace.packed)
+            write_bulk(netcdf.create_group("bulk"), trace, saved.tables, file.check)
         seal(partial)
 
 
@@ -91,13 +86,6 @@ def _write_states(group: h5netcdf.Group, trace: Trace) -> None:
             variable[chain] = state[name]
 
 
-def _write_packed(group: h5netcdf.Group, packed: Array) -> None:
-    group.dimensions["byte"] = len(packed)
-    compressed = {"chunks": (min(len(packed), _CHUNK),), **_GZIP}
-    options = compressed if 0 < len(packed) <= LARGEST_COMPRESSED else {}
-    group.create_variable("packed", ("byte",), np.uint8, **options)[:] = packed
-
-
 class _DeferredErrors(io.FileIO):
     """HDF5 crashes the process after a failed write, so it must not hear of a full disk."""
 
@@ -120,10 +108,13 @@ class _DeferredErrors(io.FileIO):
             self.error = self.error or error
             return size or 0
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def check(self) -> None:
         if self.error is not None:
             raise self.error from None
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        self.check()
 
 
 def read_run(path: PathLike) -> SavedRun:
@@ -180,9 +171,10 @@ def _read_run(path: PathLike, source: Path) -> SavedRun:
             version = _version(path, file.attrs)
             if version != 1 and not intact:
                 raise damaged(path, "its checksum is missing")
-            packed = _read_packed(source, file["bulk/packed"])
+            packed = read_bulk(source, file)
         with xr.open_datatree(source, engine="h5netcdf") as tree:
-            require_memory(tree.nbytes - len(packed), f"Loading {path}", "Use a larger machine.")
+            rest = tree.nbytes - tree.children["bulk"].nbytes
+            require_memory(rest, f"Loading {path}", "Use a larger machine.")
             corpus = from_datatree(tree.children["corpus"]) if "corpus" in tree.children else None
             saved = (read_version_1 if version == 1 else _read_version_2)(tree, corpus, packed)
         _check_draws(saved.trace)
@@ -206,18 +198,6 @@ def _version(path: PathLike, attrs: h5py.AttributeManager) -> int:
             "Upgrade wordurn."
         )
     return version
-
-
-def _read_packed(source: Path, dataset: h5py.Dataset) -> Array:
-    if (offset := dataset.id.get_offset()) is not None:
-        if MAPPED_FILES_CAN_BE_REPLACED:
-            return frozen_bytes(np.memmap(source, np.uint8, "r", offset, dataset.shape))
-        with source.open("rb") as file, tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(file, copy)
-            copy.flush()
-            return frozen_bytes(np.memmap(copy, np.uint8, "r", offset, dataset.shape))
-    require_memory(dataset.nbytes, f"Loading {source}", "Use a larger machine.")
-    return frozen_bytes(dataset[()])
 
 
 def _read_version_2(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> SavedRun:

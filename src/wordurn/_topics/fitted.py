@@ -129,7 +129,8 @@ class Fitted:
     def best_documents(self, topics: Array, top: int) -> Array:
         """Positions, as [topic, rank]."""
         filled = np.flatnonzero(self.corpus.lengths)
-        return filled[largest(self.posterior.theta_mean[np.ix_(filled, topics)].T, top)]
+        theta, some = self.posterior.theta_mean, np.split(topics, range(8, len(topics), 8))
+        return np.vstack([filled[largest(theta[np.ix_(filled, few)].T, top)] for few in some])
 
     def topic_number(self, topic: object) -> int:
         """One topic, given by number or by name."""

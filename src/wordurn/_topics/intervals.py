@@ -3,10 +3,14 @@
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.progress import slow_step
 from wordurn._core.seeds import stream
+from wordurn._engine.rows import STRIDE, Stretch
+from wordurn._topics.beta_mixtures import LARGEST_CONCENTRATION, mixture_bounds
 from wordurn._topics.posterior import Posterior
 
 _SMALLEST = 1e-300
+_PRIOR_CELLS = 2**22
 
 
 def pooled_interval(draws: Array, pooled: Array, prob: float) -> Floats:
@@ -68,20 +72,41 @@ def share_summary(posterior: Posterior, prob: float) -> Floats:
     return np.vstack([means / means.sum(), cover_rescaling(bounds, 1 / means.sum())])
 
 
-def theta_intervals(posterior: Posterior, documents: Array, prob: float) -> Floats:
-    """[lower or upper, document, topic], for documents in any order."""
-    distinct, places = np.unique(documents, return_inverse=True)
-    bounds = np.empty((2, len(distinct), posterior.n_topics))
-    for block, draws in posterior.theta_blocks(distinct):
-        found = pooled_interval(draws, posterior.alignment.pooled, prob)
-        bounds[:, np.searchsorted(distinct, block)] = found
-    if not posterior.alignment.pooled.all():
-        totals = sum(
-            posterior.chain_theta(chain)[distinct] @ weights
-            for chain, weights in enumerate(posterior.chain_weights)
-        )
-        bounds = cover_rescaling(bounds, 1 / np.asarray(totals)[:, None])
-    return bounds[:, places]
+def theta_intervals(posterior: Posterior, documents: Array, wanted: Array, prob: float) -> Floats:
+    """[lower or upper, document, topic] before rescaling, at least where `wanted`.
+
+    The documents are ascending and distinct. A version 1 fit keeps its figures, which are drawn.
+    """
+    alignment, bounds = posterior.alignment, np.empty((2, *wanted.shape))
+    if not alignment.reference.ndim or posterior.alpha.max() > LARGEST_CONCENTRATION:
+        with slow_step("Intervals", len(documents), "documents") as advance:
+            for block, draws in posterior.theta_blocks(documents):
+                found = pooled_interval(draws, alignment.pooled, prob)
+                bounds[:, np.searchsorted(documents, block)] = found
+                advance(len(block))
+        return bounds
+    labels = alignment.labels.reshape(-1, posterior.n_topics)
+    pooled = np.repeat(alignment.pooled, posterior.n_draws, axis=0)
+    step = STRIDE if posterior.shares_one_prior else max(_PRIOR_CELLS // labels.size, 1)
+
+    def fill(stretch: Stretch) -> None:
+        for start in range(0, len(stretch.rows), step):
+            rows, first = stretch.rows[start : start + step], stretch.places.start + start
+            places, lengths = slice(first, first + len(rows)), posterior.lengths[rows]
+            table = posterior.trace.packed, stretch.cursors, rows, labels, lengths.astype(np.int64)
+            priors = _document_priors(posterior, rows)
+            bounds[:, places] = mixture_bounds(*table, priors, pooled, wanted[places], prob)
+
+    posterior.over_documents(fill, documents, "Intervals")
+    return bounds
+
+
+def _document_priors(posterior: Posterior, documents: Array) -> Floats:
+    """[document, state, topic], with one document if all share it."""
+    if posterior.shares_one_prior:
+        return posterior.alpha.reshape(1, -1, posterior.n_topics)
+    states = np.ndindex(posterior.shape[:2])
+    return np.stack([posterior.document_prior(c, d, documents) for c, d in states], axis=1)
 
 
 def phi_intervals(posterior: Posterior, topics: Array, terms: Array, prob: float) -> Floats:

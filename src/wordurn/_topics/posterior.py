@@ -7,15 +7,19 @@ are made on demand, each from a random stream of its own.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import batched
 from typing import Self
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array, Floats, Named
 from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._core.parallel import open_workers
 from wordurn._core.priors import Concentrations
+from wordurn._core.progress import slow_step
 from wordurn._core.seeds import stream
 from wordurn._engine.packing import add_cells, cursors_for, unpack_cells, unpack_rows
+from wordurn._engine.rows import Stretch, add_rows, find_marks, marks_name, stretches
 from wordurn._engine.trace import Trace
 from wordurn._topics.alignment import Alignment, TermTables, align
 
@@ -169,39 +173,88 @@ class Posterior:
         masses: Floats = self.topic_tokens + self.beta_scale[..., None] * self.roles.beta.sums
         return masses
 
-    def chain_theta(self, chain: int) -> Floats:
-        """One chain's posterior mean, as documents × topics."""
-        if not self.shares_one_prior:
-            given = (self.theta_given(chain, draw) for draw in range(self.n_draws))
-            return np.divide(sum(given), self.n_draws)
-        alpha_sums = self.alpha[chain].sum(axis=1)
-        lengths, length_of = np.unique(self.lengths, return_inverse=True)
-        theta: Floats = (1 / (lengths[:, None] + alpha_sums) @ self.alpha[chain])[length_of]
-        by_topic = np.repeat(alpha_sums[:, None], self.n_topics, axis=1)
-        self._add_draws(chain, self.roles.theta, self.lengths.astype(float), by_topic, theta)
-        return theta / self.n_draws
-
     def chain_phi(self, chain: int) -> Floats:
         """One chain's posterior mean, as topics × terms."""
         masses = self.topic_masses[chain]
         phi: Floats = np.multiply(self.beta.T, self.beta_scale[chain] @ (1 / masses), order="C")
-        self._add_draws(chain, self.roles.phi, np.zeros(len(phi)), masses, phi)
+        spans, labels = self._spans(self.roles.phi)[chain].copy(), self.alignment.labels[chain]
+        add_cells(self.trace.packed, spans, labels, np.zeros(len(phi)), masses, phi)
         return np.divide(phi.T, self.n_draws, order="C")
 
-    def _add_draws(
-        self, chain: int, table: str, by_row: Floats, by_topic: Floats, out: Floats
-    ) -> None:
-        spans = np.ascontiguousarray(self._spans(table)[chain])
-        add_cells(self.trace.packed, spans, self.alignment.labels[chain], by_row, by_topic, out)
-
     @cached_property
+    def _all_theta(self) -> tuple[Floats, Floats]:
+        return self._theta_of(np.arange(len(self.lengths)))
+
+    @property
     def theta_mean(self) -> Floats:
         """Topics may be averaged over different chains, so rows are rescaled to add up to 1."""
-        theta = np.zeros((len(self.lengths), self.n_topics))
-        for chain, weights in enumerate(self.chain_weights):
-            theta += self.chain_theta(chain) * weights
-        theta /= theta.sum(axis=1, keepdims=True)
-        return theta
+        return self._all_theta[0]
+
+    def theta_rows(self, documents: Array) -> tuple[Floats, Floats]:
+        """These rows of `theta_mean`, and their totals before they were rescaled."""
+        if "_all_theta" in vars(self):
+            return self._all_theta[0][documents], self._all_theta[1][documents]
+        distinct, places = np.unique(documents, return_inverse=True)
+        theta, totals = self._theta_of(distinct)
+        return theta[places], totals[places]
+
+    def _theta_of(self, documents: Array) -> tuple[Floats, Floats]:
+        theta, weights = np.zeros((len(documents), self.n_topics)), self._state_weights
+        labels = self.alignment.labels.reshape(weights.shape)
+
+        def fill(stretch: Stretch) -> None:
+            places, rows, cursors = stretch
+            masses = self._add_priors(rows, theta[places])
+            add_rows(self.trace.packed, cursors, rows, labels, weights, masses, theta[places])
+
+        self.over_documents(fill, documents, "Averaging documents")
+        totals = theta.sum(axis=1)
+        theta /= totals[:, None]
+        return theta, totals
+
+    @cached_property
+    def _state_weights(self) -> Floats:
+        """[state, topic]"""
+        return np.repeat(self.chain_weights / self.n_draws, self.n_draws, axis=0)
+
+    def _add_priors(self, documents: Array, theta: Floats) -> Floats:
+        """Add the priors' part of the means, and return the masses as [state, document]."""
+        lengths, weights = self.lengths[documents], self._state_weights
+        if self.shares_one_prior:
+            masses: Floats = self.alpha.sum(axis=2).reshape(-1, 1) + lengths
+            _, firsts, like = np.unique(lengths, return_index=True, return_inverse=True)
+            inverses = np.ascontiguousarray(1 / masses[:, firsts].T).reshape(-1, *self.shape[:2])
+            # Not `@`, whose rounding would depend on the other documents.
+            by_chain = np.einsum("dcs,csk->dck", inverses, self.alpha) / self.n_draws
+            theta += (by_chain * self.chain_weights).sum(axis=1)[like]
+            return masses
+        masses = np.empty((len(weights), len(documents)))
+        for state, (chain, draw) in enumerate(np.ndindex(self.shape[:2])):
+            prior = self.document_prior(chain, draw, documents)
+            masses[state] = lengths + prior.sum(axis=1)
+            theta += prior * weights[state] / masses[state, :, None]
+        return masses
+
+    def over_documents(self, task: Callable[[Stretch], None], documents: Array, label: str) -> None:
+        """Run a task on each stretch of ascending, distinct documents, on all cores."""
+        todo = self._stretches(self.roles.theta, documents)
+        with open_workers(self.cores) as workers, slow_step(label, len(documents), "rows") as step:
+            for batch in batched(todo, 8 * workers.count):
+                list(workers.map(task, ((stretch,) for stretch in batch)))
+                step(sum(len(stretch.rows) for stretch in batch))
+
+    @cached_property
+    def _marks(self) -> Named:
+        """Those that the run did not record are added when they are first needed."""
+        values, tables = self.trace.draws.values, (self.roles.theta, self.roles.phi)
+        return {name: values[marks_name(name)] for name in tables if marks_name(name) in values}
+
+    def _stretches(self, table: str, rows: Array) -> Iterator[Stretch]:
+        n_rows = len(self.lengths) if table == self.roles.theta else self.n_terms
+        if table not in self._marks:
+            spans = self._spans(table)
+            self._marks[table] = find_marks(self.trace.packed, spans, n_rows, self.n_topics)
+        return stretches(self._spans(table), self._marks[table], np.asarray(rows))
 
     @cached_property
     def phi_mean(self) -> Floats:
@@ -211,15 +264,14 @@ class Posterior:
         return phi
 
     def _row_blocks(self, table: str, rows: Array) -> Iterator[tuple[Array, Array]]:
-        """Counts[chain, draw, row, topic] for ascending rows, a block at a time, in one pass."""
-        cursors = cursors_for(self._spans(table).reshape(-1, 2))
+        """Counts[chain, draw, row, topic] for ascending, distinct rows, a block at a time."""
         labels = self.alignment.labels.reshape(-1, self.n_topics)
         step = max(_BLOCK_CELLS // labels.size, 1)
-        for start in range(0, len(rows), step):
-            block = np.array(rows[start : start + step], np.int64)
-            counts = np.zeros((len(labels), len(block), self.n_topics), np.int32)
-            unpack_rows(self.trace.packed, cursors, block, self.n_topics, labels, counts)
-            yield block, counts.reshape(self.n_chains, self.n_draws, *counts.shape[1:])
+        for _, some, cursors in self._stretches(table, rows):
+            for block in (some[start : start + step] for start in range(0, len(some), step)):
+                counts = np.zeros((len(labels), len(block), self.n_topics), np.int32)
+                unpack_rows(self.trace.packed, cursors, block, self.n_topics, labels, counts)
+                yield block, counts.reshape(self.n_chains, self.n_draws, *counts.shape[1:])
 
     def document_count_blocks(self, documents: Array) -> Iterator[tuple[Array, Array]]:
         """Blocks of ascending, distinct documents, with counts[chain, draw, document, topic]."""

@@ -72,7 +72,9 @@ def _keep(fitted: Fitted) -> str | None:
 
 
 def _write(fitted: Fitted, path: PathLike, groups: dict[str, xr.Dataset]) -> None:
-    write_run(path, SavedRun(fitted.model._saved(), fitted.corpus, fitted.posterior.trace, groups))
+    trace, roles = fitted.posterior.trace, fitted.posterior.roles
+    tables = roles.theta, roles.phi
+    write_run(path, SavedRun(fitted.model._saved(), fitted.corpus, trace, groups, tables))
 
 
 def _groups(fitted: Fitted) -> dict[str, xr.Dataset]:

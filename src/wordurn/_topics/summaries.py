@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.memory import require_memory
 from wordurn._topics import intervals
 from wordurn._topics.excerpts import excerpts
@@ -69,11 +69,12 @@ def document_topics(
 def proportions(
     fitted: Fitted, positions: Array, top: int | None, prob: float, metadata: pd.DataFrame
 ) -> pd.DataFrame:
-    n_topics = fitted.posterior.n_topics
-    topics = np.broadcast_to(np.arange(n_topics), (len(positions), n_topics))
+    means = fitted.posterior.theta_rows(positions)
+    topics = np.broadcast_to(np.arange(fitted.posterior.n_topics), means[0].shape)
     if top is not None:
-        topics = largest(fitted.posterior.theta_mean[positions], top)
-    return _cells(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob, metadata)
+        topics = largest(means[0], top)
+    rows = np.repeat(np.arange(len(positions)), topics.shape[1])
+    return _cells(fitted, positions, means, (rows, topics.ravel()), prob, metadata)
 
 
 def top_documents(
@@ -82,7 +83,8 @@ def top_documents(
     wanted = fitted.topic_numbers(topics)
     best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
     positions, rows = best.ravel(), np.repeat(wanted, best.shape[1])
-    table = _cells(fitted, positions, rows, prob, fitted.corpus.metadata).swaplevel()
+    means, cells = fitted.posterior.theta_rows(positions), (np.arange(len(rows)), rows)
+    table = _cells(fitted, positions, means, cells, prob, fitted.corpus.metadata).swaplevel()
     if checks.whole_number("excerpt", excerpt) and fitted.corpus.texts is not None:
         column = "excerpt"
         while column in table:  # The documents' own column keeps its name.
@@ -105,12 +107,23 @@ def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float
 
 
 def _cells(
-    fitted: Fitted, positions: Array, topics: Array, prob: float, metadata: pd.DataFrame
+    fitted: Fitted,
+    documents: Array,
+    means: tuple[Floats, Floats],
+    cells: tuple[Array, Array],
+    prob: float,
+    metadata: pd.DataFrame,
 ) -> pd.DataFrame:
-    distinct, places = np.unique(positions, return_inverse=True)
-    bounds = intervals.theta_intervals(fitted.posterior, distinct, _mass(prob))
-    lower, upper = bounds[:, places, topics]
-    mean = fitted.posterior.theta_mean[positions, topics]
+    """`means` are the documents' `theta_rows`, and `cells` the rows and topics to give of those."""
+    posterior, (theta, totals), (rows, topics) = fitted.posterior, means, cells
+    distinct, places = np.unique(documents, return_inverse=True)
+    wanted = np.zeros((len(distinct), posterior.n_topics), bool)
+    wanted[places[rows], topics] = True
+    bounds = intervals.theta_intervals(posterior, distinct, wanted, _mass(prob))
+    bounds = bounds[:, places[rows], topics]
+    if not posterior.alignment.pooled.all():
+        bounds = intervals.cover_rescaling(bounds, 1 / totals[rows])
+    positions, mean, (lower, upper) = documents[rows], theta[rows, topics], bounds
     index = pd.MultiIndex.from_arrays(
         [metadata.index[positions], topics], names=["document", "topic"]
     )

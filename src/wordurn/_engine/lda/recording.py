@@ -10,6 +10,7 @@ from wordurn._core.jit import compiled, inlined
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.moves import Cells
 from wordurn._engine.packing import get_cell, most_packed_bytes, put_cell, skip
+from wordurn._engine.rows import find_marks, marks_name, n_marks
 from wordurn._engine.trace import Draws
 
 DOCUMENT_TOPIC, TERM_TOPIC = "document_topic", "term_topic"
@@ -50,7 +51,11 @@ class TopicCounts:
         packed, tables = frozen_bytes(out[:used]), (spans[DOCUMENT_TOPIC], spans[TERM_TOPIC])
         beta = values["beta_scale"], *problem.beta.distinct_columns, problem.beta.sums
         _log_joint(packed, *tables, tokens, problem.offsets, values["alpha"], *beta, lp)
-        return Draws(spans, {"topic_tokens": tokens}, {"lp": lp}), packed.copy()
+        kept = {"topic_tokens": tokens}
+        for name, n_rows in (DOCUMENT_TOPIC, problem.n_documents), (TERM_TOPIC, problem.n_terms):
+            if n_marks(n_rows):
+                kept[marks_name(name)] = find_marks(packed, spans[name], n_rows, problem.n_topics)
+        return Draws(spans, kept, {"lp": lp}), packed.copy()
 
 
 @compiled
