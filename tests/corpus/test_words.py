@@ -108,6 +108,11 @@ def test_the_parts_of_a_stop_word_stay_where_they_stand_alone():
     assert Corpus.from_tokens([["new_york", "cod"]], stop_words=["New York"]).n_tokens == 1
 
 
+@pytest.mark.parametrize("kind", ["stems", "lemmas"])
+def test_a_stop_word_goes_in_every_form_unless_it_is_a_function_word(kind):
+    assert words("studies mines", extra_stop_words=["study", "mine"], base_forms=kind) == "mines"
+
+
 def test_a_stop_word_that_matches_nothing_gets_a_warning():
     with pytest.warns(WordurnWarning, match=r"corpus: '!!', 'shps'\.$"):
         assert words("ships carry cod", stop_words=["shps", "!!", "cod", "the"]) == "ships carry"
@@ -136,6 +141,11 @@ def test_a_file_of_stop_words_has_one_a_line_or_many(tmp_path, listed, kept):
         ('**cod** ![nets](img/boat.png "Boat") [sic](ships)', "cod nets sic ships"),
         ("访问https://a.cn/b经济发展", "访问 经济 发展"),
         ("\x1b[1;31merror\x1b[0m \\033[32mpassed", "error passed"),
+        ("^[[31mred^[[0m cod_x000D_\nships <U+0001F600> caf<U+00E9>", "red cod ships café"),
+        ("HTTP://A.ORG/AB cod WWW.Cod.org https://a.org/Économie_d'État ships", "cod ships"),
+        ("<td nowrap>cod&nbspships &amp nets&ampere", "cod ships nets ampere"),
+        ("agri¬\nculture agri\u2010\nculture", "agriculture agriculture"),
+        ("enjoy self-govern-\nment, enjoy-\nment", "enjoy self government enjoyment"),
         ("GOV-\r\nERNMENT agri- \n  culture Anglo-\nSaxon", "government agriculture anglo saxon"),
         ("long-\nterm and long-term, pre-\nand post", "long term long term pre post"),
     ],

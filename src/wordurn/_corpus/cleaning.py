@@ -24,7 +24,8 @@ PLACEHOLDERS = (
 _WITHIN_WORDS = {"b", "i", "u", "em", "strong", "sub", "sup", "mark", "wbr"}
 _BLOCKS = {"p", "div", "li", "tr", "blockquote", "title", *(f"h{n}" for n in range(1, 7))}
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "och", "og", "eller"}  # "pre- and post-war"
-_ADDRESS_END = r"[!#-&(-;=?-~]*[\w/=#-]"
+# Chinese text may follow an address without a space, so only alphabets can be part of one.
+_ADDRESS_END = r"[!#-;=?-~\u00c0-\u052f]*[\w/=#\u00c0-\u052f-]"
 
 
 class _Step(NamedTuple):
@@ -35,7 +36,7 @@ class _Step(NamedTuple):
 
 
 def _entity(match: re.Match[str]) -> str:
-    name = match[1]
+    name = match[1].removesuffix(";") + ";"
     known = name.startswith("#") or name in html.entities.html5
     return html.unescape(f"&{name}") if known else match[0]
 
@@ -48,7 +49,7 @@ def _tag(match: re.Match[str]) -> str:
 @lru_cache(maxsize=1)
 def _words_in(text: str) -> frozenset[str]:
     """The words that no line end breaks."""
-    return frozenset(re.findall(r"\w+(?:-\s*\n\s*\w+|-\w+)?", text.lower()))
+    return frozenset(re.findall(r"\w+(?:[-¬\u2010\u00ad](?:[ \t\r]*+\n\s*+)?\w+)*", text.lower()))
 
 
 def _hyphen(match: re.Match[str]) -> str:
@@ -67,8 +68,18 @@ _STEPS = (
     _Step(
         "HTML entities",
         ("&",),
-        re.compile(r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)"),
+        re.compile(
+            r"""&(?:amp;)*( \#[0-9]{1,7}; | \#[xX][0-9a-fA-F]{1,6}; | [A-Za-z][A-Za-z0-9]{1,31};
+                          | nbsp | (?:amp|quot|lt|gt)\b )  # These often lack their semicolon.""",
+            re.VERBOSE,
+        ),
         _entity,
+    ),
+    _Step(
+        "escapes of Excel and R",
+        ("_x00", "<U+"),
+        re.compile(r"_x00([01][0-9A-F])_|<U\+([0-9A-F]{4}|000[0-9A-F]{5})>"),
+        lambda match: html.unescape(f"&#x{match[2]};") if match[2] else " ",
     ),
     _Step(
         "tags",
@@ -78,7 +89,8 @@ _STEPS = (
               | <!--(?:(?!<!--|-->).)*+-->
               | <(?:!doctype|\?xml)[^<>]*+>
               # An attribute must have a value somewhere, or "a<b and c>d" would hold a tag.
-              | </?(?P<name>[a-z][\w:-]*+)(?:\s[^<>=]*+=[^<>]*+|\s*+/?)>""",
+              | </?(?P<name>[a-z][\w:-]*+)
+                (?:\s[^<>=]*+=[^<>]*+|(?:\s++(?:nowrap|noshade|checked|disabled|hidden))*+\s*+/?)>""",
             re.VERBOSE | re.IGNORECASE | re.DOTALL,
         ),
         _tag,
@@ -91,13 +103,13 @@ _STEPS = (
     ),
     _Step(
         "colour codes",
-        ("\x1b", "\\"),
-        re.compile(r"(?:\x1b|\\(?:x1[bB]|033|u001[bB]))(?:\[[0-9;?]*+[A-Za-z]|\(B)"),
+        ("\x1b", "\\", "^["),
+        re.compile(r"(?:\x1b|\^\[|\\(?:x1[bB]|033|u001[bB]))(?:\[[0-9;?]*+[A-Za-z]|\(B)"),
         lambda match: "",
     ),
     _Step(
         "web and mail addresses",
-        ("/", "@", "www."),
+        ("/", "@", "www.", "WWW."),
         re.compile(
             rf"""(?<![\w.+-])
                 (?: (?:https?|ftp)://{_ADDRESS_END}
@@ -106,16 +118,16 @@ _STEPS = (
                     (?: @[\w-]++(?:\.[A-Za-z][\w-]++)++
                       | (?:(?<=\.com|\.org|\.net|\.gov|\.edu)|(?<=\.co|\.ly|\.be))/{_ADDRESS_END}))
               | https?://{_ADDRESS_END}""",
-            re.VERBOSE | re.ASCII,
+            re.VERBOSE | re.ASCII | re.IGNORECASE,
         ),
         lambda match: "…",  # Punctuation, so that no phrase spans the gap.
     ),
     _Step(
         "hyphens at line ends",
-        ("-\n", "- \n", "-\r", "- \r", "\u00ad", "\u2010"),
+        ("-\n", "- \n", "-\r", "- \r", "\u00ad", "\u2010", "¬"),
         regex.compile(
-            r"[-\u2010\u00ad][ \t\r]*+\n[ \t]*+"
-            r"(?<=(?P<left>\p{L}{2,40})[-\u2010\u00ad]\s+)(?=(?P<right>\p{L}{2,40}))"
+            r"[-¬\u2010\u00ad][ \t\r]*+\n[ \t]*+"
+            r"(?<=(?P<left>\p{L}{2,40})[-¬\u2010\u00ad]\s+)(?=(?P<right>\p{L}{2,40}))"
         ),
         _hyphen,
     ),

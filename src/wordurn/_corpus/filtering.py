@@ -146,9 +146,8 @@ class Filters:
         totals = {word: count for word, count in pairs if not rules.discards(word)}
         # "Mines" is not lost for being "mine", but a word that the user stops goes in every form.
         own = set().union(*self._own_terms(rules).values())
-        forms = base_forms.learn_forms(
-            kind, languages, totals, lambda lemma: rules.discards(lemma) and lemma not in own
-        )
+        own = {word for word in own if not lists.is_function_word(word)}
+        forms = base_forms.learn_forms(kind, languages, totals, sorted(own), rules.discards)
         numbers = TermNumbers()
         merged = np.array([numbers[forms.get(word, word)] for word in tokens.vocabulary], np.int32)
         commonest = sorted(forms, key=totals.__getitem__, reverse=True)[:3]

@@ -51,16 +51,20 @@ def _reducer(kind: str, languages: tuple[str, ...]) -> Callable[[str], str]:
 
 
 def learn_forms(
-    kind: str, languages: tuple[str, ...], totals: Mapping[str, int], avoid: Callable[[str], bool]
+    kind: str,
+    languages: tuple[str, ...],
+    totals: Mapping[str, int],
+    stopped: list[str],
+    avoid: Callable[[str], bool],
 ) -> dict[str, str]:
-    """The term of each word that changes. A word keeps its spelling if its lemma is to `avoid`."""
+    """The term of each word that changes. No lemma is one to `avoid`, unless it is `stopped`."""
     reduce = _reducer(kind, languages)
     if kind == "stems":
-        shown: dict[str, str] = {}
+        shown = {reduce(word): word for word in stopped}
         ranked = sorted(totals, key=lambda word: (-totals[word], len(word)))
         forms = {word: shown.setdefault(reduce(word), word) for word in ranked}
     else:
-        lemmas = {word: lemma for word in totals if not avoid(lemma := reduce(word))}
+        lemmas = {w: lemma for w in totals if not avoid(lemma := reduce(w)) or lemma in stopped}
         forms = {word: _last(word, lemmas) for word in lemmas}
     return {word: term for word, term in forms.items() if word != term}
 
