@@ -59,6 +59,19 @@ def test_qualtrics(files, tmp_path):
     assert corpus.to_tokens() == [["noisy"]]
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [
+        "V1,Q1\nResponseID,What do you think of the port?\n",
+        "StartDate,Q1\nStart Date,What do you think of the port?\n",
+        "Respondent ID,What do you think of the port?\n,Open-Ended Response\n",
+    ],
+)
+def test_other_surveys_with_a_second_header(read, headers):
+    corpus = read(headers + "1,ships carry cod\n2,farmers sell wheat daily\n")
+    assert corpus.lengths.tolist() == [3, 4]
+
+
 WOS = """FN Clarivate Analytics Web of Science
 VR 1.0
 PT J
@@ -101,6 +114,7 @@ def test_a_reference_is_its_title_and_abstract(read, name):
         ["cod", "northern", "ports", "ships", "carry", "cod"],
         ["wheat", "markets"],
     ]
+    assert read(REFERENCES[name].replace("  - ", "\xa0\xa0-\xa0"), name).texts == corpus.texts
     assert corpus.metadata.year.tolist() == [2020, 2021]
     assert corpus.metadata.authors.iloc[0] == "Hale, A; Moss, B"
     assert read(REFERENCES[name], name, text_column="abstract").lengths.tolist() == [3, 0]
@@ -110,6 +124,12 @@ def test_a_reference_is_its_title_and_abstract(read, name):
 def test_web_of_science_with_tabs_is_also_a_plain_table(read, name):
     corpus = read(REFERENCES["tabs.txt"], name, text_column="AB")
     assert (corpus.lengths.tolist(), corpus.metadata.PY.tolist()) == ([3, 0], [2020, 2021])
+
+
+def test_a_line_of_an_abstract_is_no_tag_and_a_web_page_may_drop_a_space(read):
+    content = "TY  - JOUR\nAB  - Ships\nHIV - free cod\nUK - based\nER  - \n"
+    assert read(content, "a.ris").texts == ("Ships HIV - free cod UK - based",)
+    assert read("TY - JOUR\nTI - Cod\nER -\n", "a.txt").texts == ("Cod",)
 
 
 def test_bibtex_accents(read):
@@ -223,6 +243,8 @@ def test_parquet_folders(tmp_path):
 def test_twarc_pages_may_be_empty_and_other_data_is_no_page(read):
     pages = '{"data": [{"id": "1", "text": "cod"}]}\n{"meta": {"result_count": 0}}\n'
     assert read(pages, "a.jsonl").to_tokens() == [["cod"]]
+    page = '{"data": [{"id": "1", "text": "cod"}], "errors": [{"title": "Not Found"}]}'
+    assert read(page, "a.jsonl").texts == read(f"[{page}]", "a.json").texts == ("cod",)
     assert read('{"text": "cod", "data": [{"n": 1}]}\n' * 2, "a.jsonl").n_documents == 2
 
 

@@ -43,6 +43,17 @@ def test_documents_that_libreoffice_wrote(files, name):
     assert "Farmers sell wheat." in read_corpus(files / name, split="paragraphs").texts
 
 
+def test_a_page_number_does_not_part_a_word(tmp_path):
+    from matplotlib import rc_context
+    from matplotlib.backends.backend_pdf import PdfPages
+    from matplotlib.figure import Figure
+
+    with rc_context({"pdf.use14corefonts": True}), PdfPages(tmp_path / "a.pdf") as pages:
+        for text in ("ships and gov-\n1", "2\nernment"):
+            pages.savefig(Figure().text(0.1, 0.5, text, weight="medium").figure)
+    assert read_corpus(tmp_path).to_tokens() == [["ships", "government"]]
+
+
 def test_a_mixed_folder(folder):
     assert read_corpus(folder).to_tokens() == [
         WORDS.split(),
@@ -60,6 +71,15 @@ def test_word_files_are_read_with_their_changes_accepted_and_their_tables(tmp_pa
     document.add_table(1, 1).cell(0, 0).text = "north\tport"
     document.save(tmp_path / "a.docx")
     assert read_corpus(tmp_path).to_tokens() == [["ships", "carry", "cod", "north", "port"]]
+
+
+def test_a_web_page_loses_no_text_and_may_name_its_encoding(read):
+    page = "<p>ships<svg/>gov<ins>ern</ins><del>or</del>ment <ruby>cod<rt>kod</ruby> nets</p>"
+    assert read(page, "a.html").to_tokens() == [["ships", "government", "cod", "nets"]]
+    text = "Правительство приняло закон"
+    page = f"<meta charset='windows-1251'><p>{text}</p>"
+    with pytest.warns(WordurnWarning, match="as cp1251"):
+        assert read(page.encode("cp1251"), "a.html").texts == (text,)
 
 
 def test_scanned_and_damaged_files_are_named(folder):

@@ -38,6 +38,13 @@ def test_a_short_unknown_name_is_taken_for_a_header_with_a_warning(read, name):
     assert read(content, text_column=name).n_documents == 2
 
 
+def test_a_document_that_resembles_a_name_is_not_dropped_in_silence(read):
+    with pytest.warns(WordurnWarning, match="took row 1 for the header"):
+        read("1989,Review\n" + ROWS)
+    with pytest.warns(WordurnWarning, match="skipped what stands above the table, from 'cats"):
+        read("cats purr all day\n\nSummary\nships carry cod to port\nfarmers sell wheat\n")
+
+
 def test_a_short_first_row_above_short_rows_is_kept(read):
     with pytest.warns(WordurnWarning, match="row 1 looks like a document"):
         assert read("cats purr loudly\ndogs bark at night\nhens lay eggs\n").n_documents == 3
@@ -182,6 +189,26 @@ def test_totals_and_years_are_no_counts_and_a_term_may_be_a_number(read, content
         assert read(content).to_counts().toarray().tolist() == WIDE
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",doc_id,ship,cod,wheat\n0,101,3,0,1\n1,102,0,2,1\n2,103,1,1,0\n",
+        "party,id,ship,cod,wheat\nA,101,3,0,1\nB,102,0,2,1\nA,103,1,1,0\n",
+    ],
+)
+def test_ids_that_are_numbers_are_no_counts(read, content):
+    with pytest.warns(WordurnWarning, match="counts of 3 terms"):
+        corpus = read(content)
+    assert (corpus.to_counts().toarray().tolist(), corpus.ids.tolist()) == (WIDE, [101, 102, 103])
+    with pytest.warns(WordurnWarning, match="counts of 3 terms: 'document'"):
+        read(FRAME.rename(columns={"ship": "document"}).to_csv())
+
+
+def test_the_titles_of_a_pivot_table_are_no_documents(read):
+    with pytest.raises(InputError, match="'cod' in document 0 is empty, not a number such as 0"):
+        read("document,ship,cod\nHarbour Report,3,\nFarm Report,1,2\n")
+
+
 def test_total_may_be_a_term_and_counts_may_lack_zeros(read):
     with pytest.warns(WordurnWarning, match="counts of 3 terms"):
         assert read(",ship,cod,total\n0,3,1,4\n1,1,2,1\n").n_tokens == 12
@@ -212,6 +239,18 @@ def test_tidy_counts(files, read):
     assert "Left out 'tf'" in repr(corpus)
     with pytest.raises(InputError, match=r"'cod' in document 0 .* is 0\.5"):
         read("doc,term,count\na,cod,0.5\n")
+
+
+def test_tidy_counts_that_r_melted(read):
+    content = '"","Docs","Terms","value"\n"1","a","cod",2\n"2","b","cod",0\n"3","b","net",1\n'
+    assert read(content).to_tokens() == [["cod", "cod"], ["net"]]
+
+
+def test_texts_beside_a_keyword_and_its_count_are_named(read):
+    content = "text,word,n\nships carry cod to port,cod,1\nfresh cod is dear today,cod,1\n"
+    with pytest.warns(WordurnWarning, match="If 'text' holds the documents"):
+        read(content)
+    assert read(content, text_column="text").lengths.tolist() == [4, 4]
 
 
 def test_tidy_counts_sorted_by_term_show_each_title_once(read):

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,6 @@ from wordurn._corpus.readers.request import DocumentStream, Record, Request
 from wordurn._corpus.readers.tables import read_records
 from wordurn._corpus.wording import quoted
 
-_TAGGED = re.compile(r"([A-Z][A-Z0-9]{1,3})\s*(?<=^.{4})[-–—](?:\s(.*))?", re.S)
 _PUBMED_NAMES = {
     "PMID": "pmid", "TI": "title", "BTI": "book_title", "AB": "abstract", "OAB": "other_abstract",
     "AU": "authors", "FAU": "full_authors", "AD": "affiliations", "DP": "published",
@@ -60,17 +58,12 @@ def _standard(fields: dict[str, Any]) -> Record:
     return record
 
 
-def _tagged_lines(request: Request) -> Iterator[tuple[str, str]]:
-    """Each tag with its value, which may run over several lines."""
-    tag = ""
-    parts: list[str] = []
-    for line in chain(files.read_lines(request.path, request.encoding), ["ER  - "]):
-        if match := _TAGGED.fullmatch(line):
-            if tag:
-                yield tag, " ".join(parts).strip()
-            tag, parts = match[1], [(match[2] or "").strip()]
-        else:
-            parts.append(line.strip())
+def _tagged(request: Request, tag: str) -> Iterator[tuple[str, str]]:
+    """Each `tag`, which is a pattern, with its value, which may run over several lines."""
+    text = files.read_text(request.path, str(request.encoding), limits.JSON_CHARACTERS)
+    pieces = re.split(rf"(?m)^\ufeff?({tag})[-–—](?!\S)", text)
+    for name, value in zip(pieces[1::2], pieces[2::2], strict=True):
+        yield name.strip(), " ".join(value.split())
 
 
 def _whole(request: Request, records: list[dict[str, Any]], n_started: int) -> list[dict[str, Any]]:
@@ -85,7 +78,12 @@ def _whole(request: Request, records: list[dict[str, Any]], n_started: int) -> l
 def _ris(request: Request) -> Iterable[dict[str, Any]]:
     import rispy
 
-    lines = [f"{tag[:2]}  - {value}" for tag, value in _tagged_lines(request)]
+    # A web page shows the two spaces after a tag as one. Otherwise "UK - " is part of a text.
+    head = files.first_lines(request.path, request.encoding)
+    gap = 1 if any(line.startswith("TY - ") for line in head) else 2
+    lines = [
+        f"{tag}  - {value}" for tag, value in _tagged(request, rf"[A-Z][A-Z0-9][ \xa0]{{{gap}}}")
+    ]
     records = rispy.RisParser(enforce_list_tags=False).parse_lines(iter(lines))
     return _whole(request, records, sum(line.startswith("TY") for line in lines))
 
@@ -93,7 +91,7 @@ def _ris(request: Request) -> Iterable[dict[str, Any]]:
 def _pubmed(request: Request) -> Iterable[dict[str, Any]]:
     """PubMed's tags are laid out as RIS's are, but they are longer, and no tag ends a record."""
     records: list[dict[str, list[str]]] = []
-    for tag, value in _tagged_lines(request):
+    for tag, value in _tagged(request, r"[A-Z][A-Z0-9][A-Z0-9 \xa0]{2}"):
         if tag == "PMID":
             records.append({})
         if records:

@@ -148,7 +148,8 @@ def _parsed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
             request.doubt(f"the column {name!r} stays text, because {reason}.")
         return column
     if parsed is None:
-        if len(filled) <= len(column) / 2 and not request.quiet_types:
+        has_groups = len(filled) <= max(len(column) / 2, min(len(column) - 1, 20))
+        if has_groups and not request.quiet_types:
             check_spellings(request, name, filled)
         return column
     meaning = dict(zip(filled, parsed, strict=True))

@@ -18,8 +18,8 @@ from wordurn._corpus.wording import listed, option, quoted
 
 COUNT_ROWS = 20  # enough to tell counts from text
 
-_TERM_NAMES = {"term", "word", "token", "feature", "lemma", "stem", "ngram", "bigram"}
-_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency"}
+_TERM_NAMES = {"term", "terms", "word", "token", "feature", "lemma", "stem", "ngram", "bigram"}
+_COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "value"}
 _MANY_TERMS = 20
 
 
@@ -45,21 +45,30 @@ def read_counts(
         # A list of words with their frequencies and examples repeats neither word nor example.
         unique = [n for n in others if len({str(record[n]) for record in sample}) == len(sample)]
         if term[0] not in unique or all(words[name] <= 3 for name in unique):
+            if prose := [name for name in others if is_text_name(name) and words[name] > 3]:
+                request.doubt(
+                    f"it is read as counts. If {prose[0]!r} holds the documents, "
+                    f"set {option('text_column')}."
+                )
             return _read_tidy(request, records, columns, term[0], count[0])
     if any(is_text_name(n) and (words[n] >= label_words or name_key(n) == "text") for n in others):
         return None
 
     indices = [name for name in columns if holds_row_labels(name, columns[name])]
-    # A later column of numbers named "id" or "document" is a term like any other.
-    named = id_column(request, [*columns] if request.id_column else [*labels, *[*columns][:1]])
     years = [n for n in columns if name_key(n) == "year" and all(map(_is_year, filled[n]))]
+    # "id" and "document" are terms like any other, unless they come first and can be ids.
+    first = [name for name in columns if name not in (*labels, *indices, *years)][:1]
+    first = [n for n in first if n == next(iter(columns)) or _are_ids(columns[n])]
+    named = id_column(request, [*columns] if request.id_column else [*labels, *first])
     others = [name for name in columns if name in (*labels, *indices, *years, named)]
     terms = [name for name in columns if name not in others]
     values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
     longest = 15 if len(terms) >= _MANY_TERMS and values - {"0", "1"} else label_words
     if any(words[name] > longest for name in labels if name not in indices):
         return None
-    is_matrix = "0" in values or (indices and set(labels) <= set(indices))
+    # A pivot table leaves its zeros blank, and its titles must not pass for the documents.
+    is_pivot = labels == [named] and any(len(filled[n]) < len(columns[n]) for n in terms)
+    is_matrix = "0" in values or is_pivot or (indices and set(labels) <= set(indices))
     if not is_matrix or len(terms) <= max(len(labels), 1):
         return None
     ids = next((name for name in (named, *labels, *indices) if name is not None), None)
@@ -68,6 +77,10 @@ def read_counts(
 
 def _is_number(cell: object) -> bool:
     return isinstance(cell, int | float) or bool(NUMBER.fullmatch(str(cell)[:50].strip()))
+
+
+def _are_ids(cells: list[Any]) -> bool:
+    return len({str(cell).removesuffix(".0") for cell in cells} - {"0"}) == len(cells)
 
 
 def _is_year(cell: object) -> bool:
@@ -85,7 +98,7 @@ def _numbers(request: Request, cells: list[Any], terms: list[str], documents: Ar
     if np.isnan(values).any():
         bad = int(np.isnan(values).argmax())
         shown = "empty" if is_blank(cells[bad]) else quoted(cells[bad])
-        raise request.error(f"{place(bad)} is {shown}, not a number.")
+        raise request.error(f"{place(bad)} is {shown}, not a number such as 0 or 1200.")
     require_counts(values, lambda entry: f"{place(entry)} of {request.path}")
     return values
 
@@ -116,7 +129,7 @@ def _read_wide(
         matrix, terms = matrix[:, :-1], terms[:-1]
     request.doubt(
         f"no column holds text, so it is read as counts of {len(terms):,} terms: {listed(terms)}. "
-        f"If one does, set {option('text_column')}."
+        f"If one does, set {option('text_column')}. If one holds ids, set {option('id_column')}."
     )
     table = typed_table(request, described, ids)
     return Counts(count_tokens(matrix, terms, request.memory_map), table)

@@ -44,8 +44,8 @@ def delimited_rows(request: Request, default: str = ",") -> Iterator[Row]:
 def _is_from_r(head: list[str], separator: str) -> bool:
     """R's write.table starts each row with its name, and leaves that column out of the header."""
     with suppress(csv.Error):
-        lines = (line.replace('\\"', '""') for line in head)
-        names, *rows = [*filter(None, islice(csv.reader(lines, delimiter=separator), 100))] or [[]]
+        lines = (line.replace('\\"', '""') for line in head if line.strip())
+        names, *rows = [*islice(csv.reader(lines, delimiter=separator), 100)] or [[]]
         rows = rows[: max(2, len(rows) - 1)]  # The last may be cut.
         quoted = len(head) > 1 and head[0].strip()[-1:] == head[0][0] == head[1][0] == '"'
         return (

@@ -23,10 +23,10 @@ _SPACING = {
     "p": "\n\n", "h": "\n\n", "br": "\n", "cr": "\n", "line-break": "\n", "tab": " ", "s": " ",
     "noBreakHyphen": "-", "note": " ",
 }  # fmt: skip
-_HTML_UNSEEN = {"script", "style", "template", "noscript", "svg", "rt"}
+_HTML_UNSEEN = {"script", "style", "template", "noscript", "svg", "rt", "del"}
 _HTML_INLINE = {
-    "a", "abbr", "b", "cite", "code", "em", "font", "i", "mark", "q", "ruby", "s", "small", "span",
-    "strong", "sub", "sup", "time", "u", "wbr",
+    "a", "abbr", "b", "big", "cite", "code", "em", "font", "i", "ins", "mark", "q", "ruby", "s",
+    "small", "span", "strong", "sub", "sup", "time", "u", "wbr", "rt", "del",
 }  # fmt: skip
 
 
@@ -39,6 +39,7 @@ def pdf_pages(path: Path) -> list[str]:
             with closing(page), closing(page.get_textpage()) as text:
                 # PDFium joins a word that a line end broke, and leaves a mark for the hyphen.
                 lines = re.sub("[\x02\ufffe]", "-\n", text.get_text_range()).splitlines()
+            lines = _without_page_number(lines)
             # A PDF has no paragraphs, but a short line that ends a sentence closes one.
             full = 0.85 * max(map(len, lines), default=0)
             ends = [len(line) < full and line.rstrip().endswith((*".!?。",)) for line in lines]
@@ -46,6 +47,12 @@ def pdf_pages(path: Path) -> list[str]:
                 "".join(line + "\n" * (1 + end) for line, end in zip(lines, ends, strict=True))
             )
     return pages
+
+
+def _without_page_number(lines: list[str]) -> list[str]:
+    """It could stand between the halves of a word."""
+    edges = (0, len(lines) - 1)
+    return [line for i, line in enumerate(lines) if i not in edges or not line.strip().isdecimal()]
 
 
 def office_text(path: Path) -> str:
@@ -75,14 +82,16 @@ class _VisibleText(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self._hidden = 0
+        self._hidden = ""  # the element that hides the text
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self._hidden += tag in _HTML_UNSEEN
+        if tag in _HTML_UNSEEN and not self._hidden:
+            self._hidden = tag
         self._space(tag)
 
     def handle_endtag(self, tag: str) -> None:
-        self._hidden = max(self._hidden - (tag in _HTML_UNSEEN), 0)
+        if tag == self._hidden or (tag, self._hidden) == ("ruby", "rt"):  # </rt> is optional.
+            self._hidden = ""
         if tag != "br":
             self._space(tag)
 
@@ -91,8 +100,9 @@ class _VisibleText(HTMLParser):
             self.parts.append(re.sub(r"\s+", " ", data))
 
     def _space(self, tag: str) -> None:
-        if tag not in _HTML_INLINE | _HTML_UNSEEN:
-            self.parts.append({"br": "\n", "td": " ", "th": " ", "img": " "}.get(tag, "\n\n"))
+        if tag not in _HTML_INLINE:
+            within_line = tag in ("td", "th", "img", "label", *_HTML_UNSEEN)
+            self.parts.append("\n" if tag == "br" else " " if within_line else "\n\n")
 
 
 def html_text(markup: str) -> str:

@@ -5,6 +5,7 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
 }
 # Among all the encodings there are, a few accents are too little to choose by.
 _USUAL_ENCODINGS = ["cp1252", "gb18030", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CHARSET = re.compile(rb"(?i)<meta [^<>]*charset=[\"']?([\w-]+)")  # A web page names its own.
 _BLOCK = 1 << 20
 
 
@@ -92,7 +94,9 @@ def find_encoding(path: Path) -> str:
         return UTF8
     from charset_normalizer import from_bytes
 
-    best = from_bytes(sample, cp_isolation=_USUAL_ENCODINGS, preemptive_behaviour=False).best()
+    page = _CHARSET.search(sample)
+    choices = [*_USUAL_ENCODINGS, *([page[1].decode()] if page else [])]
+    best = from_bytes(sample, cp_isolation=choices, preemptive_behaviour=bool(page)).best()
     if best is None:
         raise InputError(
             f"{path} is not text in UTF-8, UTF-16, Windows-1252 or GB18030. "

@@ -32,6 +32,7 @@ UNREADABLE = {
     **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pyc"], _CONVERT),
     **dict.fromkeys([".pkl", ".pickle", ".npy", ".npz", ".rds", ".db", ".sqlite"], _CONVERT),
     ".numbers": "is a kind of workbook that wordurn cannot read. Save it as .xlsx or .csv",
+    ".enw": "is in EndNote's own format. Export it as RIS",
     ".nc": "looks like a saved fit, not documents",
 }
 
@@ -40,7 +41,7 @@ _NAMED_PAIRS = re.compile(r"\S+(\s+\S+:[0-9][0-9.]*)++\s*")
 _TRIPLE = re.compile(r"\s*\d+\s+\d+\s+[-+\d.e]+\s*")
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|\[?\s*"[^"]*"\s*[,\]]))')
 _BIBLIOGRAPHIES = {
-    "ris": re.compile(r"^TY  - \S+ *\n+[A-Z][A-Z0-9]  - ", re.M),
+    "ris": re.compile(r"^TY  ?- \S+ *\n+[A-Z][A-Z0-9]  ?- ", re.M),
     "pubmed": re.compile(r"\A\s*PMID- [0-9]+ *\n"),
     "wos": re.compile(r"\A\s*(FN .*\nVR |PT [A-Z]\n[A-Z]{2} |PT\tAU\t.*\tTI\t)"),
     "bibtex": re.compile(r"^@[A-Za-z]+ *\{[^,\n]*,\s*[\w-]+\s*=", re.M),

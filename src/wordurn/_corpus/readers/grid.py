@@ -38,7 +38,12 @@ def read_grid(
     top, has_header = find_header(request, sample, is_datum)
     if top and request.header_row is None:
         title = sample[0].cells[filled(sample[0])[0]]
-        request.notes.append(f"Skipped what stands above the table, from {quoted(title)} on.")
+        skipped = f"what stands above the table, from {quoted(title)} on."
+        fits = any(len(filled(row)) >= len(filled(sample[top])) for row in sample[:top])
+        if fits and not all(map(is_datum, sample[-1].cells)):  # It could be a row of the table.
+            request.doubt(f"skipped {skipped} If it is data, set {option('header_row')}.")
+        else:
+            request.notes.append(f"Skipped {skipped}")
     header, data = sample[top] if has_header else None, sample[top + has_header :]
     if not data:
         raise request.error("the table has a header but no rows.")

@@ -88,7 +88,7 @@ def _top(request: Request, rows: list[Row], is_datum: DatumTest) -> int:
 
 def _is_header(row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
     """Whether the row differs in kind from those below it, or None if nothing shows."""
-    unlike = alike = sentences = 0
+    unlike = alike = sentences = named = 0
     below = [other for other in below[:100] if other.cells != row.cells]
     for column in filled(row):
         cell = row.cells[column]
@@ -98,7 +98,7 @@ def _is_header(row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
             alike += is_datum(cell)
             unlike += (not is_datum(cell)) + is_usual_name(cell)
         elif is_text_name(cell) and median([*map(word_count, others)] or [0]) >= _NAME_WORDS:
-            return True
+            named += 1
         elif cell in others or (is_datum(cell) and not others):
             alike += not is_text_name(cell)
         else:
@@ -107,7 +107,10 @@ def _is_header(row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
             questions = [value for value in (cell, *others) if str(value).endswith("?")]
             is_prose = min(word_count(cell) - 1, max(map(word_count, others), default=0)) >= 3
             sentences += is_prose and questions != [cell]
-    alike *= not (unlike and is_blank(row.cells[0]))  # After a saved index, terms may be numbers.
+    if is_blank(row.cells[0]) and (unlike or named):
+        alike = 0  # After a saved index, names may be numbers.
+    if named:  # In "5,Review" it may be a document of one word.
+        return True if unlike or not alike or "text" in row.cells else None
     if unlike > alike + sentences or not (below or alike or sentences):
         return True
     return False if alike or sentences > unlike else None

@@ -29,8 +29,18 @@ def read_json(request: Request) -> DocumentStream:
     else:
         text = files.read_text(request.path, str(request.encoding), limits.JSON_CHARACTERS)
         require_memory(4 * len(text), f"Parsing {request.path}", "Save it as JSON Lines.")
-        values = _unwrap(request, _parse(request, text, 1))
-    return read_records(request, (_record(request, *item) for item in enumerate(values)))
+        value = _parse(request, text, 1)
+        values = [value] if _is_page(value) else _unwrap(request, value)
+    posts = (post for v in values for post in (v.get("data", []) if _is_page(v) else [v]))
+    return read_records(request, (_record(request, *item) for item in enumerate(posts)))
+
+
+def _is_page(value: Any) -> bool:
+    """Whether it is a page of results, as twarc writes them."""
+    if not isinstance(value, dict) or not value.keys() <= _PAGE_KEYS:
+        return False
+    data = value.get("data", [] if "result_count" in str(value.get("meta")) else None)
+    return isinstance(data, list) and all(isinstance(post, dict) for post in data)
 
 
 def _is_whole_value(line: str) -> bool:
@@ -55,16 +65,7 @@ def _parse(request: Request, text: str, first_line: int) -> Any:
 def _line_values(request: Request) -> Iterator[Any]:
     for number, line in enumerate(files.read_lines(request.path, request.encoding), 1):
         if line.strip():
-            value = _parse(request, line, number)
-            # twarc writes a page of results on each line.
-            is_page = isinstance(value, dict) and value.keys() <= _PAGE_KEYS
-            is_page = is_page and ("data" in value or "result_count" in str(value.get("meta")))
-            data = value.get("data", []) if is_page else None
-            yield from (
-                data
-                if isinstance(data, list) and all(isinstance(d, dict) for d in data)
-                else [value]
-            )
+            yield _parse(request, line, number)
 
 
 def _unwrap(request: Request, value: Any) -> list[Any]:

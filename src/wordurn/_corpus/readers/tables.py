@@ -9,7 +9,7 @@ import numpy as np
 
 from wordurn._corpus import limits
 from wordurn._corpus.cleaning import PLACEHOLDERS
-from wordurn._corpus.readers.cells import cell_name, typed_table
+from wordurn._corpus.readers.cells import cell_name, is_blank, typed_table
 from wordurn._corpus.readers.columns import (
     SAMPLE_ROWS,
     Choice,
@@ -26,6 +26,8 @@ from wordurn._corpus.wording import listed, option, quoted
 
 _FORMULA_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _IMPORT_ID = re.compile(r'\{"ImportId":.*\}')
+# A name in a survey's header, and what Qualtrics writes below it.
+_SURVEY_NAMES = {("ResponseId", "Response ID"), ("StartDate", "Start Date"), ("V1", "ResponseID")}
 
 
 def read_rows(request: Request, rows: Iterator[Row]) -> DocumentStream | Counts:
@@ -57,15 +59,15 @@ def read_rows(request: Request, rows: Iterator[Row]) -> DocumentStream | Counts:
 
 
 def _without_survey_headers(request: Request, rows: Iterator[Row]) -> tuple[Iterator[Row], bool]:
-    """Under its header, Qualtrics writes the questions and then, except for Excel, their ids."""
+    """An export has a second header. From Qualtrics, except for Excel, a third holds ids."""
     head = [row for row in islice(rows, 30) if row.cells]
     for top, (names, questions) in enumerate(pairwise(head)):
         third = head[top + 2].cells if top + 2 < len(head) else []
         has_ids = any(_IMPORT_ID.fullmatch(str(cell)) for cell in third)
-        if has_ids or ("ResponseId", "Response ID") in zip(
-            names.cells, questions.cells, strict=False
-        ):
-            request.notes.append("This is from Qualtrics, so its further header rows are skipped.")
+        pairs = zip(names.cells, questions.cells, strict=False)
+        is_monkey = "Respondent ID" in names.cells and "Open-Ended Response" in questions.cells
+        if has_ids or is_monkey or not _SURVEY_NAMES.isdisjoint(pairs):
+            request.notes.append("Skipped the further header rows of a survey's export.")
             header = questions if request.header_row == questions.number else names
             request.header_row = header.number
             return chain([header], head[top + 2 + has_ids :], rows), True
@@ -92,7 +94,8 @@ def _is_mallet(request: Request, sample: list[Record]) -> bool:
     """Whether the columns are a short id, a short label and the text."""
     words = [sum(word_count(record[name]) for record in sample) for name in sample[0]]
     by_number = any(name.isdecimal() for name in [*wanted_names(request), str(request.id_column)])
-    return len(words) == 3 and max(words[:2]) <= min(3 * len(sample), words[2]) and not by_number
+    fits = len(words) == 3 and max(words[:2]) <= min(3 * len(sample), words[2])
+    return fits and not by_number and not is_blank(next(iter(sample[0].values())))
 
 
 def read_records(request: Request, records: Iterable[Record]) -> DocumentStream:
