@@ -129,3 +129,20 @@ def test_a_random_start_is_advised_to_search_and_that_helps():
     assert (
         "Nothing more is needed." in searched(model, TRUTH.corpus, **options).diagnostics().findings
     )
+
+
+def test_intervals_cover_the_truth_after_a_search():
+    model, covered = wu.LDA(4, alpha=0.3, beta=0.2), []
+    for seed in range(12):
+        truth = model.simulate(100, 100, 60, random_seed=seed)
+        fit = model.sample(truth.corpus, draws=30, random_seed=seed, cores=1, progressbar=False)
+        assert fit._posterior.trace.settings.init == "search"
+        overlap = np.sqrt(truth.phi.to_numpy()) @ np.sqrt(fit.phi.to_numpy()).T
+        draws = fit.to_datatree()["posterior"].isel(topic=linear_sum_assignment(-overlap)[1])
+        for name in ("theta", "phi"):
+            low, high = np.quantile(draws[name].to_numpy(), [0.05, 0.95], axis=(0, 1))
+            true = getattr(truth, name).to_numpy()
+            covered.append(np.mean((low <= true) & (true <= high)))
+    shares = np.reshape(covered, (-1, 1, 2))
+    assert (np.abs(shares.mean(axis=0) - 0.9) < 0.03).all()
+    assert oracle.errors_in_mcse(shares, 0.9).max() < 4
