@@ -41,6 +41,7 @@ from ._models.lda.simulation import Simulation as Simulation
 from ._models.loading import load as load
 from ._topics.coherence import coherence as coherence
 from ._topics.diagnostics import Diagnostics as Diagnostics
+from ._topics.effects.effects import Effects as Effects
 from ._topics.fit import Fit as Fit
 from ._topics.matching import match_topics as match_topics
 from ._topics.prediction.perplexity import Perplexity as Perplexity

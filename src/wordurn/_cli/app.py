@@ -6,6 +6,7 @@ import typer
 
 from wordurn._cli.compare import compare
 from wordurn._cli.demo import demo
+from wordurn._cli.effects import effects, prevalence, wording
 from wordurn._cli.export import export
 from wordurn._cli.fit import fit
 from wordurn._cli.groups import with_groups
@@ -17,7 +18,22 @@ from wordurn._cli.select import select
 from wordurn._cli.topics import topics
 from wordurn._cli.validate import validate
 
-COMMANDS = (demo, fit, topics, rename, infer, select, report, methods, export, compare, validate)
+COMMANDS = (
+    demo,
+    fit,
+    topics,
+    rename,
+    prevalence,
+    effects,
+    wording,
+    infer,
+    select,
+    report,
+    methods,
+    export,
+    compare,
+    validate,
+)
 
 
 def build_app() -> typer.Typer:

@@ -31,7 +31,16 @@ class Model:
         Option(metavar="NAME=WORD,...", help="Name a topic, and words to favour. Repeat for more."),
     ] = None
     seed_strength: Annotated[
-        float | None, Option(help="The pseudo-counts that a seed word gains. By default 100.")
+        str | None,
+        Option(
+            metavar="NUMBER",
+            help="The pseudo-counts that a seed word gains, by default 100. Or scaled: a quarter "
+            "of its count.",
+        ),
+    ] = None
+    prevalence: Annotated[
+        str | None,
+        Option(metavar="FORMULA", help='Fit effects with the topics, as "party + (1|author)".'),
     ] = None
 
     def lda(self, n_topics: int) -> "LDA":
@@ -46,6 +55,7 @@ class Model:
             beta_hyperprior=_numbers("--beta-hyperprior", self.beta_hyperprior),
             seed_words=_seeds(self.seed_words or []),
             seed_strength=100.0 if self.seed_strength is None else self.seed_strength,
+            prevalence=self.prevalence,
         )
 
 

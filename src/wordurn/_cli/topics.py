@@ -32,6 +32,9 @@ def topics(
             help="1 ranks terms by probability; about 0.6, or frex, favours distinctive ones.",
         ),
     ] = 1.0,
+    correlations: Annotated[
+        bool, Option("--correlations", help="List the pairs of topics, most correlated first.")
+    ] = False,
     prob: Prob = 0.9,
     json: Json = False,
 ) -> None:
@@ -39,6 +42,10 @@ def topics(
     from wordurn._models.loading import load
 
     fit = load(path)
+    if correlations:
+        pairs = fit.correlations(prob=prob).sort_values("correlation", ascending=False)
+        (print_json if json else print_table)(pairs)
+        return
     table = fit.topics(top=top, relevance=relevance, prob=prob)
     if json:
         print_json(summary(fit, table))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,11 @@ from wordurn._core.arrays import Array, Floats
 
 # Within these, a product of two priors stays far inside the range of a float64.
 SMALLEST_PRIOR, LARGEST_PRIOR = 1e-100, 1e15
+
+
+# Of a regression on log alpha: each coefficient's Normal prior, and each group scale's half-Normal.
+COEFFICIENT_SD, GROUP_SCALE_SD = 2.0, 1.0
+_LOG_RANGE = 40.0  # Keeps alpha within float32's reach. The priors leave nearly nothing beyond.
 
 
 class Gamma(NamedTuple):
@@ -44,3 +49,47 @@ class Concentrations:
             np.broadcast_to(columns, (len(columns), self.n_rows)).copy(),
             np.broadcast_to(kinds.ravel(), self.n_columns).astype(np.int32),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """The design of a regression on each document's log alpha.
+
+    Its coefficients are those of the fixed columns, then one for each group of each term in turn.
+    The code -1 is a new group, whose coefficient follows all of those.
+    """
+
+    fixed: Floats  # [document, column], starting with a column of ones
+    codes: Array  # [group term, document]
+    slopes: Floats  # [group term, document]: what multiplies the group's coefficient
+    n_groups: Array  # [group term]
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each group term's coefficients are."""
+        stops = self.fixed.shape[1] + np.cumsum(self.n_groups)
+        return [slice(stop - size, stop) for stop, size in zip(stops, self.n_groups, strict=True)]
+
+    @property
+    def n_coefficients(self) -> int:
+        return int(self.fixed.shape[1] + self.n_groups.sum())
+
+    def of(self, documents: Array | slice) -> Self:
+        groups = self.codes[:, documents], self.slopes[:, documents]
+        return type(self)(self.fixed[documents], *groups, self.n_groups)
+
+    @cached_property
+    def distinct(self) -> tuple[Self, Array]:
+        """Each distinct row once, and the row of every document."""
+        rows = np.column_stack([self.fixed, self.codes.T, self.slopes.T])
+        _, firsts, row_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        return self.of(firsts), row_of.ravel().astype(np.int32)
+
+    def alpha(self, coefficients: Floats) -> Floats:
+        """[document, topic] from coefficients[coefficient, topic]."""
+        # Not `@`, whose rounding can depend on the threads of the machine.
+        logs: Floats = np.einsum("dc,ck->dk", self.fixed, coefficients[: self.fixed.shape[1]])
+        for term, (codes, span) in enumerate(zip(self.codes, self.spans, strict=True)):
+            places = np.where(codes < 0, self.n_coefficients + term, span.start + codes)
+            logs += self.slopes[term, :, None] * coefficients[places]
+        return np.exp(logs.clip(-_LOG_RANGE, _LOG_RANGE, out=logs), out=logs)

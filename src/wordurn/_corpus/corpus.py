@@ -275,9 +275,16 @@ class Corpus:
         return replace(corpus, notes=(*notes, *corpus.notes))
 
     @classmethod
-    def _from_arrays(cls, terms: Array, offsets: Array, vocabulary: Iterable[str]) -> Self:
-        """Wrap trusted arrays, with documents numbered from 0."""
-        metadata = pd.DataFrame(index=pd.RangeIndex(len(offsets) - 1, name="document"))
+    def _from_arrays(
+        cls,
+        terms: Array,
+        offsets: Array,
+        vocabulary: Iterable[str],
+        metadata: pd.DataFrame | None = None,
+    ) -> Self:
+        """Wrap trusted arrays. Without metadata, documents are numbered from 0."""
+        if metadata is None:
+            metadata = pd.DataFrame(index=pd.RangeIndex(len(offsets) - 1, name="document"))
         return cls(
             np.asarray(terms, np.int32), np.asarray(offsets, np.int64), tuple(vocabulary), metadata
         )

@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Self
 
 from wordurn._core import checks
@@ -15,9 +15,15 @@ from wordurn._engine.trace import Trace
 
 class Checkpoint:
     def __init__(
-        self, path: PathLike, every: float, model: Mapping[str, object], corpus: Corpus | None
+        self,
+        path: PathLike,
+        every: float,
+        model: Mapping[str, object],
+        corpus: Corpus | None,
+        columns: Sequence[str] = (),
     ) -> None:
-        """`model` and `corpus` are those of a `SavedRun`."""
+        """`model` and `corpus` are those of a `SavedRun`. The model reads `columns` of metadata."""
+        self._columns = list(columns)
         self.path, self._model, self._corpus = writable(as_path(path, "checkpoint")), model, corpus
         self.every = float(checks.positive("checkpoint_every", every))
 
@@ -28,9 +34,10 @@ class Checkpoint:
         every: float,
         describe: Callable[[], Mapping[str, object]],
         corpus: Corpus | None,
+        columns: Sequence[str] = (),
     ) -> Self | None:
         """A large model takes time to `describe`, so that is done only for a path."""
-        return None if path is None else cls(path, every, describe(), corpus)
+        return None if path is None else cls(path, every, describe(), corpus, columns)
 
     def resume(self, start: Trace, draws: int, left_open: Collection[str]) -> Trace:
         """The saved progress of the run that `start` begins, or `start` itself if there is none."""
@@ -45,6 +52,9 @@ class Checkpoint:
             raise self._refusal("is of another corpus")
         if differences := _differences(saved.model, self._model, {*saved.model, *self._model}):
             raise self._refusal(f"is of another model, with {differences}")
+        for name in self._columns:
+            if _column(saved.corpus, name) != _column(self._corpus, name):
+                raise self._refusal(f"is of a corpus with other values of {name!r}")
         found = saved.trace.settings.as_dict()
         fixed = [name for name in found if name not in left_open and found[name] is not None]
         if differences := _differences(found, start.settings.as_dict(), fixed):
@@ -73,6 +83,10 @@ class Checkpoint:
 
 def _fingerprint(corpus: Corpus | None) -> str | None:
     return None if corpus is None else corpus._fingerprint()
+
+
+def _column(corpus: Corpus | None, name: str) -> list[object]:
+    return [] if corpus is None else list(corpus.metadata.get(name, []))
 
 
 def _differences(

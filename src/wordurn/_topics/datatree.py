@@ -38,8 +38,21 @@ def to_datatree(
     if posterior.roles.beta.compact.size == 1:
         beta = posterior.beta_scale * posterior.roles.beta.compact.item()
         recipes["beta"] = Recipe(SAMPLE, float, partial(_part_of, beta))
+    labelled: dict[str, Any] = {}
+    if drawn := posterior.roles.coefficients:
+        terms = [term.name for term in drawn.design.groups]
+        for name, dim, labels, values in (
+            ("coefficients", "coefficient", drawn.labels, drawn.values),
+            ("group_scales", "group_term", terms, drawn.scales),
+        )[: 1 + bool(terms)]:
+            by_topic = np.argsort(posterior.alignment.labels)[:, :, None]
+            part = partial(_part_of, np.take_along_axis(values, by_topic, axis=3))
+            recipes[name] = Recipe((*SAMPLE, dim, "topic"), float, part)
+            labelled[dim] = np.array(labels, object)
     names = (
-        _default_names(posterior) if var_names is None else _checked(posterior, var_names, recipes)
+        _default_names(posterior, recipes)
+        if var_names is None
+        else _checked(posterior, var_names, recipes)
     )
     coords = {
         "chain": pd.RangeIndex(posterior.n_chains),
@@ -48,6 +61,7 @@ def to_datatree(
         "topic": pd.RangeIndex(posterior.n_topics),
         "term": _storable(pd.Index(corpus.vocabulary, dtype=object)),
         "token": pd.RangeIndex(corpus.n_tokens),
+        **labelled,
     }
     stats = posterior.trace.draws.stats
     groups: dict[str, Mapping[str, Values]] = {
@@ -70,9 +84,10 @@ def to_datatree(
     return build_tree(groups, coords, posterior.trace.provenance())
 
 
-def _default_names(posterior: Posterior) -> list[str]:
+def _default_names(posterior: Posterior, known: dict[str, Recipe]) -> list[str]:
     stored = ["z"] if posterior.trace.settings.store_assignments else []
-    return ["theta", "phi", *stored, *posterior.roles.sampled_priors]
+    regression = [name for name in ("coefficients", "group_scales") if name in known]
+    return ["theta", "phi", *stored, *posterior.roles.sampled_priors, *regression]
 
 
 def _checked(posterior: Posterior, var_names: Sequence[str], known: dict[str, Recipe]) -> list[str]:

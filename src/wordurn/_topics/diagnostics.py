@@ -34,6 +34,10 @@ class Diagnostics:
     missing : pandas.DataFrame
         Topics that most chains found, but for which the fit's table has no place: the number of
         `chains` and the top `terms` of each.
+    seeds : pandas.DataFrame
+        For each seeded topic and seed word: the word's `count` in the corpus, how many of those
+        tokens the topic `held`, its `rank` there by tokens alone, and in how many of the topic's
+        `top_documents`, of up to 20, it occurs.
     settled : bool or None
         Whether no chain's log joint still drifts. None if the draws are too few to tell.
     agree : bool or None
@@ -62,6 +66,7 @@ class Diagnostics:
     findings: tuple[str, ...]
     reliable: list[int] | None
     missing: pd.DataFrame
+    seeds: pd.DataFrame
 
     def to_dict(self) -> dict[str, object]:
         """Give the attributes as plain values, for JSON.
@@ -106,6 +111,7 @@ def diagnose(fitted: Fitted) -> Diagnostics:
     shift, missing = _largest_shift(posterior, stability), _missing_table(fitted)
     paragraphs = [
         findings.on_reliability(fitted),
+        *findings.on_seeds(fitted),
         findings.on_missing(missing),
         findings.advice(posterior, stability, settled, shift),
         findings.on_recurrence(fitted),
@@ -113,8 +119,8 @@ def diagnose(fitted: Fitted) -> Diagnostics:
         findings.on_agreement(posterior, agree, *figures),
     ]
     reliable = np.flatnonzero(stability.reliable).tolist() if n_chains >= LEAST_CHAINS else None
-    shown = tuple(filter(None, paragraphs))
-    return Diagnostics(settled, agree, *figures, chains, topics, shown, reliable, missing)
+    shown, seeds = tuple(filter(None, paragraphs)), fitted.seeding.words.copy()
+    return Diagnostics(settled, agree, *figures, chains, topics, shown, reliable, missing, seeds)
 
 
 def _statistic(name: str, series: Floats, method: str, possible: bool) -> Floats:

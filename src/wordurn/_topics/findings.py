@@ -56,6 +56,26 @@ def on_reliability(fitted: Fitted) -> str:
     return words
 
 
+def on_seeds(fitted: Fitted) -> list[str]:
+    """A paragraph for each seeded topic that did not take, and one for those that did."""
+    seeding, names, paragraphs, taken = fitted.seeding, fitted.topic_names, [], []
+    for topic, took in enumerate(seeding.took):
+        words = seeding.words.xs(topic)
+        held = f"{words['held'].sum():,.0f} of its seeds' {words['count'].sum():,} tokens"
+        if took:
+            taken.append(f"{names[topic]} holds {held}")
+            continue
+        paragraphs.append(
+            f"The seeds of topic {topic} ({names[topic]}) did not take. It is about something "
+            f"else, so do not read it by its name. It holds {held}. By tokens alone no seed "
+            f"ranks above {words['rank'].min():,}, and none is in more than "
+            f"{words['top_documents'].max()} of its top {seeding.n_top_documents[topic]} "
+            "documents. A high place among its terms would be the prior's doing. Try commoner "
+            "words, or more topics."
+        )
+    return paragraphs + [f"Seeded topics that took: {'; '.join(taken)}."] * bool(taken)
+
+
 def on_missing(missing: pd.DataFrame) -> str:
     if missing.empty:
         return ""

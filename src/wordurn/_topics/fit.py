@@ -15,6 +15,9 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
 from wordurn._topics import exports, quality, retrieval, summaries
 from wordurn._topics.diagnostics import Diagnostics, diagnose
+from wordurn._topics.effects.correlations import correlations
+from wordurn._topics.effects.effects import Effects
+from wordurn._topics.effects.wording import wording
 from wordurn._topics.fitted import DocumentValues, Fitted, Relevance, Topics
 from wordurn._topics.groups import Bins
 from wordurn._topics.methods import methods
@@ -341,7 +344,13 @@ class Fit:
         return summaries.word_topics(self._fitted, document, top, prob)
 
     def prevalence(
-        self, by: DocumentValues, *, bins: Bins = None, population: bool = False, prob: float = 0.9
+        self,
+        by: DocumentValues,
+        *,
+        bins: Bins = None,
+        population: bool = False,
+        cluster: DocumentValues | None = None,
+        prob: float = 0.9,
     ) -> pd.DataFrame:
         """Give each topic's mean proportion in each group of documents, with its interval.
 
@@ -356,6 +365,10 @@ class Fit:
         population : bool
             By default an interval is of the mean over these very documents. True takes them as a
             sample, and gives the wider interval of the population's mean.
+        cluster : str or iterable, optional
+            What documents that resemble each other have in common, such as their author. The
+            clusters are then the sample, whatever `population` says. Without it, a warning names
+            any column that would widen the intervals much.
         prob : float
             The mass of each interval.
 
@@ -363,9 +376,95 @@ class Fit:
         -------
         pandas.DataFrame
             Indexed by group and topic, with `prevalence`, `lower`, `upper` and the group's
-            number of `documents`.
+            numbers of `documents` and of any `clusters`.
         """
-        return prevalence(self._fitted, by, bins, population, prob)
+        return prevalence(self._fitted, by, bins, population, cluster, prob)
+
+    def effects(self, formula: str | None = None) -> Effects:
+        """Regress the topics' proportions on metadata.
+
+        Parameters
+        ----------
+        formula : str, optional
+            The right side of a formula as Bambi writes it, such as
+            "party * bs(date, df=5) + (1|author)". A group term makes its groups the clusters.
+            By default it is the model's own `prevalence`, which was fitted with the topics.
+
+        Returns
+        -------
+        Effects
+            Its `contrast` and `predict` give shares of a document, with intervals.
+
+        References
+        ----------
+        - Bell and McCaffrey (2002). Bias reduction in standard errors for linear regression with
+          multi-stage samples.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> documents = [["ship", "sail", "ship"], ["corn", "farm", "corn"]] * 10
+        >>> corpus = wu.Corpus.from_tokens(documents, metadata={"place": ["coast", "plain"] * 10})
+        >>> fit = wu.LDA(2).sample(corpus, random_seed=1, progressbar=False)
+        >>> table = fit.effects("place").contrast("place", "coast", "plain")
+        >>> bool(table.loc[fit.phi["ship"].idxmax(), "lower"] > 0.8)
+        True
+        """
+        return Effects(self._fitted, formula)
+
+    def wording(
+        self,
+        topic: int | str,
+        by: DocumentValues,
+        *,
+        bins: Bins = None,
+        cluster: DocumentValues | None = None,
+        top: int | None = 10,
+        prob: float = 0.9,
+    ) -> pd.DataFrame:
+        """Give the terms by which each group words one topic differently from the other groups.
+
+        Parameters
+        ----------
+        topic : int or str
+            Its number or name.
+        by, bins, cluster
+            As in `prevalence`.
+        top : int or None
+            How many terms to give for each group. None gives all that the topic holds.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by group and term, the surest first. `probability` is the term's share of the
+            topic's tokens in the group, and `elsewhere` in the others. Their `ratio` has `lower`
+            and `upper`. The best of thousands of terms look good by chance, so trust those that
+            are `clear`: about `1 - prob` of them at most are false. `tokens` are the group's.
+
+        References
+        ----------
+        - Monroe, Colaresi and Quinn (2008). Fightin' words.
+        """
+        return wording(self._fitted, topic, by, bins, cluster, top, prob)
+
+    def correlations(self, *, prob: float = 0.9) -> pd.DataFrame:
+        """Give the correlation over documents between each two topics' proportions.
+
+        Parameters
+        ----------
+        prob : float
+            The mass of each interval, which takes the documents as independent.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by `topic` and a later `other`, with `correlation`, `lower` and `upper`.
+            Proportions add up to 1, so even topics that have nothing to do with each other have
+            the negative correlation `unrelated`. `chains` have both, and `reliable` is of both.
+        """
+        return correlations(self._fitted, prob)
 
     # How good the topics are
 
@@ -737,8 +836,8 @@ class Fit:
         Parameters
         ----------
         var_names : sequence of str, optional
-            Any of "theta", "phi", "z", "alpha" and "beta". By default, theta and phi, z if it was
-            stored, and a prior if it was sampled.
+            Any of "theta", "phi", "z", "alpha" and "beta", and under `prevalence` "coefficients"
+            and "group_scales". By default, theta, phi and whatever else was stored or sampled.
         log_likelihood : bool
             Add each token's log-probability given theta and phi.
         aligned : bool

@@ -19,6 +19,7 @@ from wordurn._topics.intervals import mean_shares
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
 from wordurn._topics.ranking import largest, rank_by_frex, rank_terms, telling_terms
+from wordurn._topics.seeding import NOT_TAKEN, Seeding, assess_seeds
 from wordurn._topics.stability import Stability, assess
 
 type Topics = int | str | Iterable[int | str] | None
@@ -79,7 +80,9 @@ class Fitted:
 
     def shown_name(self, topic: int) -> str:
         """The name as every plot, page and sentence gives it, or "" if the topic has none."""
-        return self.topic_names[topic]
+        took = self.seeding.took
+        failed = topic < len(took) and not took[topic]
+        return self.topic_names[topic] + f" [{NOT_TAKEN}]" * bool(failed)
 
     def topic_columns(
         self, topics: Array | slice = slice(None), beside: Container[object] = ()
@@ -88,12 +91,20 @@ class Fitted:
         columns = {}
         if any(names := self.topic_names):
             columns["topic_name" if "name" in beside else "name"] = np.array(names, object)
+        if len(took := self.seeding.took):
+            columns["seeds_took"] = np.array(
+                [*took.tolist(), *[None] * (len(names) - len(took))], object
+            )
         columns |= {"chains": self.stability.chains, "reliable": self.stability.reliable}
         return {name: values[topics] for name, values in columns.items()}
 
     @cached_property
     def stability(self) -> Stability:
         return assess(self.posterior)
+
+    @cached_property
+    def seeding(self) -> Seeding:
+        return assess_seeds(self.posterior, self.corpus)
 
     @cached_property
     def frequencies(self) -> Array:

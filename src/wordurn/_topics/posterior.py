@@ -22,6 +22,7 @@ from wordurn._engine.packing import add_cells, cursors_for, unpack_cells, unpack
 from wordurn._engine.rows import Stretch, add_rows, find_marks, marks_name, stretches
 from wordurn._engine.trace import Trace
 from wordurn._topics.alignment import Alignment, TermTables, align
+from wordurn._topics.effects.coefficients import Coefficients
 
 _BLOCK_CELLS = 2**22
 
@@ -42,8 +43,10 @@ class Roles:
     beta_scale: Floats  # [chain, draw]
     classes: Array  # [label]: only topics of one class may swap places
     names: tuple[str, ...] = ()  # Of the first topics.
+    seeds: tuple[Array, ...] = ()  # The terms that each of the first topics was seeded with.
     sampled_priors: tuple[str, ...] = ()  # Which of "alpha" and "beta" have a posterior.
     document_factors: Callable[[int, int, Array], Floats] | None = None
+    coefficients: Coefficients | None = None  # Of a regression that gives those factors.
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +126,12 @@ class Posterior:
         pooled = self.alignment.pooled
         weights: Floats = pooled / pooled.sum(axis=0)
         return weights
+
+    def spaced_states(self, most: int) -> list[tuple[int, int]]:
+        """Chains and draws, chain after chain: equally many of each, and evenly spaced."""
+        count = min(max(most // self.n_chains, 2), self.n_draws)
+        draws = ((np.arange(count) + 0.5) * self.n_draws / count).astype(int).tolist()
+        return [(chain, draw) for chain in range(self.n_chains) for draw in draws]
 
     def document_cells(self, chain: int, draw: int) -> tuple[Array, Array, Array]:
         """The documents, topics and counts of one state's non-zero cells."""

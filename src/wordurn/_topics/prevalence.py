@@ -12,8 +12,11 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import warn
 from wordurn._core.jit import compiled
 from wordurn._core.seeds import stream
+from wordurn._corpus.wording import listed
+from wordurn._topics.effects.clusters import cluster_codes, cluster_reach, hidden_cluster
 from wordurn._topics.fitted import DocumentValues, Fitted
 from wordurn._topics.groups import Bins, group_documents, warn_of_respellings
 from wordurn._topics.intervals import cover_rescaling, draw_share, pooled_interval
@@ -23,25 +26,51 @@ _BLOCK_CELLS = 2**24
 
 
 def prevalence(
-    fitted: Fitted, by: DocumentValues, bins: Bins, population: bool, prob: float
+    fitted: Fitted,
+    by: DocumentValues,
+    bins: Bins,
+    population: bool,
+    cluster: DocumentValues | None,
+    prob: float,
 ) -> pd.DataFrame:
     prob, population = checks.probability("prob", prob), checks.flag("population", population)
     values = fitted.document_values("by", by)
     codes, groups = group_documents(values, bins)
     warn_of_respellings(groups)
-    means, bounds = group_prevalence(fitted.posterior, codes, prob, [population])
+    name = "group" if values.name is None else str(values.name)
+    populations = [population] if cluster is None else [False, True]
+    means, (*own, bounds) = group_prevalence(fitted.posterior, codes, prob, populations)
+    counted = {}
+    if cluster is not None:
+        clusters = cluster_codes(fitted, cluster)
+        reach, counts = cluster_reach(fitted.posterior.theta_mean, codes, clusters, prob)
+        bounds = _widened(bounds, means, np.hypot(own[0] - means, reach))
+        counted = {"clusters": np.repeat(counts, means.shape[1])}
+        if (counts == 1).any():
+            warn(
+                f"There are too few clusters for an interval of {listed(groups[counts == 1])}: "
+                "a group of one cluster cannot show how much another would differ."
+            )
+    elif hidden := hidden_cluster(fitted, name, codes):
+        warn(f"{hidden.words} Pass cluster={hidden.column!r}.")
     columns = {
         "prevalence": means.ravel(),
-        "lower": bounds[0, 0].ravel(),
-        "upper": bounds[0, 1].ravel(),
+        "lower": bounds[0].ravel(),
+        "upper": bounds[1].ravel(),
         "documents": np.repeat(np.bincount(codes), means.shape[1]),
+        **counted,
         **fitted.topic_columns(np.tile(fitted.topic_index, len(groups)), [values.name]),
     }
-    name = "group" if values.name is None else str(values.name)
     if name == "topic" or name in columns:
         name = f"metadata_{name}"
     index = pd.MultiIndex.from_product([groups, fitted.topic_index], names=[name, "topic"])
     return pd.DataFrame(columns, index)
+
+
+def _widened(bounds: Floats, means: Floats, reach: Floats) -> Floats:
+    """Clusters that happen to be alike must not make an interval narrower."""
+    lower, upper = np.minimum(bounds[0], means - reach[0]), np.maximum(bounds[1], means + reach[1])
+    return np.stack([lower, upper]).clip(0, 1)
 
 
 def group_prevalence(

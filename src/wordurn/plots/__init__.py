@@ -1,5 +1,6 @@
 """Pictures of models. Each takes an optional `ax`, and returns the Matplotlib axes it drew on."""
 
+from wordurn.plots._effects import contrast, trend, wording
 from wordurn.plots._simplex import dirichlet_density, dirichlet_draws
 from wordurn.plots._topics import prevalence, selection, terms, topics
 from wordurn.plots._univariate import against_mcmc, beta_shapes, prior_to_posterior
@@ -7,6 +8,7 @@ from wordurn.plots._univariate import against_mcmc, beta_shapes, prior_to_poster
 __all__ = [
     "against_mcmc",
     "beta_shapes",
+    "contrast",
     "dirichlet_density",
     "dirichlet_draws",
     "prevalence",
@@ -14,4 +16,6 @@ __all__ = [
     "selection",
     "terms",
     "topics",
+    "trend",
+    "wording",
 ]

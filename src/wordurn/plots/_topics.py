@@ -15,7 +15,7 @@ from wordurn._report.axes import COLOURS, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Relevance, Topics
 from wordurn._topics.groups import Bins
-from wordurn._topics.stability import LEAST_CHAINS
+from wordurn.plots._labels import captions, checked_fit, in_doubt, stability
 
 _STYLES = ("-", "--", ":", "-.")
 
@@ -39,11 +39,11 @@ def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None)
     matplotlib.axes.Axes
         Topics that are not reliable are grey.
     """
-    table = _checked(fit).topics(top=top, prob=prob)
-    doubtful = ~table["reliable"] & (fit.n_chains >= LEAST_CHAINS)
+    table = checked_fit(fit).topics(top=top, prob=prob)
+    doubtful = in_doubt(fit._fitted)
     ax = axes_or_new(ax, (9, 1.2 + 0.26 * len(table)))
-    colours = ["0.85" if in_doubt else SKY for in_doubt in doubtful]
-    _bars(ax, _captions(fit, top), table, "share", colours)
+    colours = ["0.85" if doubt else SKY for doubt in doubtful]
+    _bars(ax, captions(fit._fitted, top), table, "share", colours)
     grey = "\nGrey: another seed may not find it" if doubtful.any() else ""
     ax.set_xlabel(f"Share of tokens, with {_interval(prob)}{grey}")
     return ax
@@ -76,13 +76,13 @@ def terms(
     matplotlib.axes.Axes
         The title gives the topic's stability.
     """
-    table = _checked(fit).topic_terms([topic], top=top, relevance=relevance, prob=prob)
+    table = checked_fit(fit).topic_terms([topic], top=top, relevance=relevance, prob=prob)
     number = table.index[0][0]
     ax = axes_or_new(ax, (6, 1.2 + 0.26 * len(table)))
     labels = [plain(term) for term in table.index.get_level_values("term")]
     _bars(ax, labels, table, "probability", [SKY])
     title = f"Topic {number} {fit._fitted.shown_name(number)}".strip()
-    ax.set_title(plain(f"{title} ({_stability(fit, number)})"))
+    ax.set_title(plain(f"{title} ({stability(fit._fitted, number)})"))
     ax.set_xlabel(f"Probability, with {_interval(prob)}")
     return ax
 
@@ -94,6 +94,7 @@ def prevalence(
     *,
     bins: Bins = None,
     population: bool = False,
+    cluster: DocumentValues | None = None,
     prob: float = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
@@ -103,7 +104,7 @@ def prevalence(
     ----------
     fit : Fit
         The fit to draw.
-    by, bins, population, prob
+    by, bins, population, cluster, prob
         As in `Fit.prevalence`.
     topics : int, str or iterable of them, optional
         By default, the five that vary most.
@@ -115,8 +116,10 @@ def prevalence(
     matplotlib.axes.Axes
         The legend gives each topic's stability.
     """
-    table = _checked(fit).prevalence(by, bins=bins, population=population, prob=prob)
-    n_topics, captions = fit.model.n_topics, _captions(fit, 3)
+    table = checked_fit(fit).prevalence(
+        by, bins=bins, population=population, cluster=cluster, prob=prob
+    )
+    n_topics, labels = fit.model.n_topics, captions(fit._fitted, 3)
     groups = table.index.get_level_values(0)[::n_topics]
     values = table[["prevalence", "lower", "upper"]].to_numpy().reshape(-1, n_topics, 3)
     varying = np.sort(np.argsort(-values[..., 0].std(axis=0), kind="stable")[:5])
@@ -127,7 +130,7 @@ def prevalence(
         groups = pd.Index([getattr(group, "mid", np.nan) for group in groups])
     elif isinstance(groups, pd.PeriodIndex):
         groups = groups.start_time
-    labelled = [(captions[topic], values[:, topic]) for topic in chosen]
+    labelled = [(labels[topic], values[:, topic]) for topic in chosen]
     along: Axis
     across: Axis
     if groups.dtype.kind in "iufM":
@@ -165,28 +168,8 @@ def selection(result: Selection, *, ax: Axes | None = None) -> Axes:
     return result.plot(ax=ax)
 
 
-def _checked(fit: Fit) -> Fit:
-    if not isinstance(fit, Fit):
-        raise InputError(f"This picture needs a Fit, from LDA.sample, not {type(fit).__name__}.")
-    return fit
-
-
 def _interval(prob: float) -> str:
     return f"{100 * prob:g}% credible interval"
-
-
-def _stability(fit: Fit, topic: int) -> str:
-    stability = fit._fitted.stability
-    doubt = ", not reliable" * (fit.n_chains >= LEAST_CHAINS and not stability.reliable[topic])
-    return f"{stability.chains[topic]}/{fit.n_chains} chains{doubt}"
-
-
-def _captions(fit: Fit, top: int) -> list[str]:
-    words = map(" ".join, fit._fitted.label_terms(top))
-    return [
-        plain(f"{k}: {fit._fitted.shown_name(k) or text} ({_stability(fit, k)})")
-        for k, text in enumerate(words)
-    ]
 
 
 def _bars(

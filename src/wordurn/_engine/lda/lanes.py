@@ -41,7 +41,8 @@ class Lanes(Move):
         if "z" in state.changed:
             self._count(state.z)
         if state.changed & {"alpha", "beta_scale"}:
-            self._set_priors(state.values["alpha"], state.values["beta_scale"])
+            rows = [self._problem.alpha_rows(state.values, lane) for lane in range(len(self._keys))]
+            self._set_priors(np.stack(rows, axis=2, dtype=np.float32), state.values["beta_scale"])
         lanes_kernel.run(
             self._tables,
             self._keys,
@@ -61,14 +62,14 @@ class Lanes(Move):
         self._tables.counts[1::2] = inner.sum(axis=0)
 
     def _set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
+        """`alpha` is [row, topic, chain]."""
         problem = self._problem
         columns, row_of_term = problem.beta.distinct_columns
         beta = columns[:, :, None] * beta_scale
         if problem.by_term:
-            inner, outer, self._prior_of_group = alpha.T, beta, row_of_term
+            inner, outer, self._prior_of_group = alpha[0], beta, row_of_term
         else:
-            inner, outer = beta[0], alpha.T[None]
-            self._prior_of_group = np.zeros(problem.n_documents, np.int32)
+            inner, outer, self._prior_of_group = beta[0], alpha, problem.row_of_document
         self._outer_priors = self._slots(outer, 0.0)
         self._tables.priors[1::2] = self._slots(np.outer(problem.beta.sums, beta_scale), 1.0)
         # One value stays in a register, which saves a load for each topic.

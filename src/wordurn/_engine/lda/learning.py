@@ -115,19 +115,21 @@ def draw_parameter(
     Given the tables of a Chinese restaurant for each cell, and q ~ Beta(total, size) for each urn,
     the conditional is Gamma(shape + tables, rate - Σ mass * log q). See Teh et al. (2006).
     """
-    tables = _count_tables(rng, urns.labels, urns.weights, urns.counts, current)
+    tables = count_tables(rng, urns.labels, urns.weights, urns.counts, current)
     used = urns.sizes > 0
     masses = urns.masses[used]
-    totals = masses * current.sum()
-    # In logs, since q itself underflows when the total is small.
-    first = np.log(rng.gamma(totals + 1)) - rng.exponential(size=len(totals)) / totals
-    log_q = first - np.logaddexp(first, np.log(rng.gamma(urns.sizes[used])))
-    rate = prior.rate - masses @ log_q
+    rate = prior.rate - masses @ draw_log_shares(rng, masses * current.sum(), urns.sizes[used])
     return np.maximum(rng.gamma(prior.shape + tables) / rate, SMALLEST_PRIOR)
 
 
+def draw_log_shares(rng: np.random.Generator, totals: Floats, sizes: Array) -> Floats:
+    """log q for q ~ Beta(total, size), since q itself underflows when the total is small."""
+    first = np.log(rng.gamma(totals + 1)) - rng.exponential(size=len(totals)) / totals
+    return np.asarray(first - np.logaddexp(first, np.log(rng.gamma(sizes))))
+
+
 @compiled
-def _count_tables(
+def count_tables(
     rng: np.random.Generator, labels: Array, weights: Floats, counts: Array, parameter: Floats
 ) -> Array:
     tables = np.zeros(len(parameter), np.int64)

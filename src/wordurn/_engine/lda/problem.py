@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from wordurn._core.arrays import Array, frozen_bytes
+from wordurn._core.arrays import Array, Floats, Named, frozen_bytes
 from wordurn._core.jit import compiled
-from wordurn._core.priors import Concentrations
+from wordurn._core.priors import Concentrations, Covariates
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,17 +19,38 @@ class Problem:
     offsets: Array
     beta: Concentrations  # Topics × terms. A chain's own beta is this times its "beta_scale".
     by_term: bool
+    covariates: Covariates | None = None  # Of a regression that gives each document its alpha.
 
     @classmethod
-    def arrange(cls, terms: Array, offsets: Array, beta: Concentrations, kernel: str) -> Self:
+    def arrange(
+        cls,
+        terms: Array,
+        offsets: Array,
+        beta: Concentrations,
+        kernel: str,
+        covariates: Covariates | None = None,
+    ) -> Self:
         """Saved states are in this order, so the rule is part of the file format.
 
         The lanes reach the inner table at random, so it should be the smaller one. Their inner
-        prior cannot vary by entity, so a beta that does makes terms the outer entity.
+        prior cannot vary by entity, so a beta that does makes terms the outer entity, and an
+        alpha that does makes it documents.
         """
         prefers_terms = len(offsets) - 1 <= beta.n_columns or beta.compact.shape[1] > 1
-        by_term = kernel == "lanes" and prefers_terms
-        return cls(frozen_bytes(terms), frozen_bytes(offsets), beta, by_term)
+        by_term = kernel == "lanes" and prefers_terms and covariates is None
+        return cls(frozen_bytes(terms), frozen_bytes(offsets), beta, by_term, covariates)
+
+    def alpha_rows(self, values: Named, lane: int) -> Floats:
+        """A chain's distinct priors of a document, as [row, topic]."""
+        if self.covariates is None:
+            return values["alpha"][lane : lane + 1].copy()
+        return self.covariates.distinct[0].alpha(values["coefficients"][lane])
+
+    @cached_property
+    def row_of_document(self) -> Array:
+        if self.covariates is None:
+            return np.zeros(self.n_documents, np.int32)
+        return self.covariates.distinct[1]
 
     @property
     def n_topics(self) -> int:

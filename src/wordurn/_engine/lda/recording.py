@@ -15,6 +15,7 @@ from wordurn._engine.trace import Draws
 
 DOCUMENT_TOPIC, TERM_TOPIC = "document_topic", "term_topic"
 _REMEMBERED_COUNTS = 32
+_MULTIPLIED_COUNTS = 8  # So many factors cost less than lgamma, and no prior makes them overflow.
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,10 @@ class TopicCounts:
         outer, inner = spans.values()
         used = _pack(z, problem.starts, problem.ids, problem.n_inner, out, outer, inner, tokens)
         packed, tables = frozen_bytes(out[:used]), (spans[DOCUMENT_TOPIC], spans[TERM_TOPIC])
+        rows = np.array([problem.alpha_rows(values, lane) for lane in range(len(lp))])
+        alpha = rows, problem.row_of_document
         beta = values["beta_scale"], *problem.beta.distinct_columns, problem.beta.sums
-        _log_joint(packed, *tables, tokens, problem.offsets, values["alpha"], *beta, lp)
+        _log_joint(packed, *tables, tokens, problem.offsets, *alpha, *beta, lp)
         kept = {"topic_tokens": tokens}
         for name, n_rows in (DOCUMENT_TOPIC, problem.n_documents), (TERM_TOPIC, problem.n_terms):
             if n_marks(n_rows):
@@ -131,6 +134,11 @@ def _pack(
 @inlined
 def _log_rising(prior: float, count: int) -> float:
     """log Γ(prior + count) - log Γ(prior). Stirling's series where the difference would cancel."""
+    if count <= _MULTIPLIED_COUNTS:
+        product = 1.0
+        for seen in range(count):
+            product *= prior + seen
+        return math.log(product)
     if prior < 1e6:
         return math.lgamma(prior + count) - math.lgamma(prior)
     growth = (prior + count - 0.5) * math.log1p(count / prior) - count
@@ -165,7 +173,8 @@ def _log_joint(
     term_spans: Array,
     topic_tokens: Array,
     offsets: Array,
-    alpha: Floats,
+    alpha_rows: Floats,
+    row_of_document: Array,
     beta_scale: Floats,
     beta_rows: Floats,
     row_of_term: Array,
@@ -175,13 +184,15 @@ def _log_joint(
     """log p(w, z | alpha, beta) for the sequence of tokens, with theta and phi integrated out."""
     for chain in range(len(out)):
         known = np.full((2, len(beta_sums), _REMEMBERED_COUNTS), np.nan)
-        scale, alpha_sum, fixed = beta_scale[chain], alpha[chain].sum(), 0.0
+        scale, alpha, fixed = beta_scale[chain], alpha_rows[chain], 0.0
+        alpha_sums = alpha.sum(axis=1)
         for document in range(len(offsets) - 1):
-            fixed -= _log_rising(alpha_sum, offsets[document + 1] - offsets[document])
+            length = offsets[document + 1] - offsets[document]
+            fixed -= _log_rising(alpha_sums[row_of_document[document]], length)
         for draw in range(out.shape[1]):
             documents = packed[document_spans[chain, draw, 0] : document_spans[chain, draw, 1]]
             terms = packed[term_spans[chain, draw, 0] : term_spans[chain, draw, 1]]
-            total = _sum_log_rising(documents, alpha[chain : chain + 1], 1.0, row_of_term, known[0])
+            total = _sum_log_rising(documents, alpha, 1.0, row_of_document, known[0])
             total += _sum_log_rising(terms, beta_rows, scale, row_of_term, known[1])
             for topic in range(len(beta_sums)):
                 total -= _log_rising(beta_sums[topic] * scale, topic_tokens[chain, draw, topic])

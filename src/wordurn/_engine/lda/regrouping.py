@@ -50,7 +50,7 @@ class RegroupTerms(Move):
             rng, z = stream(self.seed, "regroup", chain, sweeps.first), state.z[sites, lane]
             sizes = np.bincount(z, minlength=problem.n_topics) + scale * problem.beta.sums
             fixed_sizes = rng.gamma(sizes + 1)
-            theta = np.tile(state.values["alpha"][lane], (problem.n_documents, 1))
+            theta = problem.alpha_rows(state.values, lane)[problem.row_of_document]
             _add_counts(documents, z, theta)
             theta = rng.standard_gamma(theta, out=theta)
             theta /= fixed_sizes

@@ -29,7 +29,8 @@ class Sparse(Move):
             self._lists.lengths[:] = self._lists.counts[:] = self._totals[:] = 0
             fill(self._lists, problem.terms, z, self._totals)
         if state.changed & {"alpha", "beta_scale"}:
-            self._set_priors(state.values["alpha"], state.values["beta_scale"])
+            self._alpha = problem.alpha_rows(state.values, 0)
+            self._set_beta(state.values["beta_scale"])
         sparse_kernel.run(
             self._lists,
             problem.terms,
@@ -37,6 +38,7 @@ class Sparse(Move):
             z,
             self._totals,
             self._alpha,
+            problem.row_of_document,
             self._beta,
             self._key,
             sweeps.first,
@@ -45,12 +47,11 @@ class Sparse(Move):
         )
         return {}
 
-    def _set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
+    def _set_beta(self, beta_scale: Floats) -> None:
         columns, row_of_term = self._problem.beta.distinct_columns
         columns = columns * beta_scale[0]
         base = columns.min(axis=1)
         rows, topics = np.nonzero(columns > base[:, None])
-        self._alpha = alpha[0].copy()
         self._beta = SplitBeta(
             row_of_term=row_of_term,
             base=base,

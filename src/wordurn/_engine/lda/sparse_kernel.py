@@ -66,7 +66,8 @@ def run(
     offsets: Array,
     z: Array,
     totals: Array,
-    alpha: Floats,
+    alpha_rows: Floats,
+    row_of_document: Array,
     beta: SplitBeta,
     key: np.uint64,
     first_sweep: int,
@@ -74,6 +75,7 @@ def run(
     snapshots: Array,
 ) -> None:
     """Run the sweeps, copying z to each snapshot at equal steps."""
+    alpha, loaded = alpha_rows[0].copy(), 0
     n_topics, n_tokens = len(alpha), len(terms)
     starts, lengths, topics, counts = lists
     row_of_term, bases, extra_starts, extra_topics, extra, beta_sums = beta
@@ -100,9 +102,14 @@ def run(
                 in_document[z[u(token)]] = 0
             for token in range(first, stop):
                 in_document[z[u(token)]] += 1
+            has_new_prior = row_of_document[document] != loaded
+            if has_new_prior:
+                loaded = row_of_document[document]
+                for topic in range(n_topics):
+                    alpha[topic] = alpha_rows[loaded, topic]
             # Refresh every topic, or only those of this document and the last if they are fewer.
             # A full refresh now and then also clears the rounding errors of the running sums.
-            if document % 64 == 0 or 4 * (stop - before) > n_topics:
+            if has_new_prior or document % 64 == 0 or 4 * (stop - before) > n_topics:
                 for topic in range(n_topics):
                     c[topic], raised[topic] = weight(u(topic), 0), weight(u(topic), 1)
                 total = peak = _sum_blocks(c, blocks)

@@ -14,6 +14,8 @@ from wordurn._corpus.words import normalise
 
 type SeedWords = Mapping[str, tuple[str, ...]]
 
+SCALED, SCALED_SHARE = "scaled", 0.25  # A seed word then gains this share of its own count.
+
 
 def concentration(name: str, values: ArrayLike) -> Floats:
     array = checks.positive(name, values)
@@ -50,6 +52,14 @@ def checked_hyperprior(name: str, values: ArrayLike | None) -> Gamma | None:
     if pair.shape != (2,):
         raise InputError(f"{name} must be the (shape, rate) of a Gamma distribution, not {values}.")
     return Gamma(*pair.tolist())
+
+
+def checked_seed_strength(value: float | str) -> float | str:
+    if isinstance(value, str) and value == SCALED:
+        return value
+    if (isinstance(value, str) and value.isalpha()) or np.ndim(value):
+        raise InputError(f"seed_strength must be one number, or {SCALED!r}, not {value!r}.")
+    return float(concentration("seed_strength", value))
 
 
 def checked_seed_words(
@@ -98,7 +108,7 @@ def seed_terms(seed_words: SeedWords, vocabulary: Sequence[str], *, quiet: bool)
             for word, forms in spellings.items()
         }
         missing = ", ".join(repr(word) for word, number in found.items() if number is None)
-        terms = list({number for number in found.values() if number is not None})
+        terms = [number for number in dict.fromkeys(found.values()) if number is not None]
         if not terms:
             raise InputError(f"No seed word of {name!r} is in the vocabulary: {missing}.")
         if missing and not quiet:

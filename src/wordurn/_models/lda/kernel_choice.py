@@ -24,11 +24,15 @@ def choose_kernel(kernel: str, priors: Priors, chains: int) -> str:
             f"The lanes kernel works in float32, and alpha * beta may fall to {product:.2g}. "
             'Use kernel="sparse".'
         )
+    both_vary = priors.covariates is not None and priors.compact_beta.shape[1] > 1
+    if (kernel == "lanes" and both_vary) or (kernel == "partial" and priors.covariates):
+        what = "prevalence" + " with seed words or a beta for each term" * (kernel == "lanes")
+        raise InputError(f'The {kernel} kernel cannot take {what}. Use kernel="sparse".')
     if kernel != "auto":
         return kernel
     most_topics = {1: 160, 2: 280}.get(chains, 400)  # Near where the two speeds cross.
     lanes = priors.n_topics <= most_topics and product >= _FINEST_FLOAT32_PRIORS
-    return "lanes" if lanes else "sparse"
+    return "lanes" if lanes and not both_vary else "sparse"
 
 
 def _smallest_product(priors: Priors) -> float:

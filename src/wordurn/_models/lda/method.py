@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from wordurn._core.arrays import Floats
-from wordurn._core.priors import Gamma
+from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Gamma
 from wordurn._core.text import listed
 from wordurn._engine.trace import Settings
+from wordurn._models.lda.arguments import SCALED_SHARE
 
 
 def on_prior(name: str, value: float | Floats, hyperprior: Gamma | None) -> str:
@@ -21,11 +22,28 @@ def on_prior(name: str, value: float | Floats, hyperprior: Gamma | None) -> str:
     return f"{name} from {low:g} to {high:g}"
 
 
-def on_seeds(seed_words: Mapping[str, Sequence[str]], strength: float) -> str:
+def on_seeds(seed_words: Mapping[str, Sequence[str]], strength: float | str) -> str:
     if not seed_words:
         return ""
     topics = listed([f"“{name}” ({', '.join(words)})" for name, words in seed_words.items()])
-    return f"We seeded {topics}, by adding {strength:g} to beta for each word in its topic."
+    added = f"{SCALED_SHARE:g} of its count" if isinstance(strength, str) else f"{strength:g}"
+    return f"We seeded {topics}, by adding {added} to beta for each word in its topic."
+
+
+def on_prevalence(formula: str | None) -> str:
+    if formula is None:
+        return ""
+    return (
+        f"Each document's log alpha was a regression on “{formula}” (Mimno and McCallum 2008), "
+        "sampled jointly with the topics. Columns were centred, and all but indicators were scaled "
+        f"to a standard deviation of 0.5. Coefficients had Normal priors with a standard deviation "
+        f"of {COEFFICIENT_SD:g}, centred on log alpha for the intercept and otherwise on zero."
+        + (
+            " Group effects were Normal, and each topic's scale for them had a half-Normal prior "
+            f"with a scale of {GROUP_SCALE_SD:g}."
+        )
+        * ("|" in formula)
+    )
 
 
 def on_sampler(settings: Settings) -> str:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from wordurn._core import checks
-from wordurn._core.arrays import Floats
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.memory import require_memory
@@ -17,6 +18,8 @@ from wordurn._core.priors import Gamma
 from wordurn._core.seeds import RandomSeed, resolve_seed, stream
 from wordurn._core.text import counted
 from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.metadata import Metadata, document_table
+from wordurn._corpus.tokens import term_frequencies
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
@@ -27,6 +30,9 @@ from wordurn._models.lda.kernel_choice import choose_kernel
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.sampler import LDASampler
 from wordurn._models.lda.simulation import Simulation, simulate
+from wordurn._topics.effects.coefficients import Coefficients
+from wordurn._topics.effects.design import Design
+from wordurn._topics.effects.formula import column_names, parse
 from wordurn._topics.fit import Fit
 from wordurn._topics.posterior import Posterior, Roles
 from wordurn._topics.prediction.new_documents import FoldIn
@@ -63,12 +69,19 @@ class LDA:
         The same for a symmetric beta.
     seed_words : mapping of str to iterable of str, optional
         Names for the first topics, each with words that it should favour.
-    seed_strength : float
-        The pseudo-counts that a seed word gains in its topic.
+    seed_strength : float or "scaled"
+        The pseudo-counts that a seed word gains in its topic. "scaled" gives each a quarter of its
+        count in the corpus, so that a rare word cannot head a topic by its prior alone.
+    prevalence : str, optional
+        A formula on the metadata, such as "party + bs(date, df=5) + (1|author)". Each document's
+        log alpha is then a regression on it, which `Fit.effects` reports. `alpha` is only the
+        centre of the intercept's prior.
 
     References
     ----------
     - Blei, Ng and Jordan (2003). Latent Dirichlet allocation.
+    - Mimno and McCallum (2008). Topic models conditioned on arbitrary features with
+      Dirichlet-multinomial regression.
 
     Examples
     --------
@@ -85,7 +98,8 @@ class LDA:
     alpha_hyperprior: Gamma | None
     beta_hyperprior: Gamma | None
     seed_words: Mapping[str, tuple[str, ...]]
-    seed_strength: float
+    seed_strength: float | str
+    prevalence: str | None
 
     def __init__(
         self,
@@ -96,12 +110,10 @@ class LDA:
         alpha_hyperprior: tuple[float, float] | None = None,
         beta_hyperprior: tuple[float, float] | None = None,
         seed_words: Mapping[str, Iterable[str]] | None = None,
-        seed_strength: float = 100.0,
+        seed_strength: float | str = 100.0,
+        prevalence: str | None = None,
     ) -> None:
         n_topics = checks.whole_number("n_topics", n_topics, least=1, most=MAX_TOPICS)
-        strength = arguments.concentration("seed_strength", seed_strength)
-        if strength.ndim:
-            raise InputError(f"seed_strength must be one number, not {seed_strength!r}.")
         vars(self).update(
             n_topics=n_topics,
             alpha=arguments.checked_alpha(alpha, n_topics),
@@ -109,15 +121,22 @@ class LDA:
             alpha_hyperprior=arguments.checked_hyperprior("alpha_hyperprior", alpha_hyperprior),
             beta_hyperprior=arguments.checked_hyperprior("beta_hyperprior", beta_hyperprior),
             seed_words=arguments.checked_seed_words(seed_words, n_topics),
-            seed_strength=float(strength),
+            seed_strength=arguments.checked_seed_strength(seed_strength),
+            prevalence=prevalence,
         )
+        if prevalence is not None:
+            parse(prevalence)
+            if self.alpha_hyperprior:
+                raise InputError("prevalence gives alpha its prior, so leave out alpha_hyperprior.")
         if self.beta_hyperprior and (np.ndim(self.beta) or self.seed_words):
             raise InputError("beta_hyperprior needs a beta that is one number, and no seed_words.")
 
     def _arguments(self) -> dict[str, object]:
         """Plain values from which `LDA(**arguments)` rebuilds the model."""
         plain = {"alpha": np.asarray(self.alpha).tolist(), "beta": np.asarray(self.beta).tolist()}
-        return vars(self) | plain
+        named = vars(self) | plain
+        # Without a formula, these are the arguments that older checkpoints hold.
+        return {name: value for name, value in named.items() if value or name != "prevalence"}
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -139,16 +158,29 @@ class LDA:
             if gamma := getattr(self, name):
                 shown.append(f"{name}={tuple(gamma)}")
         if self.seed_words:
-            shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength}"]
+            shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength!r}"]
+        if self.prevalence:
+            shown.append(f"prevalence={self.prevalence!r}")
         return f"LDA({', '.join(shown)})"
 
-    def _priors(self, vocabulary: Sequence[str], *, quiet: bool = False) -> Priors:
+    def _priors(
+        self, vocabulary: Sequence[str], *, quiet: bool = False, counts: Array | None = None
+    ) -> Priors:
+        """Without the regression. Scaled seeds need the terms' `counts`."""
         beta = arguments.compact_beta(self.beta, len(vocabulary))
         if self.seed_words:
             beta = np.broadcast_to(beta, (self.n_topics, len(vocabulary))).copy()
             seeds = arguments.seed_terms(self.seed_words, vocabulary, quiet=quiet)
             for topic, terms in enumerate(seeds):
-                beta[topic, terms] += self.seed_strength
+                if not isinstance(self.seed_strength, str):
+                    beta[topic, terms] += self.seed_strength
+                elif counts is not None:
+                    beta[topic, terms] += arguments.SCALED_SHARE * counts[terms]
+                else:
+                    raise InputError(
+                        "Scaled seeds take their prior from a corpus, so none can be drawn from "
+                        "them. Give seed_strength a number."
+                    )
         alpha = np.broadcast_to(self.alpha, self.n_topics).copy()
         return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
 
@@ -163,7 +195,15 @@ class LDA:
                 f"The corpus is empty: its {corpus.n_documents} documents hold no tokens."
             )
         checks.whole_number("The number of tokens", corpus.n_tokens, most=MAX_TOKENS)
-        return self._priors(corpus.vocabulary)
+        return self._priors_in(corpus, self._design(corpus.metadata), quiet=False)
+
+    def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
+        counts = term_frequencies(corpus.terms, corpus.n_terms) if self.seed_words else None
+        priors = self._priors(corpus.vocabulary, quiet=quiet, counts=counts)
+        return replace(priors, covariates=design.covariates) if design else priors
+
+    def _design(self, metadata: pd.DataFrame) -> Design | None:
+        return None if self.prevalence is None else Design.of(self.prevalence, metadata)
 
     def simulate(
         self,
@@ -171,6 +211,7 @@ class LDA:
         document_length: int | ArrayLike,
         n_terms: int | None = None,
         *,
+        metadata: Metadata = None,
         random_seed: RandomSeed = None,
     ) -> Simulation:
         """Draw a corpus from the model.
@@ -184,6 +225,8 @@ class LDA:
         n_terms : int, optional
             It may be left out if beta has a value for each term. Terms are named w0, w1 and so on,
             after any seed words.
+        metadata : pandas.DataFrame or mapping, optional
+            A row for each document, with any columns that `prevalence` needs.
         random_seed : int, Generator or None
             Fixes every draw.
 
@@ -211,7 +254,10 @@ class LDA:
         vocabulary = list(names)[:n_terms]
         rng = stream(resolve_seed(random_seed), "simulate")
         lengths_of_all = np.broadcast_to(lengths, n_documents).astype(np.int64)
-        return simulate(self._priors(vocabulary), lengths_of_all, vocabulary, rng)
+        table = document_table(n_documents, None, metadata)
+        design = self._design(table)
+        priors = replace(self._priors(vocabulary), covariates=design.covariates if design else None)
+        return simulate(priors, lengths_of_all, vocabulary, rng, table)
 
     def log_evidence(self, corpus: Corpus) -> float:
         """Give the exact probability of a tiny corpus, by listing every assignment of topics.
@@ -331,7 +377,7 @@ class LDA:
             start = Start("random", 1)
         chosen = {"random_seed": random_seed is None, "kernel": kernel == "auto"}
         chosen |= {"init": init == "auto", "tune": tune is None, "thin": thin is None}
-        learns_priors = bool(optimize_priors or self.alpha_hyperprior or self.beta_hyperprior)
+        learns_priors = bool(optimize_priors) or priors.are_sampled
         tune = start.tune(learns_priors) if tune is None else tune
         thin = start.thin(learns_priors) if thin is None else thin
         settings = replace(
@@ -342,17 +388,20 @@ class LDA:
             optimize_priors=checks.flag("optimize_priors", optimize_priors),
             store_assignments=checks.flag("store_assignments", store_assignments),
         )
-        if optimize_priors and (self.alpha_hyperprior or self.beta_hyperprior):
+        if optimize_priors and priors.are_sampled:
             raise InputError("The model samples its priors, so leave out optimize_priors.")
         if optimize_priors and tune == 0:
             raise InputError("optimize_priors works while tuning, so tune must be above 0.")
         sampler = LDASampler(settings, corpus.terms, corpus.offsets, priors)
+        columns = column_names(parse(self.prevalence).terms) if self.prevalence else []
         trace = driver.sample(
             sampler,
             draws,
             Execution(cores, client, progressbar),
             initvals=() if initvals is None else sampler.given_starts(initvals),
-            checkpoint=Checkpoint.optional(checkpoint, checkpoint_every, self._saved, corpus),
+            checkpoint=Checkpoint.optional(
+                checkpoint, checkpoint_every, self._saved, corpus, columns
+            ),
             left_open=[name for name, by_us in chosen.items() if by_us],
         )
         return Fit(
@@ -362,7 +411,12 @@ class LDA:
     # What a fit asks of its model: see `FittableModel`.
 
     def _roles(self, corpus: Corpus, trace: Trace) -> Roles:
-        priors, values = self._priors(corpus.vocabulary, quiet=True), trace.draws.values
+        design, values = self._design(corpus.metadata), trace.draws.values
+        priors, seeds = (
+            self._priors_in(corpus, None),
+            arguments.seed_terms(self.seed_words, corpus.vocabulary, quiet=True),
+        )
+        drawn = Coefficients.of(design, trace) if design else None
         hyperpriors = {"alpha": self.alpha_hyperprior, "beta": self.beta_hyperprior}
         return Roles(
             theta=DOCUMENT_TOPIC,
@@ -374,10 +428,13 @@ class LDA:
             classes=priors.symmetry_classes(ignore_alpha=trace.settings.optimize_priors),
             names=tuple(self.seed_words),
             sampled_priors=tuple(name for name, gamma in hyperpriors.items() if gamma),
+            seeds=tuple(map(np.array, seeds)),
+            document_factors=drawn.document_factors if drawn else None,
+            coefficients=drawn,
         )
 
     def _sampler(self, corpus: Corpus, settings: Settings) -> LDASampler:
-        priors = self._priors(corpus.vocabulary, quiet=True)
+        priors = self._priors_in(corpus, self._design(corpus.metadata))
         return LDASampler(settings, corpus.terms, corpus.offsets, priors)
 
     def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
@@ -390,6 +447,7 @@ class LDA:
             "We fitted latent Dirichlet allocation (Blei, Ng and Jordan 2003) with "
             f"{counted(self.n_topics, 'topic')}, and Dirichlet priors on each document's topics "
             f"({alpha}) and each topic's terms ({beta}).",
+            method.on_prevalence(self.prevalence),
             method.on_seeds(self.seed_words, self.seed_strength),
             method.on_sampler(settings),
         ]

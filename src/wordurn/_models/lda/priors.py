@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.priors import Concentrations, Gamma
+from wordurn._core.priors import Concentrations, Covariates, Gamma
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,8 @@ class Priors:
     `compact_beta` is topics × terms, with an axis of length 1 wherever it does not vary.
     Under `alpha_hyperprior`, each topic's alpha is an independent Gamma variable. Under
     `beta_hyperprior`, one Gamma variable is the beta of every topic and term. The arrays then
-    hold the values that sampling starts from.
+    hold the values that sampling starts from. With `covariates`, each document's log alpha is a
+    regression whose intercept's prior is centred on log `alpha`.
     """
 
     alpha: Floats
@@ -24,6 +25,7 @@ class Priors:
     n_terms: int
     alpha_hyperprior: Gamma | None = None
     beta_hyperprior: Gamma | None = None
+    covariates: Covariates | None = None
 
     @property
     def n_topics(self) -> int:
@@ -40,6 +42,10 @@ class Priors:
     @property
     def beta_sums(self) -> Floats:
         return self.term_prior.sums
+
+    @property
+    def are_sampled(self) -> bool:
+        return bool(self.alpha_hyperprior or self.beta_hyperprior or self.covariates)
 
     def symmetry_classes(self, *, ignore_alpha: bool = False) -> Array:
         """A label for each topic. Only topics with the same label may swap places."""

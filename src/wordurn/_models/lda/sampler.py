@@ -16,6 +16,7 @@ from wordurn._engine.lda.learning import OptimizePriors, SamplePriors
 from wordurn._engine.lda.partial import Partial
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.lda.recording import TopicCounts
+from wordurn._engine.lda.regression import SampleCoefficients, first_values
 from wordurn._engine.lda.regrouping import RegroupTerms
 from wordurn._engine.lda.sparse import Sparse
 from wordurn._engine.moves import FOR_EVER, Move, Schedule, State
@@ -32,7 +33,10 @@ _FEWEST_TO_REGROUP = 10
 
 @dataclass(frozen=True, eq=False)
 class LDASampler(Sampler):
-    """A chain's parameters are "alpha", and "beta_scale", the factor on the model's beta."""
+    """A chain's parameters are "alpha", and "beta_scale", the factor on the model's beta.
+
+    A regression adds "coefficients" and any "group_scales". "alpha" is then an average document's.
+    """
 
     terms: Array
     offsets: Array
@@ -40,8 +44,8 @@ class LDASampler(Sampler):
 
     @cached_property
     def problem(self) -> Problem:
-        beta = self.priors.term_prior
-        return Problem.arrange(self.terms, self.offsets, beta, self.settings.kernel)
+        beta, covariates = self.priors.term_prior, self.priors.covariates
+        return Problem.arrange(self.terms, self.offsets, beta, self.settings.kernel, covariates)
 
     @cached_property
     def search(self) -> Search:
@@ -90,6 +94,9 @@ class LDASampler(Sampler):
         if "z" not in known:
             rng = stream(self.settings.random_seed, "start", chain)
             known = {"z": rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))}
+        if self.priors.covariates and "coefficients" not in known:
+            rng = stream(self.settings.random_seed, "first coefficients", chain)
+            known = first_values(self.priors.covariates, self.priors.alpha, rng) | known
         return {"alpha": self.priors.alpha, "beta_scale": np.array(1.0), **known}
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
@@ -116,10 +123,16 @@ class LDASampler(Sampler):
         hyperpriors = self.priors.alpha_hyperprior, self.priors.beta_hyperprior
         if settings.optimize_priors:
             return [(OptimizePriors(self.problem), range(first, settings.tune, 10))]
+        moves: list[tuple[Move, range]] = []
         if any(hyperpriors):
             due = range(first, FOR_EVER, 1 if len(self.terms) < _SMALL_CORPUS else 5)
-            return [(SamplePriors(self.problem, settings.random_seed, *hyperpriors), due)]
-        return []
+            moves.append((SamplePriors(self.problem, settings.random_seed, *hyperpriors), due))
+        if covariates := self.priors.covariates:
+            first = 0 if settings.init == "search" else first
+            centre, seed = np.log(self.priors.alpha), settings.random_seed
+            move = SampleCoefficients(self.problem, covariates, centre, seed, settings.tune // 2)
+            moves.append((move, range(first, FOR_EVER, min(settings.thin, 5))))
+        return moves
 
     def _term_moves(self) -> list[tuple[Move, range]]:
         """A search only guesses which topics use a term. This move soon puts that right."""
@@ -137,6 +150,9 @@ class LDASampler(Sampler):
             tables += problem.n_terms * n_topics * 8 * (1 + cores)
         per_topic = problem.n_terms * (4 * min(chains, 8) + 16) + 24 * problem.n_documents
         per_draw = chains * draws * (64 + 32 * n_topics)
+        if covariates := self.priors.covariates:
+            per_draw += chains * draws * 8 * n_topics * covariates.n_coefficients
+            tables += len(covariates.distinct[0].fixed) * n_topics * (24 * chains + 64 * cores)
         working = tokens + max(tables, n_topics * per_topic) + 2 * per_draw
         if self.settings.init == "search":
             working = max(working, self.search.most_bytes(chains, cores))

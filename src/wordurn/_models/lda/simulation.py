@@ -9,7 +9,7 @@ import pandas as pd
 from wordurn._core.arrays import Array, Floats, label_dtype
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.jit import compiled
-from wordurn._core.priors import SMALLEST_PRIOR
+from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, SMALLEST_PRIOR, Covariates
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
 
@@ -29,7 +29,8 @@ class Simulation:
     z : numpy.ndarray
         Each token's topic.
     alpha : numpy.ndarray
-        One value a topic: the model's own, or a draw from its hyperprior.
+        One value a topic: the model's own, or a draw from its hyperprior. Under `prevalence`,
+        documents × topics.
     beta : float or numpy.ndarray
         One value if it is symmetric, and topics × terms otherwise.
     """
@@ -43,7 +44,11 @@ class Simulation:
 
 
 def simulate(
-    priors: Priors, lengths: Array, vocabulary: Sequence[str], rng: np.random.Generator
+    priors: Priors,
+    lengths: Array,
+    vocabulary: Sequence[str],
+    rng: np.random.Generator,
+    metadata: pd.DataFrame | None = None,
 ) -> Simulation:
     n_topics, n_tokens = priors.n_topics, int(lengths.sum())
     alpha, beta = priors.alpha.copy(), priors.beta
@@ -51,12 +56,14 @@ def simulate(
         alpha = np.maximum(rng.gamma(gamma.shape, 1 / gamma.rate, n_topics), SMALLEST_PRIOR)
     if (gamma := priors.beta_hyperprior) is not None:
         beta = np.full(beta.shape, max(rng.gamma(gamma.shape, 1 / gamma.rate), SMALLEST_PRIOR))
+    if priors.covariates:
+        alpha = priors.covariates.alpha(_draw_coefficients(priors.covariates, alpha, rng))
     phi = draw_dirichlet(rng, beta)
     theta = draw_dirichlet(rng, np.broadcast_to(alpha, (len(lengths), n_topics)))
     offsets = np.append(0, np.cumsum(lengths))
     z, terms = np.empty(n_tokens, label_dtype(n_topics)), np.empty(n_tokens, np.int32)
     _draw_tokens(rng, theta.cumsum(axis=1), phi.cumsum(axis=1), offsets, z, terms)
-    corpus = Corpus._from_arrays(terms, offsets, vocabulary)
+    corpus = Corpus._from_arrays(terms, offsets, vocabulary, metadata)
     topics = pd.RangeIndex(n_topics, name="topic")
     return Simulation(
         corpus=corpus,
@@ -66,6 +73,13 @@ def simulate(
         alpha=alpha,
         beta=float(beta[0, 0]) if priors.compact_beta.size == 1 else beta,
     )
+
+
+def _draw_coefficients(covariates: Covariates, alpha: Floats, rng: np.random.Generator) -> Floats:
+    fixed = rng.normal(0, COEFFICIENT_SD, (covariates.fixed.shape[1], len(alpha)))
+    fixed[0] += np.log(alpha)
+    scales = np.abs(rng.normal(0, GROUP_SCALE_SD, (len(covariates.n_groups), len(alpha))))
+    return np.vstack([fixed, rng.normal(0, scales.repeat(covariates.n_groups, axis=0))])
 
 
 @compiled

@@ -7,7 +7,9 @@ import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph.basic import Constant
 
+from wordurn._core.arrays import Floats
 from wordurn._core.memory import require_memory
+from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Covariates
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.transforms import SinhStickBreaking
@@ -42,6 +44,8 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
         beta: Any = priors.beta
         if priors.alpha_hyperprior is not None:
             alpha = pm.Gamma("alpha", *priors.alpha_hyperprior, dims="topic")
+        if priors.covariates is not None:
+            alpha = _regression(priors.covariates, priors.alpha)
         if priors.beta_hyperprior is not None:
             beta = pm.Gamma("beta", *priors.beta_hyperprior) * np.ones(corpus.n_terms)
 
@@ -65,6 +69,21 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
             z = pm.Categorical("z", theta[document], dims="token")
             pm.Categorical("w", phi[z], observed=words, dims="token")
     return model
+
+
+def _regression(covariates: Covariates, alpha: Floats) -> Any:
+    """Each document's alpha. Group effects are declared in units of their scale, as suits NUTS."""
+    centre = np.zeros((covariates.fixed.shape[1], len(alpha)))
+    centre[0] = np.log(alpha)
+    parts = [pm.Normal("fixed", centre, COEFFICIENT_SD)]
+    logs = covariates.fixed @ parts[0]
+    if n_terms := len(covariates.n_groups):
+        scales = pm.HalfNormal("group_scales", GROUP_SCALE_SD, shape=(n_terms, len(alpha)))
+    for term, n_groups in enumerate(covariates.n_groups):
+        parts.append(scales[term] * pm.Normal(f"groups_{term}", shape=(n_groups, len(alpha))))
+        logs += covariates.slopes[term, :, None] * parts[-1][covariates.codes[term]]
+    pm.Deterministic("coefficients", pt.concatenate(parts))
+    return pt.exp(logs)
 
 
 def _dirichlet(name: str, concentration: Any, dims: tuple[str, str]) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array
 from wordurn._core.jit import compiled
+from wordurn._core.priors import Covariates
 from wordurn._engine.generator import GOLDEN, mix, uniform
 
 
@@ -18,15 +19,16 @@ class Documents:
     tokens: Array  # [token] -> a place in `terms`
     offsets: Array
     keys: Array  # [document]
+    covariates: Covariates | None
 
     @classmethod
-    def arrange(cls, terms: Array, offsets: Array, key: int) -> Self:
+    def arrange(cls, terms: Array, offsets: Array, covariates: Covariates | None, key: int) -> Self:
         lengths = np.diff(offsets)
         tagged = np.repeat(np.arange(len(lengths)) << 32, lengths) | terms
         tokens, offsets = np.sort(tagged).astype(np.int32), np.array(offsets, np.int64)
         keys = _shuffle(tokens, offsets, np.uint64(key))
         distinct, places = np.unique(tokens, return_inverse=True)
-        return cls(distinct, places.astype(np.int32), offsets, keys)
+        return cls(distinct, places.astype(np.int32), offsets, keys, covariates)
 
     @property
     def lengths(self) -> Array:

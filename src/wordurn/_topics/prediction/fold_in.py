@@ -12,7 +12,7 @@ from wordurn._core.jit import compiled
 from wordurn._topics.prediction.documents import Documents
 from wordurn._topics.prediction.swaps import LONGEST, UNIFORMS, swap_topics
 from wordurn._topics.prediction.topics import HeldTopics, TopicTables
-from wordurn._topics.prediction.urns import CHAINS, Urns, draw, refill, sweep
+from wordurn._topics.prediction.urns import CHAINS, Urns, draw, refill, set_prior, sweep
 
 # A track's first state gets this many times the sweeps of the others, to forget the start.
 _WARM_UP = 6
@@ -55,13 +55,13 @@ class Visit(NamedTuple):
     tracks: slice
     step: int
     table: Floats  # [term, topic, lane]
-    alpha: Floats  # [topic, lane]
+    alpha: Floats  # [document or all, topic, lane]
     counts: Array  # [document, kept sweep, topic, lane]
 
     def theta(self, lengths: Array) -> Floats:
         """The mean over the sweeps of E[theta | z], as [document, topic, lane]."""
         theta: Floats = self.counts.sum(axis=1) / self.counts.shape[1] + self.alpha
-        theta /= lengths[:, None, None] + self.alpha.sum(axis=0)
+        theta /= lengths[:, None, None] + self.alpha.sum(axis=1, keepdims=True)
         return theta
 
 
@@ -72,12 +72,13 @@ def visits(plan: FoldInPlan, documents: Documents, lengths: Array) -> Iterator[V
     counts = np.empty((len(lengths), plan.kept_sweeps, plan.n_topics, CHAINS), np.int32)
     for group, tracks in enumerate(batched(plan.tracks, CHAINS)):
         for step, states in enumerate(zip(*tracks, strict=True)):
-            urns = Urns.empty(np.column_stack([state.alpha for state in states]))
+            alpha = np.stack([state.alpha_for(documents.covariates) for state in states], axis=2)
+            urns, tokens = Urns.empty(alpha[0]), documents.tokens
             table, keys = tables.of(states), documents.keys_for(group << 32 | step)
             sweeps, fresh = (plan.sweeps, False) if step else (_WARM_UP * plan.sweeps, True)
-            _sample(urns, table, documents.tokens, z, starts, lengths, keys, fresh, sweeps, counts)
+            _sample(urns, alpha, table, tokens, z, starts, lengths, keys, fresh, sweeps, counts)
             lanes = slice(group * CHAINS, (group + 1) * CHAINS)
-            yield Visit(lanes, step, table, urns.alpha, counts)
+            yield Visit(lanes, step, table, alpha, counts)
 
 
 def complete_by_track(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
@@ -104,6 +105,7 @@ def complete(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
 @compiled
 def _sample(
     urns: Urns,
+    alpha: Floats,
     table: Floats,
     tokens: Array,
     z: Array,
@@ -117,6 +119,7 @@ def _sample(
     first_kept = sweeps - out.shape[1]
     for document in range(len(starts)):
         start, stop, counter = starts[document], starts[document] + lengths[document], 0
+        set_prior(urns, alpha, document)
         refill(urns, z, start, start if fresh else stop)
         for number in range(-1 if fresh else 0, sweeps):
             # Sweep -1 draws each token on its own. Were they counted, a small alpha would tie

@@ -10,6 +10,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.memory import require_memory
 from wordurn._core.parallel import Execution, resolve_cores, run_tasks
+from wordurn._core.priors import Covariates
 from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, resolve_seed
 from wordurn._corpus.corpus import Corpus
@@ -22,6 +23,7 @@ from wordurn._topics.prediction.topics import HeldTopics
 from wordurn._topics.prediction.urns import CHAINS
 from wordurn._topics.protocol import Effort
 
+type DocumentBatch = tuple[Array, Array, Covariates | None]  # Terms, offsets and covariates.
 type Task = Callable[[FoldInPlan, Documents], tuple[Array, ...]]
 
 _METHODS: dict[str, Task] = {"completion": complete, "left_to_right": left_to_right}
@@ -41,15 +43,18 @@ def make_plan(posterior: Posterior, effort: Effort) -> FoldInPlan:
     draws = checks.whole_number("draws", effort.draws, least=1, most=_MOST_DRAWS)
     sweeps = checks.whole_number("sweeps", effort.sweeps, least=1, most=_MOST_SWEEPS)
     roles, chains = posterior.roles, track_chains(posterior.n_chains)
+    drawn = roles.coefficients
 
     def state(chain: int, draw: int) -> HeldTopics:
         scale = float(posterior.beta_scale[chain, draw])
+        by_topic = np.argsort(posterior.alignment.labels[chain, draw])
         return HeldTopics(
             term_counts=np.asarray(posterior.trace.packed_table(roles.phi, chain, draw)),
             labels=posterior.alignment.labels[chain, draw],
             alpha=posterior.alpha[chain, draw],
             masses=posterior.topic_tokens[chain, draw] + scale * roles.beta.sums,
             beta_scale=scale,
+            coefficients=drawn.with_new_groups(chain, draw)[:, by_topic] if drawn else None,
         )
 
     tracks, shares = [], np.bincount(chains)
@@ -63,23 +68,30 @@ def make_plan(posterior: Posterior, effort: Effort) -> FoldInPlan:
 
 
 class FoldIn:
-    """The `Predictor` of a model whose new documents all have the prior alpha."""
+    """The `Predictor` of a model whose new documents have alpha, or a regression's alpha."""
 
     def __init__(self, posterior: Posterior, effort: Effort, execution: Execution) -> None:
         self._plan, self._execution = make_plan(posterior, effort), execution
         self._pooled = posterior.alignment.pooled[track_chains(posterior.n_chains)]
+        self._coefficients = posterior.roles.coefficients
+
+    def run(self, task: Task, corpus: Corpus) -> list[Array]:
+        covariates = self._coefficients.of_new(corpus.metadata) if self._coefficients else None
+        return _run_batches(task, self._plan, corpus, covariates, self._execution)
 
     def proportions(self, corpus: Corpus, prob: float | None) -> list[Floats]:
-        task = partial(proportions, pooled=self._pooled, prob=prob)
-        return run_batches(task, self._plan, corpus, self._execution)
+        return self.run(partial(proportions, pooled=self._pooled, prob=prob), corpus)
 
     def log_probabilities(self, corpus: Corpus, method: str) -> list[Array]:
-        task = _METHODS[checks.one_of("method", method, _METHODS)]
-        return run_batches(task, self._plan, corpus, self._execution)
+        return self.run(_METHODS[checks.one_of("method", method, _METHODS)], corpus)
 
 
-def run_batches(
-    kernel: Task, plan: FoldInPlan, corpus: Corpus, execution: Execution
+def _run_batches(
+    kernel: Task,
+    plan: FoldInPlan,
+    corpus: Corpus,
+    covariates: Covariates | None,
+    execution: Execution,
 ) -> list[Array]:
     """The kernel's arrays, with the rows of all the batches in order."""
     samples = plan.n_states * plan.kept_sweeps
@@ -94,8 +106,11 @@ def run_batches(
     largest = min(_BATCH_CELLS // plan.n_topics, _LARGEST_BATCH)
     size = max(min(costs[-1] // parts + 1, largest), _SMALLEST_BATCH)
     firsts = np.unique(costs[:-1] // size, return_index=True)[1]
-    edges = (corpus.offsets[a : b + 1] for a, b in pairwise([*firsts, corpus.n_documents]))
-    batches = [(np.asarray(corpus.terms[e[0] : e[-1]]), e - e[0]) for e in edges]
+    batches: list[DocumentBatch] = []
+    for first, stop in pairwise([*firsts, corpus.n_documents]):
+        edges = corpus.offsets[first : stop + 1]
+        own = covariates.of(slice(first, stop)) if covariates else None
+        batches.append((np.asarray(corpus.terms[edges[0] : edges[-1]]), edges - edges[0], own))
     task = partial(_run_batch, kernel, plan)
     with progress("New documents", len(batches), "batches", shown=execution.progressbar) as advance:
         done = run_tasks(
@@ -104,5 +119,5 @@ def run_batches(
     return [np.concatenate(arrays) for arrays in zip(*done, strict=True)]
 
 
-def _run_batch(kernel: Task, plan: FoldInPlan, batch: tuple[Array, Array]) -> tuple[Array, ...]:
+def _run_batch(kernel: Task, plan: FoldInPlan, batch: DocumentBatch) -> tuple[Array, ...]:
     return kernel(plan, Documents.arrange(*batch, plan.key))

@@ -14,7 +14,7 @@ from wordurn._core.jit import compiled
 from wordurn._engine.generator import uniform
 from wordurn._topics.prediction.documents import Documents
 from wordurn._topics.prediction.fold_in import FoldInPlan
-from wordurn._topics.prediction.urns import PARTICLES, Urns, refill, sweep
+from wordurn._topics.prediction.urns import PARTICLES, Urns, refill, set_prior, sweep
 
 
 def left_to_right(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
@@ -23,22 +23,33 @@ def left_to_right(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array
     z = np.zeros((len(tokens), PARTICLES), np.uint16)
     total = np.full(len(documents.keys), -np.inf)
     for run, state in enumerate(chain.from_iterable(plan.tracks)):
-        urns = Urns.empty(np.tile(state.alpha[:, None], PARTICLES))
+        alpha = np.array(state.alpha_for(documents.covariates)[..., None])
+        urns = Urns.empty(np.tile(alpha[0], PARTICLES))
         table = tables.of([state]).reshape(-1, plan.n_topics)
         keys = documents.keys_for(run)
-        total = np.logaddexp(total, _filter(urns, table, tokens, z, offsets, keys, plan.sweeps))
+        logs = _filter(urns, alpha, table, tokens, z, offsets, keys, plan.sweeps)
+        total = np.logaddexp(total, logs)
     lengths = documents.lengths
     return np.where(lengths > 0, total - np.log(plan.n_states), 0.0), lengths
 
 
 @compiled
 def _filter(
-    urns: Urns, table: Floats, tokens: Array, z: Array, offsets: Array, keys: Array, sweeps: int
+    urns: Urns,
+    alpha: Floats,
+    table: Floats,
+    tokens: Array,
+    z: Array,
+    offsets: Array,
+    keys: Array,
+    sweeps: int,
 ) -> Floats:
     logs, weights = np.zeros(len(keys)), np.empty(PARTICLES)
-    alpha_sum, running = urns.alpha[:, 0].sum(), urns.running
+    running = urns.running
     for document in range(len(keys)):
         start, stop, key, counter = offsets[document], offsets[document + 1], keys[document], 0
+        set_prior(urns, alpha, document)
+        alpha_sum = urns.alpha[:, 0].sum()
         refill(urns, z, start, start)
         weights.fill(1.0)
         due = 2

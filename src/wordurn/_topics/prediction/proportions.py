@@ -34,20 +34,24 @@ def proportions(
     totals = means.sum(axis=1, keepdims=True)
     if prob is None:
         return (means / totals,)
-    bounds = _bounds(plan, counts, documents.keys, pooled, prob)
+    bounds = _bounds(plan, counts, documents, pooled, prob)
     return means / totals, *cover_rescaling(bounds, 1 / totals)
 
 
-def _bounds(plan: FoldInPlan, counts: Array, keys: Array, pooled: Array, prob: float) -> Floats:
+def _bounds(
+    plan: FoldInPlan, counts: Array, documents: Documents, pooled: Array, prob: float
+) -> Floats:
     """Quantiles of true draws, theta ~ Dirichlet(counts + alpha), equally many from each sweep."""
     wanted = min(max(2 * _DRAWS_IN_A_TAIL / (1 - prob), _FEWEST_DRAWS), _MOST_DRAWS)
     repeats = math.ceil(wanted / (plan.n_states * plan.kept_sweeps))
-    alpha = np.array([[state.alpha for state in track] for track in plan.tracks])[:, :, None]
+    keys, covariates = documents.keys, documents.covariates
     bounds = np.empty((2, len(keys), plan.n_topics))
     step = max(_BLOCK_CELLS // (repeats * counts[0].size), 1)
     for start in range(0, len(keys), step):
         block = slice(start, start + step)
-        theta = np.repeat(counts[block], repeats, axis=3) + alpha
+        own = covariates.of(block) if covariates else None
+        alpha = np.array([[state.alpha_for(own) for state in track] for track in plan.tracks])
+        theta = np.repeat(counts[block], repeats, axis=3) + np.moveaxis(alpha, 2, 0)[..., None, :]
         for place, key in enumerate(keys[block]):
             theta[place] = draw_dirichlet(np.random.default_rng(key), theta[place])
         draws = theta.reshape(*theta.shape[:2], -1, plan.n_topics)

@@ -13,7 +13,7 @@ from wordurn._core.parallel import Execution
 from wordurn._corpus.corpus import Corpus
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.prediction.fold_in import complete_by_track
-from wordurn._topics.prediction.new_documents import make_plan, run_batches, track_chains
+from wordurn._topics.prediction.new_documents import FoldIn, track_chains
 from wordurn._topics.prediction.perplexity import Perplexity
 from wordurn._topics.protocol import DRAWS, SWEEPS, Effort
 
@@ -22,9 +22,9 @@ _STEPS = 200
 
 def stacked_perplexity(posterior: Posterior, test: Corpus, seed: int, cores: int) -> Perplexity:
     """Each half of the documents is scored with weights that were learned on the other."""
-    plan = make_plan(posterior, Effort(DRAWS, SWEEPS, seed))
+    fold_in = FoldIn(posterior, Effort(DRAWS, SWEEPS, seed), Execution(cores))
     chains = track_chains(posterior.n_chains)
-    by_track, sizes = run_batches(complete_by_track, plan, test, Execution(cores))
+    by_track, sizes = fold_in.run(complete_by_track, test)
     chances = np.array([by_track[:, chains == chain].mean(axis=1) for chain in np.unique(chains)])
     owners = np.repeat(np.arange(len(sizes)), sizes)
     logs = np.empty(len(owners))

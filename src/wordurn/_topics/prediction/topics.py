@@ -8,6 +8,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats, frozen_bytes
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
+from wordurn._core.priors import Covariates
 from wordurn._engine.packing import get_cell, skip
 
 
@@ -20,6 +21,13 @@ class HeldTopics:
     alpha: Floats  # [topic]
     masses: Floats  # [topic]: its tokens and pseudo-counts
     beta_scale: float
+    coefficients: Floats | None  # [coefficient, topic]
+
+    def alpha_for(self, covariates: Covariates | None) -> Floats:
+        """[document, topic], with a single row if all documents share it."""
+        if covariates is None or self.coefficients is None:
+            return self.alpha[None]
+        return covariates.alpha(self.coefficients)
 
 
 class TopicTables:

@@ -83,6 +83,14 @@ draw = intrinsic(_draw)
 
 
 @compiled
+def set_prior(urns: Urns, alpha: Floats, document: int) -> None:
+    """From alpha[document, topic, lane or all], unless all documents share the urns' first."""
+    for topic in range(len(urns.alpha) if len(alpha) > 1 else 0):
+        for lane in range(urns.alpha.shape[1]):
+            urns.alpha[topic, lane] = alpha[document, topic, min(lane, alpha.shape[2] - 1)]
+
+
+@compiled
 def refill(urns: Urns, z: Array, start: int, stop: int) -> None:
     """Count z[token, lane] from `start` to `stop`, and nothing else."""
     alpha, counts, weights = urns.alpha, urns.counts, urns.weights

@@ -82,8 +82,9 @@ def most_tokens(priors: Priors, assignments: float = MOST_ASSIGNMENTS) -> int:
 
 def enumerate_lda(priors: Priors, corpus: Corpus) -> Enumeration:
     """p(z, w) = prod_i p(z_i | earlier z) p(w_i | z_i, earlier z and w), for every z."""
-    if priors.alpha_hyperprior is not None or priors.beta_hyperprior is not None:
-        raise InputError("Enumeration needs fixed alpha and beta, but the model has a hyperprior.")
+    if priors.are_sampled:
+        has = "prevalence" if priors.covariates else "a hyperprior"
+        raise InputError(f"Enumeration needs fixed alpha and beta, but the model has {has}.")
     if count_assignments(priors, corpus.n_tokens) > MOST_ASSIGNMENTS:
         raise InputError(
             f"Enumerating {corpus.n_tokens:,} tokens would take over {MOST_ASSIGNMENTS:,} "

@@ -1,0 +1,1 @@
+"""How metadata bears on the topics: formulas, regressions, clusters and wording."""

@@ -1,0 +1,83 @@
+"""What a reader of a regression's results should know, in plain words."""
+
+import numpy as np
+import pandas as pd
+
+from wordurn._topics.effects.clusters import hidden_cluster, is_nested
+from wordurn._topics.effects.design import Design
+from wordurn._topics.fitted import Fitted
+
+LONE_REMEDY = "Compare levels that each have at least two."
+_FEW_CLUSTERS, _FEW_LEVELS = 10, 30
+
+
+def on_hidden_clusters(fitted: Fitted, design: Design) -> list[str]:
+    """Warnings of columns within a factor's levels, for which no group term allows."""
+    metadata, found = fitted.corpus.metadata, []
+    allowed_for = set(design.columns)
+    for name in metadata if design.groups else ():
+        codes = pd.factorize(metadata[name], use_na_sentinel=False)[0]
+        if any(is_nested(codes, term.codes) for term in design.groups):
+            allowed_for.add(str(name))
+    for name in design.predictors:
+        codes, levels = pd.factorize(design.columns[name].values)
+        if design.columns[name].kind != "factor" and len(levels) > _FEW_LEVELS:
+            continue
+        if hidden := hidden_cluster(fitted, name, codes, allowed_for):
+            written = hidden.column if hidden.column.isidentifier() else f"`{hidden.column}`"
+            found.append(f"{hidden.words} Add (1|{written}) to the formula.")
+    return found
+
+
+def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
+    posterior, found = fitted.posterior, []
+    clusters = {":".join(term.by): len(term.levels) for term in design.groups}
+    sources = [f"the {count:,} clusters of {name!r}" for name, count in clusters.items()]
+    listed = ", ".join(sources or ["the documents, each taken as independent"])
+    found.append(f"Intervals carry the variation of {listed}, and of the draws and the chains.")
+    if clusters and min(clusters.values()) < _FEW_CLUSTERS:
+        found.append("So few clusters can show only a large effect. No finding is not no effect.")
+    if not joint:
+        lengths = posterior.lengths[posterior.lengths > 0]
+        mass = posterior.alpha.sum(axis=2).mean()
+        shrunk = (
+            f"by about {np.mean(mass / (lengths + mass)):.0%} and more where topics share terms"
+        )
+        found.append(
+            "The regression came after the topics. Their prior pulls documents together, so "
+            f"differences are understated, {shrunk}. LDA(prevalence=formula) has no such bias."
+        )
+        if empty := len(posterior.lengths) - len(lengths):
+            found.append(f"Empty documents are left out: {empty:,}.")
+    if not fitted.stability.reliable.all():
+        found.append(
+            "A topic that is not reliable may be another with another seed, as may its effects."
+        )
+    return found
+
+
+def on_lone_clusters(design: Design) -> str:
+    units = " or ".join(dict.fromkeys(repr(":".join(term.by)) for term in design.groups))
+    return (
+        f"There are too few clusters: the answer rests on a single {units or 'document'}, so "
+        "nothing shows how much another would differ."
+    )
+
+
+def on_cases(design: Design, cases: pd.DataFrame, given: list[str]) -> list[str]:
+    """Warnings about the rows that a user asks for."""
+    found = [
+        f"{name!r} is ignored, since results are for the population of its groups. "
+        f"Fit.prevalence({name!r}) gives each one's own."
+        for name in given
+        if name in design.columns and name not in design.predictors
+    ]
+    for name, values in cases.items():
+        column = design.columns[str(name)]
+        if column.kind != "factor":
+            low, high = column.values.min(), column.values.max()
+            slack = (high - low) / 100
+            if not values.between(low - slack, high + slack).all():
+                span = " to ".join(map(str, column.spread(2)))
+                found.append(f"{name!r} runs from {span} in the documents. Beyond that is a guess.")
+    return found

@@ -1,0 +1,174 @@
+"""How groups of documents word one topic.
+
+Each token counts by its chance of being the topic's. A term's rate in a group is set against its
+rate in the others, as a log ratio. Words come in bursts, so the error is taken across documents or
+clusters, and never across tokens alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import InputError, warn
+from wordurn._core.jit import compiled
+from wordurn._core.memory import require_memory
+from wordurn._corpus.wording import listed
+from wordurn._topics.effects.clusters import cluster_codes, indicator, is_nested
+from wordurn._topics.fitted import DocumentValues, Fitted
+from wordurn._topics.groups import Bins, group_documents, warn_of_respellings
+from wordurn._topics.ranking import largest
+
+_STATES = 24
+_FEWEST_TOKENS = 3  # That the topic holds of a term.
+_SMOOTHING = 1.0  # Tokens of each term, shared out between the two sides by their sizes.
+
+
+class GroupUse(NamedTuple):
+    """A group, or all the others."""
+
+    tokens: Floats  # [term]
+    rates: Floats  # [term]
+    variance: Floats  # [term], of the log rate
+    units: float  # Documents or clusters, where those of unequal size count as fewer.
+
+
+def wording(
+    fitted: Fitted,
+    topic: int | str,
+    by: DocumentValues,
+    bins: Bins,
+    cluster: DocumentValues | None,
+    top: int | None,
+    prob: float,
+) -> pd.DataFrame:
+    number, top = fitted.topic_number(topic), checks.top(top)
+    prob, values = checks.probability("prob", prob), fitted.document_values("by", by)
+    codes, groups = group_documents(values, bins)
+    warn_of_respellings(groups)
+    if len(groups) < 2:
+        raise InputError("All documents are in one group, so there is nothing to compare.")
+    name = "group" if values.name is None else str(values.name)
+    units = np.arange(len(codes)) if cluster is None else cluster_codes(fitted, cluster)
+    terms, table, between = _topic_tokens(fitted, number, codes)
+    found = np.array([_compare(table, units, codes == group) for group in range(len(groups))])
+    tokens, own, elsewhere, variance, freedom = found.transpose(1, 0, 2)
+    logs, errors = np.log(own / elsewhere), np.sqrt(variance + between)
+    reach = special.stdtrit(freedom, (1 + prob) / 2) * errors
+    if (alone := np.isnan(freedom[:, 0])).any():
+        warn(f"There are too few documents or clusters for intervals of {listed(groups[alone])}.")
+    if cluster is None:
+        _warn_of_clusters(fitted, name, codes)
+    measures = {
+        "probability": own,
+        "elsewhere": elsewhere,
+        "ratio": np.exp(logs),
+        "lower": np.exp(logs - reach),
+        "upper": np.exp(logs + reach),
+        "clear": _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob),
+        "tokens": tokens,
+    }
+    ranked = largest(logs / errors, top)
+    rows, places = np.repeat(np.arange(len(groups)), ranked.shape[1]), ranked.ravel()
+    columns = {key: measure[rows, places] for key, measure in measures.items()}
+    columns |= fitted.topic_columns(np.full(len(rows), number))
+    names = [f"metadata_{name}" if name == "term" or name in columns else name, "term"]
+    index = pd.MultiIndex.from_arrays([groups[rows], fitted.term_index[terms[places]]], names=names)
+    return pd.DataFrame(columns, index)
+
+
+def _topic_tokens(
+    fitted: Fitted, topic: int, groups: Array
+) -> tuple[Array, sparse.csr_array, Floats]:
+    """The topic's terms, their expected tokens in each document, and a variance[group, term].
+
+    That is the variance of the log ratios across states.
+    """
+    posterior, corpus, n_groups = fitted.posterior, fitted.corpus, groups.max() + 1
+    require_memory(200 * n_groups * corpus.n_terms, "This table", "Use fewer groups.")
+    documents, pooled = corpus.token_documents(), posterior.alignment.pooled[:, topic]
+    states = [state for state in posterior.spaced_states(_STATES) if pooled[state[0]]]
+    cells, shape = groups[documents] * corpus.n_terms + corpus.terms, (n_groups, corpus.n_terms)
+    mean, moments = np.zeros(corpus.n_tokens), np.zeros((2, *shape))
+    for state in states:
+        theta, phi = posterior.theta_given(*state), posterior.phi_given(*state).T.copy()
+        chances = _chances(documents, np.asarray(corpus.terms), theta, phi, topic)
+        mean += chances / len(states)
+        inside = np.bincount(cells, chances, n_groups * corpus.n_terms).reshape(shape)
+        outside = np.maximum(inside.sum(axis=0) - inside, 0)
+        logs = np.log(_rates(inside, outside) / _rates(outside, inside))
+        moments += np.stack([logs, logs**2]) / len(states)
+    table = sparse.csr_array((mean, (documents, corpus.terms)), (len(groups), corpus.n_terms))
+    terms = np.flatnonzero(table.sum(axis=0) >= _FEWEST_TOKENS)
+    if not len(terms):
+        raise InputError(f"Topic {topic} holds no term {_FEWEST_TOKENS} times, so has no wording.")
+    return terms, table[:, terms], np.maximum(moments[1] - moments[0] ** 2, 0)[:, terms]
+
+
+@compiled
+def _chances(documents: Array, terms: Array, theta: Floats, phi: Floats, topic: int) -> Floats:
+    chances = np.empty(len(terms))
+    for token in range(len(terms)):
+        weights, row, total = theta[documents[token]], phi[terms[token]], 0.0
+        for other in range(len(row)):
+            total += weights[other] * row[other]
+        chances[token] = weights[topic] * row[topic] / total
+    return chances
+
+
+def _rates(tokens: Floats, others: Floats) -> Floats:
+    """Over the last axis. Smoothing adds the same rate to both sides, so it favours neither."""
+    size, rest = (np.maximum(side.sum(axis=-1, keepdims=True), 1e-9) for side in (tokens, others))
+    return np.asarray(tokens / size + _SMOOTHING / (size + rest))
+
+
+def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Floats]:
+    """For each term: the group's tokens, both rates, and their log ratio's variance and freedom."""
+    tables = [indicator(units[rows]) @ table[rows] for rows in (inside, ~inside)]
+    own, rest = _side(*tables), _side(*reversed(tables))
+    counts = np.count_nonzero(tables[0].sum(axis=1)), np.count_nonzero(tables[1].sum(axis=1))
+    variance = own.variance + rest.variance
+    # Welch's degrees of freedom.
+    spread = sum(side.variance**2 / max(side.units - 1, 1) for side in (own, rest))
+    freedom = variance**2 / spread if min(counts) > 1 else np.full(len(variance), np.nan)
+    return [own.tokens, own.rates, rest.rates, variance, freedom]
+
+
+def _side(table: sparse.csr_array, other: sparse.csr_array) -> GroupUse:
+    """From tokens[unit, term]."""
+    tokens, sizes = table.sum(axis=0), table.sum(axis=1)
+    rates, size = _rates(tokens, other.sum(axis=0)), max(sizes.sum(), 1e-9)
+    units, plain = size**2 / max(sizes @ sizes, 1e-18), tokens / size
+    squares = (table**2).sum(axis=0) - 2 * plain * (sizes @ table) + plain**2 * (sizes @ sizes)
+    smoothed = rates * size
+    across = squares / smoothed**2 * units / max(units - 1, 1)
+    # Units that happen to agree cannot beat the error of independent tokens.
+    return GroupUse(
+        tokens, rates, np.maximum(across, (1 - plain) / (smoothed + 0.5) + 1e-12), units
+    )
+
+
+def _discoveries(p_values: Floats, rate: float) -> Array:
+    """Benjamini and Hochberg's, over all groups and terms."""
+    ordered = np.sort(p_values[~np.isnan(p_values)])
+    passed = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
+    return np.asarray(p_values <= passed.max(initial=-1))
+
+
+def _warn_of_clusters(fitted: Fitted, name: str, groups: Array) -> None:
+    """Any author has pet words, so it is enough that a column lies within the groups."""
+    nested = {}
+    for column, values in fitted.corpus.metadata.items():
+        codes, levels = pd.factorize(values, use_na_sentinel=False)
+        few = groups.max() + 1 < len(levels) <= len(groups) / 2
+        if few and column != name and is_nested(codes, groups):
+            nested[column] = len(levels)
+    if nested:
+        column = min(nested, key=nested.__getitem__)
+        warn(
+            f"Each {column!r} lies within one {name!r}, so a term may be the habit of a single "
+            f"{column!r}. Pass cluster={column!r}."
+        )

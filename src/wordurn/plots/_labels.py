@@ -1,0 +1,31 @@
+"""How every picture of a fit names its topics."""
+
+from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
+from wordurn._report.axes import plain
+from wordurn._topics.fit import Fit
+from wordurn._topics.fitted import Fitted
+from wordurn._topics.stability import LEAST_CHAINS
+
+
+def checked_fit(fit: Fit) -> Fit:
+    if not isinstance(fit, Fit):
+        raise InputError(f"This picture needs a Fit, from LDA.sample, not {type(fit).__name__}.")
+    return fit
+
+
+def in_doubt(fitted: Fitted) -> Array:
+    """[topic]: there are chains enough to tell, and it is not reliable."""
+    return ~fitted.stability.reliable & (fitted.posterior.n_chains >= LEAST_CHAINS)
+
+
+def stability(fitted: Fitted, topic: int) -> str:
+    doubt = ", not reliable" * bool(in_doubt(fitted)[topic])
+    return f"{fitted.stability.chains[topic]}/{fitted.posterior.n_chains} chains{doubt}"
+
+
+def captions(fitted: Fitted, top: int) -> list[str]:
+    return [
+        plain(f"{k}: {fitted.shown_name(k) or ' '.join(terms)} ({stability(fitted, k)})")
+        for k, terms in enumerate(fitted.label_terms(top))
+    ]
