@@ -6,20 +6,48 @@ The seed is fixed by default, so a test that passes keeps passing until the code
 from typing import TYPE_CHECKING
 
 from wordurn._models.conjugate.likelihood import ObservedData
-from wordurn._topics.fit import Fit
 from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.entry import AnyModel, compare, validate
+from wordurn._validation.peers.adapters import Adapter
 from wordurn._validation.validation import Validation
 
 if TYPE_CHECKING:
     import pymc as pm
 
 __all__ = [
+    "adapter",
     "assert_model_agrees",
     "assert_passed",
     "assert_posterior_agrees",
     "assert_sampler_valid",
 ]
+
+
+def adapter(package: str, *, threads: int = 1) -> SamplerFunction:
+    """Another package's LDA, as a sampler that `wordurn.validate` can test.
+
+    Parameters
+    ----------
+    package : {"tomotopy", "mallet", "lda", "topica", "gensim", "scikit-learn"}
+        It must be installed by the time the sampler is called.
+    threads : int, default 1
+        The threads that the package may use for one chain.
+
+    Returns
+    -------
+    callable
+        `sampler(lda, corpus, draws=..., chains=..., random_seed=...)` gives a mapping of draws,
+        which `wordurn.compare` takes as `posterior`.
+
+    Examples
+    --------
+    >>> import wordurn as wu
+    >>> corpus = wu.Corpus.from_tokens([["army", "navy", "army"], ["bank", "navy"]])
+    >>> sampler = wu.testing.adapter("scikit-learn")
+    >>> sampler(wu.LDA(2), corpus, draws=5, chains=1, random_seed=1)["phi"].shape
+    (1, 5, 2, 3)
+    """
+    return Adapter(package, threads)
 
 
 def assert_passed(result: Validation) -> None:
@@ -41,7 +69,7 @@ def assert_passed(result: Validation) -> None:
 
 
 def assert_posterior_agrees(
-    model: AnyModel, data: ObservedData | None, posterior: Sampled | Fit, *, random_seed: int = 0
+    model: AnyModel, data: ObservedData | None, posterior: Sampled, *, random_seed: int = 0
 ) -> None:
     """Check draws from anywhere against a model's posterior.
 
@@ -102,7 +130,12 @@ def assert_model_agrees(
 
 
 def assert_sampler_valid(
-    model: AnyModel, sampler: SamplerFunction, *, size: str = "quick", random_seed: int = 0
+    model: AnyModel,
+    sampler: SamplerFunction | str,
+    *,
+    size: str = "quick",
+    max_tokens: int | None = None,
+    random_seed: int = 0,
 ) -> None:
     """Put a function through the suite of `wordurn.validate`.
 
@@ -110,10 +143,12 @@ def assert_sampler_valid(
     ----------
     model : LDA, ConjugateModel, Hierarchical or pymc.Model
         The model.
-    sampler : callable
-        The function, as `wordurn.validate` describes it.
+    sampler : callable or str
+        The function or package, as `wordurn.validate` describes it.
     size : {"quick", "thorough"}, default "quick"
         The thorough suite sees smaller errors.
+    max_tokens : int, optional
+        For LDA, leave out the large corpora of more tokens than this.
     random_seed : int, default 0
         Fixes the result.
 
@@ -124,5 +159,12 @@ def assert_sampler_valid(
     """
     __tracebackhide__ = True
     assert_passed(
-        validate(model, sampler=sampler, size=size, random_seed=random_seed, progressbar=False)
+        validate(
+            model,
+            sampler=sampler,
+            size=size,
+            max_tokens=max_tokens,
+            random_seed=random_seed,
+            progressbar=False,
+        )
     )

@@ -106,7 +106,7 @@ def test_all_three_witnesses_agree_under_asymmetric_priors():
 
 def test_nuts_agrees_under_sparse_priors_on_a_slice_of_a_large_corpus():
     corpus = wu.LDA(3, beta=0.5).simulate(200, 50, 300, random_seed=0).corpus
-    result = wu.compare(wu.LDA(3, alpha=0.1, beta=0.1), corpus, **QUIET)
+    result = wu.compare(wu.LDA(3, alpha=0.1, beta=0.1), corpus, max_tokens=9, **QUIET)
     testing.assert_passed(result)
     assert "9 of the corpus's 10,000 tokens" in result.notes[0]
 
@@ -118,7 +118,8 @@ def test_explicit_topics_agree():
 def test_the_quick_suite_catches_a_pymc_model_with_the_wrong_prior(monkeypatch):
     wrong = ASYMMETRIC.to_pymc(TOY)
     monkeypatch.setattr(wu.LDA, "to_pymc", lambda *_: wrong)
-    result = wu.validate(wu.LDA(3, alpha=ASYMMETRIC.alpha, beta=ASYMMETRIC.beta / 2), **QUIET)
+    model = wu.LDA(3, alpha=ASYMMETRIC.alpha, beta=ASYMMETRIC.beta / 2)
+    result = wu.validate(model, max_tokens=1000, **QUIET)
     verdicts = result.to_frame()["verdict"]
     assert list(verdicts[verdicts != "agree"].items()) == [
         ("PyMC against enumeration, on a toy", "disagree")

@@ -28,7 +28,9 @@ def broken(model, corpus, *, draws, chains, random_seed):
 def result():
     corpus = wu.Corpus.from_tokens([[HOSTILE, "a"], ["a", "b" * 300]], ids=["</table>", "y"])
     options = {"sampler": Planted("no prior in draws"), "random_seed": 0, "progressbar": False}
-    return replace(wu.validate(wu.LDA(2), corpus, **options), title=HOSTILE, command=HOSTILE)
+    return replace(
+        wu.validate(wu.LDA(2), corpus, max_tokens=3000, **options), title=HOSTILE, command=HOSTILE
+    )
 
 
 @pytest.mark.parametrize("width", [375, 1200])
@@ -85,7 +87,9 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("name", "status"), [("right", 0), ("wrong", 1), ("brief", 3)])
 def test_the_exit_status_is_the_verdict(folder, name, status):
-    command = f"validate --topics 2 --beta 0.5 --sampler 'my samplers.py:{name}' --seed 0"
+    command = (
+        f"validate --topics 2 --beta 0.5 --max-tokens 9 --sampler 'my samplers.py:{name}' --seed 0"
+    )
     assert main(shlex.split(f"{command} --out a.html --out a.md --no-progressbar")) == status
     verdict = {0: "Agree", 1: "Disagree", 3: "Inconclusive"}[status]
     assert f"<h1>{verdict}</h1>" in (folder / "a.html").read_text()

@@ -12,9 +12,10 @@ import wordurn as wu
 from wordurn import testing
 from wordurn._validation.check import COLUMNS
 from wordurn._validation.inquiry import Inquiry
-from wordurn._validation.lda.case import Gibbs
+from wordurn._validation.lda.case import Gibbs, ToyCase
 from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import geweke_check
+from wordurn._validation.suite import against
 
 HYPER = wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5))
 TEXT = wu.Corpus.from_tokens([text.split() for text in ["war army war tax", "tax bank army"] * 20])
@@ -23,23 +24,35 @@ TEXT = wu.Corpus.from_tokens([text.split() for text in ["war army war tax", "tax
 def validate(sampler, model=None, data=None, **options):
     """Given as a user's, even our own sampler is spared the slow check of PyMC."""
     options |= {"sampler": sampler, "random_seed": 0, "progressbar": False}
-    return wu.validate(model or wu.LDA(3), data, **options)
+    return wu.validate(model or wu.LDA(3), data, **{"max_tokens": 1000} | options)
 
 
 @pytest.fixture(scope="module")
 def correct():
-    return validate(Planted())
+    return validate(Planted(), max_tokens=None)
+
+
+@pytest.fixture(scope="module")
+def toy():
+    return ToyCase(wu.LDA(3), None, Inquiry(0), "auto", None)
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_the_quick_suite_catches(bug):
-    assert validate(Planted(bug)).verdict == "disagree"
+def test_a_check_of_the_quick_suite_catches(toy, bug):
+    """`benchmarks/planted_bugs.py` puts each through the whole suite."""
+    if bug == "last token":
+        check = recovery_check(Planted(bug), Inquiry(0), 0.01 / 11)
+    else:
+        check = against(toy, toy.sample(Planted(bug)), toy.exact)(0.01 / 11)
+    assert check.verdict == "disagree"
 
 
 def test_the_same_sampler_passes_without_its_bug(correct):
     result = correct
     testing.assert_passed(result)
-    assert " ".join(c.kind for c in result.checks) == "draws ranks coverage geweke recovery"
+    kinds = ["draws", "ranks", "coverage", "geweke", "recovery", *["whole"] * 6]
+    assert [check.kind for check in result.checks] == kinds
+    assert min(result.largest[size] for size in ("terms", "tokens in a document")) > 65_535
     assert result.false_alarm == 0.01
 
 
@@ -57,7 +70,7 @@ def test_the_same_sampler_passes_without_its_bug(correct):
 )
 def test_every_kernel_passes(kernel, model, corpus):
     checks = validate(Gibbs(kernel), model, corpus).checks
-    assert [check.verdict for check in checks] == ["agree"] * (5 + (corpus is not None))
+    assert [check.verdict for check in checks] == ["agree"] * (5 + 2 * (corpus is not None))
 
 
 def test_the_sampler_is_calibrated_under_hyperpriors():
@@ -116,7 +129,7 @@ def test_a_sampler_that_gives_only_topics_gets_the_checks_that_apply():
     assert [check.kind for check in result.checks] == ["draws", "ranks"]
     assert "initvals" in result.notes[0]
     with pytest.raises(AssertionError, match="The sampler against enumeration, on a toy: "):
-        testing.assert_sampler_valid(wu.LDA(3), only_z("stale"))
+        testing.assert_sampler_valid(wu.LDA(3), only_z("stale"), max_tokens=1000)
 
 
 def test_intervals_of_theta_and_phi_cover_the_truth():

@@ -30,7 +30,7 @@ def compare(
         int | None,
         Option(
             help="Compare LDA on a slice of at most so many tokens. By default a corpus of over "
-            "100 is cut to a slice that can be enumerated."
+            "100 is fitted, and checked as a whole."
         ),
     ] = None,
     draws: Annotated[

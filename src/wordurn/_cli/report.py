@@ -57,11 +57,11 @@ def report(
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
         if save or (reading, model, sampling) != (Reading(), Model(), quiet):
             raise InputError("Options for reading and sampling documents need --topics.")
-        if path.expanduser().exists() and not _is_netcdf(path):
+        if path.expanduser().exists() and not is_netcdf(path):
             raise InputError(f"{path} is not a saved fit. To fit its documents, give --topics.")
         fit = load(path)
     else:
-        if _is_netcdf(path):
+        if is_netcdf(path):
             raise InputError(f"{path} is a fit already, so leave out --topics.")
         lda = model.lda(topics)
         check_options(topics, max_characters, prob)
@@ -90,7 +90,7 @@ def _default_page(name: str) -> Path:
     return page
 
 
-def _is_netcdf(path: Path) -> bool:
+def is_netcdf(path: Path) -> bool:
     import h5py
 
     return bool(h5py.is_hdf5(path.expanduser()))

@@ -29,6 +29,10 @@ _HOW_TO_READ = {
     "line that is high and then low means too narrow a posterior; low and then high, too wide.",
     "coverage": "Over the simulated data sets, intervals must hold the truth as often as they "
     "claim. The mark is the share that did, and the grey bar is the range that chance allows.",
+    "whole": "Each row is a sum over part of the corpus, which averages zero in true draws from "
+    "any mode. Log-probabilities and shares set each token's topic against its conditional given "
+    "the rest. Values of theta and phi are set against the gradient of the PyMC model. A fault in "
+    f"only some rows points at its cause. {_ON_GAPS}",
     "predictive": "The mark is the real corpus, and the grey bar is the range of corpora that the "
     "fitted model writes. A mark to the right means that terms cluster in documents more than "
     "LDA allows; to the left, that they are spread more evenly, as boilerplate is. Either is a "

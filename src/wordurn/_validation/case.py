@@ -56,6 +56,10 @@ class Case(ABC):
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         """Fits, by `sampler` or by our own means, of data that were simulated from the prior."""
 
+    @abstractmethod
+    def sizes(self) -> dict[str, int]:
+        """How large the problem is, for the report."""
+
     def within_reach(self) -> "Case":
         """The same problem, cut down to what PyMC can sample."""
         return self
@@ -77,6 +81,7 @@ class Case(ABC):
         return self._exact()
 
     def read(self, source: str, result: Sampled) -> Witness:
+        self.inquiry.tried(self.sizes())
         return Witness(source, self.quantities(source, result), count_divergences(result))
 
     def sample(self, sampler: SamplerFunction | None = None) -> Witness | None:

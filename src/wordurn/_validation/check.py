@@ -12,7 +12,7 @@ from scipy import special
 from wordurn._core.arrays import Floats
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
-type CheckKind = Literal["draws", "geweke", "ranks", "coverage", "recovery", "predictive"]
+type CheckKind = Literal["draws", "geweke", "ranks", "coverage", "recovery", "predictive", "whole"]
 
 FALSE_ALARM = 0.01  # of a whole validation; its checks share it
 POWER = 0.9  # the chance of seeing the error that a check calls its smallest visible one
@@ -111,17 +111,23 @@ def outside(table: pd.DataFrame) -> "pd.Series[bool]":
 
 def judge(table: pd.DataFrame, doubts: Iterable[str] = ()) -> tuple[Verdict, str]:
     """The verdict on a table, and its grounds. Any doubt about the draws leaves it open."""
-    if text := " ".join(doubts):
-        return "inconclusive", text
+    text = " ".join(doubts)
     if table.empty:
-        return "inconclusive", "There was nothing to compare."
+        return "inconclusive", text or "There was nothing to compare."
     failed = table[outside(table)]
-    rows = table if failed.empty else failed
-    worst = rows.iloc[int(rows["z"].abs().to_numpy().argmax())]
-    gap = (
-        f"{worst['quantity']} ({worst['statistic']}): {worst['estimate']:.4g} against "
-        f"{worst['reference']:.4g}, {abs(worst['z']):.1f} standard errors apart."
-    )
+    if text:
+        return "inconclusive", text + (
+            "" if failed.empty else f" The draws also fail on {widest(failed)}"
+        )
     if failed.empty:
-        return "agree", f"All {len(table):,} comparisons pass. The widest gap is in {gap}"
-    return "disagree", f"{len(failed):,} of {len(table):,} comparisons fail. The worst is {gap}"
+        return "agree", f"All {len(table):,} comparisons pass. The widest gap is in {widest(table)}"
+    count = f"{len(failed):,} of {len(table):,}"
+    return "disagree", f"{count} comparisons fail. The worst is {widest(failed)}"
+
+
+def widest(table: pd.DataFrame) -> str:
+    row = table.iloc[int(table["z"].abs().to_numpy().argmax())]
+    return (
+        f"{row['quantity']} ({row['statistic']}): {row['estimate']:.4g} against "
+        f"{row['reference']:.4g}, {abs(row['z']):.1f} standard errors apart."
+    )

@@ -71,6 +71,9 @@ class ConjugateCase(Case):
         usual = 1000 * (1 + isinstance(model, Mixture)) * (1 + inquiry.thorough)
         self.pymc_draws = usual, 4 * usual
 
+    def sizes(self) -> dict[str, int]:
+        return {"observations": len(self.observed), "parameters": len(self.pair._elements())}
+
     def _named(self, values: Floats) -> Quantities:
         return dict(zip(self.names, np.moveaxis(values[..., self.elements], -1, 0), strict=True))
 
@@ -115,6 +118,7 @@ class ConjugateCase(Case):
 
     def _likelihoods(self, false_alarm: float) -> Check:
         """A point mass leaves nothing to sample, so the data's probabilities are compared."""
+        self.inquiry.tried(self.sizes())
         theirs = float(self.model.to_pymc(self.data).compile_logp()({}))
         ours = self.model.log_evidence(self.data)
         margin = 1e-6 * max(1, abs(ours))  # PyMC's differences of log-gammas lose digits

@@ -103,6 +103,11 @@ class DeclaredCase(Case):
         self.declared = Declared(self.model)
         self.data = self.declared.data
 
+    def sizes(self) -> dict[str, int]:
+        declared = self.declared
+        unknown = sum(math.prod(declared.shapes[n]) for n in declared.tables + declared.latent)
+        return {"observations": sum(x.size for x in self.data.values()), "unknown values": unknown}
+
     def quantities(
         self, source: str, result: Sampled, data: Quantities | None = None
     ) -> Quantities:

@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
+from wordurn._topics.fit import Fit
 
 QUANTILES = (0.05, 0.5, 0.95)
 
-type Sampled = xr.DataTree | xr.Dataset | Mapping[str, ArrayLike]  # arrays are (chain, draw, ...)
+# A mapping's arrays are (chain, draw, ...).
+type Sampled = Fit | xr.DataTree | xr.Dataset | Mapping[str, ArrayLike]
 type Quantities = dict[str, Array]
 
 
@@ -67,6 +69,8 @@ class Exact:
 
 def posterior_variables(result: object) -> dict[str, xr.DataArray]:
     """The variables of a DataTree, a Dataset or a mapping of arrays, chain and draw first."""
+    if isinstance(result, Fit):
+        result = result.to_datatree()
     if isinstance(result, xr.DataTree):
         result = (result["posterior"] if "posterior" in result.children else result).to_dataset()
     if not isinstance(result, Mapping):

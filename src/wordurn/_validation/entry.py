@@ -5,13 +5,14 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._corpus.corpus import Corpus
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.hierarchical import Hierarchical
 from wordurn._models.conjugate.likelihood import ObservedData
@@ -24,9 +25,10 @@ from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.hierarchical import HierarchicalCase
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import LdaCase, ToyCase
-from wordurn._validation.lda.draws import sufficient_names
 from wordurn._validation.lda.predictive import predictive_checks
-from wordurn._validation.lda.small import small_size
+from wordurn._validation.lda.states import chains_of_fit
+from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
+from wordurn._validation.peers.adapters import Adapter
 from wordurn._validation.suite import cross_check, full_suite
 from wordurn._validation.validation import Validation
 
@@ -43,7 +45,7 @@ def compare(
     data: ObservedData | None = None,
     *,
     pymc_model: "pm.Model | None" = None,
-    posterior: "Sampled | Fit | None" = None,
+    posterior: Sampled | None = None,
     max_tokens: int | None = None,
     draws: int | None = None,
     tune: int | None = None,
@@ -66,7 +68,7 @@ def compare(
         Draws from anywhere, to test. A mapping takes names to (chain, draw, ...) arrays.
     max_tokens : int, optional
         For LDA, compare on a slice of at most this many tokens. By default a corpus of over 100
-        tokens is cut to a slice that can be enumerated.
+        tokens is fitted, and its draws get the checks that `validate` gives a fit.
     draws : int, optional
         PyMC's draws a chain. By default, enough for a verdict, within a limit.
     tune : int, optional
@@ -103,27 +105,23 @@ def compare(
         chains=checks.whole_number("chains", chains, least=1),
         cores=resolve_cores(cores),
         progressbar=progressbar,
+        max_tokens=_most_tokens(max_tokens),
     )
     if pymc_model is not None and not _is_pymc(pymc_model):
         raise InputError(f"pymc_model must be a pm.Model, not {type(pymc_model).__name__}.")
     if pymc_model is not None and not pymc_model.free_RVs:
         raise InputError("pymc_model has no free variables, so there is nothing to sample.")
-    given = posterior.to_datatree() if isinstance(posterior, Fit) else posterior
-    if max_tokens is not None:
-        max_tokens = checks.whole_number("max_tokens", max_tokens, least=2)
 
     def run() -> list[Pending]:
         if isinstance(model, LDA):
-            case: Case = _lda_case(model, data, inquiry, pymc_model, given, max_tokens)
-        else:
-            _refuse("only LDA", max_tokens=max_tokens)
-            if _is_declared(model):
-                _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
-            elif data is None and isinstance(model, ConjugateModel | Hierarchical):
-                name = type(model).__name__
-                raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
-            case = _case(model, data, inquiry)
-        return cross_check(case, pymc_model, given)
+            return LdaCase(model, cast(Corpus, data), inquiry).compare(pymc_model, posterior)
+        _refuse("only LDA", max_tokens=max_tokens)
+        if _is_declared(model):
+            _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
+        elif data is None and isinstance(model, ConjugateModel | Hierarchical):
+            name = type(model).__name__
+            raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
+        return cross_check(_case(model, data, inquiry), pymc_model, posterior)
 
     objects = {"pymc_model": pymc_model, "posterior": posterior}
     options = {"max_tokens": max_tokens, "draws": draws, "tune": tune}
@@ -133,34 +131,41 @@ def compare(
 
 
 def validate(
-    model: AnyModel,
+    model: AnyModel | Fit,
     data: ObservedData | None = None,
     *,
-    sampler: SamplerFunction | None = None,
+    sampler: SamplerFunction | str | None = None,
     size: str = "quick",
     kernel: str = "auto",
+    max_tokens: int | None = None,
     cores: int | None = None,
     client: object = None,
     random_seed: RandomSeed = None,
     progressbar: bool = True,
 ) -> Validation:
-    """Put a sampler through the whole suite: exact answers, calibration, Geweke's test and more.
+    """Put a sampler through the whole suite, or check a fit's own draws on its whole corpus.
+
+    The suite has exact answers, calibration, Geweke's test and large corpora. The checks of a fit
+    show that its draws are right within a mode, and not that its chains found the best one.
 
     Parameters
     ----------
-    model : LDA, ConjugateModel, Hierarchical or pymc.Model
-        The model. One declared in PyMC must be one that `collapse` covers.
+    model : LDA, Fit, ConjugateModel, Hierarchical or pymc.Model
+        The model, or a fit of LDA. One declared in PyMC must be one that `collapse` covers.
     data : Corpus or array_like, optional
         Your own data, to check beside simulated data.
-    sampler : callable, optional
+    sampler : callable or str, optional
         Your own function, to test in place of ours. It is called as
         `sampler(model, data, draws=..., chains=..., random_seed=...)`, must take its priors from
         that `model`, and returns what `compare` takes as `posterior`. For Geweke's test of LDA it
-        must also take `initvals`, each token's starting topic.
+        must also take `initvals`, each token's starting topic. Or a package's name, as
+        `wordurn.testing.adapter` takes it.
     size : {"quick", "thorough"}, default "quick"
         The thorough suite sees smaller errors.
     kernel : str, default "auto"
         For LDA, the kernel to test.
+    max_tokens : int, optional
+        For LDA, leave out the large corpora of more tokens than this, to spare a slow sampler.
     cores : int, optional
         The most threads to use. The result does not depend on it.
     client : dask.distributed.Client, optional
@@ -197,24 +202,34 @@ def validate(
         progressbar=progressbar,
         thorough=checks.one_of("size", size, ("quick", "thorough")) == "thorough",
         client=client,
+        max_tokens=_most_tokens(max_tokens),
     )
     chosen_kernel = None if kernel == "auto" else kernel
-    if sampler is not None:
+    tested = Adapter(sampler) if isinstance(sampler, str) else sampler
+    if tested is not None:
         _refuse("only our own sampler", kernel=chosen_kernel)
-        _check_sampler(sampler)
+        _check_sampler(tested)
+    if isinstance(tested, Adapter) and tested.caveat:
+        inquiry.notes.append(tested.caveat)
 
     def run() -> list[Pending]:
+        if isinstance(model, Fit):
+            unused = {"data": data, "sampler": sampler, "kernel": chosen_kernel, "client": client}
+            _refuse("no fit, which holds its own corpus and draws", **unused, max_tokens=max_tokens)
+            return _fit_checks(model, inquiry)
         if isinstance(model, LDA):
-            corpus: Any = data  # The model refuses what is no corpus.
-            return full_suite(ToyCase(model, corpus, inquiry, kernel), sampler)
-        _refuse("only LDA", kernel=chosen_kernel)
+            return full_suite(ToyCase(model, cast(Corpus, data), inquiry, kernel, tested), tested)
+        _refuse("only LDA", kernel=chosen_kernel, max_tokens=max_tokens)
         if data is None and not _is_declared(model):
             inquiry.notes.append("No data were given, so the comparison is on simulated ones.")
-        return full_suite(_case(model, data, inquiry), sampler)
+        return full_suite(_case(model, data, inquiry), tested)
 
-    options = {"size": size, "kernel": chosen_kernel}
-    command = _call("validate", model, data, {"sampler": sampler}, options, inquiry.seed)
-    return _timed(f"{size.capitalize()} validation of {_name(model)}", command, inquiry, run)
+    named = {"sampler": sampler} if isinstance(tested, Adapter) else {}
+    options = named | {"size": size, "kernel": chosen_kernel, "max_tokens": max_tokens}
+    objects = {} if named else {"sampler": sampler}
+    command = _call("validate", model, data, objects, options, inquiry.seed)
+    subject = f"{tested.package} as {_name(model)}" if isinstance(tested, Adapter) else _name(model)
+    return _timed(f"{size.capitalize()} validation of {subject}", command, inquiry, run)
 
 
 def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = True) -> Validation:
@@ -265,29 +280,27 @@ def _case(model: AnyModel, data: ObservedData | None, inquiry: Inquiry) -> Case:
     return DeclaredCase(model, inquiry)
 
 
-def _lda_case(
-    model: LDA,
-    corpus: Any,
-    inquiry: Inquiry,
-    pymc_model: "pm.Model | None",
-    posterior: Sampled | None,
-    max_tokens: int | None,
-) -> LdaCase:
-    case = LdaCase(model, corpus, inquiry)
-    if pymc_model is not None:
-        sufficient_names(pymc_model.named_vars, "pymc_model")
-    if pymc_model is not None or posterior is not None:
-        if max_tokens is not None:
-            raise InputError("pymc_model and posterior describe the whole corpus: omit max_tokens.")
-        return case
-    if max_tokens is None:
-        return case.sliced(small_size(case.priors)) if case.is_large else case
-    return case.sliced(max_tokens) if corpus.n_tokens > max_tokens else case
+def _fit_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
+    if not isinstance(fit.model, LDA):
+        raise InputError(
+            "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
+            "function declares, on a small corpus."
+        )
+    priors = fit.model._priors(fit.corpus.vocabulary, quiet=True)
+    count = states_to_check(fit.corpus, priors.n_topics, inquiry)
+    chains = chains_of_fit(fit, priors, ["alpha", "beta"], count, inquiry.seed)
+    return whole_corpus_checks(chains, inquiry)
+
+
+def _most_tokens(max_tokens: int | None) -> int | None:
+    return None if max_tokens is None else checks.whole_number("max_tokens", max_tokens, least=2)
 
 
 def _check_sampler(sampler: object) -> None:
     if not callable(sampler):
-        raise InputError(f"sampler must be a function, not {type(sampler).__name__}.")
+        raise InputError(
+            f"sampler must be a function or a package's name, not {type(sampler).__name__}."
+        )
     try:
         inspect.signature(sampler).bind("model", "data", draws=1, chains=1, random_seed=0)
     except TypeError as error:
@@ -304,7 +317,11 @@ def _timed(
     with whole_results_only():
         found = decide(run())
     seconds = time.perf_counter() - start
-    return Validation(title, found, tuple(inquiry.notes), inquiry.seed, command, seconds)
+    notes, largest = inquiry.notes, inquiry.largest
+    if largest:
+        listed = ", ".join(f"{name} {size:,}" for name, size in largest.items())
+        notes = [*notes, f"The largest sizes tried: {listed}."]
+    return Validation(title, found, tuple(notes), inquiry.seed, command, seconds, largest=largest)
 
 
 def _is_pymc(value: object) -> bool:
@@ -323,6 +340,8 @@ def _refuse(scope: str, **options: object) -> None:
 
 
 def _name(model: object) -> str:
+    if isinstance(model, Fit):
+        return f"a fit of {_name(model.model)}"
     return "a PyMC model" if _is_declared(model) else " ".join(repr(model).split())
 
 
@@ -336,7 +355,8 @@ def _call(
 ) -> str:
     """The Python that repeats a call. What cannot be spelled out goes by its argument's name."""
     spelled = isinstance(model, LDA) and "<array" not in repr(model)
-    arguments = [f"wu.{model!r}" if spelled else "model", *([] if data is None else ["data"])]
+    name = "fit" if isinstance(model, Fit) else "model"
+    arguments = [f"wu.{model!r}" if spelled else name, *([] if data is None else ["data"])]
     arguments += [f"{name}={name}" for name, value in objects.items() if value is not None]
     arguments += [f"{name}={value!r}" for name, value in options.items() if value is not None]
     return f"wu.{function}({', '.join(arguments)}, random_seed={seed})"

@@ -56,6 +56,10 @@ class HierarchicalCase(Case):
         self.groups = np.unique(np.linspace(0, len(self.counts.groups) - 1, count).astype(int))
         self.pymc_draws = (2000, 8000) if inquiry.thorough else (1000, 4000)
 
+    def sizes(self) -> dict[str, int]:
+        groups, categories = self.counts.table.shape
+        return {"groups": groups, "categories": categories, "trials": self.counts.table.sum()}
+
     def twins(self) -> dict[str, "pm.Model"]:
         # NUTS crawls through the groups' own simplexes when a category is rare.
         whole = {} if self.axes else {"PyMC": self.model.to_pymc(self.data)}

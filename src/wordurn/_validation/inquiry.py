@@ -1,6 +1,6 @@
 """One call of `compare` or `validate`: its options, and what it has to remark."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wordurn._core.parallel import run_tasks
@@ -20,10 +20,16 @@ class Inquiry:
     progressbar: bool = False
     thorough: bool = False
     client: object = None
+    max_tokens: int | None = None
     notes: list[str] = field(default_factory=list)  # what was left out, and why
+    largest: dict[str, int] = field(default_factory=dict)  # of each size that was tried
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"client": None}  # which cannot travel to its own workers
+
+    def tried(self, sizes: Mapping[str, int]) -> None:
+        for name, size in sizes.items():
+            self.largest[name] = max(int(size), self.largest.get(name, 0))
 
     def repeat[R](self, label: str, replicate: Callable[[int], R], count: int) -> list[R]:
         """Call `replicate` with `count` seeds."""

@@ -28,18 +28,18 @@ def cross_check(
     exact = case.exact
     ours = case.sample() if given is None or pymc_model is not None or exact is None else None
     references = [witness for witness in (exact, ours) if witness is not None]
-    found = [_against(case, ours, exact)] if ours and exact else []
+    found = [against(case, ours, exact)] if ours and exact else []
     if given is not None:
-        found += [_against(case, given, reference) for reference in references]
+        found += [against(case, given, reference) for reference in references]
     if on_our_own:
         found += case.twin_checks()
     twins = case.twins() if on_our_own else {case.your_model: pymc_model} if pymc_model else {}
     if references and (pymc := _sample_twins(case, twins, references[0])):
         for reference in references:
             if reference is ours and case.pymc_is_reference:
-                found.insert(0, _against(case, ours, pymc))
+                found.insert(0, against(case, ours, pymc))
             else:
-                found.append(_against(case, pymc, reference))
+                found.append(against(case, pymc, reference))
     reason = "No other witness reaches this model. Use a smaller data set, or wu.validate."
     return found or [partial(undecided, "Comparison", reason)]
 
@@ -49,25 +49,26 @@ def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pendi
     found, inquiry = [], case.inquiry
     for problem in (case, *case.companions()):
         if problem.exact and (tested := problem.sample(sampler)):
-            found.append(_against(problem, tested, problem.exact))
+            found.append(against(problem, tested, problem.exact))
     if case.pymc_is_reference:
         tested = case.sample(sampler) if inquiry.thorough else None
         if tested and (pymc := _sample_twins(case, case.twins(), tested)):
-            found.append(_against(case, tested, pymc))
+            found.append(against(case, tested, pymc))
     elif sampler is None:  # Our twin says nothing about the user's sampler.
         small = case.within_reach()
         found += small.twin_checks()
         reference = small.exact or small.sample()
         if reference and (pymc := _sample_twins(small, small.twins(), reference)):
-            found.append(_against(small, pymc, reference))
+            found.append(against(small, pymc, reference))
     replicates = case.replicates(sampler)
+    inquiry.tried(case.sizes())
     found.append(partial(rank_check, "Calibration", replicates, inquiry.seed))
     if replicates[0].intervals:
         found.append(partial(coverage_check, case.coverage, replicates, inquiry.seed))
     return found + case.further_checks(sampler)
 
 
-def _against(case: Case, tested: Witness, reference: Exact | Witness) -> Pending:
+def against(case: Case, tested: Witness, reference: Exact | Witness) -> Pending:
     name = f"{tested.source} against {reference.source.replace('The ', 'the ')}{case.where}"
     return partial(compare_draws, name, tested, reference)
 

@@ -16,7 +16,7 @@ from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, writable, write_text
 from wordurn._core.text import printable
 from wordurn._report.validation import render
-from wordurn._validation.check import Check, Verdict, outside, overall
+from wordurn._validation.check import Check, Verdict, outside, overall, widest
 
 _PACKAGES = ("wordurn", "pymc", "pytensor", "arviz-stats", "numba", "numpy", "scipy")
 _HEADLINES = {
@@ -56,6 +56,8 @@ class Validation:
         How long it took.
     versions : mapping
         The versions of Python and of the libraries that ran.
+    largest : mapping
+        The largest of each size that was tried, such as tokens and topics.
     """
 
     title: str
@@ -66,6 +68,7 @@ class Validation:
     seconds: float
     versions: Mapping[str, str] = field(default_factory=_versions)
     _subject: Literal["sampler", "fit"] = "sampler"
+    largest: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict:
@@ -91,6 +94,10 @@ class Validation:
         plural = {"agree": "agree", "disagree": "disagree", "inconclusive": "are inconclusive"}
         checks = "check" if total == 1 else "checks"
         tally = f"{count} of {total} {checks} {(verb if count == 1 else plural)[verdict]}."
+        failed = [check.table[outside(check.table)] for check in self.checks]
+        if verdict == "inconclusive" and (failed := [table for table in failed if len(table)]):
+            gap = widest(pd.concat(failed))
+            return f"The draws are too unreliable for a verdict, but they fail on {gap} {tally}"
         return f"{_HEADLINES[self._subject, verdict]} {tally}"
 
     def __bool__(self) -> bool:
@@ -140,6 +147,7 @@ class Validation:
         whole = {name: getattr(self, name) for name in (*names, "command", "seconds")}
         return whole | {
             "notes": list(self.notes),
+            "largest": dict(self.largest),
             "versions": dict(self.versions),
             "checks": checks,
         }

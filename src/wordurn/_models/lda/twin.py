@@ -1,5 +1,7 @@
 """LDA in PyMC: the generative process, line for line."""
 
+import threading
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,9 @@ from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Covariates
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.transforms import SinhStickBreaking
+
+_BLOCK_CELLS = 2**17  # tokens × topics
+_GRADIENT_LOCK = threading.Lock()  # A compiled function keeps its inputs while it runs.
 
 
 def lda_model(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
@@ -52,19 +57,7 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
         phi = _dirichlet("phi", beta, ("topic", "term"))
         theta = _dirichlet("theta", alpha, ("document", "topic"))
         if marginalize:
-            pm.CustomDist(
-                "w",
-                theta,
-                phi,
-                document,
-                dist=_draw_words,
-                logp=_log_probability,
-                signature="(d,k),(k,v),()->()",
-                dtype="int64",
-                class_name="TopicMixture",
-                observed=words,
-                dims="token",
-            )
+            pm.CustomDist("w", theta, phi, document, **_TOKENS, observed=words, dims="token")
         else:
             z = pm.Categorical("z", theta[document], dims="token")
             pm.Categorical("w", phi[z], observed=words, dims="token")
@@ -106,3 +99,49 @@ def _log_probability(words: Any, theta: Any, phi: Any, document: Any) -> Any:
         (documents, terms), cell = np.unique(pairs, axis=1, return_inverse=True)
         return pt.log(pt.sum(theta[documents] * phi.T[terms], axis=-1))[cell]
     return pt.log(pt.sum(theta[document] * phi.T[words], axis=-1))
+
+
+_TOKENS = {
+    "dist": _draw_words,
+    "logp": _log_probability,
+    "signature": "(d,k),(k,v),()->()",
+    "dtype": "int64",
+    "class_name": "TopicMixture",
+}
+
+
+class TwinGradient:
+    """The gradient of the twin's log-density in theta and phi, a block of tokens at a time.
+
+    It is made of the twin's own distributions, with the data and the priors left open, so that one
+    compilation serves every corpus.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.documents = corpus, corpus.token_documents()
+
+    def __call__(self, theta: Floats, phi: Floats, alpha: Floats, beta: Floats) -> list[Floats]:
+        """`alpha` and `beta` have the shapes of `theta` and `phi`."""
+        # Each block returns whole tables, so it should be no smaller than they are.
+        step = max(_BLOCK_CELLS, theta.size + phi.size) // len(phi)
+        with _GRADIENT_LOCK:
+            of_prior, of_tokens = _gradients()
+            totals = [of_prior(theta, np.array(alpha)), of_prior(phi, np.array(beta))]
+            for start in range(0, self.corpus.n_tokens, step):
+                block = slice(start, start + step)
+                parts = of_tokens(theta, phi, self.documents[block], self.corpus.terms[block])
+                for total, part in zip(totals, parts, strict=True):
+                    total += part
+        return totals
+
+
+@cache
+def _gradients() -> tuple[Any, Any]:
+    theta, phi, concentration = pt.dmatrices(3)
+    document, words = pt.lvectors(2)
+    prior = pm.logp(pm.Dirichlet.dist(concentration), theta).sum()
+    tokens = pm.logp(pm.CustomDist.dist(theta, phi, document, **_TOKENS), words).sum()
+    return (
+        pm.compile([theta, concentration], pt.grad(prior, theta)),
+        pm.compile([theta, phi, document, words], pt.grad(tokens, [theta, phi])),
+    )

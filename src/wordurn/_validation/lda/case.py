@@ -6,24 +6,41 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import xarray as xr
 
 from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
-from wordurn._core.seeds import stream
+from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
 from wordurn._models.lda.model import LDA
+from wordurn._topics.fit import Fit
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
 from wordurn._validation.check import Pending
 from wordurn._validation.draws import Exact, Quantities, Sampled, SamplerFunction
 from wordurn._validation.inquiry import Inquiry
-from wordurn._validation.lda.draws import hyperparameters, lda_variables, read_state
+from wordurn._validation.lda.draws import (
+    hyperparameters,
+    lda_variables,
+    read_state,
+    sufficient_names,
+)
+from wordurn._validation.lda.large import large_checks
 from wordurn._validation.lda.quantities import LabelFree
 from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import Simulator, geweke_check
-from wordurn._validation.lda.small import describe_slice, small_size, take_slice, toy
+from wordurn._validation.lda.small import (
+    describe_slice,
+    on_terms,
+    sizes,
+    small_size,
+    take_slice,
+    toy,
+)
+from wordurn._validation.lda.states import chains_of
+from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
+from wordurn._validation.suite import against, cross_check
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -50,9 +67,9 @@ class Gibbs:
         chains: int,
         random_seed: int,
         initvals: Array | None = None,
-    ) -> xr.DataTree:
+    ) -> Fit:
         tune, thin = self._schedule(model, corpus) if initvals is None else (0, 1)
-        fit = model.sample(
+        return model.sample(
             corpus,
             draws=draws,
             tune=tune,
@@ -63,9 +80,9 @@ class Gibbs:
             progressbar=False,
             store_assignments=True,
             kernel=self.kernel,
+            init="random",
             initvals=initvals,
         )
-        return fit.to_datatree()
 
     def _schedule(self, model: LDA, corpus: Corpus) -> tuple[int, int]:
         """Tuning and thinning. Mixing slows about in proportion as the smallest prior shrinks.
@@ -108,6 +125,9 @@ class LdaCase(Case):
         self.is_large = corpus.n_tokens > _LARGE_TOKENS or self.n_parameters > _LARGE_PARAMETERS
         self.pymc_draws = _PYMC_DRAWS[: 1 if self.is_large else 3 + inquiry.thorough]
 
+    def sizes(self) -> dict[str, int]:
+        return sizes(self.data, self.model.n_topics)
+
     def quantities(self, source: str, result: Sampled) -> Quantities:
         return self.label_free.evaluate(read_state(result, self.priors, self.data, self.rng))
 
@@ -137,42 +157,128 @@ class LdaCase(Case):
         self.inquiry.notes.append(describe_slice(small, self.data))
         return LdaCase(model, small, self.inquiry, self.kernel, where)
 
+    def _simulator(self, sampler: SamplerFunction) -> Simulator:
+        return Simulator(sampler, self.model, self.data.n_terms)
+
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
-        simulator = Simulator(sampler or self.sampler, self.model, self.data.n_terms)
+        simulator = self._simulator(sampler or self.sampler)
         count = 1000 if self.inquiry.thorough else 100
         return self.inquiry.repeat("Calibration", simulator.replicate, count)
+
+    def compare(self, pymc_model: "pm.Model | None", posterior: Sampled | None) -> list[Pending]:
+        """No two chains on a large corpus agree, so draws on one are checked by themselves."""
+        inquiry, corpus, most = self.inquiry, self.data, self.inquiry.max_tokens
+        if pymc_model is not None:
+            sufficient_names(pymc_model.named_vars, "pymc_model")
+        if most is not None:
+            if pymc_model is not None or posterior is not None:
+                raise InputError(
+                    "pymc_model and posterior describe the whole corpus: omit max_tokens."
+                )
+            return cross_check(self.sliced(most) if corpus.n_tokens > most else self)
+        if not self.is_large:
+            return cross_check(self, pymc_model, posterior)
+        found = [] if pymc_model is None else cross_check(self, pymc_model)
+        count = states_to_check(corpus, self.model.n_topics, inquiry)
+        if pymc_model is None and posterior is None:
+            small = self.sliced(small_size(self.priors), ", on a slice")
+            if small.exact and (ours := small.sample()):
+                found.append(against(small, ours, small.exact))
+            posterior = self.model.sample(
+                corpus,
+                draws=-(-count // self.chains),
+                chains=self.chains,
+                cores=inquiry.cores,
+                random_seed=child_seed(inquiry.seed, "whole corpus"),
+                progressbar=inquiry.progressbar,
+                store_assignments=True,
+            )
+        if posterior is not None:
+            chains = chains_of(posterior, self.priors, corpus, count, inquiry.seed)
+            found += whole_corpus_checks(chains, inquiry)
+        return found
 
 
 class ToyCase(LdaCase):
     """What `validate` starts from: a toy under the model's priors, and perhaps a real corpus."""
 
-    def __init__(self, model: LDA, corpus: Corpus | None, inquiry: Inquiry, kernel: str) -> None:
+    def __init__(
+        self,
+        model: LDA,
+        corpus: Corpus | None,
+        inquiry: Inquiry,
+        kernel: str,
+        sampler: SamplerFunction | None,
+    ) -> None:
         self.real = None if corpus is None else LdaCase(model, corpus, inquiry, kernel)
         if corpus is None:
             seeds = {word for words in model.seed_words.values() for word in words}
             n_terms = len(seeds) + 8 if isinstance(model.beta, float) else None
             corpus = model.simulate(1, 1, n_terms, random_seed=0).corpus
         self.all_priors = self.real.priors if self.real else model._priors_for(corpus)
-        super().__init__(*toy(self.all_priors), inquiry, kernel, ", on a toy")
+        self.drops_terms = sampler is not None and _drops_unused_terms(sampler, inquiry.seed)
+        if self.drops_terms:
+            inquiry.notes.append(
+                "The sampler leaves terms that never occur out of the model, as some packages do. "
+                "So it was given corpora that use every term."
+            )
+        problem = toy(self.all_priors, unused_term=not self.drops_terms)
+        super().__init__(*problem, inquiry, kernel, ", on a toy")
 
     def companions(self) -> list[Case]:
         if self.real is None or self.exact is None:
             return []
         return [self.real.sliced(small_size(self.all_priors), ", on a slice")]
 
+    def _simulator(self, sampler: SamplerFunction) -> Simulator:
+        if not self.drops_terms:
+            return super()._simulator(sampler)
+        # Under a sparse prior, a simulated corpus seldom uses more than two terms.
+        return Simulator(sampler, on_terms(self.priors, np.arange(2)), 2, every_term_occurs=True)
+
     def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
         sampler, inquiry = sampler or self.sampler, self.inquiry
         trial = sampler(self.model, self.data, draws=1, chains=1, random_seed=inquiry.seed)
         variables = lda_variables(trial, self.priors, self.data)
+        gives_priors = set(hyperparameters(self.priors)) <= set(variables)
         found: list[Pending] = []
-        if "initvals" not in inspect.signature(sampler).parameters:
+        if not gives_priors:
+            inquiry.notes.append(
+                "Geweke's test and the large corpora were left out: the sampler returns no priors."
+            )
+        elif "initvals" not in inspect.signature(sampler).parameters:
             inquiry.notes.append("Geweke's test was left out: the sampler takes no initvals.")
-        elif not set(hyperparameters(self.priors)) <= set(variables):
-            inquiry.notes.append("Geweke's test was left out: the sampler returns no priors.")
+        elif self.drops_terms:
+            inquiry.notes.append("Geweke's test was left out: its corpora have unused terms.")
         else:
             found.append(partial(geweke_check, sampler, self.all_priors, inquiry))
         if "theta" in variables:
             found.append(partial(recovery_check, sampler, inquiry))
         else:
             inquiry.notes.append("Coverage and recovery were left out: they need theta and phi.")
-        return found
+        own = (self.real.model, self.real.data) if self.real and self.real.is_large else None
+        if own and self.drops_terms and len(np.unique(own[1].terms)) < own[1].n_terms:
+            inquiry.notes.append("The whole corpus was left out: it has unused terms.")
+            own = None
+        return found + (
+            large_checks(sampler, self.all_priors, inquiry, own) if gives_priors else []
+        )
+
+
+def _drops_unused_terms(sampler: SamplerFunction, seed: int) -> bool:
+    """Two terms repel each other in a topic only if they are all the vocabulary it knows."""
+    model, terms = LDA(3, alpha=1, beta=0.3), np.tile([0, 1], 4)
+    used, padded = (
+        Corpus._from_arrays(terms, np.arange(9), [f"w{n}" for n in range(size)]) for size in (2, 20)
+    )
+
+    def together(z: Array) -> Array:
+        return np.mean(z[..., ::2, None] == z[..., None, 1::2], axis=(-1, -2))[..., None]
+
+    without, including = (
+        enumerate_lda(model._priors_for(corpus), corpus).expect(together)[0]
+        for corpus in (used, padded)
+    )
+    result = sampler(model, padded, draws=250, chains=4, random_seed=child_seed(seed, "unused"))
+    z = read_state(result, model._priors_for(padded), padded, stream(seed, "unused"))["z"]
+    return bool(abs(together(z).mean() - without) < abs(including - without) / 3)

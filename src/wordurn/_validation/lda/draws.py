@@ -7,12 +7,12 @@ import pandas as pd
 import xarray as xr
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
+from wordurn._core.jit import compiled
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
 from wordurn._validation.draws import Sampled, arranged, posterior_variables
-from wordurn._validation.lda.quantities import token_blocks
 
 _DIMENSIONS = {
     "theta": ("document", "topic"),
@@ -83,12 +83,32 @@ def check_values(name: str, values: Array, n_topics: int) -> None:
 
 
 def draw_topics(theta: Array, phi: Array, corpus: Corpus, rng: np.random.Generator) -> Array:
-    documents = corpus.token_documents()
-    z = np.empty((*theta.shape[:2], corpus.n_tokens), np.int32)
-    for block in token_blocks(theta, corpus):
-        weights = theta[:, :, documents[block]] * phi[..., corpus.terms[block]].swapaxes(-1, -2)
-        z[:, :, block] = draw_categories(weights, rng)
-    return z
+    """Each token's topic given theta and phi, which may have leading axes."""
+    thetas = np.array(theta, float, order="C").reshape(-1, *theta.shape[-2:])
+    by_term = np.array(phi.swapaxes(-1, -2), float, order="C").reshape(
+        len(thetas), phi.shape[-1], -1
+    )
+    z = np.empty((len(thetas), corpus.n_tokens), np.int32)
+    documents, terms = (np.array(x, np.int32) for x in (corpus.token_documents(), corpus.terms))
+    _draw_topics(thetas, by_term, documents, terms, rng.random(z.shape), z)
+    return z.reshape(*theta.shape[:-2], -1)
+
+
+@compiled
+def _draw_topics(
+    thetas: Floats, by_term: Floats, documents: Array, terms: Array, uniforms: Floats, z: Array
+) -> None:
+    running = np.empty(thetas.shape[-1])
+    for draw in range(len(z)):
+        for i in range(len(terms)):
+            total = 0.0
+            for k in range(len(running)):
+                total += thetas[draw, documents[i], k] * by_term[draw, terms[i], k]
+                running[k] = total
+            k = 0
+            while running[k] < uniforms[draw, i] * total:
+                k += 1
+            z[draw, i] = k
 
 
 def draw_categories(weights: Array, rng: np.random.Generator) -> Array:

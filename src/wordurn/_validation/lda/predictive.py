@@ -15,12 +15,14 @@ from wordurn._topics.fit import Fit
 from wordurn._validation.check import Check, Pending, gaps, judge, student_limit, visible
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.draws import draw_topics
+from wordurn._validation.lda.small import sizes
 
 _REPLICATES, _LEAST_REPLICATES = 30, 10
 
 
 def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
     corpus, n_topics = fit.corpus, fit.model.n_topics
+    inquiry.tried(sizes(corpus, n_topics))
     # Chains differ on real text, so use the one that shares the most topics with the others.
     chain = int(np.argmax(fit._posterior.chain_weights.reshape(fit.n_chains, -1).sum(axis=1)))
     draws = np.unique(np.linspace(0, fit.n_draws - 1, _REPLICATES).round().astype(int))
@@ -33,7 +35,7 @@ def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
     information = np.empty((len(draws), 2, n_topics))
     with progress("Replicas", len(draws), "corpora", shown=inquiry.progressbar) as advance:
         for row, (theta, phi) in enumerate(zip(thetas, phis, strict=True)):
-            z = draw_topics(theta[None, None], phi[None, None], corpus, rng)[0, 0].astype(np.int64)
+            z = draw_topics(theta, phi, corpus, rng).astype(np.int64)
             for side, terms in enumerate([corpus.terms, _fresh_terms(phi, z, rng)]):
                 repeats[row, side] = repeated_share(documents, terms)
                 information[row, side] = mutual_information(documents, terms, z, n_topics)
@@ -70,8 +72,8 @@ def mutual_information(documents: Array, terms: Array, z: Array, n_topics: int) 
 
 def _fresh_terms(phi: Floats, z: Array, rng: np.random.Generator) -> Array:
     terms = np.empty(len(z), np.int64)
-    sizes = np.bincount(z, minlength=len(phi))
-    drawn = [rng.choice(phi.shape[1], size, p=row) for size, row in zip(sizes, phi, strict=True)]
+    totals = np.bincount(z, minlength=len(phi))
+    drawn = [rng.choice(phi.shape[1], size, p=row) for size, row in zip(totals, phi, strict=True)]
     terms[np.argsort(z, kind="stable")] = np.concatenate(drawn)
     return terms
 

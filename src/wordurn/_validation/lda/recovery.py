@@ -29,6 +29,8 @@ def recovery_check(sampler: SamplerFunction, inquiry: Inquiry, false_alarm: floa
     corpus as well as the truth does. Both comparisons are one-sided, so that an occasional chain
     in a local mode raises no alarm.
     """
+    inquiry.tried({"tokens": _DOCUMENTS * _LENGTH, "documents": _DOCUMENTS, "terms": _TERMS})
+    inquiry.tried({"topics": _MODEL.n_topics, "tokens in a document": _LENGTH})
     count = 100 if inquiry.thorough else 12
     runs = np.array(inquiry.repeat("Recovery", partial(_recover, sampler), count))
     table, visible = paired_means(_QUANTITIES, runs[:, 0], runs[:, 1], 2 * false_alarm)

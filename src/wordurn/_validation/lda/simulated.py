@@ -23,6 +23,7 @@ _FLOOR = 1e-30  # samplers may underflow at different places below this
 _CALIBRATION_LENGTHS = (5, 4, 3)
 _GEWEKE_LENGTHS = (2, 3, 4, 7) * 10
 _GEWEKE_SWEEPS = 4
+_MOST_ATTEMPTS = 300
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,17 @@ class Simulator:
     sampler: SamplerFunction
     model: LDA
     n_terms: int
+    every_term_occurs: bool = False
 
     def simulate(self, lengths: tuple[int, ...], seed: int) -> tuple[Corpus, Priors, LdaDraws]:
         """A corpus, and its truth in the form of a draw."""
         made = self.model.simulate(len(lengths), lengths, self.n_terms, random_seed=seed)
+        # Selecting corpora by their words alone leaves each one's posterior as it is.
+        for attempt in range(_MOST_ATTEMPTS * self.every_term_occurs):
+            if len(np.unique(made.corpus.terms)) == self.n_terms:
+                break
+            again = child_seed(seed, "corpus", attempt)
+            made = self.model.simulate(len(lengths), lengths, self.n_terms, random_seed=again)
         priors = self.model._priors(made.corpus.vocabulary)
         truth = {"theta": made.theta, "phi": made.phi, "z": made.z}
         truth |= {name: getattr(made, name) for name in hyperparameters(priors)}

@@ -17,6 +17,16 @@ _SMALL_TOKENS = 9
 _TOY = np.array([(0, 0), (0, 1), (1, 1), (1, 2), (0, 0), (2, 2), (2, 0), (1, 2), (2, 3)])
 
 
+def sizes(corpus: Corpus, n_topics: int) -> dict[str, int]:
+    return {
+        "tokens": corpus.n_tokens,
+        "documents": corpus.n_documents,
+        "terms": corpus.n_terms,
+        "topics": n_topics,
+        "tokens in a document": corpus.lengths.max(),
+    }
+
+
 def small_size(priors: Priors) -> int:
     """Few enough tokens to enumerate in a moment, and for NUTS to mix."""
     return int(np.clip(most_tokens(priors, CHEAP_ENUMERATION), 2, _SMALL_TOKENS))
@@ -44,13 +54,16 @@ def on_few_terms(priors: Priors, count: int) -> tuple[LDA, int]:
     return on_terms(priors, terms), len(terms)
 
 
-def toy(priors: Priors) -> tuple[LDA, Corpus]:
-    """A fixed corpus with an ambiguous posterior and an unused term."""
+def toy(priors: Priors, *, unused_term: bool = True) -> tuple[LDA, Corpus]:
+    """A fixed corpus with an ambiguous posterior."""
     model, n_terms = on_few_terms(priors, 5)
     tokens = _TOY[: small_size(priors)]
     documents, terms = tokens[np.argsort(tokens[:, 0], kind="stable")].T
-    offsets = np.append(0, np.cumsum(np.bincount(documents)))
-    return model, Corpus._from_arrays(terms % n_terms, offsets, "abcdef"[:n_terms])
+    offsets, terms = np.append(0, np.cumsum(np.bincount(documents))), terms % n_terms
+    if not unused_term:
+        used, terms = np.unique(terms, return_inverse=True)
+        model, n_terms = on_terms(model._priors("abcdef"[:n_terms]), used), len(used)
+    return model, Corpus._from_arrays(terms, offsets, "abcdef"[:n_terms])
 
 
 def take_slice(
@@ -84,5 +97,5 @@ def describe_slice(small: Corpus, corpus: Corpus) -> str:
     return (
         f"The slice holds {small.n_tokens:,} of the corpus's {corpus.n_tokens:,} tokens, from "
         f"{small.n_documents:,} documents{listed}. It tests the samplers under these priors, and "
-        "says nothing of convergence on the whole corpus."
+        "says nothing of the whole corpus."
     )

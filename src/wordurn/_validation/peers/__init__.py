@@ -1,0 +1,1 @@
+"""Other packages' LDA, each as a sampler that the suite can call."""
