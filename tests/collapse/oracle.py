@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pymc as pm
 
 import wordurn as wu
 from wordurn._validation.declared import Declared, enumerate_states
@@ -18,7 +19,8 @@ def declare(case):
 
 def quick(model, **options):
     defaults = {"draws": 20, "tune": 5, "chains": 2, "cores": 1, "random_seed": 1}
-    return wu.collapse(model).sample(**defaults | options, progressbar=False)
+    sampler = wu.collapse(model) if isinstance(model, pm.Model) else model
+    return sampler.sample(**defaults | options, progressbar=False)
 
 
 def enumerated(model):

@@ -12,7 +12,7 @@ SEEDS = range(40)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_model_matches_enumeration(seed):
     model = random_model(seed)
-    assert "| rest" in repr(wu.collapse(model))
+    assert "Integrated out" in repr(wu.collapse(model))
     assert_matches_enumeration(model)
 
 

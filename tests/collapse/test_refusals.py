@@ -20,7 +20,6 @@ NEAR_MISSES = {
         lambda theta, phi, z: words(phi[z] ** 2 / (phi[z] ** 2).sum(axis=-1, keepdims=True)),
         "from phi and z to the probabilities of w, the values pass through TrueDiv",
     ),
-    "summed out": (lambda theta, phi, z: words((theta @ phi)[DOCUMENT]), "phi and theta .* w"),
     "logits": (
         lambda theta, phi, z: pm.Categorical("w", logit_p=pt.log(phi[z]), observed=WORDS),
         "phi and z .* Softmax",
@@ -46,45 +45,13 @@ NEAR_MISSES = {
         lambda theta, phi, z: pm.Bernoulli("w", phi[z, 0], observed=[0, 1, 0]),
         "phi is a Dirichlet variable, and is used as the probability of w",
     ),
-    "half of a Beta": (
-        lambda theta, phi, z: pm.Bernoulli("w", 0.5 - pm.Beta("p", 1, 1), observed=[0]),
-        "from p to the probabilities of w, the values pass through Sub",
-    ),
     "table in a condition": (
         lambda theta, phi, z: words(phi[(theta[DOCUMENT, 0] > 0.5).astype(int)]),
         "theta is a Dirichlet variable, and is used in an index",
     ),
-    "potential on a table": (
-        lambda theta, phi, z: pm.Potential("tilt", phi[0, 0]),
-        "the Potential tilt depends on phi",
-    ),
-    "potential on a latent": (
-        lambda theta, phi, z: pm.Potential("tilt", pm.Deterministic("total", z.sum())),
-        "the Potential tilt depends on z",
-    ),
-    "normal child of a table": (
-        lambda theta, phi, z: pm.Normal("y", theta[:, 0], observed=[0.1, 0.2]),
-        "theta has the child y, a Normal variable",
-    ),
-    "multinomial child": (
-        lambda theta, phi, z: pm.Multinomial("y", 2, phi[0], observed=[1, 1, 0]),
-        "phi has the child y, a Multinomial",
-    ),
-    "poisson child of a latent": (
-        lambda theta, phi, z: pm.Poisson("y", z + 1, observed=WORDS),
-        "z has the child y, a Poisson",
-    ),
-    "wrapped child": (
-        lambda theta, phi, z: pm.Mixture("y", theta[0], pm.Normal.dist([0, 1]), observed=[0.3]),
-        "theta has the child y",
-    ),
-    "child through a wrapped distribution": (
-        lambda theta, phi, z: pm.Censored("y", pm.Normal.dist(z), 0, None, observed=[0.0, 1, 2]),
-        "z has the child y",
-    ),
     "scaled likelihood": (
         lambda theta, phi, z: pm.Categorical("w", phi[z], observed=WORDS, total_size=30),
-        "phi and z have the child w",
+        "w has a total_size",
     ),
     "minibatch": (
         lambda theta, phi, z: words(phi[pm.Minibatch(np.tile([0, 1], 5), batch_size=3)]),
@@ -94,31 +61,9 @@ NEAR_MISSES = {
         lambda theta, phi, z: words(phi[pm.Bernoulli.dist(0.5, shape=3)]),
         r"w holds a random quantity .* \.dist\(\)",
     ),
-    "hierarchy": (
-        lambda theta, phi, z: pm.Dirichlet("psi", 3 * theta[0]),
-        "the concentration of psi depends on theta",
-    ),
-    "latent concentration": (
-        lambda theta, phi, z: pm.Dirichlet("psi", pt.ones(2) + z[0]),
-        "the concentration of psi depends on z",
-    ),
     "concentration from a latent shape": (
         lambda theta, phi, z: pm.Dirichlet("psi", pt.ones(2) + z[z > 0].shape[0]),
-        "the concentration of psi depends on z",
-    ),
-    "hyperprior": (
-        lambda theta, phi, z: pm.Dirichlet("psi", pt.ones(2) * pm.Gamma("alpha", 2, 2)),
-        "alpha is a free Gamma variable.*CollapsedGibbs",
-    ),
-    "ordered": (
-        lambda theta, phi, z: pm.Beta(
-            "p", 1, 1, shape=2, transform=pm.distributions.transforms.ordered
-        ),
-        "p has the transform",
-    ),
-    "truncated": (
-        lambda theta, phi, z: pm.Truncated("p", pm.Beta.dist(1, 1), upper=0.5),
-        "p is a free Truncated",
+        "in the density of psi, the values pass through Shape",
     ),
     "latent mask": (lambda theta, phi, z: words(phi[z][z > 0]), "in w depends on z"),
     "sum of latents": (lambda theta, phi, z: words(phi[z.max()]), "from z to an index of w"),
@@ -147,6 +92,31 @@ NEAR_MISSES = {
         lambda theta, phi, z: words(pt.eye(3)[z[[0, 0]]], [0, 1]),
         "rule out every value of element 0 of z",
     ),
+    "free counts": (lambda theta, phi, z: pm.Poisson("n", z + 1), "n is a free Poisson"),
+    "wrong total": (
+        lambda theta, phi, z: pm.Multinomial("y", 3, phi, observed=[[1, 1, 1], [1, 1, 0]]),
+        r"The total of y\[1\] is 2",
+    ),
+    "too many successes": (
+        lambda theta, phi, z: pm.Binomial("y", 3, pm.Beta("p", 1, 1), observed=[1, 4]),
+        r"y\[1\] is 4",
+    ),
+    "negative count": (
+        lambda theta, phi, z: pm.Poisson("y", pm.Gamma("r", 1, 1), observed=[1, -4]),
+        r"y\[1\] is -4",
+    ),
+    "outside the support": (
+        lambda theta, phi, z: pm.Beta("t", z + 1, 2, observed=[0.5, 1.5, 0.5]),
+        "Element 1 of t has probability zero",
+    ),
+    "constraint on a sum": (
+        lambda theta, phi, z: pm.Potential("one", pt.log(pt.eq(z.sum(), 1))),
+        "no latent values rule out one",
+    ),
+    "chain of the wrong size": (
+        lambda theta, phi, z: wu.MarkovChain("c", theta[0], phi, [2]),
+        r"c starts in one of 2 states, but its transition is \(2, 3\)",
+    ),
     "too many parents": (
         lambda theta, phi, z: words(phi[sum(pm.Bernoulli(f"s{i}", 0.5) for i in range(45)) % 2]),
         "rows that w can draw from, for 45 latent parents",
@@ -167,6 +137,76 @@ def test_is_refused_by_name_and_reason(case):
         add(*base())
     with pytest.raises(wu.InputError, match=message):
         wu.collapse(model)
+
+
+MASK = np.array([[1, 1, 0], [0, 1, 1]])
+
+
+def switch():
+    return pm.Bernoulli("s", 0.5, shape=3)[:, None]
+
+
+def renormalised(rows):
+    return rows / rows.sum(axis=-1, keepdims=True)
+
+
+def subset(theta, phi, z):
+    places = np.arange(2)[:, None], np.nonzero(MASK)[1].reshape(2, 2)
+    return pt.zeros((2, 3))[places].set(pm.Dirichlet("p", np.ones(2), shape=(2, 2)))[z]
+
+
+# What is refused, the advice, and the same probabilities written as advised.
+REWRITES = {
+    "switch by arithmetic": (
+        lambda theta, phi, z: (s := switch()) * phi[0] + (1 - s) * phi[z],
+        r"pt\.where\(s\[:, None\], one, other\)",
+        lambda theta, phi, z: pt.where(switch(), phi[0], phi[z]),
+    ),
+    "mixture by arithmetic": (
+        lambda theta, phi, z: 0.3 * phi[0] + 0.7 * phi[1],
+        r"draw a Categorical k from the weights and take rows\[k\]",
+        lambda theta, phi, z: phi[pm.Categorical("k", [0.3, 0.7], shape=3)],
+    ),
+    "mixture by a sum": (
+        lambda theta, phi, z: (theta[DOCUMENT, :, None] * phi).sum(axis=1),
+        "weights @ rows",
+        lambda theta, phi, z: theta[DOCUMENT] @ phi,
+    ),
+    "mask": (
+        lambda theta, phi, z: renormalised(phi * MASK)[z],
+        r"pt\.zeros\(n\)\[kept\]\.set\(p\)",
+        subset,
+    ),
+    "latent's logits": (
+        lambda theta, phi, z: phi[pm.Categorical("k", logit_p=pm.Normal("b", shape=(2, 2))[z])],
+        r"softmax\(b, axis=-1\)\[z\]",
+        lambda theta, phi, z: phi[
+            pm.Categorical("k", pt.special.softmax(pm.Normal("b", shape=(2, 2)), axis=-1)[z])
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", REWRITES)
+def test_the_rewrite_that_a_refusal_gives_is_taken(case):
+    refused, advice, rewritten = REWRITES[case]
+    with pm.Model() as model:
+        words(refused(*base()))
+    with pytest.raises(wu.InputError, match=advice):
+        wu.collapse(model)
+    with pm.Model() as model:
+        words(rewritten(*base()))
+    assert "| rest" in repr(wu.collapse(model))
+
+
+def test_a_model_that_is_sent_to_the_step_method_is_taken_by_it():
+    with pm.Model() as model:
+        _, phi, z = base()
+        words(phi[z])
+        pm.MvNormal("x", np.zeros(2), cov=[[1, 0.5], [0.5, 1]])
+    with pytest.raises(wu.InputError, match=r"density of x.*CollapsedGibbs"):
+        wu.collapse(model)
+    assert wu.CollapsedGibbs(model=model).var_names == ("theta_simplex__", "phi_simplex__", "z")
 
 
 def test_refuses_what_is_no_model_or_has_nothing_to_collapse():

@@ -175,5 +175,5 @@ def one_topic():
 def test_less_usual_models_match_enumeration(declare):
     with pm.Model() as model:
         declare()
-    assert "| rest" in repr(wu.collapse(model))
+    assert "Integrated out" in repr(wu.collapse(model))
     assert_matches_enumeration(model)

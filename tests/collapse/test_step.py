@@ -7,6 +7,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from collapse import test_kinds as kinds
+from collapse.weighing import Prior
 from scipy import special, stats
 
 import wordurn as wu
@@ -155,7 +157,33 @@ def test_refuses_what_it_cannot_update():
         wu.CollapsedGibbs([model["phi"]], model=model)
     with pytest.raises(wu.InputError, match=r"z must have shape \(6,\) and values from 0 to 1"):
         wu.CollapsedGibbs(model=model).step(model.initial_point() | {"z": np.full(6, 2)})
-    with model:
-        pm.Normal("y", model["z"], observed=np.zeros(6))
-        with pytest.raises(wu.InputError, match="z has the child y"):
-            wu.CollapsedGibbs()
+
+
+@pytest.mark.parametrize("case", ["response_by_increments", "time_stamps"])
+def test_other_children_weigh_the_latents_at_the_values_that_nuts_holds(case):
+    with pm.Model() as model:
+        kinds.CASES[case][0](Prior(2))
+    step, point = wu.CollapsedGibbs(model=model, rng=1), model.initial_point()
+    assert step.var_names == ("theta_simplex__", "phi_simplex__", "z")
+    states = np.array(list(itertools.product([0, 1], repeat=5)))
+    if case == "time_stamps":
+        point |= {"a_log__": np.log([1.0, 3.0]), "b_log__": np.log([2.0, 1.5])}
+        logs = stats.beta.logpdf([0.2] * 3 + [0.7] * 2, 1 + 2 * states, 2 - states / 2)
+    else:
+        point |= {"eta": np.array([2.0, -1.0]), "sigma_log__": np.log(0.7)}
+        logs = stats.norm.logpdf(kinds.Y, (2 - 3 * states) @ kinds.MEMBERS.T, 0.7)
+    logs = logs.sum(axis=1)
+    for rows, columns, prior in (
+        (kinds.DOCUMENT, None, kinds.ALPHA),
+        (None, kinds.WORDS, kinds.BETA),
+    ):
+        for number, z in enumerate(states):
+            a = np.broadcast_to(prior, (2, prior.shape[-1])).copy()
+            np.add.at(a, (z, columns) if rows is None else (rows, z), 1)
+            logs[number] += special.gammaln(a).sum() - special.gammaln(a.sum(axis=1)).sum()
+    drawn = []
+    for _ in range(1600):
+        point, _ = step.step(point)
+        drawn.append(point["z"])
+    means, exact = np.reshape(drawn, (16, 100, 5)).mean(axis=1), special.softmax(logs) @ states
+    np.testing.assert_array_less(abs(means.mean(axis=0) - exact), 5 * stats.sem(means))

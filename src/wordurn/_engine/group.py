@@ -69,7 +69,7 @@ class Group:
         draws, packed = self._state.tables.record(z, self._state.values)
         for name, value in self._state.values.items():
             kind = draws.stats if name in self._statistics else draws.values
-            kind[name] = np.repeat(value[:, None], n_draws, axis=1)
+            kind.setdefault(name, np.repeat(value[:, None], n_draws, axis=1))
         if not self._sampler.settings.store_assignments:
             return draws, packed
         assignments = np.ascontiguousarray(self._sampler.to_model_order(z.transpose(2, 0, 1)))

@@ -1,39 +1,66 @@
 """One chain of the general kernel, and that kernel as a move."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
-from wordurn._engine.general import kernel
 from wordurn._engine.general.layout import Layout
+from wordurn._engine.general.sweeping import Kept, Timing, refresh, sweep
 from wordurn._engine.moves import Cells, Move, State, Sweeps
 from wordurn._engine.packing import pack_tables
 from wordurn._engine.trace import Draws
 
-
-class Batch(NamedTuple):
-    """What one call of the kernel kept: (draw, site), (draw, cell) and (draw,)."""
-
-    states: Array
-    counts: Array
-    lp: Floats
+# A chain's parameters are their free coordinates and the steps of their slices. A draw also keeps
+# the sums of any Gamma and Normal tables.
+FREE, STEPS, SUMS = "free", "steps", "sums"
 
 
 class Chain:
-    def __init__(self, layout: Layout, state: Array, rng: np.random.Generator) -> None:
-        self.layout, self.rng = layout, rng
-        self.arrays = layout.arrays(state)
-        self.initial_lp = kernel.recount(self.arrays)
+    def __init__(self, layout: Layout, latent: Array, free: Floats | None = None) -> None:
+        self.layout, self.program = layout, layout.network.program
+        self.arrays = layout.arrays(latent)
+        self.tape = layout.continuous.tape_arrays(latent)
+        self.slices = layout.continuous.slice_arrays()
+        if free is not None:
+            self.tape.values[self.program.free] = free
+        self.initial_lp = self.refresh()
 
-    def advance(self, sweeps: int, *, keep: int = 0) -> Batch:
-        """Sweep, and keep `keep` evenly spaced draws, which end with the last sweep."""
-        n_latent = self.layout.network.n_latent
-        states = np.empty((keep, n_latent), np.int32)
-        counts = np.empty((keep, self.layout.n_cells), np.int32)
-        lp, keys = np.empty(keep), self.rng.integers(2**64, size=sweeps, dtype=np.uint64)
-        kernel.sweep(self.arrays, self.layout.safe_factors, keys, states, counts, lp)
-        return Batch(states, counts, lp)
+    @property
+    def latent(self) -> Array:
+        return np.asarray(self.arrays.state[: self.layout.network.n_latent])
+
+    def refresh(self) -> float:
+        """Catch up with inputs that were set on the tape. Returns the log-density."""
+        return refresh(self.arrays, self.tape, self.slices)
+
+    def advance(self, keys: Array, *, keep: int = 0, done: int = 0, tune: int = 0) -> Kept:
+        """Sweep once for each key, and keep `keep` evenly spaced draws that end with the last."""
+        layout, reported = self.layout, self.program.reported
+        kept = Kept(
+            np.empty((keep, layout.network.n_latent), np.int32),
+            np.empty((keep, layout.n_cells), np.int32),
+            np.empty((keep, len(reported))),
+            np.empty(keep),
+        )
+        timing = Timing(layout.continuous.period(layout.work), tune)
+        sweep(self.arrays, self.tape, self.slices, timing, done, keys, reported, kept)
+        return kept
+
+    def concentration(self, number: int) -> Floats:
+        """A collapsed table's conditional, as (row, category)."""
+        table = self.layout.network.tables[number]
+        weights = table.weights if table.slots is None else self.tape.values[table.slots]
+        return np.asarray(self.layout.table(number, self.arrays.counts) + weights)
+
+    def current(self) -> Kept:
+        """The present state, as one draw."""
+        lp, reported = self.refresh(), self.tape.values[self.program.reported]
+        return Kept(self.latent[None], self.arrays.counts[None], reported[None], np.array([lp]))
+
+
+def random_keys(rng: np.random.Generator, sweeps: int) -> Array:
+    return rng.integers(2**64, size=sweeps, dtype=np.uint64)
 
 
 def table_name(number: int) -> str:
@@ -41,40 +68,58 @@ def table_name(number: int) -> str:
     return f"table_{number}"
 
 
-class GeneralKernel(Move):
-    """Sweeps one chain of any network. It holds the counts, so it is also their `CountTables`."""
+type Summary = Callable[[Kept], tuple[Named, Named]]  # More count tables and values, by draw.
 
-    def __init__(self, layout: Layout, rng: np.random.Generator) -> None:
+
+class GeneralKernel(Move):
+    """Sweeps one chain of any network. It holds the counts, so it is also their `CountTables`.
+
+    The parameters move inside the compiled sweep, since a sweep of a toy takes a microsecond.
+    """
+
+    def __init__(
+        self, layout: Layout, rng: np.random.Generator, tune: int, summary: Summary | None = None
+    ) -> None:
         """Sweep n takes the nth number that `rng` has yet to give."""
         self._layout, self._rng, self._origin = layout, rng, rng.bit_generator.state
+        self._tune, self._summary = tune, summary
         tables = enumerate(layout.network.tables)
         self._numbers = {table_name(number): number for number, table in tables if table.collapsed}
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
-        if "z" in state.changed:
-            self._chain = Chain(self._layout, state.z[:, 0], self._rng)
+        values = state.values
+        if state.changed:
+            self._chain = Chain(self._layout, state.z[:, 0], values[FREE][0] if values else None)
+            self._chain.slices.widths[:] = values[STEPS][0] if values else 1
+        chain = self._chain
         self._rng.bit_generator.state = self._origin
         self._rng.bit_generator.advance(sweeps.first)  # type: ignore[attr-defined]
-        self._kept = self._chain.advance(sweeps.length, keep=len(sweeps.snapshots))
-        sweeps.snapshots[:, :, 0] = self._kept.states
-        state.z[:, 0] = self._chain.arrays.state[: len(state.z)]
+        keys, keep = random_keys(self._rng, sweeps.length), len(sweeps.snapshots)
+        self._kept = chain.advance(keys, keep=keep, done=sweeps.first, tune=self._tune)
+        sweeps.snapshots[:, :, 0], state.z[:, 0] = self._kept.states, chain.latent
+        if values:
+            values[FREE][0] = chain.tape.values[chain.program.free]
+            values[STEPS][0] = chain.slices.widths
         return {}
 
     def cells(self, name: str, z: Array) -> Cells:
-        counts = Chain(self._layout, z, self._rng).arrays.counts
-        table = self._layout.table(self._numbers[name], counts)
+        table = self._layout.table(self._numbers[name], Chain(self._layout, z).arrays.counts)
         rows, columns = np.nonzero(table)
         return Cells(rows, columns, table[rows, columns])
 
     def record(self, z: Array, values: Named) -> tuple[Draws, Array]:
         """Follows `advance`, which has already counted any snapshots."""
-        _, counts, lp = self._kept
-        if not len(lp):
-            lp = np.array([kernel.recount(self._chain.arrays)])
-            counts = self._chain.arrays.counts[None]
-        spans, parts = {}, [np.empty(0, np.uint8)]
-        for name, number in self._numbers.items():
-            own_spans, packed = pack_tables(self._layout.table(number, counts))
-            spans[name] = own_spans[None] + sum(map(len, parts))
-            parts.append(packed)
-        return Draws(spans, {}, {"lp": lp[None]}), np.concatenate(parts)
+        kept = self._kept if len(self._kept.lp) else self._chain.current()
+        tables = {name: self._layout.table(n, kept.counts) for name, n in self._numbers.items()}
+        parts = np.split(kept.reported, [len(self._chain.program.free)], axis=1)
+        own = {name: part for name, part in zip((FREE, SUMS), parts, strict=True) if part.size}
+        if self._summary is not None:
+            more_tables, more_values = self._summary(kept)
+            tables, own = tables | more_tables, own | more_values
+        spans, packed = {}, [np.empty(0, np.uint8)]
+        for name, counts in tables.items():
+            own_spans, own_bytes = pack_tables(counts)
+            spans[name] = own_spans[None] + sum(map(len, packed))
+            packed.append(own_bytes)
+        by_chain = {name: array[None].copy() for name, array in own.items()}
+        return Draws(spans, by_chain, {"lp": kept.lp[None]}), np.concatenate(packed)

@@ -1,8 +1,9 @@
-"""The compiled sweep.
+"""The compiled updates of latent sites.
 
 A site takes value `v` from row `r` with predictive probability (n[r, v] + a[r, v]) / (n[r] + a[r]).
 A row of fixed probabilities is one whose counts stay zero. A latent site's conditional is the
-product of the predictives of itself and its children, each added to the counts in turn.
+product of the predictives of itself and its children, each added to the counts in turn, and of
+what its terms add to the tape's density.
 """
 
 import math
@@ -10,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled, inlined
 from wordurn._engine import generator
 from wordurn._engine.general.quads import (
@@ -23,13 +23,14 @@ from wordurn._engine.general.quads import (
     store,
     sums_before,
 )
+from wordurn._engine.general.replay import TapeArrays, log_rising, shift_terms
 
 # The fields of a row's record. Value v is counted at CELL + v * CELL_STEP, and likewise its prior.
 CELL, CELL_STEP, PRIOR, PRIOR_STEP, TOTAL, COUNTED, SUPPORT_START, SUPPORT_STOP = range(8)
 FIELDS = 8
 
 # How a site is updated. `schedule` says when each applies.
-GENERAL, ONE_CHILD, ONE_RUN, MANY_RUNS = range(4)
+GENERAL, ONE_CHILD, ONE_RUN, MANY_RUNS, SKIP = range(5)
 
 _TINY = 1e-200
 _AHEAD = 4  # sites
@@ -45,11 +46,13 @@ class Arrays(NamedTuple):
     first_edges: Any  # for each latent site
     edges: Any  # a child, and how far its position moves when the parent grows by one
     methods: Any  # runs of latent sites: start, stop, method and number of values
-    priors: Any
-    prior_totals: Any
+    amounts: Any  # how many draws each site stands for
+    extremes: Any  # the least positive prior and the greatest total of a row, as declared
     widest: Any  # one number, more than any latent site has values
     masks: Any  # that many ones, then zeros
     # One chain's own.
+    priors: Any
+    prior_totals: Any
     state: Any  # each site's value
     positions: Any  # each site's place in `lookup`
     counts: Any
@@ -67,7 +70,7 @@ def _uniform(key: np.uint64, site: int) -> float:
 
 
 @compiled
-def _row(m: Arrays, position: int) -> Any:
+def row_at(m: Arrays, position: int) -> Any:
     return m.lookup[position] * FIELDS
 
 
@@ -86,17 +89,33 @@ def _pseudo_count(m: Arrays, row: int, value: int, less: int) -> Any:
 
 
 @compiled
-def _predictive(m: Arrays, row: int, value: int, less: int) -> Any:
+def predictive(m: Arrays, row: int, value: int, less: int) -> Any:
     total = m.rows[row + TOTAL]
     return _pseudo_count(m, row, value, less) / (m.totals[total] - less + m.prior_totals[total])
 
 
 @compiled
-def _times(product: float, log_rest: float, factor: float) -> tuple[float, float]:
+def times(product: float, log_rest: float, factor: float) -> tuple[float, float]:
     """Multiply exp(log_rest) * product by `factor`, taking a logarithm only near underflow."""
     if product * factor > _TINY:
         return product * factor, log_rest
     return 1.0, log_rest + math.log(product) + math.log(factor)
+
+
+@compiled
+def _add_draws(m: Arrays, row: int, site: int, product: float, log_rest: float) -> Any:
+    """Count a site in `row`, and multiply exp(log_rest) * product by its predictive."""
+    value, amount = m.state[site], m.amounts[site]
+    if amount == 1:
+        product, log_rest = times(product, log_rest, predictive(m, row, value, 0))
+    elif m.rows[row + COUNTED]:
+        total = m.rows[row + TOTAL]
+        log_rest += log_rising(_pseudo_count(m, row, value, 0), amount)
+        log_rest -= log_rising(m.totals[total] + m.prior_totals[total], amount)
+    else:
+        log_rest += amount * math.log(predictive(m, row, value, 0))
+    _count(m, row, value, amount)
+    return product, log_rest
 
 
 @compiled
@@ -121,50 +140,64 @@ def _pick(m: Arrays, n: int, uniform: float) -> int:
 @compiled
 def _count_family(m: Arrays, site: int, value: int, change: int) -> None:
     """Count a site and its children as if it had `value`."""
-    _count(m, _row(m, m.positions[site]), value, change)
+    _count(m, row_at(m, m.positions[site]), value, change)
     for edge in range(m.first_edges[site], m.first_edges[site + 1]):
         child, shift = m.edges[2 * edge], m.edges[2 * edge + 1] * (value - m.state[site])
-        _count(m, _row(m, m.positions[child] + shift), m.state[child], change)
+        _count(m, row_at(m, m.positions[child] + shift), m.state[child], change * m.amounts[child])
 
 
 @compiled
 def _move(m: Arrays, site: int, new: int) -> None:
     """Give a new value to a site whose family is out of the counts, and count them again."""
     _count_family(m, site, new, 1)
+    assign(m, site, new)
+
+
+@compiled
+def assign(m: Arrays, site: int, new: int) -> None:
+    """Give a site a value and its children their rows, and leave the counts alone."""
     for edge in range(m.first_edges[site], m.first_edges[site + 1]):
         m.positions[m.edges[2 * edge]] += m.edges[2 * edge + 1] * (new - m.state[site])
     m.state[site] = new
 
 
 @compiled
-def _update_general(m: Arrays, site: int, uniform: float) -> None:
+def _update_general(m: Arrays, t: TapeArrays, site: int, uniform: float) -> None:
     """Add the whole family for each candidate, which is right however its rows coincide."""
-    own, old = _row(m, m.positions[site]), m.state[site]
+    own, old = row_at(m, m.positions[site]), m.state[site]
     start = m.rows[own + SUPPORT_START]
     n = m.rows[own + SUPPORT_STOP] - start
+    has_terms, in_logs = t.first_edges[site] < t.first_edges[site + 1], False
     _count_family(m, site, old, -1)
     for candidate in range(n):
         value = m.support[start + candidate]
-        product, log_rest = _times(1.0, 0.0, _predictive(m, own, value, 0))
+        product, log_rest = times(1.0, 0.0, predictive(m, own, value, 0))
         _count(m, own, value, 1)
         for edge in range(m.first_edges[site], m.first_edges[site + 1]):
             child = m.edges[2 * edge]
-            row = _row(m, m.positions[child] + m.edges[2 * edge + 1] * (value - old))
-            product, log_rest = _times(product, log_rest, _predictive(m, row, m.state[child], 0))
-            _count(m, row, m.state[child], 1)
+            row = row_at(m, m.positions[child] + m.edges[2 * edge + 1] * (value - old))
+            product, log_rest = _add_draws(m, row, child, product, log_rest)
         _count_family(m, site, value, -1)
+        if has_terms and value != old:
+            log_rest += shift_terms(t, site, value - old)
+            shift_terms(t, site, old - value)
         m.weights[candidate], m.logs[candidate] = product, log_rest
-    _leave_logs(m, n)
+        in_logs |= log_rest != 0
+    if in_logs:
+        _leave_logs(m, n)
     for candidate in range(1, n):
         m.weights[candidate] += m.weights[candidate - 1]
-    _move(m, site, m.support[start + _pick(m, n, uniform)])
+    new = m.support[start + _pick(m, n, uniform)]
+    if has_terms and new != old:
+        shift_terms(t, site, new - old)
+    _move(m, site, new)
 
 
 @compiled
 def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
     """Subtract the site's own counts on reading, so that most updates write nothing."""
     for site in range(start, stop):
-        own = _row(m, m.positions[site])
+        own = row_at(m, m.positions[site])
         first = m.rows[own + SUPPORT_START]
         n = m.rows[own + SUPPORT_STOP] - first
         if n == 1:
@@ -172,12 +205,12 @@ def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
         edge, old = m.first_edges[site], m.state[site]
         child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
         origin, outcome = m.positions[child] - stride * old, m.state[child]
-        left = _row(m, m.positions[child])
+        left = row_at(m, m.positions[child])
         total = 0.0
         for candidate in range(n):
             value = m.support[first + candidate]
-            row = _row(m, origin + stride * value)
-            weight = _predictive(m, row, outcome, m.rows[left + COUNTED] & (row == left))
+            row = row_at(m, origin + stride * value)
+            weight = predictive(m, row, outcome, m.rows[left + COUNTED] & (row == left))
             if m.rows[own + COUNTED]:
                 total += weight * _pseudo_count(m, own, value, value == old)
             else:
@@ -189,7 +222,7 @@ def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
             _count(m, own, old, -1)
             _count(m, own, new, 1)
             _count(m, left, outcome, -1)
-            _count(m, _row(m, origin + stride * new), outcome, 1)
+            _count(m, row_at(m, origin + stride * new), outcome, 1)
 
 
 @inlined
@@ -236,7 +269,7 @@ def _weigh_children(m: Arrays, site: int, n: int, safe_factors: int) -> None:
     first, stop, old = m.first_edges[site], m.first_edges[site + 1], m.state[site]
     for edge in range(first, stop):
         child, slot = m.edges[2 * edge], 2 * (edge - first)
-        row, outcome = _row(m, m.positions[child]), m.state[child]
+        row, outcome = row_at(m, m.positions[child]), m.state[child]
         _count(m, row, outcome, -1)
         m.repeats[slot] = m.counts[m.rows[row + CELL] + outcome * m.rows[row + CELL_STEP]]
         m.repeats[slot + 1] = m.totals[m.rows[row + TOTAL]]
@@ -250,7 +283,7 @@ def _weigh_children(m: Arrays, site: int, n: int, safe_factors: int) -> None:
                 m.weights[k] = 1
             factors = 0
         child, slot = m.edges[2 * edge], 2 * (edge - first)
-        row, outcome = _row(m, m.positions[child]), m.state[child]
+        row, outcome = row_at(m, m.positions[child]), m.state[child]
         in_cell = m.repeats[slot] - m.counts[m.rows[row + CELL] + outcome * m.rows[row + CELL_STEP]]
         in_row = m.repeats[slot + 1] - m.totals[m.rows[row + TOTAL]]
         column = _column(m, row - old * FIELDS, outcome)
@@ -265,7 +298,7 @@ def _weigh_children(m: Arrays, site: int, n: int, safe_factors: int) -> None:
 
 @compiled
 def _update_many_runs(m: Arrays, site: int, n: int, safe_factors: int, uniform: float) -> None:
-    own, mask = _row(m, m.positions[site]), m.widest[0] - n
+    own, mask = row_at(m, m.positions[site]), m.widest[0] - n
     _count(m, own, m.state[site], -1)
     for k in range(0, n, QUAD):
         store(m.weights, k, _own_weights(m, m.rows[own + CELL], m.rows[own + PRIOR], mask, k))
@@ -278,21 +311,34 @@ def _update_many_runs(m: Arrays, site: int, n: int, safe_factors: int, uniform: 
 
 
 @compiled
-def _update_one_run(m: Arrays, start: int, stop: int, n: int, key: np.uint64) -> None:
+def _accept(t: TapeArrays, site: int, step: int, key: np.uint64) -> bool:
+    """Metropolis's test of a value that was drawn without regard to the site's terms."""
+    gain = shift_terms(t, site, step)
+    if gain >= 0 or _uniform(key, -1 - site) <= math.exp(gain):
+        return True
+    shift_terms(t, site, -step)
+    return False
+
+
+@compiled
+def _update_one_run(
+    m: Arrays, t: TapeArrays, start: int, stop: int, n: int, key: np.uint64
+) -> None:
+    has_terms = t.first_edges[start] < t.first_edges[stop]
     mask = m.widest[0] - n
     for site in range(start, stop):
         edge = m.first_edges[site]
         if site + _AHEAD < stop:
             later = m.edges[2 * (edge + _AHEAD)]
-            coming = _column(m, _row(m, m.positions[later]), m.state[later])[0]
+            coming = _column(m, row_at(m, m.positions[later]), m.state[later])[0]
             prefetch(m.counts, coming)
             prefetch(m.counts, coming - m.state[site + _AHEAD])
             prefetch(m.counts, coming - m.state[site + _AHEAD] + n - 1)
-        own, old = _row(m, m.positions[site]), m.state[site]
+        own, old = row_at(m, m.positions[site]), m.state[site]
         child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
         origin, outcome = m.positions[child] - stride * old, m.state[child]
-        row = _row(m, origin)
-        step = _row(m, origin + stride) - row
+        row = row_at(m, origin)
+        step = row_at(m, origin + stride) - row
         cell, prior, column = m.rows[own + CELL], m.rows[own + PRIOR], _column(m, row, outcome)
         _count(m, own, old, -1)
         _count(m, row + step * old, outcome, -1)
@@ -305,6 +351,8 @@ def _update_one_run(m: Arrays, start: int, stop: int, n: int, key: np.uint64) ->
             running = running + weights
             store(m.weights, k, running)
         new = _pick_by_quads(m, n, running, _uniform(key, site))
+        if has_terms and new != old and not _accept(t, site, new - old, key):
+            new = old
         m.state[site], m.positions[child] = new, origin + stride * new
         _count(m, own, new, 1)
         _count(m, row + step * new, outcome, 1)
@@ -320,44 +368,37 @@ def recount(arrays: Arrays) -> float:
         m.totals[total] = 0
     product, log_rest = 1.0, 0.0
     for site in range(len(arrays.state)):
-        row = _row(m, m.positions[site])
-        product, log_rest = _times(product, log_rest, _predictive(m, row, m.state[site], 0))
-        _count(m, row, m.state[site], 1)
+        row = row_at(m, m.positions[site])
+        product, log_rest = _add_draws(m, row, site, product, log_rest)
     return log_rest + math.log(product)
 
 
 @compiled
-def sweep(
-    arrays: Arrays, safe_factors: int, keys: Array, states: Array, counts: Array, lp: Floats
-) -> None:
-    """Run one sweep for each of the random `keys`, and keep `len(lp)` evenly spaced draws.
-
-    `safe_factors` predictives can be multiplied without underflow.
-    """
+def count_fixed_draws(arrays: Arrays, log_slots: Any, weights: Any) -> None:
+    """Weigh the logarithm of each probability that has a slot by the draws that took it."""
     m = pointers(arrays)
-    for number in range(len(keys)):
-        key = keys[number]
-        for run in range(len(arrays.methods)):
-            start, stop, method, width = (
-                m.methods[4 * run],
-                m.methods[4 * run + 1],
-                m.methods[4 * run + 2],
-                m.methods[4 * run + 3],
-            )
-            if method == GENERAL or safe_factors < 2:
-                for site in range(start, stop):
-                    _update_general(m, site, _uniform(key, site))
-            elif method == ONE_CHILD:
-                _update_one_child(m, start, stop, key)
-            elif method == ONE_RUN:
-                _update_one_run(m, start, stop, width, key)
-            else:
-                for site in range(start, stop):
-                    _update_many_runs(m, site, width, safe_factors, _uniform(key, site))
-        if len(lp) and (number + 1) * len(lp) % len(keys) == 0:
-            draw = (number + 1) * len(lp) // len(keys) - 1
-            for site in range(states.shape[1]):
-                states[draw, site] = m.state[site]
-            for cell in range(counts.shape[1]):
-                counts[draw, cell] = m.counts[cell]
-            lp[draw] = recount(arrays)
+    for site in range(len(arrays.state)):
+        row = row_at(m, m.positions[site])
+        slot = log_slots[m.rows[row + PRIOR] + m.state[site] * m.rows[row + PRIOR_STEP]]
+        if slot >= 0:
+            weights[slot] += m.amounts[site]
+
+
+@compiled
+def update_sites(arrays: Arrays, tape: TapeArrays, safe_factors: int, key: np.uint64) -> None:
+    """One sweep. `safe_factors` predictives can be multiplied without underflow."""
+    m, t = pointers(arrays), pointers(tape)
+    for run in range(0, 4 * len(arrays.methods), 4):
+        start, stop, method = m.methods[run], m.methods[run + 1], m.methods[run + 2]
+        if method == SKIP:
+            continue
+        if method == GENERAL or safe_factors < 2:
+            for site in range(start, stop):
+                _update_general(m, t, site, _uniform(key, site))
+        elif method == ONE_CHILD:
+            _update_one_child(m, start, stop, key)
+        elif method == ONE_RUN:
+            _update_one_run(m, t, start, stop, m.methods[run + 3], key)
+        else:
+            for site in range(start, stop):
+                _update_many_runs(m, site, m.methods[run + 3], safe_factors, _uniform(key, site))

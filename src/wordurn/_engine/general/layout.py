@@ -1,27 +1,17 @@
 """Lay a network out in the flat arrays that the kernel reads."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._engine.general import kernel
-from wordurn._engine.general.network import NO_PARENT, Network, Table
+from wordurn._engine.general.continuous import Continuous
+from wordurn._engine.general.linking import Links
+from wordurn._engine.general.network import Discrete, Network, Place, Table
 from wordurn._engine.general.quads import QUAD
 from wordurn._engine.general.schedule import choose_methods, column_major_tables
 
 _INDEX_LIMIT = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class _Place:
-    """Where a table's counts and weights start, and whether its columns are contiguous."""
-
-    cell: int
-    prior: int
-    by_column: bool
 
 
 class Layout:
@@ -31,39 +21,42 @@ class Layout:
         self.network = network
         by_column = column_major_tables(network)
         self.widest = max((variable.width for variable in network.latent), default=0) + QUAD
-        self.places: list[_Place] = []
+        self.places: list[Place] = []
         # The first cells stay zero: they are the counts of every fixed row.
         cell, prior = self.widest, 0
         for number, table in enumerate(network.tables):
-            self.places.append(_Place(cell if table.collapsed else 0, prior, number in by_column))
+            self.places.append(Place(cell if table.collapsed else 0, prior, number in by_column))
             cell += table.n_rows * table.width * table.collapsed
             prior += table.weights.size
         self.n_cells, self.n_rows = cell + QUAD, int(network.first_rows[-1])
-        n_lookups = sum(variable.rows.size for variable in network.variables)
-        n_edges = sum(variable.parents.size for variable in network.variables)
-        sizes = (self.n_cells, prior, n_lookups, n_edges, network.first_sites[-1])
+        n_lookups = sum(each.rows.size for each in network.variables + network.terms)
+        n_edges = sum(each.parents.size for each in network.variables + network.terms)
+        n_draws = sum(v.size if v.amounts is None else v.amounts.sum() for v in network.variables)
+        sizes = (self.n_cells, prior, n_lookups, n_edges, n_draws)
         if max(sizes) > _INDEX_LIMIT:
             raise InputError(
                 f"The model has {max(sizes):,} cells or values, and the limit is {_INDEX_LIMIT:,}."
             )
         self.priors, self.prior_totals = np.zeros(prior + QUAD), np.ones(self.n_rows + QUAD)
-        self.set_weights([table.weights for table in network.tables])
+        self._set_weights()
         self._index_rows()
-        self._link_sites()
+        self.links = Links(network.variables, network.n_latent)
         self.methods = choose_methods(network, by_column)
+        self.continuous = Continuous(network, self.places, len(self.priors))
+        amounts = (np.ones(v.size) if v.amounts is None else v.amounts for v in network.variables)
+        self.amounts = np.concatenate([[], *amounts]).astype(np.int32)
+        self.work = int(network.first_sites[-1]) * self.widest
 
-    def set_weights(self, weights: list[Floats]) -> None:
-        self.weights = weights
+    def _set_weights(self) -> None:
         least, most = 1.0, 1.0
         for number, (table, place) in enumerate(zip(self.network.tables, self.places, strict=True)):
-            values, rows = weights[number], slice(*self.network.first_rows[number : number + 2])
-            flat = values.ravel("F" if place.by_column else "C")
+            rows = slice(*self.network.first_rows[number : number + 2])
+            flat = table.weights.ravel("F" if place.by_column else "C")
             self.priors[place.prior : place.prior + len(flat)] = flat
-            self.prior_totals[rows] = values.sum(axis=1) if table.collapsed else 1
+            self.prior_totals[rows] = table.weights.sum(axis=1) if table.collapsed else 1
             least = min(least, flat.min(where=flat > 0, initial=1))
             most = self.prior_totals[rows].max(initial=most)
-        digits = math.log10(most + self.network.first_sites[-1] + 1) - math.log10(least)
-        self.safe_factors = int(280 / digits)
+        self.extremes = np.array([least, most])
 
     def _index_rows(self) -> None:
         records = np.zeros((self.n_rows, kernel.FIELDS), np.int32)
@@ -93,55 +86,37 @@ class Layout:
         self.rows, self.lookup = records, lookup.astype(np.int32)
         self.support = np.concatenate(supports).astype(np.int32)
 
-    def _link_sites(self) -> None:
-        """List each latent site's children, once each however often it indexes their row."""
-        n_sites = int(self.network.first_sites[-1])
-        self.origins = np.zeros(n_sites, np.int32)
-        keys, strides, start = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 0
-        for number, variable in enumerate(self.network.variables):
-            shape, sites = variable.rows.shape, self.network.sites(number)
-            self.origins[sites] = start + variable.pattern * math.prod(shape[1:])
-            start += variable.rows.size
-            for axis, parents in enumerate(variable.parents, start=1):
-                children = np.flatnonzero(parents != NO_PARENT)
-                keys.append(parents[children].astype(np.int64) * n_sites + sites.start + children)
-                strides.append(np.full(len(children), math.prod(shape[axis + 1 :])))
-        pairs, which = np.unique(np.concatenate(keys), return_inverse=True)
-        self.edge_parents, children = np.divmod(pairs, n_sites)
-        summed = np.bincount(which, np.concatenate(strides))
-        self.edges = np.column_stack([children, summed]).astype(np.int32)
-        firsts = np.searchsorted(self.edge_parents, np.arange(self.network.n_latent + 1))
-        self.first_edges = firsts.astype(np.int32)
+    def knows_support(self, variable: Discrete) -> bool:
+        """Whether the rows' records list the values that a latent variable can take."""
+        tables = (self.network.tables[n] for n in self.network.tables_of(variable))
+        return bool((variable.rows >= 0).all()) and not any(table.varies for table in tables)
 
     def arrays(self, latent: Array) -> kernel.Arrays:
-        """A chain whose latent sites have the given values. Its counts await `kernel.recount`."""
+        """A chain whose latent sites have the given values. It awaits `sweeping.refresh`."""
         observed = (variable.observed for variable in self.network.observed)
         state = np.concatenate([latent, *(v for v in observed if v is not None)]).astype(np.int32)
-        moves = self.edges[:, 1] * state[self.edge_parents]
-        positions = self.origins + np.bincount(self.edges[:, 0], moves, minlength=len(state))
+        varies = any(table.varies for table in self.network.tables)
         return kernel.Arrays(
             rows=self.rows,
             lookup=self.lookup,
             support=self.support,
-            first_edges=self.first_edges,
-            edges=self.edges,
+            first_edges=self.links.first_edges,
+            edges=self.links.edges,
             methods=self.methods,
-            priors=self.priors,
-            prior_totals=self.prior_totals,
+            amounts=self.amounts,
+            extremes=self.extremes,
             widest=np.array([self.widest]),
             masks=np.repeat([1.0, 0.0], [self.widest, QUAD]),
+            priors=self.priors.copy() if varies else self.priors,
+            prior_totals=self.prior_totals.copy() if varies else self.prior_totals,
             state=state,
-            positions=positions.astype(np.int32),
+            positions=self.links.positions(state),
             counts=np.zeros(self.n_cells, np.int32),
             totals=np.zeros(self.n_rows + QUAD, np.int32),
             weights=np.zeros(self.widest),
             logs=np.zeros(self.widest),
-            repeats=np.zeros(2 * np.diff(self.first_edges).max(initial=0), np.int32),
+            repeats=np.zeros(2 * np.diff(self.links.first_edges).max(initial=0), np.int32),
         )
-
-    def concentration(self, number: int, counts: Array) -> Floats:
-        """A collapsed table's conditional."""
-        return self.table(number, counts) + self.weights[number]
 
     def table(self, number: int, counts: Array) -> Array:
         """A collapsed table, as (..., row, category), from (..., cell) counts."""
@@ -152,7 +127,7 @@ class Layout:
         return cells.reshape(*counts.shape[:-1], table.n_rows, table.width)
 
 
-def _address(records: Array, table: Table, place: _Place) -> None:
+def _address(records: Array, table: Table, place: Place) -> None:
     row_step, value_step = (1, table.n_rows) if place.by_column else (table.width, 1)
     offsets = np.arange(table.n_rows) * row_step
     if table.collapsed:
@@ -162,5 +137,6 @@ def _address(records: Array, table: Table, place: _Place) -> None:
         records[:, kernel.PRIOR], records[:, kernel.PRIOR_STEP] = place.prior + offsets, value_step
     else:
         # Reading a symmetric prior from one place keeps it in the cache.
-        symmetric = place.by_column and not table.varies and np.ptp(table.weights) == 0
+        weights = table.weights if table.slots is None else table.slots
+        symmetric = place.by_column and np.ptp(weights) == 0
         records[:, kernel.PRIOR], records[:, kernel.PRIOR_STEP] = place.prior, not symmetric

@@ -1,16 +1,17 @@
 """A model as the general sampler sees it: tables, and discrete variables that draw from their rows.
 
 Rows are numbered through all tables in order. Each element of a discrete variable is a *site*;
-latent sites are numbered through all latent variables in order.
+latent sites are numbered through all latent variables in order. Whatever else the density holds is
+on a tape, which latent sites reach through *terms*.
 """
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._engine.general.tape import Program
 
 NO_PARENT = -1
 
@@ -19,40 +20,77 @@ NO_PARENT = -1
 class Table:
     """Rows of Dirichlet concentrations if `collapsed`, and otherwise of probabilities.
 
-    `weights` has a single row if all rows are equal. If `varies`, other weights of the same shape
-    may take their place between sweeps.
+    `weights` has a single row if all rows are equal. If they depend on parameters, `slots` says
+    where the tape computes them, and `derived` where it computes each row's sum or, for
+    probabilities, each logarithm. A concentration of zero leaves its category out of the row.
     """
 
     name: str
     n_rows: int
     weights: Floats
     collapsed: bool
-    varies: bool = False
+    slots: Array | None = None
+    derived: Array | None = None
+
+    @property
+    def varies(self) -> bool:
+        return self.slots is not None
 
     @property
     def width(self) -> int:
         return int(self.weights.shape[1])
 
 
-@dataclass(frozen=True, eq=False)
-class Discrete:
-    """Element `e` draws from row `rows[pattern[e], value of parents[0, e], ...]`.
+@dataclass(frozen=True)
+class Place:
+    """Where a table's counts and weights start, and whether its columns are contiguous."""
 
-    A negative entry `~r` is row `r` with its categories reversed. Under `NO_PARENT`, the row does
-    not depend on that parent.
+    cell: int
+    prior: int
+    by_column: bool
+
+    def offsets(self, n_rows: int, width: int) -> Array:
+        """Row × category: how far each entry lies from the start."""
+        return np.arange(n_rows * width).reshape(
+            n_rows, width, order="F" if self.by_column else "C"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Element `e` takes the entry `rows[pattern[e], value of parents[0, e], ...]`.
+
+    Under `NO_PARENT`, the entry does not depend on that parent. A term's entry is a pair of the
+    tape.
     """
 
     name: str
-    shape: tuple[int, ...]
-    width: int
     rows: Array
     pattern: Array
     parents: Array
-    observed: Array | None
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape)
+        return len(self.pattern)
+
+    def current_rows(self, state: Array) -> Array:
+        """The entry of each element, given the values of the latent sites."""
+        values = (np.where(sites == NO_PARENT, 0, state[sites]) for sites in self.parents)
+        return np.asarray(self.rows[(self.pattern, *values)])
+
+
+@dataclass(frozen=True, eq=False)
+class Discrete(Lookup):
+    """Each element draws from the row that is its entry, or `~r` for row `r` in reverse.
+
+    An element stands for `amounts` equal draws, or for one. A latent one that stands for none is
+    left out of the model.
+    """
+
+    shape: tuple[int, ...]
+    width: int
+    observed: Array | None = None
+    amounts: Array | None = None
 
 
 def unreversed(rows: Array) -> Array:
@@ -64,6 +102,8 @@ class Network:
     tables: tuple[Table, ...]
     latent: tuple[Discrete, ...]
     observed: tuple[Discrete, ...]
+    terms: tuple[Lookup, ...]
+    program: Program
 
     @property
     def variables(self) -> tuple[Discrete, ...]:
@@ -91,11 +131,6 @@ class Network:
 
     def tables_of(self, variable: Discrete) -> set[int]:
         return set(np.unique(self.table_of(variable.rows)).tolist())
-
-    def current_rows(self, variable: Discrete, state: Array) -> Array:
-        """The row of each element, given the values of the latent sites."""
-        values = (np.where(sites == NO_PARENT, 0, state[sites]) for sites in variable.parents)
-        return np.asarray(variable.rows[(variable.pattern, *values)])
 
     def cells(self, tables: list[Floats], rows: Array, values: Array) -> Floats:
         """Look up `values` in `rows` of one array for each table."""

@@ -7,12 +7,14 @@ children's, so that its own count cannot change theirs, and no child's row to be
 - `ONE_RUN`: as the site runs through its values, that child also stays put, or runs through
   consecutive rows of a table that is stored by column.
 - `MANY_RUNS`: each child has such a run, and any two runs are equal or disjoint.
+
+Of these, only `ONE_RUN` takes a site that has terms, and none a child that stands for many draws.
 """
 
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._engine.general.kernel import GENERAL, MANY_RUNS, ONE_CHILD, ONE_RUN
+from wordurn._engine.general.kernel import GENERAL, MANY_RUNS, ONE_CHILD, ONE_RUN, SKIP
 from wordurn._engine.general.network import NO_PARENT, Discrete, Network
 from wordurn._engine.general.quads import QUAD
 
@@ -68,13 +70,22 @@ def choose_methods(network: Network, by_column: set[int]) -> Array:
             runs, regular = _lines(network, child, axis, by_column)
             n_children += np.bincount(sites, minlength=n)
             again = (child.parents[: axis - 1, present] == sites).any(axis=0)
-            entangled[sites[shares_a_table[owners[sites]] | again | (child.rows < 0).any()]] = True
+            unusual = (child.rows < 0).any() | (
+                child.amounts is not None and child.amounts[present] != 1
+            )
+            entangled[sites[shares_a_table[owners[sites]] | again | unusual]] = True
             not_a_run[sites[~runs[patterns] | (widths[sites] != child.rows.shape[axis])]] = True
             irregular[sites[~regular[patterns]]] = True
     dense = np.array([_is_dense(network, variable) for variable in network.latent], bool)[owners]
     with_one = np.where(dense & ~irregular, ONE_RUN, ONE_CHILD)
     with_many = np.where(dense & ~not_a_run, MANY_RUNS, GENERAL)
     methods = np.where(entangled, GENERAL, np.where(n_children == 1, with_one, with_many))
+    for term in network.terms:
+        sites = term.parents[term.parents != NO_PARENT]
+        methods[sites[methods[sites] != ONE_RUN]] = GENERAL
+    for number, variable in enumerate(network.latent):
+        if variable.amounts is not None:
+            methods[network.sites(number)][variable.amounts == 0] = SKIP
     starts = np.flatnonzero(np.diff(methods, prepend=-1) | np.diff(widths, prepend=-1))
     stops = np.append(starts, n)[1:]
     return np.column_stack([starts, stops, methods[starts], widths[starts]]).astype(np.int64)

@@ -1,7 +1,6 @@
 """`collapse`, and the sampler that it returns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pymc as pm
@@ -16,12 +15,11 @@ from wordurn._core.parallel import Execution, resolve_cores
 from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
 from wordurn._engine.trace import Settings
-from wordurn._models.declared.families import whole_model
-from wordurn._models.declared.formulas import describe
+from wordurn._models.declared.description import describe
 from wordurn._models.declared.guard import check_against_graph
 from wordurn._models.declared.plain_lda import as_plain_lda
 from wordurn._models.declared.reading import Plan, read
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.refusal import Variable, refusing
 from wordurn._models.declared.result import (
     InitialValues,
     KeptVariables,
@@ -38,9 +36,9 @@ if TYPE_CHECKING:
 def collapse(model: pm.Model) -> "CollapsedModel":
     """Derive the collapsed Gibbs sampler of a PyMC model.
 
-    Every free variable must be a Dirichlet or Beta, which is integrated out, or a Categorical,
-    Bernoulli or DiscreteUniform, which is sampled. The rows of the former must reach Categorical
-    and Bernoulli children unchanged, chosen by data or by the discrete variables.
+    Dirichlet, Beta, Gamma and Normal variables whose children are conjugate are integrated out.
+    Categorical, Bernoulli, DiscreteUniform and `MarkovChain` variables are sampled one element at
+    a time. Other continuous variables, such as hyperpriors, are sampled by slices.
 
     Parameters
     ----------
@@ -55,7 +53,7 @@ def collapse(model: pm.Model) -> "CollapsedModel":
     Raises
     ------
     InputError
-        The model is outside that class. The message names the variable and the reason.
+        The model cannot be collapsed. The message names the variable and gives a rewrite.
 
     Examples
     --------
@@ -73,7 +71,7 @@ def collapse(model: pm.Model) -> "CollapsedModel":
 
 
 class CollapsedModel:
-    """A PyMC model with its Dirichlet and Beta variables integrated out.
+    """A PyMC model with its conjugate priors integrated out.
 
     Print it to see the full conditionals. Like `pm.sample`, it uses the model as it stands at each
     call, so it follows `pm.set_data`.
@@ -88,18 +86,18 @@ class CollapsedModel:
         if not isinstance(model, pm.Model):
             raise InputError(f"model must be a pm.Model, not {type(model).__name__}.")
         self.model = model
-        allowed_values(self._plan().network)
+        allowed_values(self._plan().layout)
 
     def _plan(self, data: Mapping[Variable, Array] | None = None) -> Plan:
-        with _refusing():
-            plan = read(self.model, whole_model(self.model), data)
+        with refusing():
+            plan = read(self.model, {v.name: values for v, values in (data or {}).items()})
             check_against_graph(plan, {})
         return plan
 
     def __repr__(self) -> str:
         plan = self._plan()
         kernel = "LDA's tuned kernel" if as_plain_lda(plan) else "the general kernel"
-        return describe(self.model, plan, kernel)
+        return describe(plan, kernel)
 
     def sample(
         self,
@@ -135,7 +133,7 @@ class CollapsedModel:
         -------
         xarray.DataTree
             With the model's names, dimensions and coordinates. Collapsed variables are drawn from
-            their conditionals. `sample_stats.lp` is the log-probability of the discrete
+            their conditionals. `sample_stats.lp` is the log-density of the other
             variables and the data. Chains are not relabelled to match one another.
         """
         options = Options(
@@ -147,8 +145,8 @@ class CollapsedModel:
             checkpoint=(checkpoint, checkpoint_every),
         )
         plan = self._plan()
-        with _refusing():
-            kept = KeptVariables(self.model, plan, var_names)
+        with refusing():
+            kept = KeptVariables(plan, var_names)
         _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)
         samples = sample_plan(plan, kept.free, options)
         return to_datatree(self.model, plan, kept.complete(samples), samples.trace)
@@ -157,14 +155,6 @@ class CollapsedModel:
 def sample_plan(plan: Plan, wanted: frozenset[Variable], options: Options) -> Samples:
     lda = as_plain_lda(plan)
     return lda.sample(wanted, options) if lda else sample_network(plan, wanted, options)
-
-
-@contextmanager
-def _refusing() -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise refusal.as_input_error() from refusal.__cause__
 
 
 def _require_room(sizes: dict[str, int], chains: int, draws: int) -> None:

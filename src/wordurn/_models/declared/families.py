@@ -1,32 +1,50 @@
-"""Which of a model's variables are of the kinds that collapse, and who may depend on them."""
+"""The kinds of variable that the reader treats in a way of their own."""
 
-import pymc as pm
 from pymc.distributions.discrete import DiscreteUniformRV
-from pymc.logprob.transforms import LogOddsTransform, SimplexTransform
-from pytensor.tensor import TensorType
+from pymc.logprob.transforms import LogOddsTransform, LogTransform, SimplexTransform
 from pytensor.tensor.random import basic
 
-from wordurn._models.declared.graph import Sources, listed
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.markov import MarkovChainRV
+from wordurn._models.declared.refusal import Variable
+from wordurn._models.lda.transforms import SinhStickBreaking
 
-DIRICHLET, BETA, CATEGORICAL, BERNOULLI, UNIFORM = (
-    "Dirichlet",
-    "Beta",
+DIRICHLET, BETA, GAMMA, EXPONENTIAL, NORMAL = "Dirichlet", "Beta", "Gamma", "Exponential", "Normal"
+CATEGORICAL, BERNOULLI, UNIFORM, CHAIN = (
     "Categorical",
     "Bernoulli",
     "DiscreteUniform",
+    "MarkovChain",
 )
-TABLES, DISCRETE = (DIRICHLET, BETA), (CATEGORICAL, BERNOULLI, UNIFORM)
+MULTINOMIAL, BINOMIAL, POISSON = "Multinomial", "Binomial", "Poisson"
+GEOMETRIC, NEGATIVE_BINOMIAL = "Geometric", "NegativeBinomial"
+
+TABLES = (DIRICHLET, BETA)
+SCALAR_TABLES = (GAMMA, EXPONENTIAL, NORMAL)
+DISCRETE = (CATEGORICAL, BERNOULLI, UNIFORM)
 
 # Exact types: a subclass may have another log-probability.
 _FAMILIES = {
     basic.DirichletRV: DIRICHLET,
     basic.BetaRV: BETA,
+    basic.GammaRV: GAMMA,
+    basic.ExponentialRV: EXPONENTIAL,
+    basic.NormalRV: NORMAL,
     basic.CategoricalRV: CATEGORICAL,
     basic.BernoulliRV: BERNOULLI,
     DiscreteUniformRV: UNIFORM,
+    MarkovChainRV: CHAIN,
+    basic.MultinomialRV: MULTINOMIAL,
+    basic.BinomialRV: BINOMIAL,
+    basic.PoissonRV: POISSON,
+    basic.GeometricRV: GEOMETRIC,
+    basic.NegBinomialRV: NEGATIVE_BINOMIAL,
 }
-_DEFAULT_TRANSFORMS = {DIRICHLET: SimplexTransform, BETA: LogOddsTransform}
+_WHOLE_SUPPORT = {
+    DIRICHLET: (SimplexTransform, SinhStickBreaking),
+    BETA: (LogOddsTransform,),
+    GAMMA: (LogTransform,),
+    EXPONENTIAL: (LogTransform,),
+}
 
 
 def family(variable: Variable) -> str | None:
@@ -37,60 +55,12 @@ def parameters(variable: Variable) -> list[Variable]:
     return list(variable.owner.op.dist_params(variable.owner))
 
 
-def _described(variable: Variable) -> str:
+def described(variable: Variable) -> str:
     op = variable.owner.op
-    return str(getattr(op, "_print_name", [type(op).__name__.removesuffix("RV")])[0])
+    own = getattr(op, "_print_name", [type(op).__name__.removesuffix("RV")])[0]
+    return family(variable) or str(own)
 
 
-def whole_model(model: pm.Model) -> set[Variable]:
-    """Every free variable, if nothing but tables and discrete variables is left to sample."""
-    block = set(model.free_RVs)
-    sources = Sources(model.basic_RVs)
-    if labelled := [v for v in model.basic_RVs if not isinstance(v.type, TensorType)]:
-        raise Refusal(f"pymc.dims is not covered. Declare {listed(labelled)} with pymc itself.")
-    if not any(family(variable) in TABLES for variable in block):
-        raise Refusal("it has no free Dirichlet or Beta variable to integrate out.")
-    check_children(model, {v for v in block if family(v)}, sources)
-    for variable in model.free_RVs:
-        if family(variable) is None:
-            raise Refusal(
-                f"{variable.name} is a free {_described(variable)} variable, and only Dirichlet, "
-                "Beta, Categorical, Bernoulli and DiscreteUniform variables are covered. To leave "
-                "it to NUTS, call pm.sample(step=wu.CollapsedGibbs())."
-            )
-    return block
-
-
-def check_children(model: pm.Model, block: set[Variable], sources: Sources) -> None:
-    """Refuse any factor of the joint density that involves the block and is not understood."""
-    for variable in model.free_RVs:
-        transform = model.rvs_to_transforms.get(variable)
-        usual = (type(None), _DEFAULT_TRANSFORMS.get(family(variable) or ""))
-        if variable in block and type(transform) not in usual:
-            raise Refusal(
-                f"{variable.name} has the transform {transform.name!r}, which may restrict it.",
-                variable,
-            )
-    for potential in model.potentials:
-        if touched := sources(potential, user=potential.name) & block:
-            raise Refusal(f"the Potential {potential.name} depends on {listed(touched)}.", *touched)
-    for variable in model.basic_RVs:
-        is_observed = variable in model.observed_RVs
-        if is_observed and (touched := sources(model.rvs_to_values[variable], user=variable.name)):
-            raise Refusal(f"the data of {variable.name} depend on {listed(touched)}.", *touched)
-        if family(variable) in (CATEGORICAL, BERNOULLI) and (is_observed or variable in block):
-            continue
-        if not (touched := sources.parents(variable) & block):
-            continue
-        if family(variable) in TABLES:
-            raise Refusal(
-                f"the concentration of {variable.name} depends on {listed(touched)}. To leave "
-                "a hyperprior to NUTS, call pm.sample(step=wu.CollapsedGibbs()).",
-                *touched,
-            )
-        raise Refusal(
-            f"{listed(touched)} {'has' if len(touched) == 1 else 'have'} the child "
-            f"{variable.name}, a {_described(variable)} variable. "
-            "Only Categorical and Bernoulli children are covered.",
-            *touched,
-        )
+def keeps_support(variable: Variable, transform: object) -> bool:
+    """Whether a transform is known to leave all of a variable's values possible."""
+    return transform is None or type(transform) in _WHOLE_SUPPORT.get(family(variable) or "", ())

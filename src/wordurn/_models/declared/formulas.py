@@ -1,19 +1,20 @@
-"""What was collapsed, and each full conditional, as text."""
+"""One factor of a latent's full conditional, as text."""
 
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pymc as pm
 from pytensor import scalar
 from pytensor.graph import Constant
-from pytensor.tensor import basic, subtensor
+from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.subtensor import unflatten_index_variables
 
 from wordurn._models.declared import graph
-from wordurn._models.declared.families import DIRICHLET, TABLES, UNIFORM, family, parameters
+from wordurn._models.declared.families import CATEGORICAL, UNIFORM, family, parameters
 from wordurn._models.declared.reading import Plan
 from wordurn._models.declared.refusal import Variable
 
-_READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)
 _INFIX = {
     "Add": "+",
     "Sub": "-",
@@ -30,29 +31,21 @@ _INFIX = {
     "GE": ">=",
 }
 _BREAK = "\n       "
-_LEGEND = (
-    "n_x counts the other draws from the rows of x, a_x is x's concentration,",
-    "· is the sum over categories, and i is a position that the data fix.",
-)
-_RISING = (
-    "m_y counts an element's children in y that draw from the row, by value,",
-    "and rise(x, m) = x (x + 1) … (x + m - 1).",
-)
-_SHARED = ("Factors that use the same row are taken in turn, each counted before the next.",)
 
 
 @dataclass(frozen=True)
 class _Row:
+    """`axes` says which of the table's indices each axis of an expression still runs over."""
+
     table: str
     counted: bool
-    indices: tuple[str, ...] = ()
+    indices: tuple[str, ...]
+    axes: tuple[int | None, ...]
     reversed: bool = False
-    n_axes: int | None = None  # More indices than this only pick from broadcast copies.
 
     def cell(self, prefix: str, value: str) -> str:
         value = f"1 - {value}" if self.reversed and value != "·" else value
-        matched = ["i"] * ((self.n_axes or 0) - len(self.indices))
-        return f"{prefix}{self.table}[{', '.join((*self.indices, *matched, value))}]"
+        return f"{prefix}{self.table}[{', '.join((*self.indices, value))}]"
 
     def pseudo_count(self, value: str) -> str:
         return f"{self.cell('n_', value)} + {self.cell('a_', value)}"
@@ -65,20 +58,60 @@ class _Choice:
     no: "_Row | _Choice"
 
 
-class _Writer:
-    """Writes expressions with the latent variable `target` set to k."""
+class TooIntricate(Exception):
+    """The notation cannot say which row is meant."""
 
-    def __init__(self, model: pm.Model, target: Variable) -> None:
-        self.model, self.target = model, target
-        self.sources = graph.Sources(model.basic_RVs)
 
-    def _is_named(self, variable: Variable) -> bool:
-        return self.model.named_vars.get(variable.name) is variable
+class FactorWriter:
+    """Writes the factor of `child`, with the latent variable `target` set to k.
+
+    `several` says how many elements of a latent an element of the child looks at, where that is
+    more than one. They are told apart by primes, and k is the one at `place`.
+    """
+
+    def __init__(
+        self, plan: Plan, child: Variable, target: Variable, several: Mapping[str, int], place: int
+    ) -> None:
+        self.plan, self.child, self.target = plan, child, target
+        self.sources, self.several, self.place = plan.model.sources(), several, place
+        self.seen, self.is_vector = Counter[str](), family(child) == CATEGORICAL
+
+    def factor(self, *, own: bool, many: bool = False) -> str:
+        if family(self.child) == UNIFORM:
+            return "[lower ≤ k ≤ upper]"
+        p, name = parameters(self.child)[0], self.child.name
+        if name in self.plan.model.earlier and self.child is self.target:
+            return self._chain_factor(p, own)
+        row = self.row(p)
+        if any(self.seen[latent] != count for latent, count in self.several.items()):
+            raise TooIntricate
+        return _factor(row, "k" if own else name, many, own)
+
+    def _chain_factor(self, p: Variable, own: bool) -> str:
+        name, (start, onward) = self.child.name, p.owner.inputs[0].owner.inputs
+        rows = self.row(onward.owner.inputs[0])
+        if not own:
+            after = _factor(_indexed(rows, ["k"]), f"{name}_after", many=False, own=False)
+            return f"[1 if last else {after}]"
+        choice = _Choice("first", self.row(start), _indexed(rows, [f"{name}_before"]))
+        return _factor(choice, "k", many=False, own=True)
+
+    def _latent(self, name: str) -> str:
+        occurrence = self.seen[name] if name in self.several else 0
+        self.seen[name] += 1
+        if name != self.target.name:
+            return name + "′" * occurrence
+        return (
+            "k"
+            if occurrence == self.place
+            else name + "′" * (occurrence + (occurrence < self.place))
+        )
 
     def index(self, variable: Variable, unnamed: str = "i") -> str:
-        if variable is self.target:
-            return "k"
-        if self._is_named(variable) and self.target not in self.sources(variable):
+        latent = self.sources(variable) & self.plan.roles.latent
+        if variable in latent:
+            return self._latent(variable.name)
+        if variable.name in self.plan.model.names and not latent:
             return str(variable.name)
         if variable.owner is None:
             is_number = isinstance(variable, Constant) and np.size(variable.data) == 1
@@ -90,74 +123,101 @@ class _Writer:
             if name in _INFIX:
                 return "(" + f" {_INFIX[name]} ".join(parts) + ")"
             return f"{'where' if name == 'Switch' else name.lower()}({', '.join(parts)})"
-        if isinstance(op, _READS) and not self._is_layout(variable):
-            return f"{self.index(inputs[0], 'data')}[{', '.join(self._indices(variable))}]"
+        if isinstance(op, graph.READS) and not self._is_layout(variable):
+            array, indices = self.index(inputs[0], "data"), self._indices(variable)
+            return f"{array}[{', '.join(index or 'i' for index in indices)}]"
         random = [part for part in inputs if self.sources(part)]
-        if self.target in self.sources(variable):
-            return self.index(next(p for p in random if self.target in self.sources(p)))
-        return self.index((random or inputs)[0], unnamed)
+        with_target = [part for part in random if self.target in self.sources(part)]
+        return self.index((with_target or random or inputs)[0], unnamed)
 
     def _is_layout(self, read: Variable) -> bool:
         """Whether an indexing only matches elements to one another, as in z[document]."""
         array, *indices = read.owner.inputs
-        latent = self.sources(array) - set(self.model.observed_RVs)
-        return bool(latent) and not self.sources(*indices)
+        latent = self.plan.roles.latent
+        return bool(self.sources(array) & latent) and not self.sources(*indices) & latent
 
-    def _indices(self, read: Variable) -> tuple[str, ...]:
+    def _indices(self, read: Variable) -> list[str | None]:
         array, *inputs = read.owner.inputs
-        dims = self.model.named_vars_to_dims.get(array.name, ())
-        indices = subtensor.unflatten_index_variables(inputs, read.owner.op.idx_list)
-        return tuple(
-            self.index(index, str(dims[axis] or "i") if axis < len(dims) else "i")
-            for axis, index in enumerate(indices)
-            if not isinstance(index, slice) and index.dtype != "bool"
-        )
+        dims = dict(enumerate(self.plan.model.dims.get(array.name, ())))
+        return [
+            None
+            if isinstance(index, slice) or index.dtype == "bool"
+            else self.index(index, dims.get(axis) or "i")
+            for axis, index in enumerate(unflatten_index_variables(inputs, read.owner.op.idx_list))
+        ]
 
-    def row(self, variable: Variable, child: str) -> _Row | _Choice:
-        counted = any(family(v) in TABLES for v in self.sources(variable) - {self.target})
-        node = variable.owner
-        if variable in self.model.basic_RVs or node is None:
-            n_axes = variable.ndim - variable.owner.op.ndim_supp if counted else None
-            return _Row(variable.name or f"p_{child}", counted, n_axes=n_axes)
-        if isinstance(graph.scalar_op(variable), scalar.Switch):
-            yes, no = (self.row(part, child) for part in node.inputs[1:])
-            return _Choice(self.index(node.inputs[0]), yes, no)
-        if isinstance(graph.scalar_op(variable), scalar.Sub) and counted:
-            return _changed(self.row(node.inputs[1], child), (), flip=True)
-        if isinstance(node.op, _READS):
-            return _changed(self.row(node.inputs[0], child), self._indices(variable))
-        if not self.sources(variable) and variable.name:
-            return _Row(variable.name, False)
-        is_write = getattr(node.op, "set_instead_of_inc", False)
-        if is_write or isinstance(node.op, basic.Join | basic.MakeVector):
-            parts = (self.row(part, child) for part in node.inputs[: 2 if is_write else None])
-            return _Row("{" + ", ".join(dict.fromkeys(map(_name, parts))) + "}", counted)
-        if self.sources(variable) or len(node.inputs) == 1:
-            return self.row(node.inputs[0], child)
-        return _Row(f"p_{child}", False)
+    def _table(self, name: str, variable: Variable, counted: bool) -> _Row:
+        n_axes = max(variable.ndim - self.is_vector, 0)
+        return _Row(name, counted, ("i",) * n_axes, (*range(n_axes), *[None] * self.is_vector))
 
-    def factor(self, variable: Variable, *, many: bool = False) -> str:
-        if family(variable) == UNIFORM:
-            return "[lower ≤ k ≤ upper]"
-        row = self.row(parameters(variable)[0], variable.name)
-        value = "k" if variable is self.target else variable.name
-        return _factor(row, value, many, own=variable is self.target)
+    def row(self, variable: Variable) -> _Row | _Choice:
+        sources, node = self.sources(variable), variable.owner
+        tables, latent = sources & self.plan.roles.tables, sources & self.plan.roles.latent
+        if variable in tables or (not tables and not latent and (variable.name or node is None)):
+            return self._table(variable.name or f"p_{self.child.name}", variable, bool(tables))
+        if isinstance(graph.scalar_op(variable), scalar.Switch) and (tables or latent):
+            condition = self.index(node.inputs[0])
+            return _Choice(condition, self.row(node.inputs[1]), self.row(node.inputs[2]))
+        if isinstance(graph.scalar_op(variable), scalar.Sub) and (tables or latent):
+            return _each(self.row(node.inputs[1]), lambda r: replace(r, reversed=not r.reversed))
+        if isinstance(node.op, graph.READS):
+            return self._read(variable)
+        if isinstance(node.op, DimShuffle):
+            order = node.op.new_order
+            return _each(self.row(node.inputs[0]), lambda row: _shuffled(row, order))
+        if isinstance(node.op, graph.IDENTITIES) or (
+            graph.scalar_op(variable) and (tables or latent)
+        ):
+            return self.row(node.inputs[0])
+        if not latent:  # Stacked, reshaped or computed: a table of its own.
+            names = sorted(table.name for table in tables) or [f"p_{self.child.name}"]
+            name = names[0] if len(names) == 1 else "{" + ", ".join(names) + "}"
+            return self._table(name, variable, bool(tables))
+        if isinstance(node.op, graph.MOVES):
+            free = (None,) * variable.ndim
+            return _each(self.row(node.inputs[0]), lambda row: replace(row, axes=free))
+        raise TooIntricate
+
+    def _read(self, variable: Variable) -> _Row | _Choice:
+        array, *inputs = variable.owner.inputs
+        row, texts = self.row(array), self._indices(variable)
+        indices = unflatten_index_variables(inputs, variable.owner.op.idx_list)
+        texts += [None] * (array.ndim - len(texts))
+        used = [axis for axis, text in enumerate(texts) if text is not None]
+        latent = [axis for axis in used if self.sources(indices[axis]) & self.plan.roles.latent]
+        if latent and isinstance(row, _Choice):
+            raise TooIntricate
+        # The index arrays' common axes go where they stood if they are adjacent, or else first.
+        place = used[0] if used and used[-1] - used[0] < len(used) else 0
+
+        def read(one: _Row) -> _Row:
+            if any(one.axes[axis] is None for axis in latent):
+                raise TooIntricate
+            kept = [own for own, text in zip(one.axes, texts, strict=True) if text is None]
+            kept[place:place] = [None] * (variable.ndim - len(kept))
+            return replace(_indexed(one, texts), axes=tuple(kept))
+
+        return _each(row, read)
 
 
-def _name(row: _Row | _Choice) -> str:
+def _each(row: _Row | _Choice, change: Callable[[_Row], _Row]) -> _Row | _Choice:
     if isinstance(row, _Choice):
-        return f"{_name(row.yes)} if {row.condition} else {_name(row.no)}"
-    return f"{row.table}[{', '.join(row.indices)}]" if row.indices else row.table
+        return _Choice(row.condition, _each(row.yes, change), _each(row.no, change))
+    return change(row)
 
 
-def _changed(row: _Row | _Choice, indices: tuple[str, ...], flip: bool = False) -> _Row | _Choice:
-    if isinstance(row, _Choice):
-        return _Choice(
-            row.condition, _changed(row.yes, indices, flip), _changed(row.no, indices, flip)
-        )
-    return replace(
-        row, indices=(row.indices + indices)[: row.n_axes], reversed=row.reversed != flip
-    )
+def _indexed(rows: _Row | _Choice, texts: Sequence[str | None]) -> _Row:
+    if isinstance(rows, _Choice):
+        raise TooIntricate
+    indices = list(rows.indices)
+    for own, text in zip(rows.axes, texts, strict=False):
+        if own is not None and text is not None:
+            indices[own] = text
+    return replace(rows, indices=tuple(indices))
+
+
+def _shuffled(row: _Row, order: tuple[int | str, ...]) -> _Row:
+    return replace(row, axes=tuple(row.axes[n] if isinstance(n, int) else None for n in order))
 
 
 def _factor(row: _Row | _Choice, value: str, many: bool, own: bool) -> str:
@@ -175,47 +235,3 @@ def _factor(row: _Row | _Choice, value: str, many: bool, own: bool) -> str:
         f"∏_rows ∏_v rise({row.pseudo_count('v')}, m_{value}[v]){_BREAK}"
         f"/ rise({row.pseudo_count('·')}, m_{value}[·])"
     )
-
-
-def _conditional(model: pm.Model, plan: Plan, number: int) -> tuple[str, tuple[str, ...]]:
-    network, variable = plan.network, plan.latent[number]
-    writer, sites = _Writer(model, variable), network.sites(number)
-    factors, notes = [writer.factor(variable)], list[str]()
-    seen = network.tables_of(network.latent[number]) & set(plan.collapsed)
-    for child, discrete in zip(plan.discrete, network.variables, strict=True):
-        mine = discrete.parents[(discrete.parents >= sites.start) & (discrete.parents < sites.stop)]
-        if len(mine):
-            many = bool(np.bincount(mine).max() > 1)
-            factors.append(writer.factor(child, many=many))
-            tables = network.tables_of(discrete) & set(plan.collapsed)
-            notes += _RISING * (many and bool(tables)) + _SHARED * bool(seen & tables)
-            seen |= tables
-    return f"  P({variable.name} = k | rest)\n    ∝ " + "\n    × ".join(factors), tuple(notes)
-
-
-def describe(model: pm.Model, plan: Plan, kernel: str) -> str:
-    shapes = plan.shapes
-
-    def declared(variable: Variable) -> str:
-        dims = model.named_vars_to_dims.get(variable.name) or [None] * len(shapes[variable])
-        axes = [
-            f"{d}: {n:,}" if d else f"{n:,}" for d, n in zip(dims, shapes[variable], strict=True)
-        ]
-        return f"  {variable.name} ~ {family(variable)}" + f" ({', '.join(axes)})" * bool(axes)
-
-    tables = [variable for variable in model.free_RVs if family(variable) in TABLES]
-    conditionals = [_conditional(model, plan, number) for number in range(len(plan.latent))]
-    lines = ["Integrated out:", *map(declared, tables)]
-    if plan.latent:
-        lines += [f"Sampled, on {kernel}:", *map(declared, plan.latent)]
-    lines += ["Full conditionals:", *(text for text, _ in conditionals)]
-    for variable in tables:
-        name = variable.name
-        if family(variable) == DIRICHLET:
-            lines.append(f"  {name} | rest ~ Dirichlet(n_{name} + a_{name})")
-        else:
-            lines.append(
-                f"  {name} | rest ~ Beta(n_{name}[1] + a_{name}[1], n_{name}[0] + a_{name}[0])"
-            )
-    notes = dict.fromkeys([*_LEGEND, *(note for _, own in conditionals for note in own)])
-    return "\n".join([*lines, *notes])

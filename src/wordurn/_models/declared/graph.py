@@ -6,17 +6,31 @@ from typing import Any
 import numpy as np
 from pytensor import scalar
 from pytensor.compile import SharedVariable
+from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import ViewOp
-from pytensor.graph import Constant, clone_replace, rewrite_graph
+from pytensor.graph import Apply, Constant, clone_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
-from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor import basic, subtensor
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.extra_ops import CumOp, Repeat
+from pytensor.tensor.math import Dot
 from pytensor.tensor.random.op import RandomVariable
 from pytensor.tensor.random.type import RandomType
-from pytensor.tensor.shape import Shape, Shape_i
-from pytensor.tensor.subtensor import AdvancedSubtensor
+from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
 from wordurn._core.arrays import Array
 from wordurn._models.declared.refusal import Refusal, Variable
+
+IDENTITIES = (ViewOp, SpecifyShape, basic.ScalarFromTensor, basic.TensorFromScalar)
+READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)
+WRITES = (subtensor.IncSubtensor, subtensor.AdvancedIncSubtensor)
+JOINS = (basic.Join, basic.MakeVector)
+# These select, repeat or reorder the elements of their first input.
+MOVES = (*IDENTITIES, *READS, DimShuffle, Reshape, basic.Alloc, Repeat)
+
+
+def is_product(op: object) -> bool:
+    return isinstance(getattr(op, "core_op", op), Dot)
 
 
 def scalar_op(variable: Variable) -> Any:
@@ -31,9 +45,46 @@ def through_views(variable: Variable) -> Variable:
     return variable
 
 
+def rebuilt(variable: Variable, done: dict[Variable, Variable]) -> Variable:
+    """`variable` with replacements. `done` holds them, and gains all that follow from them."""
+    pending = [variable]
+    while pending:
+        current = pending.pop()
+        if current in done:
+            continue
+        if (node := current.owner) is None:
+            done[current] = current
+        elif missing := [part for part in node.inputs if part not in done]:
+            pending += [current, *missing]
+        else:
+            inputs = [done[part] for part in node.inputs]
+            if not isinstance(node, Apply):  # The nodes of an inner graph are frozen.
+                new = node.op.make_node(*inputs)
+            elif inputs != node.inputs:
+                new = node.clone_with_new_inputs(inputs, strict=False)
+            else:
+                new = node
+            for old, output in zip(node.outputs, new.outputs, strict=True):
+                output.name = old.name
+                done.setdefault(old, output)
+    return done[variable]
+
+
+def inlined(variable: Variable) -> Variable:
+    """The graph inside the operation that makes `variable`, such as a softmax."""
+    op = variable.owner.op
+    inputs = dict(zip(op.inner_inputs, variable.owner.inputs, strict=True))
+    return rebuilt(op.inner_outputs[variable.index], inputs)
+
+
 def perform(node: Any, inputs: list[Any]) -> list[Any]:
     if isinstance(scalar_op(node.outputs[0]), scalar.Cast):  # PyTensor's own is a Python loop.
         return [np.asarray(inputs[0]).astype(node.outputs[0].dtype)]
+    if isinstance(node.op, OpFromGraph):  # PyTensor's own would compile it.
+        inner = dict(zip(node.op.inner_inputs, inputs, strict=True))
+        return [evaluate(output, inner) for output in node.op.inner_outputs]
+    if isinstance(node.op, Elemwise) and node.outputs[0].dtype.startswith("float"):
+        inputs = [np.asarray(part, float) for part in inputs]  # NumPy's reciprocal of 2 is 0.
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     node.op.perform(node, inputs, storage)
     return [cell[0] for cell in storage]
@@ -87,6 +138,11 @@ class Sources:
     def __init__(self, random: Iterable[Variable]) -> None:
         self._random = set(random)
         self._known: dict[Variable, frozenset[Variable]] = {v: frozenset([v]) for v in self._random}
+        self._fixed_shapes: dict[Variable, bool] = {}
+
+    def alias(self, stand_in: Variable, variable: Variable) -> None:
+        """Let an input without a value count as a use of `variable`."""
+        self._known[stand_in] = frozenset([variable])
 
     def __call__(self, *variables: Variable, user: str = "a Deterministic") -> frozenset[Variable]:
         pending = list(variables)
@@ -125,17 +181,28 @@ class Sources:
         return inputs[1:] if only_for_shape and self._has_fixed_shape(inputs[0]) else inputs
 
     def _has_fixed_shape(self, variable: Variable) -> bool:
-        variable = through_views(variable)
-        if variable in self._random or variable.owner is None:
+        if variable in self._random or (node := variable.owner) is None:
             return True
-        node = variable.owner
-        if isinstance(node.op, Elemwise | DimShuffle):
-            return all(map(self._has_fixed_shape, node.inputs))
-        if isinstance(node.op, AdvancedSubtensor) and all(
-            part.ndim and part.dtype != "bool" for part in node.inputs[1:]
-        ):
-            return all(map(self._has_fixed_shape, node.inputs))
-        return not self(variable)
+        if variable not in self._fixed_shapes:
+            op, inputs = node.op, node.inputs
+            by_shapes = (Elemwise, CAReduce, CumOp, OpFromGraph, *JOINS, *WRITES)
+            if isinstance(op, by_shapes) or is_product(op):
+                fixed = all(map(self._has_fixed_shape, inputs))
+            elif isinstance(op, MOVES):
+                # The shape follows the values of a mask or a slice, but not of an integer index.
+                plain = isinstance(op, READS) and all(
+                    index == slice(None) for index in op.idx_list if isinstance(index, slice)
+                )
+                fixed = self._has_fixed_shape(inputs[0]) and all(
+                    self._has_fixed_shape(part)
+                    if plain and part.dtype != "bool"
+                    else not self(part)
+                    for part in inputs[1:]
+                )
+            else:
+                fixed = not self(variable)
+            self._fixed_shapes[variable] = fixed
+        return self._fixed_shapes[variable]
 
 
 def listed(variables: Iterable[Variable]) -> str:

@@ -3,41 +3,60 @@
 import numpy as np
 
 from wordurn._core.arrays import Array
+from wordurn._engine.general.replay import replay_all
 from wordurn._models.declared import graph
 from wordurn._models.declared.families import BERNOULLI, UNIFORM, family, parameters
 from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.refusal import Refusal, Variable, reading
 
 _MOST_CELLS = 1_000_000
 _TRIALS = 2
 
 
+def _misread(what: str) -> Refusal:
+    return Refusal(
+        f"wordurn's reading of {what} differs from PyTensor's. This is a fault in wordurn; "
+        "another spelling of the model may avoid it."
+    )
+
+
 def check_against_graph(plan: Plan, outside: dict[Variable, Array]) -> None:
-    """At random states, the plan's rows must be the probabilities that PyTensor computes."""
+    """At random states, the plan's rows and densities must be those that PyTensor computes."""
     network, rng = plan.network, np.random.default_rng(0)
     cells = [table.n_rows * table.width for table in network.tables]
-    if sum(cells) + sum(v.size * v.width for v in network.variables) > _MOST_CELLS:
+    cells += [variable.size * variable.width for variable in network.variables]
+    if sum(cells) + len(network.program.code) > _MOST_CELLS:
         return
     for _ in range(_TRIALS):
-        values = outside | plan.data
+        values = outside | plan.model.known() | plan.start
         tables = [table.weights for table in network.tables]
         for number, source in plan.collapsed.items():
             table = network.tables[number]
-            tables[number] = rng.dirichlet(np.ones(table.width), table.n_rows)
+            tables[number] = rng.dirichlet(np.ones(table.width), table.n_rows) * (table.weights > 0)
             values[source.variable] = source.value(tables[number])
         state = np.zeros(network.n_latent, np.int64)
         for number, (variable, latent) in enumerate(zip(plan.latent, network.latent, strict=True)):
             state[network.sites(number)] = drawn = rng.integers(latent.width, size=latent.size)
             values[variable] = drawn.reshape(latent.shape).astype(variable.dtype)
+            if variable.name in plan.model.earlier:
+                values[plan.model.earlier[variable.name][0]] = values[variable]
         for variable, discrete in zip(plan.discrete, network.variables, strict=True):
             if family(variable) == UNIFORM:
                 continue
-            rows = network.current_rows(discrete, state).reshape(*discrete.shape, 1)
+            rows = discrete.current_rows(state).reshape(*discrete.shape, 1)
             planned = network.cells(tables, rows, np.arange(discrete.width))
             if family(variable) == BERNOULLI:
                 planned = planned[..., 1]
             if not np.allclose(planned, graph.evaluate(parameters(variable)[0], values)):
-                raise Refusal(
-                    f"wordurn's reading of {variable.name} differs from PyTensor's. This is a "
-                    "fault in wordurn; another spelling of its probabilities may avoid it."
-                )
+                raise _misread(variable.name)
+        if plan.densities and not plan.scalars:
+            _check_densities(plan, state, values)
+
+
+def _check_densities(plan: Plan, state: Array, values: dict[Variable, Array]) -> None:
+    taped = replay_all(plan.layout.continuous.tape_arrays(state)) - plan.model.log_constant
+    if np.isfinite(taped):
+        with reading("the model's density"):
+            declared = sum(np.sum(graph.evaluate(density, values)) for density in plan.densities)
+        if not np.isclose(taped, declared):
+            raise _misread("the continuous densities")

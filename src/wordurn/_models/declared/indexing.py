@@ -8,15 +8,12 @@ from functools import partial
 import numpy as np
 
 from wordurn._core.arrays import Array
+from wordurn._models.declared.refusal import BadIndex
 from wordurn._models.declared.symbolic import Symbolic, elementwise
 
 type Index = slice | Symbolic
 
 _MOST_ALTERNATIVES = 64
-
-
-class BadIndex(Exception):
-    """Completes the sentence "an index ..."."""
 
 
 def without_masks(indices: Sequence[Index], shape: tuple[int, ...]) -> list[Index]:

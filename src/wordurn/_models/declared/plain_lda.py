@@ -26,19 +26,23 @@ class PlainLDA:
     documents: Array
     terms: Array
 
+    def model(self) -> LDA:
+        theta, phi = (self.plan.network.tables[n].weights for n in (self.theta, self.phi))
+        beta = phi.item(0) if np.ptp(phi) == 0 else phi[0] if len(phi) == 1 else phi
+        return LDA(theta.shape[1], alpha=theta[0], beta=beta)
+
     def sample(self, wanted: Collection[Variable], options: Options) -> Samples:
         network, (z,) = self.plan.network, self.plan.latent
         theta, phi = network.tables[self.theta], network.tables[self.phi]
         order = np.argsort(self.documents, kind="stable")
         offsets = np.searchsorted(self.documents[order], np.arange(theta.n_rows + 1))
         corpus = Corpus._from_arrays(self.terms[order], offsets, map(str, range(phi.width)))
-        beta = phi.weights[0] if len(phi.weights) == 1 else phi.weights
         settings, execution = options.settings, options.execution
         starts = checked_initvals(network, options.initvals, settings.chains)
         given = [start[0][order] for start in starts if start]
         if 0 < len(given) < settings.chains:
             raise InputError(f"initvals must give {z.name} for every chain, or for none.")
-        fit = LDA(theta.width, alpha=theta.weights[0], beta=beta).sample(
+        fit = self.model().sample(
             corpus,
             draws=options.draws,
             tune=settings.tune,
@@ -65,7 +69,9 @@ class PlainLDA:
             for draws in states:  # A chain at a time, to spare a second copy of it all.
                 draws[:] = draws[:, inverse]
             values[z] = states.reshape(*states.shape[:2], *network.latent[0].shape)
-        return Samples(values, fit._posterior.trace)
+        trace = fit._posterior.trace
+        trace.draws.stats["lp"] = trace.draws.stats["lp"] + self.plan.model.log_constant
+        return Samples(values, trace)
 
 
 def as_plain_lda(plan: Plan) -> PlainLDA | None:
@@ -73,6 +79,8 @@ def as_plain_lda(plan: Plan) -> PlainLDA | None:
     if (len(network.latent), len(network.observed), len(plan.collapsed)) != (1, 1, 2):
         return None
     (z,), (w,) = network.latent, network.observed
+    if len(network.program.code) > bool(plan.model.log_constant) or w.amounts is not None:
+        return None
     if len(network.tables) != 2 or len(w.parents) != 1 or w.observed is None or not z.size:
         return None
     if not np.array_equal(np.sort(w.parents[0]), np.arange(z.size)) or (z.rows < 0).any():

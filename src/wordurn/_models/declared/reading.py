@@ -1,54 +1,61 @@
 """Read a PyMC model into a network for the general sampler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pymc as pm
-from pytensor.graph.traversal import toposort
 from pytensor.tensor import as_tensor_variable
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array
-from wordurn._core.errors import InputError
+from wordurn._core.arrays import Array, Floats
+from wordurn._engine.general.chain import Chain
+from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Discrete, Network, Table
 from wordurn._models.declared import graph
+from wordurn._models.declared.arithmetic import Arithmetic
+from wordurn._models.declared.densities import Densities
 from wordurn._models.declared.families import (
+    BERNOULLI,
     BETA,
     CATEGORICAL,
     DIRICHLET,
-    DISCRETE,
+    SCALAR_TABLES,
     TABLES,
     UNIFORM,
-    check_children,
     family,
     parameters,
 )
-from wordurn._models.declared.indexing import BadIndex
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.plain import PlainModel, plain_model
+from wordurn._models.declared.refusal import Refusal, Variable, reading
+from wordurn._models.declared.rewrites import rewrite
+from wordurn._models.declared.roles import Roles, assign
+from wordurn._models.declared.scalars import ScalarTable, conjugate_use
 from wordurn._models.declared.symbolic import Symbolic, tabulate
 from wordurn._models.declared.tables import Source, check_used_rows
-from wordurn._models.declared.tracing import CHANCE, INDEX, VECTOR, Traced, Tracer
+from wordurn._models.declared.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A network, and where its parts come from.
-
-    `sources` runs parallel to the tables, and `discrete` to the network's variables. `data` holds
-    the values that the observed variables had when the model was read.
-    """
+    """A network, and where its parts come from."""
 
     network: Network
-    sources: tuple[Source, ...]
-    discrete: tuple[Variable, ...]
-    data: dict[Variable, Any]
+    model: PlainModel
+    roles: Roles
+    sources: tuple[Source, ...]  # one for each table
+    discrete: tuple[Variable, ...]  # one for each of the network's variables
+    scalars: dict[Variable, ScalarTable]
+    parameters: dict[Variable, Array]  # the slots of their values
+    free: dict[Variable, Array]  # the slots of the parameters' free coordinates
+    inputs: dict[Variable, Array]  # the slots of expressions of another sampler's variables
+    start: dict[Variable, Array]  # the parameters and their coordinates, as declared
+    densities: tuple[Variable, ...]  # those on the tape, as PyMC gave them
 
     @property
     def collapsed(self) -> dict[int, Source]:
-        """The Dirichlet and Beta variables, by their tables' numbers."""
+        """The Dirichlet and Beta tables, by their numbers."""
         return {n: source for n, source in enumerate(self.sources) if source.variable is not None}
 
     @property
@@ -56,66 +63,149 @@ class Plan:
         return self.discrete[: len(self.network.latent)]
 
     @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.network)
+
+    @cached_property
     def shapes(self) -> dict[Variable, tuple[int, ...]]:
-        """Of the collapsed and the latent variables."""
+        """Of the tables, the latents and the parameters."""
         shapes = {
             source.variable: source.value_shape(self.network.tables[number].width)
             for number, source in self.collapsed.items()
         }
+        shapes |= {v: table.places.shape[1:] for v, table in self.scalars.items()}
+        shapes |= {v: slots.shape for v, slots in self.parameters.items()}
         return shapes | {v: d.shape for v, d in zip(self.latent, self.network.latent, strict=True)}
 
-    def stand_ins(self) -> dict[Variable, Any]:
-        """The data, and zeros for expressions that read only the shapes of the block."""
+    def weights(self, number: int, free: Floats) -> Floats:
+        """A table's weights, as [draw, row, category] if they depend on free[draw, coordinate]."""
+        table = self.network.tables[number]
+        if table.slots is None:
+            return table.weights
+        return self.layout.continuous.values_at(free, table.slots)
+
+    def set_inputs(self, chain: Chain, outside: Mapping[Variable, Array]) -> None:
+        """Give a chain new values of the outside variables."""
+        values = self.stand_ins() | dict(outside)
+        for expression, slots in self.inputs.items():
+            chain.tape.values[slots] = graph.evaluate(expression, values)
+        chain.refresh()
+
+    def stand_ins(self) -> dict[Variable, Array]:
+        """The data, and zeros for expressions that read only the shapes of the free variables."""
         zeros = {v: np.broadcast_to(np.zeros((), v.dtype), s) for v, s in self.shapes.items()}
-        return self.data | zeros
+        return self.model.known() | zeros
 
 
-def read(
-    model: pm.Model, block: set[Variable], given: Mapping[Variable, Array] | None = None
-) -> Plan:
-    """`given` holds the value of each free variable outside `block`, and may replace the data."""
-    return _Reader(model, block, dict(given or {})).plan()
+def read(model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bool = False) -> Plan:
+    """The whole model, with as much integrated out as can be. `data` replaces its own."""
+    plain = plain_model(model, data)
+    rewrite(plain, may_add=True, tokens=tokens)
+    roles = assign(plain)
+    while roles.block:
+        try:
+            return read_roles(plain, roles, {})
+        except Refusal as refusal:
+            # A Dirichlet can be far too large to sample, so it stays a table or is refused.
+            small = [v for v in refusal.culprits & roles.tables if family(v) != DIRICHLET]
+            if not small:
+                raise
+            for variable in small:
+                roles.make_parameter(variable, str(refusal).partition(". ")[0].rstrip("."))
+    why = "".join(f" {name} is no table: {reason}." for name, reason in roles.reasons.items())
+    raise Refusal(
+        "it has no free Dirichlet or Beta variable, or other conjugate prior, to integrate out, "
+        f"and no discrete variable to sample.{why} Use pm.sample."
+    )
+
+
+def read_roles(plain: PlainModel, roles: Roles, given: Mapping[Variable, Array]) -> Plan:
+    """`given` holds the value of each outside variable."""
+    return _Reader(plain, roles, plain.known() | dict(given)).plan()
 
 
 class _Reader:
-    def __init__(self, model: pm.Model, block: set[Variable], given: dict[Variable, Array]) -> None:
-        self.model, self.block = model, block
-        self.outside = set(model.free_RVs) - block
-        self.depends = graph.Sources(model.basic_RVs)
-        check_children(model, block, self.depends)
-        self.values: dict[Variable, Any] = given
-        for variable in model.observed_RVs:
-            if variable not in given:
-                given[variable] = np.asarray(graph.evaluate(model.rvs_to_values[variable], given))
+    def __init__(self, plain: PlainModel, roles: Roles, values: dict[Variable, Array]) -> None:
+        self.plain, self.roles, self.values = plain, roles, values
+        self.block, self.outside = roles.block, roles.outside | roles.parameters
+        self.depends = plain.sources()
         self.tables: list[Table] = []
         self.sources: list[Source] = []
         self.leaves: dict[Variable, Traced] = {}
+        self.discrete: dict[Variable, Discrete] = {}
         self.n_rows = self.n_sites = 0
-        self.tracer = Tracer(self.depends, block, self.outside, given, self._leaf, self._fixed)
+        self.tracer = Tracer(
+            self.depends, self.block, self.outside, values, self._leaf, self._fixed
+        )
+        self.arithmetic = Arithmetic(self.tracer, roles.latent, roles.parameters)
+        self.densities = Densities(plain, self.arithmetic)
 
     def plan(self) -> Plan:
-        latent, observed = {}, {}
-        declared = set(self.model.basic_RVs)
-        ordered = (out for node in toposort(self.model.basic_RVs[::-1]) for out in node.outputs)
-        for variable in filter(declared.__contains__, ordered):
+        plain, roles, ordered = self.plain, self.roles, self.plain.in_order()
+        # The children come last, when every table has its entries.
+        for variable in sorted(ordered, key=lambda v: v not in self.block | roles.parameters):
             self.tracer.child = variable
-            try:
-                if variable in self.block and family(variable) in TABLES:
-                    self._read_table(variable)
-                elif variable in self.block:
-                    latent[variable] = self._read_discrete(variable, None)
-                elif family(variable) in DISCRETE and self.depends.parents(variable) & self.block:
-                    observed[variable] = self._read_discrete(variable, self.values[variable])
-            except BadIndex as error:
-                raise Refusal(f"an index in {variable.name} {error}.") from None
-            except InputError:
-                raise
-            except (ValueError, IndexError) as error:  # NumPy's, from shapes that do not fit
-                raise Refusal(f"{variable.name} cannot be evaluated: {error}") from error
-        network = Network(tuple(self.tables), tuple(latent.values()), tuple(observed.values()))
+            with reading(variable.name):
+                self._read(variable)
+        for name, potential in plain.potentials.items():
+            if self.depends(potential, user=name) & (self.block | roles.parameters):
+                self.tracer.child = potential.copy(name)
+                with reading(name):
+                    self.densities.add(potential)
+        with reading("a Gamma or Normal prior"):
+            program, scalars = self.densities.finish()
+        latent = tuple(d for v, d in self.discrete.items() if v in roles.latent)
+        observed = tuple(d for v, d in self.discrete.items() if v not in roles.latent)
+        network = Network(
+            tuple(self.tables), latent, observed, tuple(self.arithmetic.terms), program
+        )
         check_used_rows(network)
-        data = {variable: self.values[variable] for variable in self.model.observed_RVs}
-        return Plan(network, tuple(self.sources), (*latent, *observed), data)
+        coordinates = self.densities.coordinates
+        return Plan(
+            network=network,
+            model=plain,
+            roles=roles,
+            sources=tuple(self.sources),
+            discrete=tuple(self.discrete),
+            scalars=scalars,
+            parameters={variable: self.arithmetic.bound[variable] for variable in coordinates},
+            free=self.densities.free,
+            inputs=self.arithmetic.inputs,
+            start={v: self.values[v] for v in (*coordinates, *coordinates.values())},
+            densities=tuple(self.densities.declared),
+        )
+
+    def _read(self, variable: Variable) -> None:
+        roles, parents = self.roles, self.depends.parents(variable)
+        if variable in roles.parameters:
+            self.densities.add_parameter(variable)
+        elif variable in roles.latent:
+            self.discrete[variable] = self._read_discrete(variable, None)
+        elif variable in roles.tables and family(variable) in TABLES:
+            self._read_table(variable)
+        elif variable in roles.tables:
+            shapes = (np.shape(graph.evaluate(p, self.values)) for p in parameters(variable))
+            shape = self._shape(variable, np.broadcast_shapes(*shapes))
+            self.leaves[variable] = self.densities.add_scalar_table(variable, shape)
+        elif scalars := {v for v in parents & roles.tables if family(v) in SCALAR_TABLES}:
+            if (use := conjugate_use(variable, self.depends, self.block)) is None:
+                raise Refusal(f"{variable.name} is not a conjugate child.", *scalars)
+            self.densities.add_conjugate_child(variable, use)
+        elif parents & (self.block | roles.parameters) and not self._read_rows(variable):
+            self.densities.add_child(variable)
+
+    def _read_rows(self, child: Variable) -> bool:
+        """Read a child as draws from rows, if it is one. Those of a table must be."""
+        parents = self.depends.parents(child)
+        is_discrete = family(child) in (CATEGORICAL, BERNOULLI) and child.name in self.plain.data
+        if not is_discrete or not parents & self.block:
+            return False
+        try:
+            self.discrete[child] = self._read_discrete(child, self.values[child])
+        except Refusal as refusal:
+            if parents & self.roles.tables or not refusal.culprits:
+                raise
+        return child in self.discrete
 
     def _shape(self, variable: Variable, implied: tuple[int, ...]) -> tuple[int, ...]:
         """The batch shape that `variable` declares, which its parameters must broadcast to."""
@@ -134,7 +224,8 @@ class _Reader:
         varies = bool(self.depends(*source.expressions) & self.outside)
         weights = source.weights(self.values, compact=not varies)
         n_rows = int(np.prod(source.shape))
-        self.tables.append(Table(name, n_rows, weights, source.variable is not None, varies))
+        slots = source.slots(self.arithmetic) if varies else (None, None)
+        self.tables.append(Table(name, n_rows, weights, source.variable is not None, *slots))
         self.sources.append(source)
         rows = np.arange(self.n_rows, self.n_rows + n_rows).reshape(source.shape)
         self.n_rows += n_rows
@@ -146,7 +237,8 @@ class _Reader:
         expressions = tuple(parameters(variable))
         role = VECTOR if family(variable) == DIRICHLET else CHANCE
         source = Source.of(expressions, role, self.values, variable=variable)
-        source = source.with_shape(self._shape(variable, source.shape))
+        shape, subset = self._shape(variable, source.shape), self.plain.subsets.get(variable.name)
+        source = replace(source, shape=shape, subset=subset)
         self.leaves[variable] = traced = self._add(source, variable.name, role)
         # A stand-in, for expressions that read only its shape.
         self.values[variable] = np.broadcast_to(np.nan, source.value_shape(traced.width or 2))
@@ -155,17 +247,19 @@ class _Reader:
         return self._add(Source.of((expression,), role, self.values), self.tracer.child.name, role)
 
     def _leaf(self, variable: Variable, role: str) -> Traced:
-        expected = {DIRICHLET: VECTOR, BETA: CHANCE}.get(family(variable) or "", INDEX)
-        if role != expected:
+        roles = {DIRICHLET: VECTOR, BETA: CHANCE} | dict.fromkeys(SCALAR_TABLES, ENTRY)
+        if role != roles.get(family(variable) or "", INDEX):
             use = {
                 INDEX: "in an index or a condition",
                 CHANCE: "as the probability",
                 VECTOR: "as the vector of probabilities",
+                ENTRY: "as a parameter",
             }[role]
             raise Refusal(
                 f"{variable.name} is a {family(variable)} variable, and is used {use} of "
                 f"{self.tracer.child.name}. A Categorical takes whole rows of a Dirichlet, a "
-                "Bernoulli takes a Beta, and discrete variables choose among them.",
+                "Bernoulli takes a Beta, and discrete variables choose among them. So draw a "
+                "Categorical from the row, and use its value.",
                 variable,
             )
         return self.leaves[variable]
@@ -190,11 +284,23 @@ class _Reader:
         return Traced(rows.array.moved(lambda numbers: numbers[places]), rows.width)
 
     def _read_discrete(self, variable: Variable, data: Array | None) -> Discrete:
+        if variable.name in self.plain.earlier:
+            stand_in, width = self.plain.earlier[variable.name]
+            sites = self.n_sites + np.arange(stand_in.type.shape[0])
+            self.leaves[variable] = Traced(Symbolic.latent(sites, width))
+            self.values[stand_in] = np.zeros(len(sites), stand_in.dtype)
         if family(variable) == UNIFORM:
             traced = self._uniform_rows(variable)
         else:
             role = VECTOR if family(variable) == CATEGORICAL else CHANCE
             traced = self.tracer.trace(parameters(variable)[0], role)
+        if traced.axis != -1:
+            raise Refusal(
+                f"on the way from {graph.listed(self.depends.parents(variable))} to "
+                f"{variable.name}, the axis of the categories is moved. Declare the table with "
+                "that axis last.",
+                *self.depends.parents(variable) & self.block,
+            )
         array = traced.array if traced.width is None else traced.array.moved(lambda a: a[..., 0])
         name, width, shape = variable.name, traced.width or 2, self._shape(variable, array.shape)
         rows, pattern, parents = tabulate(array.moved(lambda a: np.broadcast_to(a, shape)), name)
@@ -203,8 +309,9 @@ class _Reader:
             self.n_sites += sites.size
             self.leaves[variable] = Traced(Symbolic.latent(sites, width))
             self.values[variable] = np.broadcast_to(np.zeros((), variable.dtype), shape)
-            return Discrete(name, shape, width, rows, pattern, parents, None)
+            return Discrete(name, rows, pattern, parents, shape, width)
         if data.shape != shape:
             raise Refusal(f"{name} has shape {shape}, but its data have {data.shape}.")
         checks.require(name, data, (data >= 0) & (data < width), f"from 0 to {width - 1:,}")
-        return Discrete(name, shape, width, rows, pattern, parents, data.astype(np.int64).ravel())
+        values, amounts = data.astype(np.int64).ravel(), self.plain.amounts.get(name)
+        return Discrete(name, rows, pattern, parents, shape, width, values, amounts)

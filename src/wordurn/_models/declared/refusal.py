@@ -1,6 +1,10 @@
 """The error for a model outside the covered class."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from wordurn._core.errors import InputError
 
@@ -16,3 +20,29 @@ class Refusal(Exception):
 
     def as_input_error(self) -> InputError:
         return InputError(f"Cannot collapse this model: {self}")
+
+
+class BadIndex(Exception):
+    """Completes the sentence "an index ..."."""
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn what goes wrong while a variable is read into a refusal that names it."""
+    try:
+        with np.errstate(all="ignore"):  # Stand-ins and unchosen branches overflow harmlessly.
+            yield
+    except BadIndex as error:
+        raise Refusal(f"an index in {name} {error}.") from None
+    except InputError:
+        raise
+    except (ValueError, IndexError) as error:  # NumPy's, from shapes that do not fit
+        raise Refusal(f"{name} cannot be evaluated: {error}") from error
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        raise refusal.as_input_error() from refusal.__cause__

@@ -48,17 +48,17 @@ class Samples:
 class KeptVariables:
     """The variables to return, and the free ones that they are computed from."""
 
-    def __init__(self, model: pm.Model, plan: Plan, var_names: Sequence[str] | None) -> None:
-        known = {variable.name: variable for variable in model.free_RVs + model.deterministics}
+    def __init__(self, plan: Plan, var_names: Sequence[str] | None) -> None:
+        known = plan.model.outputs
         names = [var_names] if isinstance(var_names, str) else var_names
-        self.returned = [
-            known[checks.one_of("Each of var_names", name, known)]
-            for name in dict.fromkeys(known if names is None else names)
-        ]
-        self._plan, self._sources = plan, graph.Sources(model.basic_RVs)
+        self.returned = {
+            name: known[checks.one_of("Each of var_names", name, known)]
+            for name in (known if names is None else names)
+        }
+        self._plan, self._sources = plan, plan.model.sources()
         self._shapes = plan.shapes
-        self.free = self._sources(*self.returned) & set(self._shapes)
-        self._derived = [variable for variable in self.returned if variable not in self._shapes]
+        self.free = self._sources(*self.returned.values()) & set(self._shapes)
+        self._derived = {v: name for name, v in self.returned.items() if v not in self._shapes}
 
     def bytes_per_draw(self) -> dict[str, int]:
         """Found from shapes alone: one value of a Deterministic may be too large to hold."""
@@ -66,9 +66,9 @@ class KeptVariables:
             v.name: math.prod(self._shapes[v]) * (4 if v in self._plan.latent else 8)
             for v in self.free
         }
-        for variable in self._derived:
+        for variable, name in self._derived.items():
             shape = graph.infer_shape(variable, self._plan.stand_ins())
-            sizes[variable.name] = math.prod(shape) * np.dtype(variable.dtype).itemsize
+            sizes[name] = math.prod(shape) * np.dtype(variable.dtype).itemsize
         return sizes
 
     def complete(self, samples: Samples) -> dict[str, Array]:
@@ -86,7 +86,7 @@ class KeptVariables:
                 fixed |= {
                     v: value for v, value in point.items() if not self._sources(v) & self.free
                 }
-        return {variable.name: values[variable] for variable in self.returned}
+        return {name: values[variable] for name, variable in self.returned.items()}
 
 
 def to_datatree(
@@ -106,7 +106,9 @@ def to_datatree(
     groups: dict[str, Mapping[str, Values]] = {
         "posterior": labelled(posterior, SAMPLE),
         "sample_stats": {name: (SAMPLE, values) for name, values in trace.draws.stats.items()},
-        "observed_data": labelled({v.name: np.array(data) for v, data in plan.data.items()}),
+        "observed_data": labelled(
+            {name: np.array(data) for name, data in plan.model.declared_data.items()}
+        ),
         "constant_data": labelled(find_constants(model)),
     }
     return build_tree(groups, coords, trace.provenance())

@@ -16,10 +16,18 @@ from wordurn._core.parallel import Workers, run_tasks
 from wordurn._core.seeds import stream
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
-from wordurn._engine.general.chain import GeneralKernel, table_name
+from wordurn._engine.general.chain import (
+    FREE,
+    STEPS,
+    SUMS,
+    Chain,
+    GeneralKernel,
+    Summary,
+    table_name,
+)
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
-from wordurn._engine.general.start import allowed_values, random_state
+from wordurn._engine.general.start import allowed_values, random_parameters, random_state
 from wordurn._engine.moves import Schedule, State
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
@@ -34,15 +42,15 @@ _BLOCK_CELLS = 2**22
 
 @dataclass(frozen=True, eq=False)
 class NetworkSampler(Sampler):
-    network: Network
+    layout: Layout
 
-    @cached_property
-    def _layout(self) -> Layout:
-        return Layout(self.network)
+    @property
+    def network(self) -> Network:
+        return self.layout.network
 
     @cached_property
     def _masks(self) -> dict[int, Array]:
-        return allowed_values(self.network)
+        return allowed_values(self.layout)
 
     @cached_property
     def _cells(self) -> list[int]:
@@ -51,11 +59,15 @@ class NetworkSampler(Sampler):
     @cached_property
     def extent(self) -> Extent:
         widest = max((variable.width for variable in self.network.latent), default=1)
-        return Extent(self.network.n_latent, widest, sum(self._cells) + 1)
+        return Extent(
+            self.network.n_latent, widest, sum(self._cells) + len(self.network.program.reported) + 1
+        )
 
     def room(self, draws: int, cores: int) -> Room:
         cells, sites = sum(self._cells), int(self.network.first_sites[-1])
         per_chain = 4 * cells + 10 * sites + 32 * draws * (len(self._cells) + 2)
+        program = self.network.program
+        per_chain += 16 * len(program.code) + 32 * draws * len(program.reported)
         chains, per_thread = self.settings.chains, 32 * cells + 48 * sites
         packed = sum(most_packed_bytes(sites, size) for size in self._cells)
         return Room(chains * per_chain + min(cores, chains) * per_thread, packed, REMEDY)
@@ -63,13 +75,26 @@ class NetworkSampler(Sampler):
     def _random_start(self, chain: int) -> tuple[Array, np.random.Generator]:
         """The sweeps go on with the stream that the start came from."""
         rng = stream(self.settings.random_seed, "chain", chain)
-        return random_state(self._layout, self._masks, rng), rng
+        return random_state(self.layout, self._masks, rng), rng
 
     def begin(self, chain: int, known: Named) -> Named:
-        return known if "z" in known else {"z": self._random_start(chain)[0]}
+        if "z" not in known:
+            known = {"z": self._random_start(chain)[0]}
+        if FREE in known or not len(self.network.program.free):
+            return known
+        z = known["z"]
+        rng = stream(self.settings.random_seed, "parameters", chain)
+        free = random_parameters(self.layout, z, rng)
+        return {"z": z, FREE: free, STEPS: np.ones(len(free))}
+
+    @property
+    def summary(self) -> Summary | None:
+        """What else each draw keeps."""
+        return None
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
-        kernel = GeneralKernel(self._layout, self._random_start(state.chains[0])[1])
+        rng = self._random_start(state.chains[0])[1]
+        kernel = GeneralKernel(self.layout, rng, self.settings.tune, self.summary)
         return Schedule(kernel, kernel)
 
     def given_starts(self, given: Sequence[Mapping[int, Array]]) -> list[Named]:
@@ -82,8 +107,10 @@ class NetworkSampler(Sampler):
                 z[network.sites(number)] = value
             for number, variable in enumerate(network.variables):
                 own = z[network.sites(number)] if variable.observed is None else variable.observed
-                if not network.cells(weights, network.current_rows(variable, z), own).all():
+                if not network.cells(weights, variable.current_rows(z), own).all():
                     raise InputError(f"initvals give {variable.name} probability zero.")
+            if not np.isfinite(Chain(self.layout, z).initial_lp):
+                raise InputError("initvals give the data probability zero.")
             starts.append({"z": z.astype(label_dtype(self.extent.n_labels))})
         return starts
 
@@ -114,14 +141,14 @@ def checked_initvals(network: Network, given: InitialValues, chains: int) -> lis
 def sample_network(plan: Plan, wanted: Collection[Variable], options: Options) -> Samples:
     network = plan.network
     keeps_z = any(variable in wanted for variable in plan.latent)
-    sampler = NetworkSampler(replace(options.settings, store_assignments=keeps_z), network)
+    sampler = NetworkSampler(replace(options.settings, store_assignments=keeps_z), plan.layout)
     starts = checked_initvals(network, options.initvals, options.settings.chains)
     trace = driver.sample(
         sampler,
         options.draws,
         options.execution,
         initvals=sampler.given_starts(starts),
-        checkpoint=Checkpoint.optional(*options.checkpoint, lambda: _description(network), None),
+        checkpoint=Checkpoint.optional(*options.checkpoint, lambda: fingerprint(network), None),
         left_open=["random_seed"] * (not options.seeded),
     )
     size, shapes = (trace.settings.chains, trace.n_draws), plan.shapes
@@ -133,14 +160,16 @@ def sample_network(plan: Plan, wanted: Collection[Variable], options: Options) -
     return Samples(values, trace)
 
 
-def _description(network: Network) -> dict[str, object]:
+def fingerprint(network: Network) -> dict[str, object]:
     """A checkpoint holds no code, so it knows its model by a digest of each table and variable."""
     parts: dict[str, object] = {"kind": "collapsed"}
     for number, table in enumerate(network.tables):
         parts[f"table {number} ({table.name})"] = _digest(table.n_rows, table.weights)
     for v in network.variables:
-        observed = () if v.observed is None else v.observed
-        parts[f"variable {v.name}"] = _digest(v.rows, v.pattern, v.parents, observed)
+        observed, amounts = (() if a is None else a for a in (v.observed, v.amounts))
+        parts[f"variable {v.name}"] = _digest(v.rows, v.pattern, v.parents, observed, amounts)
+    terms = (array for term in network.terms for array in (term.rows, term.pattern, term.parents))
+    parts["continuous part"] = _digest(*vars(network.program).values(), *terms)
     return parts
 
 
@@ -156,6 +185,18 @@ def _fill(plan: Plan, trace: Trace, chain: int, values: Mapping[Variable, Array]
         if variable in values:
             z = trace.assignments(chain, slice(None))[:, network.sites(number)]
             values[variable][chain] = z.reshape(len(z), *network.latent[number].shape)
+    free, sums = (
+        trace.draws.values[name][chain]
+        if name in trace.draws.values
+        else np.zeros((trace.n_draws, 0))
+        for name in (FREE, SUMS)
+    )
+    for variable, slots in plan.parameters.items():
+        if variable in values:
+            values[variable][chain] = plan.layout.continuous.values_at(free, slots)
+    for number, (variable, scalars) in enumerate(plan.scalars.items()):
+        if variable in values:
+            values[variable][chain] = scalars.draw(stream(seed, "entries", chain, number), sums)
     for number, source in plan.collapsed.items():
         if source.variable not in values:
             continue
@@ -164,5 +205,5 @@ def _fill(plan: Plan, trace: Trace, chain: int, values: Mapping[Variable, Array]
         for first in range(0, trace.n_draws, step):
             draws = slice(first, first + step)
             counts = trace.tables(table_name(number), chain, draws, (table.n_rows, table.width))
-            rows = draw_dirichlet(rng, counts + table.weights)
+            rows = draw_dirichlet(rng, counts + plan.weights(number, free[draws]))
             values[source.variable][chain, draws] = source.value(rows)

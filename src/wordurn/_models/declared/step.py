@@ -10,15 +10,20 @@ from scipy import special
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
-from wordurn._engine.general.chain import Chain
-from wordurn._engine.general.layout import Layout
+from wordurn._engine.general.chain import Chain, random_keys
 from wordurn._engine.general.start import allowed_values
 from wordurn._models.declared import graph
-from wordurn._models.declared.families import BETA, TABLES, family
+from wordurn._models.declared.families import BETA, CHAIN, DISCRETE, TABLES, family
 from wordurn._models.declared.guard import check_against_graph
-from wordurn._models.declared.reading import Plan, read
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.plain import plain_model
+from wordurn._models.declared.reading import Plan, read_roles
+from wordurn._models.declared.refusal import Refusal, Variable, refusing
+from wordurn._models.declared.rewrites import rewrite
+from wordurn._models.declared.roles import Roles, objection
 from wordurn._models.declared.tables import Source
+from wordurn._models.lda.transforms import SinhStickBreaking
+
+_COVERED = (*TABLES, *DISCRETE, CHAIN)
 
 type Point = dict[str, Array]
 
@@ -27,7 +32,7 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
     """Update the Dirichlet, Beta and discrete variables of a model, as a step of `pm.sample`.
 
     `pm.sample(step=wu.CollapsedGibbs())` leaves the other variables to NUTS. They may enter
-    concentrations and probabilities, but no index.
+    concentrations, probabilities and the densities of other children, but no index.
 
     A step sweeps the discrete variables with the tables integrated out, and then draws the tables
     afresh from their conditionals. Together that is one update of the block given the rest, so no
@@ -73,59 +78,72 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
     ) -> None:
         self._model = model = pm.modelcontext(model)
         self.rng = get_random_generator(rng)
-        if vars is None:
-            self._block = self._largest_block()
-        else:
-            values = get_value_vars_from_user_vars(vars, model)
-            self._block = {model.values_to_rvs[value] for value in values}
-        self.vars = [model.rvs_to_values[v] for v in model.free_RVs if v in self._block]
+        with refusing():
+            if vars is None:
+                self._names = self._largest_block()
+            else:
+                values = get_value_vars_from_user_vars(vars, model)
+                self._names = {model.values_to_rvs[value].name for value in values}
+        self.vars = [model.rvs_to_values[v] for v in model.free_RVs if v.name in self._names]
         self.var_names = tuple(value.name for value in self.vars)
         self._prepare()
 
-    def _largest_block(self) -> set[Variable]:
+    def _largest_block(self) -> set[str]:
         """Leave out whatever the reader objects to, for as long as a table remains."""
-        block = {variable for variable in self._model.free_RVs if family(variable)}
-        reasons: list[str] = []
-        while any(family(variable) in TABLES for variable in block):
+        block = {v.name for v in self._model.free_RVs if family(v) in _COVERED}
+        tables, reasons = {name for name in block if family(self._model[name]) in TABLES}, []
+        while block & tables:
             try:
                 self._read(block)
             except Refusal as refusal:
                 reasons.append(str(refusal))
-                if not refusal.culprits & block:
-                    raise refusal.as_input_error() from None
-                tables = {v for v in refusal.culprits & block if family(v) in TABLES}
-                block -= tables or refusal.culprits
+                if not (culprits := {variable.name for variable in refusal.culprits} & block):
+                    raise
+                block -= culprits & tables or culprits
             else:
                 return block
-        reason = " Then ".join(reasons) or "it has no free Dirichlet or Beta variable."
-        raise Refusal(reason).as_input_error()
+        if any(hasattr(variable.type, "dims") for variable in self._model.basic_RVs):
+            raise Refusal("the step does not take pymc.dims. Use wu.collapse(model).sample().")
+        raise Refusal(" Then ".join(reasons) or "it has no free Dirichlet or Beta variable.")
 
-    def _read(self, block: set[Variable]) -> Plan:
+    def _read(self, names: set[str]) -> Plan:
         model = self._model
-        if strangers := [variable for variable in block if not family(variable)]:
+        if strangers := [model[name] for name in names if family(model[name]) not in _COVERED]:
             raise Refusal(
-                f"vars holds {graph.listed(strangers)}, but only Dirichlet, Beta, Categorical, "
-                "Bernoulli and DiscreteUniform variables are covered."
+                f"vars holds {graph.listed(strangers)}, but the step takes only Dirichlet, Beta, "
+                "Categorical, Bernoulli, DiscreteUniform and MarkovChain variables."
             )
-        outside = [variable for variable in model.free_RVs if variable not in block]
-        self._outside = dict(zip(outside, model.replace_rvs_by_values(outside), strict=True))
+        plain = plain_model(model)
+        rewrite(plain, may_add=False)
+        block = {plain.variables[name] for name in names}
+        tables = {variable for variable in block if family(variable) in TABLES}
+        roles = Roles(tables, block - tables, outside=set(plain.free) - block)
+        for table in filter(tables.__contains__, plain.free):
+            own = plain.transforms[table.name]
+            if isinstance(own, SinhStickBreaking):
+                raise Refusal(f"{table.name} is laid out for NUTS. Use wu.collapse.", table)
+            if reason := objection(plain, table, roles.latent):
+                raise Refusal(f"{reason}.", table)
+        outside = [variable for variable in plain.free if variable not in block]
+        declared = model.replace_rvs_by_values([model[variable.name] for variable in outside])
+        self._outside = dict(zip(outside, declared, strict=True))
         given = self._given(model.initial_point(random_seed=0))
-        plan = read(model, block, given)
+        plan = read_roles(plain, roles, given)
         check_against_graph(plan, given)
         return plan
 
     def _prepare(self) -> None:
-        try:
-            self._plan = self._read(self._block)
-        except Refusal as refusal:
-            raise refusal.as_input_error() from None
-        allowed_values(self._plan.network)
-        self._layout = Layout(self._plan.network)
+        with refusing():
+            self._plan = self._read(self._names)
+        allowed_values(self._plan.layout)
 
     def _given(self, point: Point) -> dict[Variable, Array]:
         """The variables outside the block, on their own scales."""
         values = {value: np.asarray(point[value.name]) for value in self._model.value_vars}
         return {rv: graph.evaluate(expression, values) for rv, expression in self._outside.items()}
+
+    def _value_name(self, variable: Variable) -> str:
+        return str(self._model.rvs_to_values[self._model[variable.name]].name)
 
     def setup_chain(self, rng: np.random.Generator, tune: int, draws: int) -> None:
         """Take the chain's generator, and read the model again in case its data have changed.
@@ -153,34 +171,33 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         tuple
             The new point, and one empty dictionary of statistics.
         """
-        plan, layout, names = self._plan, self._layout, self._model.rvs_to_values
-        latent = [np.asarray(point[names[variable].name]) for variable in plan.latent]
+        plan, name = self._plan, self._value_name
+        latent = [np.asarray(point[name(variable)]) for variable in plan.latent]
         for value, discrete in zip(latent, plan.network.latent, strict=True):
             if value.shape != discrete.shape or ((value < 0) | (value >= discrete.width)).any():
                 raise InputError(
                     f"{discrete.name} must have shape {discrete.shape} and values from 0 to "
                     f"{discrete.width - 1:,}."
                 )
-        if any(table.varies for table in plan.network.tables):
-            values = plan.stand_ins() | self._given(point)
-            tables = zip(plan.network.tables, plan.sources, strict=True)
-            layout.set_weights([s.weights(values) if t.varies else t.weights for t, s in tables])
         state = np.concatenate([np.zeros(0, int), *(value.ravel() for value in latent)])
-        batch = Chain(layout, state, self.rng).advance(1, keep=1)
+        chain = Chain(plan.layout, state)
+        if plan.inputs:
+            with np.errstate(all="ignore"):
+                plan.set_inputs(chain, self._given(point))
+        chain.advance(random_keys(self.rng, 1))
         new = dict(point)
         for number, (variable, old) in enumerate(zip(plan.latent, latent, strict=True)):
-            drawn = batch.states[0, plan.network.sites(number)]
-            new[names[variable].name] = drawn.reshape(old.shape).astype(old.dtype)
+            drawn = chain.latent[plan.network.sites(number)]
+            new[name(variable)] = drawn.reshape(old.shape).astype(old.dtype)
         for number, source in plan.collapsed.items():
-            conditional = layout.concentration(number, batch.counts[0])
-            new[names[source.variable].name] = self._draw_table(source, conditional)
+            new[name(source.variable)] = self._draw_table(source, chain.concentration(number))
         return new, [{}]
 
     def _draw_table(self, source: Source, concentration: Floats) -> Floats:
         """Stay in logarithms: a probability rounded to zero would mislead a hyperprior's update."""
         logs = np.log(self.rng.standard_gamma(concentration + 1))
         logs -= self.rng.standard_exponential(logs.shape) / concentration
-        if self._model.rvs_to_transforms[source.variable] is None:
+        if self._plan.model.transforms[source.variable.name] is None:
             drawn = source.value(np.maximum(special.softmax(logs, axis=-1), np.finfo(float).tiny))
         elif family(source.variable) == BETA:
             drawn = (logs[:, 1] - logs[:, 0]).reshape(source.shape)

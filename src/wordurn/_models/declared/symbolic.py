@@ -15,6 +15,7 @@ import numpy as np
 from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
 from wordurn._engine.general.network import NO_PARENT
+from wordurn._engine.general.tape import distinct
 
 type Function = Callable[[Sequence[Array], Sequence[Array]], Array]
 
@@ -126,11 +127,7 @@ def _taking(places: Array) -> Callable[[Array], Array]:
 def tabulate(array: Symbolic, name: str) -> tuple[Array, Array, Array]:
     """A table (pattern, first parent's value, ...), each element's pattern, and its parents."""
     constants = [np.broadcast_to(values, array.shape).ravel() for values in array.constants]
-    pattern, examples = np.zeros(array.size, np.int64), np.zeros(min(array.size, 1), np.int64)
-    for values in constants:
-        distinct, codes = np.unique(values, return_inverse=True)
-        keys = pattern * len(distinct) + codes
-        _, examples, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    pattern, examples = distinct(np.zeros(array.size, np.int8), *constants)
     shape = (len(examples), *array.widths)
     require_memory(
         64 * min(math.prod(shape), 10**30),

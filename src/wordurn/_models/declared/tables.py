@@ -1,16 +1,21 @@
 """The numbers in a table, and the way from its rows back to the variable that was declared."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from wordurn._core import checks
-from wordurn._core.arrays import Floats
+from wordurn._core.arrays import Array, Floats
+from wordurn._engine.general import tape as op
 from wordurn._engine.general.network import Network, unreversed
 from wordurn._models.declared import graph
+from wordurn._models.declared.arithmetic import Arithmetic
 from wordurn._models.declared.refusal import Refusal, Variable
 from wordurn._models.declared.tracing import VECTOR
+
+# A concentration that depends on parameters is kept above this, so that products cannot underflow.
+SMALLEST_LEARNED = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Source:
     role: str
     shape: tuple[int, ...]
     variable: Variable
+    subset: Array | None = None  # The categories that each row has, if not all.
 
     @classmethod
     def of(
@@ -36,15 +42,13 @@ class Source:
         shape = np.broadcast_shapes(*(np.shape(graph.evaluate(e, values)) for e in expressions))
         return cls(expressions, role, shape[:-1] if role == VECTOR else shape, variable)
 
-    def with_shape(self, shape: tuple[int, ...]) -> Self:
-        return replace(self, shape=shape)
-
     def weights(self, values: dict[Variable, Any], *, compact: bool = False) -> Floats:
         """Row × category. One row stands for all if it is broadcast or, if `compact`, repeated."""
         arrays = [np.asarray(graph.evaluate(e, values), np.float64) for e in self.expressions]
         if self.variable is not None:
             for array in arrays:
                 valid = (array >= 1e-300) & (array <= 1e290)
+                valid |= False if self.subset is None else ~self.subset
                 name = f"{self.variable.name}'s concentration"
                 checks.require(name, array, valid, "positive, from 1e-300 to 1e290")
         if self.role == VECTOR:
@@ -52,6 +56,27 @@ class Source:
         else:
             one, zero = arrays if self.variable is not None else (arrays[0], 1 - arrays[0])
             weights = np.stack(np.broadcast_arrays(zero, one), axis=-1)
+        return self._as_rows(weights, compact)
+
+    def slots(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
+        """The slots of the weights, and of each row's sum or of each probability's logarithm."""
+        tape, arrays = arithmetic.tape, [arithmetic.slots(e) for e in self.expressions]
+        if self.role == VECTOR:
+            slots = arrays[0]
+        else:
+            rest = arrays[1:] or [tape.apply(op.SUBTRACT, tape.constants(1), arrays[0])]
+            slots = np.stack(np.broadcast_arrays(rest[0], arrays[0]), axis=-1)
+        slots, zero = self._as_rows(slots, compact=False), tape.constants(0)
+        valid = tape.apply(op.AT_MOST, zero, np.unique(slots))
+        tape.add_density(tape.apply(op.SWITCH, valid, zero, tape.constants(-np.inf)))
+        if self.variable is None:
+            return slots, tape.apply(op.LOG, slots)
+        floored = tape.apply(op.MAXIMUM, slots, tape.constants(SMALLEST_LEARNED))
+        if self.subset is not None:
+            floored = np.where(self.subset.reshape(floored.shape), floored, zero)
+        return floored, tape.fold(op.ADD, floored)
+
+    def _as_rows(self, weights: Array, compact: bool) -> Array:
         width = weights.shape[-1]
         if width == 0:
             raise Refusal("one of its probability vectors has no categories.")
@@ -67,7 +92,7 @@ class Source:
         """(..., row, category) probabilities, in the shape of the declared variable."""
         shaped = rows.reshape(*rows.shape[:-2], *self.shape, rows.shape[-1])
         if self.role == VECTOR:
-            return shaped
+            return shaped if self.subset is None else shaped * self.subset
         # A Beta of exactly 1 would have no finite density.
         return np.asarray(np.minimum(shaped[..., 1], np.nextafter(1, 0)))
 

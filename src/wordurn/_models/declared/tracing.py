@@ -14,7 +14,7 @@ from pytensor.compile.ops import ViewOp
 from pytensor.tensor import basic, subtensor
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.extra_ops import Repeat
-from pytensor.tensor.shape import Reshape, SpecifyShape
+from pytensor.tensor.shape import Reshape
 
 from wordurn._core.arrays import Array
 from wordurn._models.declared import graph
@@ -22,24 +22,42 @@ from wordurn._models.declared.indexing import Index, take, without_masks
 from wordurn._models.declared.refusal import Refusal, Variable
 from wordurn._models.declared.symbolic import Symbolic, assemble, elementwise
 
-_IDENTITIES = (ViewOp, SpecifyShape, basic.ScalarFromTensor, basic.TensorFromScalar)
-_READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)
-_WRITES = (subtensor.IncSubtensor, subtensor.AdvancedIncSubtensor)
+# What an expression stands for: integers, Bernoulli probabilities, vectors of probabilities,
+# entries of Gamma or Normal tables, or any numbers.
+INDEX, CHANCE, VECTOR, ENTRY, NUMBER = "index", "chance", "vector", "entry", "number"
 
-# What an expression stands for: integers, Bernoulli probabilities, or vectors of probabilities.
-INDEX, CHANCE, VECTOR = "index", "chance", "vector"
+_REWRITES = {
+    "Add": "To mix rows, draw a Categorical k from the weights and take rows[k], or for a switch s "
+    "write pt.where(s[:, None], one, other).",
+    "Mul": "To keep some of the categories, declare a Dirichlet over those alone and write it into "
+    "zeros, as in pt.zeros(n)[kept].set(p).",
+    "Sum": "Write a mixture as weights @ rows.",
+}
+_REWRITES["TrueDiv"] = _REWRITES["Mul"]
 
 
 @dataclass(frozen=True)
 class Traced:
-    """Integers, or row numbers. Vectors of `width` probabilities have a last axis of length 1."""
+    """Integers, or numbers of rows, entries or slots.
+
+    Vectors of `width` probabilities have length 1 along `axis`, which counts from the end.
+    """
 
     array: Symbolic
     width: int | None = None
+    axis: int = -1
 
 
-class _Unsupported(Exception):
+class Unsupported(Exception):
     """Completes the sentence "the expression ..."."""
+
+    def __init__(self, reason: str, rewrite: str | None = None) -> None:
+        super().__init__(reason)
+        self.rewrite = rewrite or (
+            "Index, stack, reshape or choose whole rows, and do any arithmetic before a latent "
+            "value indexes the result, as in softmax(b, axis=-1)[z]. For a Dirichlet that must "
+            "itself be changed, use pm.sample(step=wu.CollapsedGibbs())."
+        )
 
 
 class Tracer:
@@ -54,10 +72,11 @@ class Tracer:
         leaf: Callable[[Variable, str], Traced],
         fixed: Callable[[Variable, str], Traced],
     ) -> None:
-        self._sources, self._block, self._outside = sources, block, outside
-        self._values, self._leaf, self._fixed = values, leaf, fixed
+        self.sources, self.block, self.outside = sources, block, outside
+        self.values, self._leaf, self._fixed = values, leaf, fixed
         self._traced: dict[tuple[Variable, str], Traced] = {}
         self.child: Variable = None
+        self.numbers: Callable[[Variable], Traced]  # Set by the tracer of arithmetic.
 
     def trace(self, variable: Variable, role: str) -> Traced:
         if (variable, role) not in self._traced:
@@ -65,66 +84,70 @@ class Tracer:
         return self._traced[variable, role]
 
     def _trace(self, variable: Variable, role: str) -> Traced:
-        if variable in self._block:
+        if role == NUMBER:
+            return self.numbers(variable)
+        if variable in self.block:
             return self._leaf(variable, role)
-        if inside := self._sources(variable) & self._block:
+        if inside := self.sources(variable) & self.block:
+            if variable.owner is None:  # A Markov chain's stand-in for itself.
+                return self._leaf(next(iter(inside)), role)
             try:
-                return self._follow(variable, role)
-            except _Unsupported as error:
+                return self.follow(variable, role)
+            except Unsupported as error:
                 part = "an index" if role == INDEX else "the probabilities"
                 raise Refusal(
                     f"on the way from {graph.listed(inside)} to {part} of {self.child.name}, "
-                    f"{error}. Rows can be indexed, stacked, reshaped or chosen with pt.where, "
-                    "but must reach a Categorical or Bernoulli unchanged.",
+                    f"{error}. {error.rewrite}",
                     *inside,
                 ) from None
         if role == INDEX:
             return Traced(Symbolic.known(np.asarray(self._constant(variable))))
         # Following a constant's indexing spares a copy of its row for every element.
-        is_view = variable.owner and isinstance(variable.owner.op, (*_READS, ViewOp, DimShuffle))
+        is_view = variable.owner and isinstance(
+            variable.owner.op, (*graph.READS, ViewOp, DimShuffle)
+        )
         if role == VECTOR and is_view:
             try:
-                return self._follow(variable, role)
-            except (_Unsupported, Refusal):
+                return self.follow(variable, role)
+            except (Unsupported, Refusal):
                 pass
         return self._fixed(variable, role)
 
     def _constant(self, variable: Variable) -> Any:
-        if random := self._sources(variable) & (self._block | self._outside):
+        if random := self.sources(variable) & (self.block | self.outside):
             raise Refusal(
                 f"an index or a shape in {self.child.name} depends on {graph.listed(random)}. "
-                "Indices must come from data or from Categorical and Bernoulli variables, and "
-                "slices, masks and shapes from data.",
+                "Take indices from data or from discrete variables, and slices, masks and shapes "
+                "from data. In place of a mask, use pt.where.",
                 self.child,
-                *self._sources.parents(self.child),
+                *self.sources.parents(self.child),
             )
-        return graph.evaluate(variable, self._values)
+        return graph.evaluate(variable, self.values)
 
-    def _follow(self, variable: Variable, role: str) -> Traced:
+    def follow(self, variable: Variable, role: str) -> Traced:
         op, inputs = variable.owner.op, variable.owner.inputs
-        if isinstance(op, _IDENTITIES):
+        if isinstance(op, graph.IDENTITIES):
             return self.trace(inputs[0], role)
         if graph.scalar_op(variable) is not None:
             return self._elementwise(variable, role)
-        if isinstance(op, basic.Join | basic.MakeVector):
+        if isinstance(op, graph.JOINS):
             return self._join(op, inputs, role)
-        if isinstance(op, _WRITES) and op.set_instead_of_inc:
+        if isinstance(op, graph.WRITES) and op.set_instead_of_inc:
             return self._write(op, inputs, role)
-        if not isinstance(op, (*_READS, DimShuffle, Reshape, basic.Alloc, Repeat)):
-            raise _Unsupported(f"the values pass through {str(op).split('{')[0]}")
+        if not isinstance(op, graph.MOVES):
+            name = str(op).split("{")[0]
+            raise Unsupported(f"the values pass through {name}", _REWRITES.get(name))
         source = self.trace(inputs[0], role)
-        if isinstance(op, _READS):
-            return Traced(take(source.array, self._indices(op, inputs[1:], source)), source.width)
+        if isinstance(op, graph.READS):
+            indices = self.indices(op, inputs[1:], source)
+            return Traced(take(source.array, indices), source.width, _axis_after(indices, source))
+        if isinstance(op, DimShuffle):
+            return _shuffled(source, op.new_order)
+        _keep_categories(source, source.axis == -1)
         return Traced(source.array.moved(self._move(op, inputs, source)), source.width)
 
     def _move(self, op: Any, inputs: list[Variable], source: Traced) -> Callable[[Array], Array]:
         last = len(source.array.shape) - 1
-        if isinstance(op, DimShuffle):
-            _keep_categories(source, op.new_order[-1:] == (last,))
-            order = [axis for axis in op.new_order if axis != "x"]
-            order += [axis for axis in range(last + 1) if axis not in order]
-            shape = [1 if axis == "x" else source.array.shape[axis] for axis in op.new_order]
-            return lambda values: values.transpose(order).reshape(shape)
         arguments = [self._constant(part) for part in inputs[1:]]
         if isinstance(op, Repeat):
             _keep_categories(source, op.axis != last)
@@ -139,7 +162,7 @@ class Tracer:
             return lambda values: values.reshape(shape)
         return lambda values: np.broadcast_to(values, shape)
 
-    def _indices(self, op: Any, inputs: list[Variable], source: Traced) -> list[Index]:
+    def indices(self, op: Any, inputs: list[Variable], source: Traced) -> list[Index]:
         indices: list[Index] = []
         for index in subtensor.unflatten_index_variables(inputs, op.idx_list):
             if isinstance(index, slice):
@@ -151,18 +174,21 @@ class Tracer:
             indices.append(self.trace(index, INDEX).array)
         if source.width is None:
             return without_masks(indices, source.array.shape)
-        *indices, last = without_masks(indices, (*source.array.shape[:-1], source.width))
-        everything = range(source.width)
-        _keep_categories(source, isinstance(last, slice) and everything[last] == everything)
-        return [*indices, slice(None)]
+        shape, everything = list(source.array.shape), range(source.width)
+        shape[source.axis] = source.width
+        indices = without_masks(indices, tuple(shape))
+        cut = indices[source.axis]
+        _keep_categories(source, isinstance(cut, slice) and everything[cut] == everything)
+        indices[source.axis] = slice(None)
+        return indices
 
     def _join(self, op: Any, inputs: list[Variable], role: str) -> Traced:
         if isinstance(op, basic.MakeVector):
             if role == VECTOR:
-                raise _Unsupported("a vector is built from separate probabilities")
+                raise Unsupported("a vector is built from separate probabilities")
             arrange: Callable[[Any], Array] = np.array
         elif role == VECTOR and op.axis % inputs[0].ndim == inputs[0].ndim - 1:
-            raise _Unsupported("a vector is built from separate probabilities")
+            raise Unsupported("a vector is built from separate probabilities")
         else:
             arrange = partial(np.concatenate, axis=op.axis)
         parts = [self.trace(part, role) for part in inputs]
@@ -171,9 +197,10 @@ class Tracer:
 
     def _write(self, op: Any, inputs: list[Variable], role: str) -> Traced:
         target, source = (self.trace(part, role) for part in inputs[:2])
+        _common_width([target, source])
         for part in inputs[2:]:
             self._constant(part)
-        indices = self._indices(op, inputs[2:], target)
+        indices = self.indices(op, inputs[2:], target)
         where = tuple(index if isinstance(index, slice) else index.value() for index in indices)
 
         def write(old: Array, new: Array) -> Array:
@@ -200,20 +227,47 @@ class Tracer:
             isinstance(op, scalar.Cast) and variable.dtype == "float64"
         ):
             return self.trace(inputs[0], role)
-        if role == CHANCE and isinstance(op, scalar.Sub) and not self._sources(inputs[0]):
+        if role == CHANCE and isinstance(op, scalar.Sub) and not self.sources(inputs[0]):
             ones = np.asarray(self._constant(inputs[0]))
             if (ones == 1).all():
                 rows, shaped = self.trace(inputs[1], role).array, Symbolic.known(ones)
                 return Traced(elementwise(lambda row, _: ~row, rows, shaped))
-        raise _Unsupported(f"the values pass through {type(op).__name__}")
+        name = type(op).__name__
+        raise Unsupported(f"the values pass through {name}", _REWRITES.get(name))
+
+
+def _shuffled(source: Traced, new_order: tuple[int | str, ...]) -> Traced:
+    old, categories = source.array.shape, len(source.array.shape) + source.axis
+    _keep_categories(source, categories in new_order)
+    order = [axis for axis in new_order if isinstance(axis, int)]
+    order += [axis for axis in range(len(old)) if axis not in order]
+    shape = [old[axis] if isinstance(axis, int) else 1 for axis in new_order]
+    array = source.array.moved(lambda values: values.transpose(order).reshape(shape))
+    axis = -1 if source.width is None else new_order.index(categories) - len(new_order)
+    return Traced(array, source.width, axis)
+
+
+def _axis_after(indices: list[Index], source: Traced) -> int:
+    """Where indexing leaves the categories, found by indexing a tiny array."""
+    if source.axis == -1:
+        return -1
+    shape = [1] * len(indices)
+    shape[source.axis] = 2
+    probe = (
+        slice(None) if isinstance(i, slice) else np.zeros([1] * len(i.shape), int) for i in indices
+    )
+    after = np.empty(shape)[tuple(probe)].shape
+    return after.index(2) - len(after)
 
 
 def _keep_categories(source: Traced, kept: bool) -> None:
     if source.width is not None and not kept:
-        raise _Unsupported("the axis of the categories is cut, moved or mixed")
+        raise Unsupported("the axis of the categories is cut, moved or mixed")
 
 
 def _common_width(parts: list[Traced]) -> int | None:
+    for part in parts:
+        _keep_categories(part, part.axis == -1)
     if len({part.width for part in parts}) > 1:
-        raise _Unsupported("rows of different lengths are combined")
+        raise Unsupported("rows of different lengths are combined", _REWRITES["Mul"])
     return parts[0].width

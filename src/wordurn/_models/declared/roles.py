@@ -1,0 +1,97 @@
+"""Decide what becomes of each free variable."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from wordurn._models.declared import graph
+from wordurn._models.declared.families import (
+    BERNOULLI,
+    CATEGORICAL,
+    DISCRETE,
+    SCALAR_TABLES,
+    TABLES,
+    described,
+    family,
+    keeps_support,
+)
+from wordurn._models.declared.plain import PlainModel
+from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.scalars import conjugate_use, is_conjugate_child
+
+
+@dataclass(eq=False)
+class Roles:
+    """Tables are integrated out, and latents and parameters are sampled.
+
+    `outside` variables are left to another sampler. `reasons` says, by name, why a Dirichlet or
+    Beta is no table.
+    """
+
+    tables: set[Variable]
+    latent: set[Variable]
+    parameters: set[Variable] = field(default_factory=set)
+    outside: set[Variable] = field(default_factory=set)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def block(self) -> set[Variable]:
+        return self.tables | self.latent
+
+    def make_parameter(self, variable: Variable, reason: str) -> None:
+        self.tables.remove(variable)
+        self.parameters.add(variable)
+        if family(variable) in TABLES:
+            self.reasons[variable.name] = reason
+
+
+def objection(plain: PlainModel, table: Variable, latent: set[Variable]) -> str | None:
+    """Why a variable of a conjugate family cannot be integrated out, if it cannot."""
+    name, sources = table.name, plain.sources()
+    if not keeps_support(table, transform := plain.transforms.get(name)):
+        return f"{name} has the transform {getattr(transform, 'name', '')!r}, which may restrict it"
+    if touched := sources.parents(table) & latent:
+        return f"the prior of {name} depends on {graph.listed(touched)}"
+    for user, potential in plain.potentials.items():
+        if table in sources(potential, user=user):
+            return f"the Potential {user} depends on {name}"
+    for child in plain.variables.values():
+        if table in sources.parents(child):
+            observed = child.name in plain.data
+            if family(table) in TABLES:
+                fits = family(child) in (CATEGORICAL, BERNOULLI) and (observed or child in latent)
+            else:
+                fits = observed and is_conjugate_child(table, child, sources)
+            if not fits:
+                return f"{name} has the child {child.name}, a {described(child)} variable"
+    return None
+
+
+def assign(plain: PlainModel, outside: Collection[Variable] = ()) -> Roles:
+    """Integrate out all that the families of the children allow."""
+    free = set(plain.free).difference(outside)
+    latent = {variable for variable in free if family(variable) in DISCRETE}
+    for variable in plain.free:
+        if variable in latent and plain.transforms.get(variable.name) is not None:
+            raise Refusal(f"{variable.name} is discrete, but has a transform. Leave it out.")
+        if variable in free - latent and not variable.dtype.startswith("float"):
+            raise Refusal(
+                f"{variable.name} is a free {described(variable)} variable, and a latent must be a "
+                "Categorical, Bernoulli, DiscreteUniform or wu.MarkovChain. Give it a largest "
+                "value, and declare it as a Categorical with the probabilities of its values."
+            )
+    tables = {variable for variable in free if family(variable) in TABLES + SCALAR_TABLES}
+    roles = Roles(tables, latent, free - tables - latent, set(outside))
+    for variable in plain.free:
+        if variable in tables and (reason := objection(plain, variable, latent)):
+            roles.make_parameter(variable, reason)
+    sources = plain.sources()
+    # A variable that becomes a parameter can spoil the other children of a table.
+    while spoilt := [
+        table
+        for child in plain.observed
+        for table in sources.parents(child) & roles.tables
+        if family(table) in SCALAR_TABLES and conjugate_use(child, sources, roles.block) is None
+    ]:
+        for table in set(spoilt):
+            roles.make_parameter(table, "")
+    return roles
