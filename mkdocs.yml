@@ -29,6 +29,7 @@ nav:
       - docs/graphs.md
       - docs/pymc.md
       - docs/your-own-model.md
+      - docs/topic-model.md
   - Check:
       - docs/validation.md
       - A real report: docs/validation-report.md

@@ -1,23 +1,34 @@
 """Open a saved fit, whatever its kind of model."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
+from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
 from wordurn._topics.fit import Fit
 from wordurn._topics.protocol import FittableModel
 
-_KINDS: dict[object, Callable[..., FittableModel]] = {"LDA": LDA}
+if TYPE_CHECKING:
+    import pymc as pm
+
+    from wordurn._models.declared.topics.model import TopicModel
 
 
-def load(path: PathLike) -> Fit:
+def load(
+    path: PathLike, *, declare: "Callable[[Corpus], pm.Model] | TopicModel | None" = None
+) -> Fit:
     """Read a saved fit, or a checkpoint that holds draws.
 
     Parameters
     ----------
     path : str or path
         A file that `Fit.save`, or a run with a `checkpoint`, wrote in this or an earlier release.
+    declare : callable or TopicModel, optional
+        The function of a `TopicModel`'s fit, since a file holds no code. Only `transform`, `infer`,
+        `perplexity`, `extend` and some models' `log_likelihood` need it.
 
     Returns
     -------
@@ -38,8 +49,13 @@ def load(path: PathLike) -> Fit:
     if saved.corpus is None or saved.trace.n_draws == 0:
         what = "of a collapsed PyMC model" if saved.corpus is None else "with no draws yet"
         raise InputError(f"{path} is a checkpoint {what}. Repeat the call that made it to go on.")
+    kinds: dict[object, Callable[..., FittableModel]] = {"LDA": LDA}
+    if kind == "TopicModel":
+        from wordurn._models.declared.topics.model import SampledModel  # It imports PyMC.
+
+        kinds[kind] = partial(SampledModel, saved.corpus, declare=declare)
     try:
-        model = _KINDS[kind](**arguments)
+        model = kinds[kind](**arguments)
     except (KeyError, TypeError):
         raise InputError(f"{path} holds a newer kind of {kind} model. Upgrade wordurn.") from None
     fit = Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))

@@ -853,7 +853,8 @@ class Fit:
         """
         from wordurn._topics.datatree import to_datatree
 
-        return to_datatree(self._fitted, var_names, log_likelihood=log_likelihood, aligned=aligned)
+        build = self._posterior.roles.tree or to_datatree
+        return build(self._fitted, var_names, log_likelihood=log_likelihood, aligned=aligned)
 
     def to_pyldavis(self) -> dict[str, object]:
         """Give the fit to pyLDAvis, with the same topic numbers.

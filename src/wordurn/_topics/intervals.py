@@ -50,7 +50,9 @@ def draw_share(rng: np.random.Generator, part: Floats, whole: Floats) -> Floats:
 
 def token_shares(posterior: Posterior) -> Floats:
     """[chain, draw, topic]: the share of the corpus's tokens that each state gives each topic."""
-    shares: Floats = posterior.topic_tokens / posterior.lengths.sum()
+    shares: Floats = posterior.topic_tokens / np.maximum(
+        posterior.topic_tokens.sum(axis=2, keepdims=True), 1
+    )
     return shares
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import batched
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from wordurn._engine.trace import Trace
 from wordurn._topics.alignment import Alignment, TermTables, align
 from wordurn._topics.effects.coefficients import Coefficients
 
+if TYPE_CHECKING:
+    import xarray as xr
+
 _BLOCK_CELLS = 2**22
 
 
@@ -33,6 +36,9 @@ class Roles:
 
     A document's prior in a state is `alpha`, times `document_factors(chain, draw, documents)` if
     it differs between documents. A topic's is its row of `beta` times `beta_scale`.
+
+    If `is_share`, the model has no proportions of a document. They are then the shares of its
+    tokens, which a state fixes, and `alpha` is next to nothing.
     """
 
     theta: str  # The name of the table of documents × topics.
@@ -47,15 +53,22 @@ class Roles:
     sampled_priors: tuple[str, ...] = ()  # Which of "alpha" and "beta" have a posterior.
     document_factors: Callable[[int, int, Array], Floats] | None = None
     coefficients: Coefficients | None = None  # Of a regression that gives those factors.
+    totals: Array | None = None  # [document]: its counts' sum, if they do not count its tokens
+    is_share: bool = False
+    tree: "Callable[..., xr.DataTree] | None" = None  # Takes the place of `to_datatree`.
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     trace: Trace
     roles: Roles
-    lengths: Array  # Tokens in each document.
+    lengths: Array  # Tokens in each document, unless the roles give other totals.
     cores: int | None = None
     known_alignment: Alignment | None = None
+
+    def __post_init__(self) -> None:
+        if self.roles.totals is not None:
+            object.__setattr__(self, "lengths", self.roles.totals)
 
     @cached_property
     def alignment(self) -> Alignment:
@@ -298,6 +311,9 @@ class Posterior:
             else:
                 priors = [self.document_prior(c, d, block) for c, d in np.ndindex(counts.shape[:2])]
                 theta = counts + np.reshape(priors, counts.shape)
+            if self.roles.is_share:
+                yield block, theta / theta.sum(axis=3, keepdims=True)
+                continue
             for place, document in enumerate(block):
                 rng = stream(self.seed, "theta", int(document))
                 theta[:, :, place] = draw_dirichlet(rng, theta[:, :, place])

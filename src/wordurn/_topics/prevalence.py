@@ -125,6 +125,7 @@ def _moments(posterior: Posterior, chain: int, draw: int, groups: Array, n_group
     if posterior.shares_one_prior:
         cells = map(np.ascontiguousarray, posterior.document_cells(chain, draw))
         _add_moments(posterior.lengths, groups, prior[0], sums, *cells)
+        sums[2] *= not posterior.roles.is_share
         return sums
     mean, inside = posterior.theta_given(chain, draw), (groups >= 0) & (groups < n_groups)
     variance = mean * (1 - mean) / (posterior.lengths + prior.sum(axis=1) + 1)[:, None]

@@ -102,7 +102,8 @@ def saved_names(saved: SavedRun) -> dict[int, str]:
 def restore(path: PathLike, saved: SavedRun, model: FittableModel, corpus: Corpus) -> Posterior:
     """Compiled code trusts the labels as indices, so they are checked first."""
     trace, alignment = saved.trace, None
-    model._sampler(corpus, trace.settings).check_states(trace)
+    if trace.settings.kernel != "general":  # A declared model's are checked when it is declared.
+        model._sampler(corpus, trace.settings).check_states(trace)
     roles = model._roles(corpus, trace)
     shape = trace.settings.chains, trace.n_draws, roles.beta.n_rows
     if not roles.topic_tokens.shape == roles.alpha.shape == shape:

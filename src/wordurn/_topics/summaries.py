@@ -7,6 +7,7 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._topics import intervals
 from wordurn._topics.excerpts import excerpts
@@ -26,6 +27,8 @@ def topics(fitted: Fitted, top: int, relevance: Relevance, prob: float) -> pd.Da
 
 def mean_alpha(fitted: Fitted) -> "pd.Series[float]":
     posterior = fitted.posterior
+    if posterior.roles.is_share:
+        raise InputError("This model has no alpha: no Dirichlet gives a document its proportions.")
     means = (posterior.alpha.mean(axis=1) * posterior.chain_weights).sum(axis=0)
     return pd.Series(means, fitted.topic_index, name="alpha")
 

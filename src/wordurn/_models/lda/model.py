@@ -185,16 +185,7 @@ class LDA:
         return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
 
     def _priors_for(self, corpus: Corpus) -> Priors:
-        if not isinstance(corpus, Corpus):
-            raise InputError(
-                f"corpus must be a Corpus, not {type(corpus).__name__}. Make one with read_corpus, "
-                "Corpus.from_texts, Corpus.from_tokens or Corpus.from_counts."
-            )
-        if corpus.n_tokens == 0:
-            raise InputError(
-                f"The corpus is empty: its {corpus.n_documents} documents hold no tokens."
-            )
-        checks.whole_number("The number of tokens", corpus.n_tokens, most=MAX_TOKENS)
+        require_corpus(corpus)
         return self._priors_in(corpus, self._design(corpus.metadata), quiet=False)
 
     def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
@@ -455,3 +446,14 @@ class LDA:
 
     def _saved(self) -> Mapping[str, object]:
         return {"kind": "LDA", **self._arguments()}
+
+
+def require_corpus(corpus: Corpus) -> None:
+    if not isinstance(corpus, Corpus):
+        raise InputError(
+            f"corpus must be a Corpus, not {type(corpus).__name__}. Make one with read_corpus, "
+            "Corpus.from_texts, Corpus.from_tokens or Corpus.from_counts."
+        )
+    if corpus.n_tokens == 0:
+        raise InputError(f"The corpus is empty: its {corpus.n_documents} documents hold no tokens.")
+    checks.whole_number("The number of tokens", corpus.n_tokens, most=MAX_TOKENS)

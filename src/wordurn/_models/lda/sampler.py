@@ -62,9 +62,8 @@ class LDASampler(Sampler):
 
     def check_states(self, trace: Trace) -> None:
         super().check_states(trace)
-        searching = trace.states if 0 < trace.start_steps < self.n_start_steps else []
-        if not all(self.search.can_resume(trace.start_steps, state) for state in searching):
-            raise InputError("The saved run is damaged, or its search is that of another release.")
+        if 0 < trace.start_steps < self.n_start_steps:
+            self.search.check_resumable(trace.start_steps, trace.states)
 
     @property
     def extent(self) -> Extent:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import InputError
 
 
 class Perplexity(float):
@@ -51,6 +52,32 @@ class Perplexity(float):
     def n_unseen(self) -> int:
         """Tokens that were skipped, because the vocabulary lacks them."""
         return int(self.documents["n_unseen"].sum())
+
+    def difference(self, other: "Perplexity") -> "pd.Series[float]":
+        """This perplexity less another of the same documents, with a paired standard error.
+
+        Hard documents are hard for both models, so the error is far smaller than either's own.
+
+        Parameters
+        ----------
+        other : Perplexity
+            From a fit with the same vocabulary, by the same method and seed.
+
+        Returns
+        -------
+        pandas.Series
+            The `difference`, which is negative if this one is better, and its `standard_error`.
+        """
+        if not isinstance(other, Perplexity):
+            raise InputError(f"other must be a Perplexity, not {type(other).__name__}.")
+        scored = self.documents["n_tokens"], other.documents["n_tokens"]
+        if self.method != other.method or not scored[0].equals(scored[1]):
+            raise InputError(
+                "The two perplexities did not score the same tokens. Give both fits the same "
+                "vocabulary, new documents and method."
+            )
+        error = standard_error(self._influences() - other._influences())
+        return pd.Series({"difference": self - other, "standard_error": error})
 
     def _influences(self) -> Floats:
         """Each scored document's first-order effect on the perplexity."""

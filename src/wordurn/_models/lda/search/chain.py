@@ -1,12 +1,14 @@
 """One chain's search, cut into steps that the driver can share out, save and stop between."""
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Named, label_dtype
+from wordurn._core.errors import InputError
 from wordurn._core.seeds import stream
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.search import plan
@@ -63,6 +65,10 @@ class Search:
         drawn = assign(*tokens, stack[0].terms, self._own_priors, rng)
         z = np.concatenate([known["drawn"], drawn]) if first else drawn
         return {"z": z} if number == self.n_steps - 1 else {**known, "drawn": z}
+
+    def check_resumable(self, steps_done: int, states: Iterable[Named]) -> None:
+        if not all(self.can_resume(steps_done, state) for state in states):
+            raise InputError("The saved run is damaged, or its search is that of another release.")
 
     def can_resume(self, steps_done: int, known: Named) -> bool:
         """Whether `known` has the arrays that so many steps leave. Kernels trust their shapes."""

@@ -1,0 +1,1 @@
+"""A declared model as a topic model: `TopicModel`, and what its fits need."""

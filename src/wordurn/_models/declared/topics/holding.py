@@ -1,0 +1,103 @@
+"""A declared model of some documents' words alone, with other variables held at given values."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from wordurn._core.arrays import Array
+from wordurn._core.errors import InputError
+from wordurn._corpus.corpus import Corpus
+from wordurn._models.declared import graph
+from wordurn._models.declared.plain import PlainModel, plain_model
+from wordurn._models.declared.reading import Plan, read_roles
+from wordurn._models.declared.refusal import refusing
+from wordurn._models.declared.rewrites import rewrite
+from wordurn._models.declared.roles import assign
+from wordurn._models.declared.topics.facts import Facts, Unknown, labels_of
+from wordurn._models.declared.topics.structure import Declare, declared
+
+
+def words_alone(model: pm.Model, words: str) -> PlainModel:
+    """Without responses, time stamps and whatever else the words do not depend on."""
+    with refusing():
+        plain = plain_model(model)
+        rewrite(plain, may_add=True, tokens=True)
+    if words not in plain.data:
+        raise InputError(
+            f"On these documents, declare gives a model that does not observe {words}."
+        )
+    sources, kept, waiting = plain.sources(), set(), [plain.variables[words]]
+    while waiting:
+        kept.add(variable := waiting.pop())
+        waiting += sources.parents(variable) - kept
+    variables = {name: v for name, v in plain.variables.items() if v in kept}
+    return replace(
+        plain,
+        variables=variables,
+        data={name: values for name, values in plain.data.items() if name in variables},
+        potentials={name: p for name, p in plain.potentials.items() if sources(p) <= kept},
+        earlier={name: own for name, own in plain.earlier.items() if name in variables},
+    )
+
+
+def holding(plain: PlainModel, values: Mapping[str, Array]) -> Plan:
+    held = {plain.variables[name]: value for name, value in values.items()}
+    with refusing():
+        return read_roles(plain, assign(plain, outside=set(held)), held)
+
+
+def shared_names(declare: Declare, corpus: Corpus, words: str) -> set[str]:
+    """The free variables that do not grow when a document is repeated."""
+    one = corpus[int(np.argmax(corpus.lengths > 0))]
+    shapes = []
+    for probe in (one, _twice(one)):
+        plain = words_alone(declared(declare, probe), words)
+        shapes.append({v.name: graph.infer_shape(v, plain.known()) for v in plain.free})
+    return {name for name, shape in shapes[0].items() if shapes[1].get(name) == shape}
+
+
+def _twice(one: Corpus) -> Corpus:
+    metadata = pd.concat([one.metadata] * 2).set_axis(pd.RangeIndex(2, name=one.ids.name))
+    terms, offsets = np.tile(one.terms, 2), one.n_tokens * np.arange(3)
+    return replace(
+        one, terms=terms, offsets=offsets, metadata=metadata, texts=one.texts and one.texts * 2
+    )
+
+
+class Relabelling:
+    """Takes a variable of the training model to the labels that a new model gives its axes."""
+
+    def __init__(self, unknown: Unknown, facts: Facts, model: pm.Model, shape: Collection[int]):
+        self._places: dict[int, Array] = {}
+        name, n_axes = unknown.name, len(unknown.shape) - (unknown.kind == "Dirichlet")
+        for axis, (dim, was, now) in enumerate(
+            zip(unknown.dims, unknown.shape, shape, strict=True)
+        ):
+            old, new = facts.coords.get(dim or ""), labels_of(model, dim)
+            if old is None or new is None or old == new:
+                if was != now:
+                    raise InputError(
+                        f"Axis {axis} of {name} has length {now:,} for the new documents, and had "
+                        f"{was:,}. Give it dims and coords, so that it can be matched by name."
+                    )
+                continue
+            places = pd.Index(old).get_indexer(pd.Index(new))
+            # A table's new row is known all the same, if every row has one prior.
+            has_prior = bool(unknown.table) and len(unknown.numbers) == 1 and axis < n_axes
+            if ((places < 0).any() and not has_prior) or (axis >= n_axes and was != now):
+                stranger = new[int(np.argmin(places))]
+                raise InputError(
+                    f"The new documents change the {dim} of {name}, as with {stranger!r}. Keep "
+                    "the coords that the model was fitted with."
+                )
+            self._places[axis] = places
+
+    def __call__(self, values: Array, prior_mean: Array | None) -> Array:
+        for axis, places in self._places.items():
+            values = values.take(places, axis)
+            if (places < 0).any():
+                np.moveaxis(values, axis, 0)[places < 0] = prior_mean
+        return values

@@ -1,0 +1,313 @@
+"""`TopicModel`: a function from a corpus to a PyMC model, sampled into a `Fit`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+import pymc as pm
+from numpy.typing import ArrayLike
+
+from wordurn._core import checks
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike
+from wordurn._core.parallel import Execution
+from wordurn._core.seeds import RandomSeed
+from wordurn._corpus.corpus import Corpus
+from wordurn._engine import driver
+from wordurn._engine.checkpoint import Checkpoint
+from wordurn._engine.general.start import allowed_values
+from wordurn._engine.start import Start, choose_start
+from wordurn._engine.trace import Settings, Trace
+from wordurn._models.declared.guard import check_against_graph
+from wordurn._models.declared.plain_lda import as_plain_lda
+from wordurn._models.declared.reading import read
+from wordurn._models.declared.refusal import refusing
+from wordurn._models.declared.result import InitialValues
+from wordurn._models.declared.sampling import checked_initvals
+from wordurn._models.declared.topics.facts import Facts, digest, gather_facts
+from wordurn._models.declared.topics.method import method
+from wordurn._models.declared.topics.predictor import DeclaredFoldIn
+from wordurn._models.declared.topics.sampler import (
+    TopicSampler,
+    topic_roles,
+    topic_sampler,
+    why_no_search,
+)
+from wordurn._models.declared.topics.structure import Declare, Structure, declared, find_structure
+from wordurn._models.declared.topics.tree import TreeBuilder
+from wordurn._models.lda.model import require_corpus
+from wordurn._topics.fit import Fit
+from wordurn._topics.posterior import Posterior, Roles
+from wordurn._topics.protocol import Effort, Predictor
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_TUNE, _THIN = 500, 5
+
+
+class TopicModel:
+    """A topic model of your own, declared in PyMC. Its `sample` returns a `Fit`, as LDA's does.
+
+    Parameters
+    ----------
+    declare : callable
+        Takes a `Corpus` and returns a `pymc.Model` that `collapse` takes, and that observes the
+        corpus's words. It is called again on new documents with the same terms.
+    theta : str or None
+        The variable that topics are drawn from. If it is a Dirichlet with a row for each document,
+        those rows are the fit's `theta`. Otherwise, as with a row for each author, or with None,
+        the fit's `theta` is the share of each document's tokens in each topic.
+    phi : str
+        The Dirichlet of topics × terms.
+
+    Examples
+    --------
+    A mixture of unigrams gives each document one topic.
+
+    >>> import numpy as np, pymc as pm, wordurn as wu
+    >>> def declare(corpus):
+    ...     with pm.Model(coords={"topic": range(2), "term": corpus.vocabulary}) as model:
+    ...         share = pm.Dirichlet("share", np.ones(2), dims="topic")
+    ...         phi = pm.Dirichlet("phi", np.full(corpus.n_terms, 0.1), dims=("topic", "term"))
+    ...         z = pm.Categorical("z", share, shape=corpus.n_documents)
+    ...         pm.Categorical("w", phi[z[corpus.token_documents()]], observed=corpus.terms)
+    ...     return model
+    >>> corpus = wu.Corpus.from_tokens([["tax", "tax", "bank"]] * 6 + [["war", "navy", "war"]] * 4)
+    >>> model = wu.TopicModel(declare, theta="share", phi="phi")
+    >>> fit = model.sample(corpus, random_seed=1, progressbar=False)
+    >>> fit.phi.idxmax(axis=1).tolist()
+    ['tax', 'war']
+    """
+
+    def __init__(self, declare: Declare, *, theta: str | None = "theta", phi: str = "phi") -> None:
+        if not callable(declare) or isinstance(declare, pm.Model):
+            raise InputError(
+                "declare must be a function from a corpus to a pm.Model, not "
+                f"{type(declare).__name__}. For a model that is already declared, use wu.collapse."
+            )
+        if not isinstance(phi, str) or not isinstance(theta, str | None):
+            raise InputError("theta and phi must be the names of variables, as strings.")
+        self._declare: Declare | None = declare
+        self._name = str(getattr(declare, "__name__", type(declare).__name__))
+        self._theta, self._phi = theta, phi
+
+    def __repr__(self) -> str:
+        return f"TopicModel({self._name}, theta={self._theta!r}, phi={self._phi!r})"
+
+    def _function(self, call: str) -> Declare:
+        if self._declare is None:
+            raise InputError(
+                f"{call} needs the function {self._name}, and a saved fit holds no code. Open it "
+                f"with wu.load(path, declare={self._name}), or give the command --model. Only "
+                "transform, infer, perplexity, extend and some models' log_likelihood need it."
+            )
+        return self._declare
+
+    def _read(self, corpus: Corpus, call: str) -> tuple[pm.Model, Structure]:
+        model = declared(self._function(call), corpus)
+        with refusing():
+            plan = read(model, tokens=True)
+            check_against_graph(plan, {})
+        allowed_values(plan.layout)
+        return model, find_structure(plan, corpus, self._theta, self._phi)
+
+    def sample(
+        self,
+        corpus: Corpus,
+        *,
+        draws: int = 100,
+        tune: int | None = None,
+        thin: int | None = None,
+        chains: int = 8,
+        cores: int | None = None,
+        random_seed: RandomSeed = None,
+        progressbar: bool = True,
+        store_assignments: bool = False,
+        optimize_priors: bool = False,
+        kernel: str = "auto",
+        init: str = "auto",
+        search_effort: int = 1,
+        initvals: ArrayLike | InitialValues = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_every: float = 60.0,
+        client: "Client | None" = None,
+    ) -> Fit:
+        """Declare the model on a corpus, and sample its posterior. Ctrl-C returns the draws so far.
+
+        A declaration that is plain LDA runs as `LDA`, and gives a fit of that.
+
+        Parameters
+        ----------
+        corpus : Corpus
+            The documents.
+        draws, chains, cores, random_seed, progressbar
+            As in `LDA.sample`.
+        tune, thin : int, optional
+            As in `LDA.sample`. By default 500 and 5, also after a search, whose topics are LDA's.
+        store_assignments : bool
+            Keep every discrete variable, and not only the counts.
+        optimize_priors, kernel
+            As in `LDA.sample`, for plain LDA only.
+        init, search_effort
+            As in `LDA.sample`. A chain can start from LDA's search if one variable holds the
+            topics, no zero limits it, it is no Markov chain, and all topics have the same priors.
+        initvals : array, or mapping of str to array, or a list of mappings, optional
+            The starting values of the variable that holds the topics, for all chains or with a
+            first axis of chains. A mapping gives any discrete variables by name.
+        checkpoint, checkpoint_every, client
+            As in `LDA.sample`.
+
+        Returns
+        -------
+        Fit
+            The draws, with the same topic numbers in every chain. Its `to_datatree` holds the
+            model's other variables.
+        """
+        require_corpus(corpus)
+        draws = checks.whole_number("draws", draws, least=1)
+        sweeps = {"tune": _TUNE if tune is None else tune, "thin": _THIN if thin is None else thin}
+        settings = replace(
+            Settings.checked(chains=chains, **sweeps, random_seed=random_seed),
+            store_assignments=checks.flag("store_assignments", store_assignments),
+        )
+        model, structure = self._read(corpus, "sample")
+        network = structure.plan.network
+        starts = checked_initvals(network, _by_name(structure, initvals), settings.chains)
+        may_be_lda = structure.theta is not None and kernel != "general"
+        if may_be_lda and (lda := as_plain_lda(structure.plan)):
+            given = [start[0][structure.sites_by_token] for start in starts]
+            return lda.model().sample(
+                corpus,
+                draws=draws,
+                tune=tune,
+                thin=thin,
+                chains=chains,
+                cores=cores,
+                random_seed=random_seed,
+                progressbar=progressbar,
+                store_assignments=store_assignments,
+                optimize_priors=optimize_priors,
+                kernel=kernel,
+                init=init,
+                search_effort=search_effort,
+                initvals=given or None,
+                checkpoint=checkpoint,
+                checkpoint_every=checkpoint_every,
+                client=client,
+            )
+        checks.one_of("For a model that is not plain LDA, kernel", kernel, ["auto", "general"])
+        if checks.flag("optimize_priors", optimize_priors):
+            raise InputError(
+                "optimize_priors is for plain LDA. To learn a concentration, give it a prior in "
+                "the model, as in alpha = pm.Gamma('alpha', 1, 1, dims='topic')."
+            )
+        facts, names = gather_facts(model, structure), (self._name, self._theta, self._phi)
+        if initvals is None:
+            start = _start(init, search_effort, structure, facts, corpus)
+            settings = replace(settings, init=start.init, search_effort=start.effort)
+        chosen = {"random_seed": random_seed is None, "init": init == "auto"}
+        chosen |= {"tune": tune is None, "thin": thin is None}
+        sampled = SampledModel(corpus, *names, facts.as_json(), self._declare)
+        sampled.structure = structure
+        sampler = sampled._sampler(corpus, settings)
+        trace = driver.sample(
+            sampler,
+            draws,
+            Execution(cores, client, progressbar),
+            initvals=sampler.given_starts(starts),
+            checkpoint=Checkpoint.optional(checkpoint, checkpoint_every, sampled._saved, corpus),
+            left_open=[name for name, by_us in chosen.items() if by_us],
+        )
+        posterior = Posterior(trace, sampled._roles(corpus, trace), corpus.lengths, cores)
+        return Fit(sampled, corpus, posterior)
+
+
+def _by_name(structure: Structure, initvals: ArrayLike | InitialValues) -> InitialValues:
+    if initvals is None or isinstance(initvals, Mapping):
+        return initvals
+    if isinstance(initvals, list | tuple) and all(isinstance(one, Mapping) for one in initvals):
+        return initvals
+    if structure.chooser is None:
+        raise InputError("No one variable holds this model's topics, so give initvals by name.")
+    variable = structure.plan.network.latent[structure.chooser]
+    z = checks.counts("initvals", cast(ArrayLike, initvals))
+    if z.ndim == len(variable.shape) + 1:
+        return [{variable.name: own} for own in z]
+    return {variable.name: z}
+
+
+def _start(init: str, effort: int, structure: Structure, facts: Facts, corpus: Corpus) -> Start:
+    start = choose_start(init, effort, corpus.lengths, structure.n_topics)
+    if start.init == "random" or not (reason := why_no_search(structure, facts.classes)):
+        return start
+    if init == "search" or effort > 1:
+        raise InputError(
+            f"This model cannot start from LDA's search, since {reason}. Leave out init and "
+            "search_effort, or give initvals."
+        )
+    return Start("random", 1)
+
+
+class SampledModel(TopicModel):
+    """A `TopicModel` with the facts of its declaration on one corpus: a `FittableModel`."""
+
+    structure: Structure | None = None
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        function: str,
+        theta: str | None,
+        phi: str,
+        facts: Mapping[str, object],
+        declare: Declare | TopicModel | None = None,
+    ) -> None:
+        if declare is not None:
+            given = declare if isinstance(declare, TopicModel) else TopicModel(declare)
+            declare = given._declare
+        self._declare, self._name, self._theta, self._phi = declare, function, theta, phi
+        self._corpus, self._json, self._facts = corpus, facts, Facts.from_json(facts)
+
+    def __repr__(self) -> str:
+        by_shares = self._facts.theta_totals is None
+        return super().__repr__() + " with proportions as shares of tokens" * by_shares
+
+    @property
+    def n_topics(self) -> int:
+        return len(self._facts.classes)
+
+    def _checked(self, call: str) -> Structure:
+        """The model as the function declares it now, which must be the one that was sampled."""
+        if self.structure is None:
+            structure = self._read(self._corpus, call)[1]
+            if digest(structure.plan) != self._facts.digest:
+                raise InputError(
+                    "declare gives another model than the one that was sampled: its priors, data "
+                    f"or structure differ. Give the function {self._name} as it was."
+                )
+            self.structure = structure
+        return self.structure
+
+    def _verified(self, call: str) -> Declare:
+        self._checked(call)
+        return self._function(call)
+
+    def _roles(self, corpus: Corpus, trace: Trace) -> Roles:
+        tree = TreeBuilder(self._facts, self._theta, self._phi, self._verified)
+        return replace(topic_roles(self._facts, trace, self._theta, self._phi), tree=tree)
+
+    def _sampler(self, corpus: Corpus, settings: Settings) -> TopicSampler:
+        return topic_sampler(settings, self._checked("extend"), corpus)
+
+    def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
+        declare = self._verified("Answering for new documents")
+        parts = self._theta, self._phi, self._facts, self._corpus
+        return DeclaredFoldIn(declare, *parts, posterior, effort, execution)
+
+    def _method(self, settings: Settings) -> str:
+        return method(self._name, self._facts, settings)
+
+    def _saved(self) -> Mapping[str, object]:
+        names = {"function": self._name, "theta": self._theta, "phi": self._phi}
+        return {"kind": "TopicModel", **names, "facts": self._json}
