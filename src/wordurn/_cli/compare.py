@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from wordurn._cli.options import Cores, Progressbar, Reading, Seed
-from wordurn._cli.validating import ModelChoice, Reporting, load_object
+from wordurn._cli.user_code import load_object
+from wordurn._cli.validating import ModelChoice, Reporting
 from wordurn._core.errors import InputError
 
 

@@ -5,20 +5,23 @@ from typing import Annotated
 
 from typer import Option
 
-from wordurn._cli.model import Model
+from wordurn._cli.model import TopicModelChoice
 from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
 from wordurn._cli.output import print_json
 from wordurn._cli.saving import check_destinations, check_room, save_run
 from wordurn._cli.topics import print_summary, summary
+from wordurn._cli.user_code import blaming, file_of
 
 
 def fit(
     path: InputPath,
-    topics: Annotated[int, Option(metavar="K", help="The number of topics.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to save the fit, as netCDF.")],
     reading: Reading,
-    model: Model,
+    choice: TopicModelChoice,
     sampling: Sampling,
+    topics: Annotated[
+        int | None, Option(metavar="K", help="The number of topics, unless there is a --model.")
+    ] = None,
     optimize_priors: Annotated[
         bool, Option("--optimize-priors", help="Learn an asymmetric alpha, and beta, while tuning.")
     ] = False,
@@ -33,18 +36,19 @@ def fit(
     scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
-    """Fit LDA to documents, save the fit and print its topics.
+    """Fit LDA or your own model to documents, save the fit and print its topics.
 
     Ctrl-C saves the draws so far.
     """
     from wordurn._core.interrupts import finishing
 
-    lda = model.lda(topics)
-    check_destinations({"--out": out, "--checkpoint": checkpoint}, path, *reading.files)
+    model, inputs = choice.build(topics), (path, file_of(choice.model), *reading.files)
+    check_destinations({"--out": out, "--checkpoint": checkpoint}, *inputs)
     corpus = reading.read(path)
-    check_room(out, corpus, topics, sampling)
-    with connect(scheduler) as client, finishing():
-        result = lda.sample(
+    if topics is not None:
+        check_room(out, corpus, topics, sampling)
+    with connect(scheduler) as client, finishing(), blaming(choice.model):
+        result = model.sample(
             corpus,
             **sampling.keywords(),
             optimize_priors=optimize_priors,

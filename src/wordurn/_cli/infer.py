@@ -18,6 +18,7 @@ from wordurn._cli.options import (
 )
 from wordurn._cli.output import note, print_json, print_table, say
 from wordurn._cli.saving import check_destinations
+from wordurn._cli.user_code import blaming, file_of, load_topic_model
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,6 +53,10 @@ def infer(
     progressbar: Progressbar = True,
     scheduler: Scheduler = None,
     json: Json = False,
+    model: Annotated[
+        str | None,
+        Option(metavar="FILE.py:NAME", help="The model of your own that FIT was made with."),
+    ] = None,
 ) -> None:
     """Give the topic proportions of new documents, with credible intervals.
 
@@ -64,14 +69,14 @@ def infer(
         raise InputError("--perplexity prints one score, so leave out --out and --top.")
     if out is not None:
         table_format(out)
-    check_destinations({"--out": out}, fit_path, path, source.vocabulary)
-    fit = load(fit_path)
+    check_destinations({"--out": out}, fit_path, path, source.vocabulary, file_of(model))
+    fit = load(fit_path, declare=None if model is None else load_topic_model(model))
     new = source.read_like(path, fit.corpus)
     note(
         f"{new.corpus.n_documents:,} documents, with {new.corpus.n_tokens:,} known tokens and "
         f"{new.unseen.sum():,} unseen. {(new.corpus.lengths == 0).sum():,} have no known token."
     )
-    with connect(scheduler) as client:
+    with connect(scheduler) as client, blaming(model):
         options: dict[str, Any] = {"draws": draws, "sweeps": sweeps, "random_seed": random_seed}
         options |= {"cores": cores, "progressbar": progressbar, "client": client}
         if perplexity is not None:

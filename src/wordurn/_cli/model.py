@@ -1,13 +1,15 @@
-"""The options that declare an LDA model's priors."""
+"""The options that declare a topic model: LDA's priors, or a file of the user's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from wordurn._cli.user_code import load_topic_model
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
+    from wordurn._models.declared.topics.model import TopicModel
     from wordurn._models.lda.model import LDA
 
 
@@ -57,6 +59,31 @@ class Model:
             seed_strength=100.0 if self.seed_strength is None else self.seed_strength,
             prevalence=self.prevalence,
         )
+
+
+@dataclass(frozen=True)
+class TopicModelChoice(Model):
+    model: Annotated[
+        str | None,
+        Option(
+            metavar="FILE.py:NAME",
+            help="Run this file, and fit its wu.TopicModel, or its function from a corpus to a "
+            "PyMC model, in place of LDA.",
+        ),
+    ] = None
+
+    def build(self, topics: int | None) -> "LDA | TopicModel":
+        if self.model is None:
+            if topics is None:
+                raise InputError("Give the number of topics with --topics, or a --model.")
+            return self.lda(topics)
+        given = [f.name for f in fields(Model) if getattr(self, f.name) not in (f.default, [])]
+        for name in ["topics"] * (topics is not None) + given:
+            raise InputError(
+                f"Leave out --{name.replace('_', '-')}: a model from a file has its own topics "
+                "and priors."
+            )
+        return load_topic_model(self.model)
 
 
 def _numbers(flag: str, value: str | None) -> Any:

@@ -7,10 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wordurn._cli.model import Model
+from wordurn._cli.model import TopicModelChoice
 from wordurn._cli.options import Prob, Reading, Sampling
 from wordurn._cli.output import note, say
 from wordurn._cli.saving import check_destinations, check_room, save_run
+from wordurn._cli.user_code import blaming, file_of
 from wordurn._core.errors import InputError
 
 # The pages of release 0.1.0 name no generator.
@@ -19,10 +20,11 @@ _SIGNATURE = re.compile(rb'name="generator" content="wordurn"|<p>wordurn 0\.1\.0
 
 def report(
     path: Annotated[
-        Path, Argument(metavar="FIT", help="A saved fit or, with --topics, documents to fit first.")
+        Path,
+        Argument(metavar="FIT", help="A saved fit or, with --topics or --model, documents to fit."),
     ],
     reading: Reading,
-    model: Model,
+    choice: TopicModelChoice,
     sampling: Sampling,
     out: Annotated[
         Path | None,
@@ -39,7 +41,9 @@ def report(
     prob: Prob = 0.9,
     topics: Annotated[
         int | None,
-        Option(metavar="K", help="Fit this many topics first. The options below need this one."),
+        Option(
+            metavar="K", help="Fit this many topics first. The options below need this or --model."
+        ),
     ] = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Also save the new fit.")] = None,
 ) -> None:
@@ -52,32 +56,35 @@ def report(
 
     name = path.resolve().stem or "topics"
     out = out or _default_page(name)
-    check_destinations({"--out": out, "--save": save}, path, *reading.files)
-    if topics is None:
+    check_destinations({"--out": out, "--save": save}, path, file_of(choice.model), *reading.files)
+    samples = topics is not None or choice.model is not None
+    if not samples:
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
-        if save or (reading, model, sampling) != (Reading(), Model(), quiet):
+        if save or (reading, choice, sampling) != (Reading(), TopicModelChoice(), quiet):
             raise InputError("Options for reading and sampling documents need --topics.")
         if path.expanduser().exists() and not is_netcdf(path):
             raise InputError(f"{path} is not a saved fit. To fit its documents, give --topics.")
         fit = load(path)
     else:
         if is_netcdf(path):
-            raise InputError(f"{path} is a fit already, so leave out --topics.")
-        lda = model.lda(topics)
-        check_options(topics, max_characters, prob)
+            flag = "--model" if topics is None else "--topics"
+            raise InputError(f"{path} is a fit already, so leave out {flag}.")
+        model = choice.build(topics)
+        check_options(topics or 1, max_characters, prob)
         corpus = reading.read(path)
         for column in by or []:
             checks.one_of("--by", column, list(corpus.metadata.columns))
-        check_room(save, corpus, topics, sampling)
-        with whole_results_only():
-            fit = lda.sample(corpus, **sampling.keywords())
+        if topics is not None:
+            check_room(save, corpus, topics, sampling)
+        with whole_results_only(), blaming(choice.model):
+            fit = model.sample(corpus, **sampling.keywords())
         if save is not None:
             save_run(fit, save)
     with ExitStack() as guards:
-        if topics is not None and save is None:  # The page is all that the run will leave.
+        if samples and save is None:  # The page is all that the run will leave.
             guards.enter_context(finishing(SAVING))
             guards.enter_context(kept_on_failure(fit._fitted))
-        if topics is not None:
+        if samples:
             note(fit.diagnostics())
         say(fit.report(out, title=title or name, by=by, max_characters=max_characters, prob=prob))
 

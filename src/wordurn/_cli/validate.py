@@ -7,7 +7,8 @@ from typer import Argument, Context, Option
 
 from wordurn._cli.options import Cores, Progressbar, Reading, Scheduler, Seed, connect
 from wordurn._cli.report import is_netcdf
-from wordurn._cli.validating import ModelChoice, Reporting, blaming, load_object
+from wordurn._cli.user_code import blaming, load_object
+from wordurn._cli.validating import ModelChoice, Reporting
 from wordurn._core.errors import InputError
 
 

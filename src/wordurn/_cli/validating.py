@@ -1,10 +1,6 @@
 """What `compare` and `validate` share: naming a model, and reporting a verdict."""
 
-import runpy
 import shlex
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +12,7 @@ from wordurn._cli.model import Model
 from wordurn._cli.options import Reading
 from wordurn._cli.output import note, say
 from wordurn._cli.saving import check_destinations
+from wordurn._cli.user_code import load_object
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -99,35 +96,6 @@ class Reporting:
             result.save(path)
             note(f"Wrote {path}.")
         raise Exit(EXIT_STATUS[result.verdict])
-
-
-def load_object(reference: str, flag: str) -> Any:
-    file, _, name = reference.rpartition(":")
-    if not file.endswith(".py"):
-        raise InputError(f"{flag} takes FILE.py:NAME, not {reference!r}.")
-    if not Path(file).is_file():
-        raise InputError(f"{flag}: there is no file {file}.")
-    with blaming(reference):
-        namespace = runpy.run_path(file)
-    if name not in namespace:
-        raise InputError(f"{flag}: {file} defines no {name!r}.")
-    return namespace[name]
-
-
-@contextmanager
-def blaming(reference: str | None) -> Iterator[None]:
-    """Report an error in the user's file as a mistake. A traceback's status reads as "disagree"."""
-    try:
-        yield
-    except Exception as error:
-        file = (reference or "").rpartition(":")[0]
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == file]
-        if isinstance(error, SyntaxError) and error.filename == file:
-            lines.append(error.lineno)
-        if not lines:
-            raise
-        raise InputError(f"{file}, line {lines[-1]}: {type(error).__name__}: {error}") from None
 
 
 def _command(context: Any, seed: int) -> str:
