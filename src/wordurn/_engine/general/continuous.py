@@ -6,8 +6,8 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general import tape
-from wordurn._engine.general.linking import Links, followers
-from wordurn._engine.general.network import Network, Place
+from wordurn._engine.general.linking import Dependents, followers
+from wordurn._engine.general.network import Network, TablePlace
 from wordurn._engine.general.replay import TapeArrays, replay_all
 from wordurn._engine.general.slicing import LARGEST_BINNED, SliceArrays
 
@@ -23,9 +23,9 @@ def _joined(parts: Sequence[Array], columns: tuple[int, ...] = ()) -> Array:
 class Continuous:
     """The arrays of the tape that all chains of a network share."""
 
-    def __init__(self, network: Network, places: Sequence[Place], n_priors: int) -> None:
+    def __init__(self, network: Network, places: Sequence[TablePlace], n_priors: int) -> None:
         self.network, self.program = network, network.program
-        self.links = Links(network.terms, network.n_latent)
+        self.links = Dependents(network.terms, network.n_latent)
         self.lookup = _joined([term.rows.ravel() for term in network.terms])
         self._link_tables(places, n_priors)
         self.first_followers, self.followers = followers(
@@ -37,7 +37,7 @@ class Continuous:
         self.waits &= stops > starts
         self.work = int((stops - starts).sum()) + len(self.code) + len(self.members)
 
-    def _link_tables(self, places: Sequence[Place], n_priors: int) -> None:
+    def _link_tables(self, places: Sequence[TablePlace], n_priors: int) -> None:
         """Group the cells that share a concentration, and give each group a RISING slot."""
         priors, totals, members, slots, sizes, signs = ([] for _ in range(6))
         self.log_slots = np.zeros(0, np.int32)

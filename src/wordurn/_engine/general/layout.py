@@ -6,8 +6,8 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._engine.general import kernel
 from wordurn._engine.general.continuous import Continuous
-from wordurn._engine.general.linking import Links
-from wordurn._engine.general.network import Discrete, Network, Place, Table
+from wordurn._engine.general.linking import Dependents
+from wordurn._engine.general.network import Discrete, Network, Table, TablePlace
 from wordurn._engine.general.quads import QUAD
 from wordurn._engine.general.schedule import choose_methods, column_major_tables
 
@@ -21,11 +21,13 @@ class Layout:
         self.network = network
         by_column = column_major_tables(network)
         self.widest = max((variable.width for variable in network.latent), default=0) + QUAD
-        self.places: list[Place] = []
+        self.places: list[TablePlace] = []
         # The first cells stay zero: they are the counts of every fixed row.
         cell, prior = self.widest, 0
         for number, table in enumerate(network.tables):
-            self.places.append(Place(cell if table.collapsed else 0, prior, number in by_column))
+            self.places.append(
+                TablePlace(cell if table.collapsed else 0, prior, number in by_column)
+            )
             cell += table.n_rows * table.width * table.collapsed
             prior += table.weights.size
         self.n_cells, self.n_rows = cell + QUAD, int(network.first_rows[-1])
@@ -40,7 +42,7 @@ class Layout:
         self.priors, self.prior_totals = np.zeros(prior + QUAD), np.ones(self.n_rows + QUAD)
         self._set_weights()
         self._index_rows()
-        self.links = Links(network.variables, network.n_latent)
+        self.links = Dependents(network.variables, network.n_latent)
         self.methods = choose_methods(network, by_column)
         self.continuous = Continuous(network, self.places, len(self.priors))
         amounts = (np.ones(v.size) if v.amounts is None else v.amounts for v in network.variables)
@@ -127,7 +129,7 @@ class Layout:
         return cells.reshape(*counts.shape[:-1], table.n_rows, table.width)
 
 
-def _address(records: Array, table: Table, place: Place) -> None:
+def _address(records: Array, table: Table, place: TablePlace) -> None:
     row_step, value_step = (1, table.n_rows) if place.by_column else (table.width, 1)
     offsets = np.arange(table.n_rows) * row_step
     if table.collapsed:

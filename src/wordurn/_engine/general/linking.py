@@ -13,7 +13,7 @@ from wordurn._engine.general.network import NO_PARENT, Lookup
 from wordurn._engine.general.replay import list_followers
 
 
-class Links:
+class Dependents:
     """Each latent site's children among some elements, once each however often it indexes them."""
 
     def __init__(self, lookups: Sequence[Lookup], n_latent: int) -> None:

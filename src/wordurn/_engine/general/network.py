@@ -42,7 +42,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Place:
+class TablePlace:
     """Where a table's counts and weights start, and whether its columns are contiguous."""
 
     cell: int

@@ -5,6 +5,8 @@ import pymc as pm
 import pytensor.tensor as pt
 from numpy.typing import ArrayLike
 from pymc.distributions.dist_math import check_parameters
+from pymc.distributions.distribution import _support_point
+from pymc.logprob.abstract import _logprob
 from pytensor.tensor.random.op import RandomVariable
 
 from wordurn._core import checks
@@ -81,11 +83,27 @@ class MarkovChain(pm.distributions.Discrete):  # type: ignore[misc]
 
     rv_op = MarkovChainRV()
 
+    def __new__(
+        cls, name: str, start: Variable, transition: Variable, lengths: ArrayLike, **kwargs: object
+    ) -> Variable:
+        return super().__new__(cls, name, start, transition, lengths, **kwargs)
+
     @classmethod
     def dist(
         cls, start: Variable, transition: Variable, lengths: ArrayLike, **kwargs: object
     ) -> Variable:
-        """The distribution outside a model, with the same parameters but for `name`."""
+        """The distribution outside a model.
+
+        Parameters
+        ----------
+        start, transition, lengths, **kwargs
+            As for the class.
+
+        Returns
+        -------
+        TensorVariable
+            A vector with one state for each position of each sequence.
+        """
         start, transition = pt.as_tensor_variable(start), pt.as_tensor_variable(transition)
         if (start.ndim, transition.ndim) != (1, 2):
             raise InputError(
@@ -97,23 +115,27 @@ class MarkovChain(pm.distributions.Discrete):  # type: ignore[misc]
         first[(np.cumsum(sizes) - sizes)[sizes > 0]] = True
         return super().dist([start, transition, first], **kwargs)
 
-    # PyMC calls these two as plain functions.
-    def support_point(rv: Variable, size: Variable, *parameters: Variable) -> Variable:
-        """A state for PyMC's samplers to start from."""
-        return pt.zeros_like(rv)
 
-    def logp(value: Variable, start: Variable, transition: Variable, first: Variable) -> Variable:
-        """The log-probability of all the sequences."""
-        states = pt.clip(value, 0, start.shape[-1] - 1)
+@_support_point.register(MarkovChainRV)  # type: ignore[untyped-decorator]
+def _first_states(op: MarkovChainRV, rv: Variable, *inputs: Variable) -> Variable:
+    return pt.zeros_like(rv)
 
-        def of_one(states: Variable, start: Variable, rows: Variable, first: Variable) -> Variable:
-            before = states[pt.maximum(pt.arange(states.shape[0]) - 1, 0)]
-            return pt.log(pt.where(first, start[states], rows[before, states])).sum()
 
-        total = pt.vectorize(of_one, "(n),(k),(k,k),(n)->()")(states, start, transition, first)
-        return check_parameters(
-            pt.where(pt.eq(states, value).all(axis=-1), total, -np.inf),
-            pt.isclose(start.sum(axis=-1), 1),
-            pt.isclose(transition.sum(axis=-1), 1),
-            msg="start and each row of transition sum to 1",
-        )
+@_logprob.register(MarkovChainRV)  # type: ignore[untyped-decorator]
+def _log_probability(
+    op: MarkovChainRV, values: list[Variable], *inputs: Variable, **kwargs: object
+) -> Variable:
+    (value,), (start, transition, first) = values, inputs[-3:]
+    states = pt.clip(value, 0, start.shape[-1] - 1)
+
+    def of_one(states: Variable, start: Variable, rows: Variable, first: Variable) -> Variable:
+        before = states[pt.maximum(pt.arange(states.shape[0]) - 1, 0)]
+        return pt.log(pt.where(first, start[states], rows[before, states])).sum()
+
+    total = pt.vectorize(of_one, "(n),(k),(k,k),(n)->()")(states, start, transition, first)
+    return check_parameters(
+        pt.where(pt.eq(states, value).all(axis=-1), total, -np.inf),
+        pt.isclose(start.sum(axis=-1), 1),
+        pt.isclose(transition.sum(axis=-1), 1),
+        msg="start and each row of transition sum to 1",
+    )

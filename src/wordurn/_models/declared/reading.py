@@ -30,7 +30,7 @@ from wordurn._models.declared.families import (
 from wordurn._models.declared.plain import PlainModel, plain_model
 from wordurn._models.declared.refusal import Refusal, Variable, reading
 from wordurn._models.declared.rewrites import rewrite
-from wordurn._models.declared.roles import Roles, assign
+from wordurn._models.declared.roles import VariableRoles, assign
 from wordurn._models.declared.scalars import ScalarTable, conjugate_use
 from wordurn._models.declared.symbolic import Symbolic, tabulate
 from wordurn._models.declared.tables import Source, check_used_rows
@@ -43,7 +43,7 @@ class Plan:
 
     network: Network
     model: PlainModel
-    roles: Roles
+    roles: VariableRoles
     sources: tuple[Source, ...]  # one for each table
     discrete: tuple[Variable, ...]  # one for each of the network's variables
     scalars: dict[Variable, ScalarTable]
@@ -119,13 +119,15 @@ def read(model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bo
     )
 
 
-def read_roles(plain: PlainModel, roles: Roles, given: Mapping[Variable, Array]) -> Plan:
+def read_roles(plain: PlainModel, roles: VariableRoles, given: Mapping[Variable, Array]) -> Plan:
     """`given` holds the value of each outside variable."""
     return _Reader(plain, roles, plain.known() | dict(given)).plan()
 
 
 class _Reader:
-    def __init__(self, plain: PlainModel, roles: Roles, values: dict[Variable, Array]) -> None:
+    def __init__(
+        self, plain: PlainModel, roles: VariableRoles, values: dict[Variable, Array]
+    ) -> None:
         self.plain, self.roles, self.values = plain, roles, values
         self.block, self.outside = roles.block, roles.outside | roles.parameters
         self.depends = plain.sources()

@@ -20,7 +20,7 @@ from wordurn._models.declared.scalars import conjugate_use, is_conjugate_child
 
 
 @dataclass(eq=False)
-class Roles:
+class VariableRoles:
     """Tables are integrated out, and latents and parameters are sampled.
 
     `outside` variables are left to another sampler. `reasons` says, by name, why a Dirichlet or
@@ -66,7 +66,7 @@ def objection(plain: PlainModel, table: Variable, latent: set[Variable]) -> str 
     return None
 
 
-def assign(plain: PlainModel, outside: Collection[Variable] = ()) -> Roles:
+def assign(plain: PlainModel, outside: Collection[Variable] = ()) -> VariableRoles:
     """Integrate out all that the families of the children allow."""
     free = set(plain.free).difference(outside)
     latent = {variable for variable in free if family(variable) in DISCRETE}
@@ -80,7 +80,7 @@ def assign(plain: PlainModel, outside: Collection[Variable] = ()) -> Roles:
                 "value, and declare it as a Categorical with the probabilities of its values."
             )
     tables = {variable for variable in free if family(variable) in TABLES + SCALAR_TABLES}
-    roles = Roles(tables, latent, free - tables - latent, set(outside))
+    roles = VariableRoles(tables, latent, free - tables - latent, set(outside))
     for variable in plain.free:
         if variable in tables and (reason := objection(plain, variable, latent)):
             roles.make_parameter(variable, reason)

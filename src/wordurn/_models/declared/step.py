@@ -19,7 +19,7 @@ from wordurn._models.declared.plain import plain_model
 from wordurn._models.declared.reading import Plan, read_roles
 from wordurn._models.declared.refusal import Refusal, Variable, refusing
 from wordurn._models.declared.rewrites import rewrite
-from wordurn._models.declared.roles import Roles, objection
+from wordurn._models.declared.roles import VariableRoles, objection
 from wordurn._models.declared.tables import Source
 from wordurn._models.lda.transforms import SinhStickBreaking
 
@@ -117,7 +117,7 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         rewrite(plain, may_add=False)
         block = {plain.variables[name] for name in names}
         tables = {variable for variable in block if family(variable) in TABLES}
-        roles = Roles(tables, block - tables, outside=set(plain.free) - block)
+        roles = VariableRoles(tables, block - tables, outside=set(plain.free) - block)
         for table in filter(tables.__contains__, plain.free):
             own = plain.transforms[table.name]
             if isinstance(own, SinhStickBreaking):

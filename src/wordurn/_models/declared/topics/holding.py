@@ -17,7 +17,7 @@ from wordurn._models.declared.refusal import refusing
 from wordurn._models.declared.rewrites import rewrite
 from wordurn._models.declared.roles import assign
 from wordurn._models.declared.topics.facts import Facts, Unknown, labels_of
-from wordurn._models.declared.topics.structure import Declare, declared
+from wordurn._models.declared.topics.structure import Declaration, declared
 
 
 def words_alone(model: pm.Model, words: str) -> PlainModel:
@@ -49,7 +49,7 @@ def holding(plain: PlainModel, values: Mapping[str, Array]) -> Plan:
         return read_roles(plain, assign(plain, outside=set(held)), held)
 
 
-def shared_names(declare: Declare, corpus: Corpus, words: str) -> set[str]:
+def shared_names(declare: Declaration, corpus: Corpus, words: str) -> set[str]:
     """The free variables that do not grow when a document is repeated."""
     one = corpus[int(np.argmax(corpus.lengths > 0))]
     shapes = []

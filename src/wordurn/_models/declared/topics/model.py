@@ -33,7 +33,12 @@ from wordurn._models.declared.topics.sampler import (
     topic_sampler,
     why_no_search,
 )
-from wordurn._models.declared.topics.structure import Declare, Structure, declared, find_structure
+from wordurn._models.declared.topics.structure import (
+    Declaration,
+    Structure,
+    declared,
+    find_structure,
+)
 from wordurn._models.declared.topics.tree import TreeBuilder
 from wordurn._models.lda.model import require_corpus
 from wordurn._topics.fit import Fit
@@ -80,7 +85,9 @@ class TopicModel:
     ['tax', 'war']
     """
 
-    def __init__(self, declare: Declare, *, theta: str | None = "theta", phi: str = "phi") -> None:
+    def __init__(
+        self, declare: Declaration, *, theta: str | None = "theta", phi: str = "phi"
+    ) -> None:
         if not callable(declare) or isinstance(declare, pm.Model):
             raise InputError(
                 "declare must be a function from a corpus to a pm.Model, not "
@@ -88,14 +95,14 @@ class TopicModel:
             )
         if not isinstance(phi, str) or not isinstance(theta, str | None):
             raise InputError("theta and phi must be the names of variables, as strings.")
-        self._declare: Declare | None = declare
+        self._declare: Declaration | None = declare
         self._name = str(getattr(declare, "__name__", type(declare).__name__))
         self._theta, self._phi = theta, phi
 
     def __repr__(self) -> str:
         return f"TopicModel({self._name}, theta={self._theta!r}, phi={self._phi!r})"
 
-    def _function(self, call: str) -> Declare:
+    def _function(self, call: str) -> Declaration:
         if self._declare is None:
             raise InputError(
                 f"{call} needs the function {self._name}, and a saved fit holds no code. Open it "
@@ -261,7 +268,7 @@ class SampledModel(TopicModel):
         theta: str | None,
         phi: str,
         facts: Mapping[str, object],
-        declare: Declare | TopicModel | None = None,
+        declare: Declaration | TopicModel | None = None,
     ) -> None:
         if declare is not None:
             given = declare if isinstance(declare, TopicModel) else TopicModel(declare)
@@ -289,7 +296,7 @@ class SampledModel(TopicModel):
             self.structure = structure
         return self.structure
 
-    def _verified(self, call: str) -> Declare:
+    def _verified(self, call: str) -> Declaration:
         self._checked(call)
         return self._function(call)
 

@@ -25,7 +25,12 @@ from wordurn._models.declared.reading import Plan
 from wordurn._models.declared.topics.facts import Facts
 from wordurn._models.declared.topics.holding import Relabelling, holding, shared_names, words_alone
 from wordurn._models.declared.topics.sampler import TokenTopics
-from wordurn._models.declared.topics.structure import Declare, Structure, declared, find_structure
+from wordurn._models.declared.topics.structure import (
+    Declaration,
+    Structure,
+    declared,
+    find_structure,
+)
 from wordurn._models.declared.topics.unknowns import concentrations, in_state
 from wordurn._topics.intervals import cover_rescaling, pooled_interval
 from wordurn._topics.posterior import Posterior
@@ -46,7 +51,7 @@ class _Folding:
 
 @dataclass(frozen=True, eq=False)
 class DeclaredFoldIn:
-    declare: Declare
+    declare: Declaration
     theta: str | None
     phi: str
     facts: Facts

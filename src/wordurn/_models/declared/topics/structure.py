@@ -18,10 +18,10 @@ from wordurn._engine.general.start import allowed_values, random_state
 from wordurn._models.declared.families import DIRICHLET, family
 from wordurn._models.declared.reading import Plan
 
-type Declare = Callable[[Corpus], pm.Model]
+type Declaration = Callable[[Corpus], pm.Model]
 
 
-def declared(declare: Declare, corpus: Corpus) -> pm.Model:
+def declared(declare: Declaration, corpus: Corpus) -> pm.Model:
     if not isinstance(model := declare(corpus), pm.Model):
         raise InputError(f"declare must return a pm.Model, not {type(model).__name__}.")
     return model

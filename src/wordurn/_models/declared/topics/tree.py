@@ -19,7 +19,7 @@ from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.summing import children, log_marginals
 from wordurn._models.declared.topics.facts import TOPIC, Facts, Unknown
 from wordurn._models.declared.topics.holding import holding, words_alone
-from wordurn._models.declared.topics.structure import Declare, declared
+from wordurn._models.declared.topics.structure import Declaration, declared
 from wordurn._models.declared.topics.unknowns import in_state, relabelled
 from wordurn._topics.datatree import to_datatree
 from wordurn._topics.fitted import Fitted
@@ -36,7 +36,7 @@ class TreeBuilder:
     facts: Facts
     theta: str | None
     phi: str
-    function: Callable[[str], Declare]
+    function: Callable[[str], Declaration]
 
     @cached_property
     def _standard(self) -> dict[str, str]:
