@@ -122,6 +122,21 @@ def test_a_fit_gives_the_usual_answers(fit, corpus, tmp_path):
     assert "shares of tokens" in repr(shares)
 
 
+@pytest.mark.filterwarnings("ignore::wordurn.WordurnWarning")
+def test_effects_wording_and_correlations_take_any_fit(fit, corpus):
+    shares = wu.TopicModel(mixture, theta=None).sample(corpus, **RUN)
+    for each in (fit, shares):
+        high = corpus.metadata["high"].to_numpy()
+        gap = each.theta[high].mean() - each.theta[~high].mean()
+        found = each.effects("high").contrast("high", True, False)
+        np.testing.assert_allclose(found["difference"], gap, atol=1e-6)
+        assert len(each.wording(0, "high"))
+    assert "understated, or come from the model" in " ".join(shares.effects("high").notes)
+    # A document is all of one topic, so the correlation is that of two indicators.
+    correlations = shares.correlations()
+    np.testing.assert_allclose(correlations["correlation"], correlations["unrelated"], atol=0.02)
+
+
 def test_plain_lda_runs_as_lda(corpus):
     declared = wu.TopicModel(plain).sample(corpus, **RUN)
     pd.testing.assert_frame_equal(

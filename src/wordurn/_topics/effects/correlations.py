@@ -43,7 +43,9 @@ def _draw(posterior: Posterior, chain: int, draw: int) -> Floats:
     """[topic, topic] for one true draw of theta, under the weights of a Bayesian bootstrap."""
     rng, used = stream(posterior.seed, "correlations", chain, draw), posterior.lengths > 0
     masses = posterior.lengths + posterior.document_prior(chain, draw).sum(axis=1)
-    theta = draw_dirichlet(rng, (posterior.theta_given(chain, draw) * masses[:, None])[used])
+    theta = posterior.theta_given(chain, draw)[used]
+    if not posterior.roles.is_share:
+        theta = draw_dirichlet(rng, theta * masses[used, None])
     covariance = np.cov(theta.T, aweights=rng.exponential(size=len(theta)), ddof=0)
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-150))
     return np.asarray(covariance / np.outer(spread, spread))

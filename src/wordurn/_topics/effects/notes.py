@@ -43,10 +43,16 @@ def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
         shrunk = (
             f"by about {np.mean(mass / (lengths + mass)):.0%} and more where topics share terms"
         )
-        found.append(
-            "The regression came after the topics. Their prior pulls documents together, so "
-            f"differences are understated, {shrunk}. LDA(prevalence=formula) has no such bias."
-        )
+        if posterior.roles.is_share or not posterior.shares_one_prior:
+            found.append(
+                "The regression came after the topics. Whatever their model lets documents share "
+                "pulls those together, so differences may be understated, or come from the model."
+            )
+        else:
+            found.append(
+                "The regression came after the topics. Their prior pulls documents together, so "
+                f"differences are understated, {shrunk}. LDA(prevalence=formula) has no such bias."
+            )
         if empty := len(posterior.lengths) - len(lengths):
             found.append(f"Empty documents are left out: {empty:,}.")
     if not fitted.stability.reliable.all():

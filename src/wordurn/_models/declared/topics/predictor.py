@@ -183,7 +183,8 @@ class DeclaredFoldIn:
 
 def _second_halves(corpus: Corpus, seed: int) -> Array:
     """Whether each token is scored. Each document's scored words are those that LDA scores."""
-    shuffled = Documents.arrange(corpus.terms, corpus.offsets, child_seed(seed, "new documents"))
+    key = child_seed(seed, "new documents")
+    shuffled = Documents.arrange(corpus.terms, corpus.offsets, None, key)
     documents = corpus.token_documents()
     place = np.arange(corpus.n_tokens) - corpus.offsets[documents]
     ties = stream(seed, "occurrences").random(corpus.n_tokens)
