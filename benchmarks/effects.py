@@ -121,7 +121,7 @@ def coverage(replicates: int, names: list[str]) -> None:
     print("| corpora | route | bias of the first topic | it is covered | all topics are covered |")
     for name in names:
         scenario, routes = SCENARIOS[name], list(ROUTES)
-        routes = routes if scenario.effect else routes[:-1]
+        routes = routes[:-1] if scenario.spread else routes  # DMR has no effects of authors.
         truth = true_differences(scenario)
         found = np.array([replicate(scenario, seed, routes) for seed in range(replicates)])
         for route, (estimates, lower, upper) in zip(

@@ -105,6 +105,17 @@ def test_authors_are_named_when_they_make_the_difference(personal, partisan):
     assert "clusters" not in partisan.prevalence("party", population=True)  # Nor does it warn.
 
 
+def test_clusters_that_the_formula_explains_are_not_named(partisan):
+    metadata = partisan.corpus.metadata
+    stage = partisan.theta[topic_of(partisan, 1)].rank(pct=True).round(1)
+    added = {"stage": stage, "term": metadata["party"] + stage.astype(str)}
+    corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata=metadata.assign(**added))
+    fit = wu.Fit(partisan.model, corpus, partisan._posterior)
+    with pytest.warns(wu.WordurnWarning, match=r"Add \(1\|term\)"):
+        fit.effects("party")
+    assert "too narrow" not in fit.effects("party * C(stage)").notes[0]
+
+
 def test_one_cluster_gives_no_interval(personal):
     alone = personal.corpus.metadata["author"] == "a0"
     with pytest.warns(wu.WordurnWarning, match="too few clusters for an interval of 'True'"):

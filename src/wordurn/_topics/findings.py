@@ -65,11 +65,12 @@ def on_seeds(fitted: Fitted) -> list[str]:
         if took:
             taken.append(f"{names[topic]} holds {held}")
             continue
+        most = words["top_documents"].max()
         paragraphs.append(
             f"The seeds of topic {topic} ({names[topic]}) did not take. It is about something "
             f"else, so do not read it by its name. It holds {held}. By tokens alone no seed "
-            f"ranks above {words['rank'].min():,}, and none is in more than "
-            f"{words['top_documents'].max()} of its top {seeding.n_top_documents[topic]} "
+            f"ranks above {words['rank'].min():,}, and none is in "
+            f"{f'more than {most}' if most else 'any'} of its top {seeding.n_top_documents[topic]} "
             "documents. A high place among its terms would be the prior's doing. Try commoner "
             "words, or more topics."
         )

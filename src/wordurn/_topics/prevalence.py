@@ -51,7 +51,7 @@ def prevalence(
                 f"There are too few clusters for an interval of {listed(groups[counts == 1])}: "
                 "a group of one cluster cannot show how much another would differ."
             )
-    elif hidden := hidden_cluster(fitted, name, codes):
+    elif hidden := hidden_cluster(fitted.posterior.theta_mean, fitted.corpus.metadata, name, codes):
         warn(f"{hidden.words} Pass cluster={hidden.column!r}.")
     columns = {
         "prevalence": means.ravel(),

@@ -79,10 +79,9 @@ def cluster_reach(
 
 
 def hidden_cluster(
-    fitted: Fitted, name: str, groups: Array, skip: Container[str] = ()
+    theta: Floats, metadata: pd.DataFrame, name: str, groups: Array, skip: Container[str] = ()
 ) -> HiddenCluster | None:
     """The column within the groups that most undermines their differences, and words on it."""
-    theta, metadata = fitted.posterior.theta_mean, fitted.corpus.metadata
     n, n_groups, worst, most = len(groups), groups.max() + 1, None, 0.0
     if n_groups < 2:
         return None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from wordurn._core.arrays import Floats
 from wordurn._topics.effects.clusters import hidden_cluster, is_nested
 from wordurn._topics.effects.design import Design
 from wordurn._topics.fitted import Fitted
@@ -19,14 +20,26 @@ def on_hidden_clusters(fitted: Fitted, design: Design) -> list[str]:
         codes = pd.factorize(metadata[name], use_na_sentinel=False)[0]
         if any(is_nested(codes, term.codes) for term in design.groups):
             allowed_for.add(str(name))
+    if set(metadata) <= allowed_for:
+        return []
     for name in design.predictors:
         codes, levels = pd.factorize(design.columns[name].values)
         if design.columns[name].kind != "factor" and len(levels) > _FEW_LEVELS:
             continue
-        if hidden := hidden_cluster(fitted, name, codes, allowed_for):
+        theta = _others_held(fitted.posterior.theta_mean, design, name)
+        if hidden := hidden_cluster(theta, metadata, name, codes, allowed_for):
             written = hidden.column if hidden.column.isidentifier() else f"`{hidden.column}`"
             found.append(f"{hidden.words} Add (1|{written}) to the formula.")
     return found
+
+
+def _others_held(theta: Floats, design: Design, name: str) -> Floats:
+    """Without what the formula's other columns explain, since that is no cluster's doing."""
+    if len(design.predictors) == 1:
+        return theta
+    x, frame = design.fixed.own, design.frame
+    others = design.fixed.at(frame.assign(**{name: frame[name].iloc[0]}))
+    return np.asarray(theta - others @ np.linalg.lstsq(x.T @ x, x.T @ theta)[0])
 
 
 def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
