@@ -20,7 +20,9 @@ nav:
       - docs/preparation.md
       - docs/lda.md
       - docs/search.md
+      - docs/seeds.md
       - docs/results.md
+      - docs/effects.md
       - docs/report.md
       - docs/prediction.md
       - docs/command.md

@@ -37,6 +37,9 @@ def test_a_rare_word_that_no_topic_is_about_is_flagged(corpus):
     assert "took: first holds" in diagnostics.findings[2]
     assert "stray [seeds did not take]" in wu.plots.terms(fit, "stray").get_title()
     assert "did not take" not in wu.plots.terms(fit, "first").get_title()
+    renamed = fit.rename({0: "second"})  # A name that was chosen by reading the topic.
+    assert "did not take" not in wu.plots.terms(renamed, 0).get_title()
+    assert "(stray) did not take" in renamed.diagnostics().findings[1]
     tree = fit.to_datatree()
     z = tree.posterior["z"].values[tree.stability["pooled"].values[:, 0]]
     held = (z[..., corpus.terms == corpus.vocabulary.index("stray")] == 0).sum(axis=2).mean()

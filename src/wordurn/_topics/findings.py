@@ -58,7 +58,7 @@ def on_reliability(fitted: Fitted) -> str:
 
 def on_seeds(fitted: Fitted) -> list[str]:
     """A paragraph for each seeded topic that did not take, and one for those that did."""
-    seeding, names, paragraphs, taken = fitted.seeding, fitted.topic_names, [], []
+    seeding, names, paragraphs, taken = fitted.seeding, fitted.posterior.roles.names, [], []
     for topic, took in enumerate(seeding.took):
         words = seeding.words.xs(topic)
         held = f"{words['held'].sum():,.0f} of its seeds' {words['count'].sum():,} tokens"
@@ -68,7 +68,7 @@ def on_seeds(fitted: Fitted) -> list[str]:
         most = words["top_documents"].max()
         paragraphs.append(
             f"The seeds of topic {topic} ({names[topic]}) did not take. It is about something "
-            f"else, so do not read it by its name. It holds {held}. By tokens alone no seed "
+            f"else, so do not read it by that name. It holds {held}. By tokens alone no seed "
             f"ranks above {words['rank'].min():,}, and none is in "
             f"{f'more than {most}' if most else 'any'} of its top {seeding.n_top_documents[topic]} "
             "documents. A high place among its terms would be the prior's doing. Try commoner "

@@ -80,9 +80,11 @@ class Fitted:
 
     def shown_name(self, topic: int) -> str:
         """The name as every plot, page and sentence gives it, or "" if the topic has none."""
-        took = self.seeding.took
-        failed = topic < len(took) and not took[topic]
-        return self.topic_names[topic] + f" [{NOT_TAKEN}]" * bool(failed)
+        name, took = self.topic_names[topic], self.seeding.took
+        misleads = (
+            topic < len(took) and not took[topic] and name == self.posterior.roles.names[topic]
+        )
+        return f"{name} [{NOT_TAKEN}]" if misleads else name
 
     def topic_columns(
         self, topics: Array | slice = slice(None), beside: Container[object] = ()
