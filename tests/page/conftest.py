@@ -45,7 +45,9 @@ def news():
 def report(news, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(documents, "LOCATED_CHARACTERS", 200_000)
-        return news.report(tmp_path_factory.mktemp("page") / "news.html")
+        return news.report(
+            tmp_path_factory.mktemp("page") / "news.html", effects="edition * year + desk"
+        )
 
 
 @pytest.fixture(scope="module")

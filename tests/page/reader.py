@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 
@@ -13,6 +14,7 @@ PAGES = [
     "topics/1",
     "map",
     "groups",
+    "effects",
     "documents",
     "document/0",
     "search/w*",
@@ -42,6 +44,15 @@ def pick(page, caption, option):
 
 def texts(page, selector):
     return page.locator(selector).all_text_contents()
+
+
+def figures(text):
+    return [float(number) for number in re.findall(r"-?\d+\.\d+", text)]
+
+
+def saved_words(page, within):
+    """All the text of a saved picture."""
+    return "".join(ElementTree.parse(save(page, within, "SVG")).getroot().itertext())
 
 
 def save(page, within, kind):

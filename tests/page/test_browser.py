@@ -12,16 +12,23 @@ import pytest
 from answers.samples import sample
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
-from page.reader import PAGES, data_of, follow, pick, save, saved_table, settle, texts, visit
+from page.reader import (
+    PAGES,
+    data_of,
+    figures,
+    follow,
+    pick,
+    save,
+    saved_table,
+    settle,
+    texts,
+    visit,
+)
 
 import wordurn as wu
 from wordurn._cli import main
 
 DOCUMENT = "a[href^='#document/']"
-
-
-def figures(text):
-    return [float(number) for number in re.findall(r"-?\d+\.\d+", text)]
 
 
 def search(page, report, query):
@@ -317,11 +324,11 @@ def test_every_figure_and_table_can_be_saved(report, page):
 def test_text_stays_text(page, tmp_path):
     markup, formula = "</script><!--<b id=made>&amp;{{7*7}}'\"", '=1+1;@SUM(A1)\x01,"x"'
     texts_ = [f"😀𠮷 {markup} apple pear", "pear 😀 apple -2+3"] * 2
-    metadata = {markup: [markup, formula] * 2, "+note": formula}
+    metadata = {markup: [markup, formula] * 2, "+note": formula, "side": [markup, formula] * 2}
     ids = [markup, formula, "c", "d"]
     corpus = wu.Corpus.from_texts(texts_, ids=ids, metadata=metadata, tokenizer=str.split)
     fit = sample(wu.LDA(2, seed_words={markup: ["apple"]}), corpus, draws=3).rename({1: "=A1"})
-    path = fit.report(tmp_path / "page.html", title=markup)
+    path = fit.report(tmp_path / "page.html", title=markup, effects="side")
     for address in [*PAGES, "search/%3Cb%20id%3Dmade%3E", "term/id%3Dmade%3E", "document/0"]:
         visit(page, path, address)
         assert page.locator("#made").count() == 0
@@ -335,9 +342,10 @@ def test_text_stays_text(page, tmp_path):
     assert "'+note" in saved
     visit(page, path, "topics/1")
     assert {"'=A1", "'-2+3"} <= set(saved_table(page, "#terms").to_numpy().ravel())
-    picture = ElementTree.parse(save(page, "#prevalence", "SVG")).getroot()
-    assert markup in "".join(picture.itertext())
-    assert not picture.findall(".//*[@id]")
+    for section in "#prevalence", "#expected":
+        picture = ElementTree.parse(save(page, section, "SVG")).getroot()
+        assert markup in "".join(picture.itertext())
+        assert not picture.findall(".//*[@id]")
 
 
 # Phones and paper

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import FitPath, Json, Prob
+from wordurn._cli.options import Cluster, FitPath, Json, Prob, read_bins
 from wordurn._cli.output import note, print_json, print_table, say
 from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
@@ -20,9 +20,6 @@ By = Annotated[str, Option(metavar="COLUMN", help="The column whose values make 
 BinsText = Annotated[
     str | None,
     Option("--bins", metavar="BINS", help="A count, edges with commas, or a period such as year."),
-]
-Cluster = Annotated[
-    str | None, Option(metavar="COLUMN", help="What alike documents share, such as their author.")
 ]
 Plot = Annotated[
     Path | None, Option(metavar="FILE", help="Also draw it, as PNG, SVG or PDF by the name.")
@@ -44,7 +41,11 @@ def prevalence(
 ) -> None:
     """Print each topic's mean proportion in each group of documents."""
     fit = _load(path, plot)
-    options: dict[str, Any] = {"bins": _bins(bins), "cluster": cluster, "population": population}
+    options: dict[str, Any] = {
+        "bins": read_bins(bins),
+        "cluster": cluster,
+        "population": population,
+    }
     _show(fit.prevalence(by, prob=prob, **options), json)
     if plot:
         from wordurn import plots
@@ -108,7 +109,12 @@ def wording(
 ) -> None:
     """Print the terms by which each group words one topic differently."""
     fit = _load(path, plot)
-    options: dict[str, Any] = {"bins": _bins(bins), "cluster": cluster, "top": top, "prob": prob}
+    options: dict[str, Any] = {
+        "bins": read_bins(bins),
+        "cluster": cluster,
+        "top": top,
+        "prob": prob,
+    }
     caution = "Trust the terms that are clear. Others may lead the list by chance."
     _show(fit.wording(_topic(topic), by, **options), json, (caution,))
     if plot:
@@ -128,15 +134,6 @@ def _load(path: Path, plot: Path | None) -> "Fit":
 
 def _topic(text: str) -> int | str:
     return int(text) if text.isascii() and text.isdecimal() else text
-
-
-def _bins(text: str | None) -> int | list[float] | str | None:
-    if text is None or "," not in text:
-        return int(text) if text and text.isdecimal() else text
-    try:
-        return [float(edge) for edge in text.split(",")]
-    except ValueError:
-        raise InputError(f"--bins takes numbers with commas between them, not {text!r}.") from None
 
 
 def _show(table: "pd.DataFrame", json: bool, notes: tuple[str, ...] = ()) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import FitPath, Prob
+from wordurn._cli.options import Cluster, FitPath, Prob, read_bins
 from wordurn._cli.output import say
 from wordurn._core.errors import InputError
 
@@ -36,29 +36,27 @@ def export(
     population: Annotated[
         bool, Option("--population", help="Take the documents of --by as a sample, not as all.")
     ] = False,
+    cluster: Cluster = None,
     prob: Prob = 0.9,
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
     from wordurn._models.loading import load
     from wordurn._topics import exports
 
-    if by is None and (bins is not None or population):
-        raise InputError("--bins and --population need --by, the column to group documents by.")
+    if by is None and (bins is not None or population or cluster is not None):
+        raise InputError("--bins, --population and --cluster need --by, the column to group by.")
     names = exports.checked_tables(table or exports.TABLES, format, top, prob)
-    grouping: dict[str, Any] = {"bins": _bins(bins), "population": population, "prob": prob}
+    grouping: dict[str, Any] = {
+        "bins": read_bins(bins),
+        "population": population,
+        "cluster": cluster,
+    }
     loaded = load(fit)
-    more = {} if by is None else {"prevalence": lambda: loaded.prevalence(by, **grouping)}
-    if by is not None:
-        loaded._fitted.document_values("--by", by)
+    more = (
+        {} if by is None else {"prevalence": lambda: loaded.prevalence(by, prob=prob, **grouping)}
+    )
+    for flag, column in ("--by", by), ("--cluster", cluster):
+        if column is not None:
+            loaded._fitted.document_values(flag, column)
     paths = exports.export(loaded._fitted, out, names, format, top, prob, more)
     say("\n".join(map(str, paths)))
-
-
-def _bins(value: str | None) -> int | list[float] | str | None:
-    if value is None or value.isalpha():
-        return value and value.lower()
-    try:
-        numbers = [int(part) if part.isdecimal() else float(part) for part in value.split(",")]
-    except ValueError:
-        raise InputError(f"--bins takes a count, edges or a period, not {value!r}.") from None
-    return int(value) if value.isdecimal() else numbers

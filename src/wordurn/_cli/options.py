@@ -25,6 +25,9 @@ Seed = Annotated[
 ]
 Cores = Annotated[int | None, Option(help="Cores to use. By default, all.")]
 Progressbar = Annotated[bool, Option(help="Show progress on standard error.")]
+Cluster = Annotated[
+    str | None, Option(metavar="COLUMN", help="What alike documents share, such as their author.")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
 ]
@@ -245,3 +248,13 @@ def _number_or_share(flag: str, value: str | None) -> float | None:
         return int(value) if value.isdecimal() else float(value)
     except ValueError:
         raise InputError(f"{flag} takes a number such as 5 or 0.5, not {value!r}.") from None
+
+
+def read_bins(value: str | None) -> int | list[float] | str | None:
+    if value is None or value.isalpha():
+        return value and value.lower()
+    try:
+        numbers = [int(part) if part.isdecimal() else float(part) for part in value.split(",")]
+    except ValueError:
+        raise InputError(f"--bins takes a count, edges or a period, not {value!r}.") from None
+    return int(value) if value.isdecimal() else numbers

@@ -35,6 +35,13 @@ def report(
         list[str] | None,
         Option(metavar="COLUMN", help="Show prevalence by this column alone. Repeat for more."),
     ] = None,
+    effects: Annotated[
+        str | None,
+        Option(
+            metavar="FORMULA",
+            help='Show these effects, as "party + (1|author)". By default, the fit\'s own.',
+        ),
+    ] = None,
     max_characters: Annotated[
         int, Option(help="How much of the documents' text to include. 0 includes none.")
     ] = 30_000_000,
@@ -51,7 +58,9 @@ def report(
     from wordurn._core import checks
     from wordurn._core.interrupts import finishing, whole_results_only
     from wordurn._models.loading import load
+    from wordurn._topics.effects.design import Design
     from wordurn._topics.page.data import check_options
+    from wordurn._topics.page.effects import require_predictors
     from wordurn._topics.saving import SAVING, kept_on_failure
 
     name = path.resolve().stem or "topics"
@@ -74,6 +83,8 @@ def report(
         corpus = reading.read(path)
         for column in by or []:
             checks.one_of("--by", column, list(corpus.metadata.columns))
+        if effects is not None:
+            require_predictors(Design.of(effects, corpus.metadata))
         if topics is not None:
             check_room(save, corpus, topics, sampling)
         with whole_results_only(), blaming(choice.model):
@@ -86,7 +97,15 @@ def report(
             guards.enter_context(kept_on_failure(fit._fitted))
         if samples:
             note(fit.diagnostics())
-        say(fit.report(out, title=title or name, by=by, max_characters=max_characters, prob=prob))
+        page = fit.report(
+            out,
+            title=title or name,
+            by=by,
+            effects=effects,
+            max_characters=max_characters,
+            prob=prob,
+        )
+        say(page)
 
 
 def _default_page(name: str) -> Path:

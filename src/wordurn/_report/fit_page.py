@@ -22,6 +22,7 @@ _SCRIPTS = (
     "documents",
     "search",
     "groups",
+    "effects",
     "topics",
     "map",
     "diagnostics",

@@ -58,23 +58,27 @@ def on_reliability(fitted: Fitted) -> str:
 
 def on_seeds(fitted: Fitted) -> list[str]:
     """A paragraph for each seeded topic that did not take, and one for those that did."""
-    seeding, names, paragraphs, taken = fitted.seeding, fitted.posterior.roles.names, [], []
-    for topic, took in enumerate(seeding.took):
-        words = seeding.words.xs(topic)
-        held = f"{words['held'].sum():,.0f} of its seeds' {words['count'].sum():,} tokens"
-        if took:
-            taken.append(f"{names[topic]} holds {held}")
-            continue
-        most = words["top_documents"].max()
-        paragraphs.append(
-            f"The seeds of topic {topic} ({names[topic]}) did not take. It is about something "
-            f"else, so do not read it by that name. It holds {held}. By tokens alone no seed "
-            f"ranks above {words['rank'].min():,}, and none is in "
-            f"{f'more than {most}' if most else 'any'} of its top {seeding.n_top_documents[topic]} "
-            "documents. A high place among its terms would be the prior's doing. Try commoner "
-            "words, or more topics."
-        )
+    took, names = fitted.seeding.took, fitted.posterior.roles.names
+    paragraphs = [on_failed_seeds(fitted, int(topic)) for topic in np.flatnonzero(~took)]
+    taken = [f"{names[k]} holds {_held(fitted, k)}" for k in np.flatnonzero(took).tolist()]
     return paragraphs + [f"Seeded topics that took: {'; '.join(taken)}."] * bool(taken)
+
+
+def on_failed_seeds(fitted: Fitted, topic: int) -> str:
+    words, name = fitted.seeding.words.xs(topic), fitted.posterior.roles.names[topic]
+    most, n_top = words["top_documents"].max(), fitted.seeding.n_top_documents[topic]
+    return (
+        f"The seeds of topic {topic} ({name}) did not take. It is about something else, so do not "
+        f"read it by that name. It holds {_held(fitted, topic)}. By tokens alone no seed ranks "
+        f"above {words['rank'].min():,}, and none is in {f'more than {most}' if most else 'any'} "
+        f"of its top {n_top} documents. A high place among its terms would be the prior's doing. "
+        "Try commoner words, or more topics."
+    )
+
+
+def _held(fitted: Fitted, topic: int) -> str:
+    words = fitted.seeding.words.xs(topic)
+    return f"{words['held'].sum():,.0f} of its seeds' {words['count'].sum():,} tokens"
 
 
 def on_missing(missing: pd.DataFrame) -> str:

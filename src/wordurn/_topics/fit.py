@@ -794,6 +794,7 @@ class Fit:
         *,
         title: str = "Topics",
         by: str | Iterable[str] | None = None,
+        effects: str | None = None,
         max_characters: int = 30_000_000,
         prob: float = 0.9,
     ) -> Path:
@@ -807,6 +808,9 @@ class Fit:
             The page's heading.
         by : str or iterable of str, optional
             The metadata columns to show prevalence by. By default, up to eight that suit.
+        effects : str, optional
+            A formula, as `Fit.effects` takes it, whose contrasts and trends to show. By default,
+            the model's own `prevalence`, if it has one.
         max_characters : int
             How much of the documents' text to include, starting with each topic's best documents.
             0 includes none.
@@ -822,7 +826,7 @@ class Fit:
 
         if self._posterior.trace.interrupted and is_taken(as_path(path)):
             path = spare_finished(as_path(path))
-        return write_report(self._fitted, path, str(title), by, max_characters, prob)
+        return write_report(self._fitted, path, str(title), by, effects, max_characters, prob)
 
     def to_datatree(
         self,

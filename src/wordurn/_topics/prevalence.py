@@ -39,12 +39,12 @@ def prevalence(
     warn_of_respellings(groups)
     name = "group" if values.name is None else str(values.name)
     populations = [population] if cluster is None else [False, True]
-    means, (*own, bounds) = group_prevalence(fitted.posterior, codes, prob, populations)
-    counted = {}
+    means, unclustered = group_prevalence(fitted.posterior, codes, prob, populations)
+    bounds, counted = unclustered[-1], {}
     if cluster is not None:
         clusters = cluster_codes(fitted, cluster)
         reach, counts = cluster_reach(fitted.posterior.theta_mean, codes, clusters, prob)
-        bounds = _widened(bounds, means, np.hypot(own[0] - means, reach))
+        bounds = clustered_bounds(means, unclustered, reach)
         counted = {"clusters": np.repeat(counts, means.shape[1])}
         if (counts == 1).any():
             warn(
@@ -67,8 +67,13 @@ def prevalence(
     return pd.DataFrame(columns, index)
 
 
-def _widened(bounds: Floats, means: Floats, reach: Floats) -> Floats:
-    """Clusters that happen to be alike must not make an interval narrower."""
+def clustered_bounds(means: Floats, unclustered: Floats, reach: Floats) -> Floats:
+    """Widen the documents' own bounds by the clusters' reach, and to the population's at least.
+
+    Clusters that happen to be alike must not make an interval narrower.
+    """
+    own, bounds = unclustered
+    reach = np.hypot(own - means, reach)
     lower, upper = np.minimum(bounds[0], means - reach[0]), np.maximum(bounds[1], means + reach[1])
     return np.stack([lower, upper]).clip(0, 1)
 

@@ -13,6 +13,7 @@ function shortened(text, room) {
 }
 
 // An item has a `file` name, a `title()`, a `caption`, any `warnings`, its chart `draw` and its table's `rows()`.
+// The page shows its `notes` once for all figures, but a saved one takes them along.
 function figure(item) {
   const box = html("div", { class: "chart" });
   box.drawAt = (width) => {
@@ -37,7 +38,8 @@ function ticks(low, high, most = 5) {
 }
 
 const percentTick = (level) => `${+(100 * level).toPrecision(6)}%`;
-const withInterval = ({ value, lower, upper }, unit = "%") => `${hundredths(value)}${unit} (${hundredths(lower)} to ${hundredths(upper)})`;
+const withInterval = ({ value, lower, upper }, unit = "%") =>
+  `${hundredths(value)}${unit} (${lower == null ? "no interval" : `${hundredths(lower)} to ${hundredths(upper)}`})`;
 
 function legend(series, width) {
   if (series.length < 2) return { height: 0, marks: [] };
@@ -92,7 +94,7 @@ function rowChart(rows, series, { differences = false } = {}) {
           const y = first + s * line;
           return svg("g", { class: colour(series[s].hue ?? row.hue) },
             asBars && svg("rect", { class: "bar", x: x(0), y: y - 7, width: x(value) - x(0), height: 14 }),
-            svg("path", { class: asBars ? "interval" : "curve", d: `M${x(lower)} ${y - 3}v6m0-3H${x(upper)}m0-3v6` }),
+            lower != null && svg("path", { class: asBars ? "interval" : "curve", d: `M${x(lower)} ${y - 3}v6m0-3H${x(upper)}m0-3v6` }),
             !asBars && symbol(x(value), y, s),
             svg("text", { class: "faint end", x: width, y: y + 4 }, figures[r][s]));
         }),
@@ -102,6 +104,16 @@ function rowChart(rows, series, { differences = false } = {}) {
       percentTick(level).replace("%", unit)));
     return { height: top + rows.length * step + 4, marks: [key.marks, axis, marks] };
   };
+}
+
+// A band must not bridge a point that has no interval.
+function runsWithIntervals(points) {
+  const runs = [[]];
+  for (const point of points) {
+    if (point.lower == null) runs.push([]);
+    else runs.at(-1).push(point);
+  }
+  return runs.filter((run) => run.length);
 }
 
 // A series has a `name`, a `hue` and `points`: { x, value }, with any `lower`, `upper` and `title`.
@@ -125,10 +137,11 @@ function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
       return fits;
     });
     const curves = series.map(({ points, hue }, number) => {
-      const along = (name) => points.map((point) => `${x(point.x)},${y(point[name])}`);
+      const along = (name, some = points) => some.map((point) => `${x(point.x)},${y(point[name])}`);
       const marked = series.length > 1 ? [0.1, 0.5, 0.9].map((share) => points[Math.floor(share * points.length)]) : [];
       return svg("g", { class: colour(hue) },
-        points[0].lower != null && svg("polygon", { class: "band", points: [...along("upper"), ...along("lower").reverse()].join(" ") }),
+        runsWithIntervals(points).map((run) =>
+          svg("polygon", { class: run.length > 1 ? "band" : "curve", points: [...along("upper", run), ...along("lower", run).reverse()].join(" ") })),
         svg("polyline", { class: "curve", points: along("value").join(" ") }),
         marked.map((point) => symbol(x(point.x), y(point.value), number)),
         points.map((point) => point.title && svg("circle", { class: "point", cx: x(point.x), cy: y(point.value), r: 2.5 }, svg("title", {}, point.title))));

@@ -8,13 +8,31 @@ const MOST_SIDE_BY_SIDE = 4;
 const GROUP_HEADS = ["documents", ...TOPIC_HEADS, "prevalence", "lower", "upper", "interval_of"];
 
 const columnNames = data.groups.map(({ name }) => name);
-const groupMenus = () => [choiceMenu("By", "column", columnNames), choiceMenu("Intervals of", "scope", Object.keys(SCOPES))];
+const chosenColumn = () => data.groups[columnNames.indexOf(chosen("column", columnNames))];
+
+// Where documents cluster, the intervals that allow for it come first, whatever was chosen for other columns.
+const scopesOf = ({ clusters }) =>
+  (clusters ? ["clusteredScope", [`clusters of ${clusters.column}`, ...Object.keys(SCOPES)]] : ["scope", Object.keys(SCOPES)]);
+const groupMenus = () => [choiceMenu("By", "column", columnNames), choiceMenu("Intervals of", ...scopesOf(chosenColumn()))];
+
+function clusterWarnings({ name, labels, clusters }, allowedFor) {
+  if (!clusters) return [];
+  if (!allowedFor) return [`These intervals ignore clusters, so they are no finding about ${name}. ${clusters.words}`];
+  const lone = labels.filter((_, g) => clusters.counts[g] === 1);
+  return [
+    `Each ${clusters.column} lies within one ${name}, and documents with the same ${clusters.column} resemble each other. `
+      + "So these intervals take the clusters as the sample, and not the documents."
+      + (lone.length ? ` A group of one cluster has no interval: ${lone.slice(0, 8).join(", ")}${lone.length > 8 ? " and others" : ""}.` : ""),
+  ];
+}
 
 // The chosen column, with the chosen kind of interval.
 function grouping() {
-  const column = data.groups[columnNames.indexOf(chosen("column", columnNames))];
-  const scope = chosen("scope", Object.keys(SCOPES));
-  const [lower, upper] = column.bounds[Object.keys(SCOPES).indexOf(scope)];
+  const column = chosenColumn();
+  const scope = chosen(...scopesOf(column));
+  const isClustered = !Object.hasOwn(SCOPES, scope);
+  const [lower, upper] = isClustered ? column.clusters.bounds : column.bounds[Object.keys(SCOPES).indexOf(scope)];
+  const intervals = isClustered ? `intervals are of the mean in a population of ${scope}.` : `credible intervals are of ${SCOPES[scope]}`;
   const estimate = (k, g) => ({ value: column.means[k][g], lower: lower[k][g], upper: upper[k][g] });
   const everyGroup = range(column.labels.length);
   return {
@@ -22,7 +40,8 @@ function grouping() {
     everyGroup,
     estimate,
     described: (g) => `${column.labels[g]} (${count(column.sizes[g])})`,
-    caption: `Mean share of a document. Each group has its number of documents in brackets. The ${mass} credible intervals are of ${SCOPES[scope]}`,
+    caption: `Mean share of a document. Each group has its number of documents in brackets. The ${mass} ${intervals}`,
+    warnings: clusterWarnings(column, isClustered),
     rows: (some, groups = everyGroup) => [[GROUP_HEADS.includes(column.name) ? `metadata_${column.name}` : column.name, ...GROUP_HEADS],
       ...groups.flatMap((g) => some.map((k) => [column.labels[g], column.sizes[g], ...topicCells(k), ...Object.values(estimate(k, g)), scope]))],
   };
@@ -67,8 +86,9 @@ function groupsPage() {
   });
 
   const darkest = greatest(means.flat());
+  const span = ({ lower, upper }) => (lower == null ? "no interval" : `${hundredths(lower)}–${hundredths(upper)}`);
   const cell = (k, g) => html("td", { style: `background:color-mix(in srgb, var(--accent) ${((40 * means[k][g]) / darkest).toFixed(0)}%, transparent)` },
-    percent(means[k][g]), html("small", {}, `${hundredths(estimate(k, g).lower)}–${hundredths(estimate(k, g).upper)}`));
+    percent(means[k][g]), html("small", {}, span(estimate(k, g))));
   const head = (text, g) => html("th", { "aria-sort": g === sortedBy && (g < 0 || choices.ascending ? "ascending" : "descending") },
     html("button", { "data-control": `sort ${g}`, title: `Sort by ${text}`, onclick: () => sortBy(g, g === sortedBy && !choices.ascending) }, text));
   const body = order.map((k) => [topicRow(k, html("span", { class: isRare(k) ? "figure warning" : "figure quiet" }, recurrence(k))), ...everyGroup.map((g) => cell(k, g))]);
@@ -79,6 +99,7 @@ function groupsPage() {
       chart),
     html("section", { id: "group-table" },
       controls(html("h2", {}, "Every group"), saveButtons({ file: `prevalence by ${name}`, warnings, rows: () => rows(order) })),
+      warnings.map((text) => warning(text)),
       note("Each mean has its interval below it, and all are shaded on one scale. Choose a group's name to sort by it."),
       table(["Topic", ...labels], body, [head("Topic", -1), ...everyGroup.map((g) => head(described(g), g))])));
 }

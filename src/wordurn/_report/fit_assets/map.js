@@ -9,25 +9,25 @@ function mapChart(width) {
   const links = topics.flatMap(({ nearest }, k) => nearest.slice(0, 2).map(([other]) =>
     svg("line", { class: "link", x1: circles[k][0], y1: circles[k][1], x2: circles[other][0], y2: circles[other][1] })));
   const bubbles = circles.map(([x, y, r], k) => {
-    const words = [nameOf(k), ...topics[k].label].filter(Boolean);
+    // A circle has no room for a caveat, and so none for a name that needs one.
+    const words = [!caveatOf(k) && nameOf(k), ...topics[k].label].filter(Boolean);
     const lines = words.slice(0, r > 42 ? 3 : r > 30 ? 2 : r > 17 ? 1 : 0);
     const at = (line) => y + 4 + 14 * (line - lines.length / 2);
     return svg("a", { href: address("topics", k), class: `bubble ${colour(k)}${isRare(k) ? " rare" : ""}` },
       svg("title", {}, `${k}: ${label(k)}`),
       svg("circle", { cx: x, cy: y, r }),
-      svg("text", { class: "middle number", x, y: r < 11 ? y + 0.4 * r : at(0), style: r < 11 && `font-size:${1.1 * r}px` }, `${k}${topics[k].caveat && "†"}`),
+      svg("text", { class: "middle number", x, y: r < 11 ? y + 0.4 * r : at(0), style: r < 11 && `font-size:${1.1 * r}px` }, `${k}${topics[k].seeds?.failure ? "†" : ""}`),
       lines.map((word, line) => svg("text", { class: "middle", x, y: at(line + 1) }, shortened(word, 2 * r))));
   });
   return { height: scale * extent(down) + 4, marks: [links, bubbles] };
 }
 
 function mapPage() {
-  const caveats = [...new Set(topics.map(({ caveat }) => caveat).filter(Boolean))].map((caveat) => ` † ${caveat}`);
   return html("section", { class: "map" }, html("h2", {}, "Topic map"), figure({
     file: "topic map",
     title: () => "Topic map",
     caption: "A circle's area is the topic's share, and lines join each topic to the two that are most like it. "
-      + `Long distances mean little. A dashed circle was found by half of the chains or fewer.${caveats.join("")}`,
+      + `Long distances mean little. A dashed circle was found by half of the chains or fewer.${FAILED_SEEDS}`,
     draw: mapChart,
     rows: () => [[...TOPIC_HEADS, "x", "y", "radius"], ...allTopics.map((k) => [...topicCells(k), ...topics[k].circle])],
   }));

@@ -10,7 +10,9 @@ function nameOf(k) {
   return replaced === topics[k].name ? typed || topics[k].seedName : topics[k].name;
 }
 
-const shownName = (k) => [nameOf(k), topics[k].caveat].filter(Boolean).join(" ");
+// It goes with the seeds' name, and not with one that was given since.
+const caveatOf = (k) => (topics[k].seeds?.failure && nameOf(k) === topics[k].seedName ? `[${data.notTaken}]` : "");
+const shownName = (k) => [nameOf(k), caveatOf(k)].filter(Boolean).join(" ");
 const renamedTopics = () => allTopics.filter((k) => nameOf(k) !== topics[k].name);
 
 function label(k, length = 8) {
@@ -18,12 +20,15 @@ function label(k, length = 8) {
   return shownName(k) ? `${shownName(k)}: ${words}` : words;
 }
 
-const labelled = (k, length, kind = "clip") => html("span", { class: kind, "data-label": k, "data-length": length }, label(k, length));
+// A label is cut to fit its line, unless that could cut a caveat off.
+const labelled = (k, length, kind = "clip") =>
+  html("span", { class: topics[k].seeds?.failure ? `${kind ?? ""} whole` : kind, "data-label": k, "data-length": length }, label(k, length));
 
 // For a chart, which has no room for chips.
-const captionOf = (k) => `${k}${isDoubtful(k) ? "?" : ""} ${shownName(k) || topics[k].label.slice(0, 3).join(" · ")}`;
+const captionOf = (k) => `${k}${isDoubtful(k) ? "?" : ""}${topics[k].seeds?.failure ? "†" : ""} ${shownName(k) || topics[k].label.slice(0, 3).join(" · ")}`;
 const titleOfTopic = (k) => `topic ${k}, ${label(k, 3)}${isDoubtful(k) ? " (not reliable)" : ""}`;
-const DOUBTS = allTopics.some(isDoubtful) ? " A topic with ? is not reliable: a fit with another seed may lack it." : "";
+const FAILED_SEEDS = topics.some(({ seeds }) => seeds?.failure) ? " † The topic's seeds did not take, so it is about something else." : "";
+const DOUBTS = (allTopics.some(isDoubtful) ? " A topic with ? is not reliable: a fit with another seed may lack it." : "") + FAILED_SEEDS;
 
 // The rules of Fit.rename.
 function objection(k, name) {
@@ -65,6 +70,6 @@ function namesPage() {
     orderedTopics().map((k) => html("div", { class: "row naming" },
       chip(k), nameBox(k),
       html("span", { class: "grow" }, html("a", { href: address("topics", k), tabindex: -1 }, topics[k].label.join(" · ")),
-        topics[k].caveat && html("span", { class: "warning" }, ` ${topics[k].caveat}`)))),
+        topics[k].seeds?.failure && html("span", { class: "warning" }, ` [${data.notTaken}]`)))),
     saveButtons(sharesFigure()));
 }

@@ -2,6 +2,7 @@ const PAGES = new Map(Object.entries({
   topics: topicsPage,
   map: mapPage,
   groups: data.groups.length > 0 && groupsPage,
+  effects: data.effects && effectsPage,
   documents: documentsPage,
   document: documentPage,
   search: searchPage,

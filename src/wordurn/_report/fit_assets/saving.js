@@ -34,7 +34,7 @@ function wrapped(text, room) {
 }
 
 // A figure that stands alone: on white, with its title, warnings and caption, and no style sheet.
-function standalone({ title, caption, warnings = [], draw }) {
+function standalone({ title, caption, warnings = [], notes = [], draw }) {
   const inner = SAVED_WIDTH - 32;
   const { height, marks } = draw(inner);
   let y = 10;
@@ -42,7 +42,7 @@ function standalone({ title, caption, warnings = [], draw }) {
   const heading = lines(title(), "heading", 0.75 * inner);
   const body = svg("g", { transform: `translate(16 ${y + 10})` }, marks);
   y += height + 14;
-  const below = [warnings.map((text) => lines(text, "warning")), lines(caption, "faint")];
+  const below = [warnings.map((text) => lines(text, "warning")), [caption, ...notes].map((text) => lines(text, "faint"))];
   const size = { width: SAVED_WIDTH, height: Math.ceil(y + 16) };
   const picture = svg("svg", { class: "paper" }, svg("rect", { ...size, fill: "white" }), heading, body, below);
   document.body.append(picture);
@@ -74,7 +74,7 @@ function saveButtons(item) {
     onclick: async () => download(`${item.file}.${kind.toLowerCase()}`, await content(), type),
   }, kind);
   const rows = () => {
-    const warned = item.warnings?.join(" ");
+    const warned = [...(item.warnings ?? []), ...(item.notes ?? [])].join(" ");
     return item.rows().map((row, number) => (warned ? [...row, number ? warned : "note"] : row));
   };
   return html("div", { class: "save quiet" }, "Save",

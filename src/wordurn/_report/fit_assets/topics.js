@@ -47,8 +47,9 @@ function topicsPage(argument) {
       html("a", { class: "back", href: "#topics" }, "← All topics"),
       topicFacts(k),
       html("div", { class: "pair" },
-        html("div", {}, termsSection(k), nearestSection(k)),
+        html("div", {}, termsSection(k), topics[k].seeds && seedsSection(k), nearestSection(k)),
         html("div", {},
+          data.effects && topicEffectsSection(k),
           data.groups.length > 0 && html("section", { id: "prevalence" }, html("h2", {}, "Prevalence"), controls(groupMenus()), prevalenceFigure(k)),
           bestSection(k)))));
 }
@@ -66,7 +67,7 @@ function topicFacts(k) {
   const fact = (value, caption) => html("div", {}, html("b", { class: "figure" }, value), html("span", { class: "quiet" }, caption));
   return html("section", {},
     html("div", { class: "controls" }, html("h2", { class: "title" }, chip(k), labelled(k, 5, null)), nameBox(k)),
-    topic.notes.map((text) => warning(text)),
+    topic.seeds?.failure && warning(topic.seeds.failure),
     html("p", { class: isRare(k) && "warning" }, stabilityInWords(k)),
     html("div", { class: "facts" },
       fact(percent(topic.share), `of all tokens (${mass} interval: ${percent(topic.lower)} to ${percent(topic.upper)})`),
@@ -87,6 +88,7 @@ function termsSection(k) {
       file: `terms of topic ${k}`,
       title: () => `Terms of ${titleOfTopic(k)}`,
       caption: `Each term's probability in the topic, with its ${mass} credible interval. Ranked by ${how}.`,
+      warnings: topics[k].seeds?.failure ? ["The seeds did not take. A high place for one of them is the prior's doing."] : [],
       draw: rowChart(terms.map(([term, value, lower, upper]) => ({ label: term, href: address("term", term, k), estimates: [{ value, lower, upper }] })), [{ hue: k }]),
       rows: () => [[...TOPIC_HEADS, "rank", "term", "probability", "lower", "upper", "relevance"], ...terms.map((term, place) => [...topicCells(k), place + 1, ...term, ranking])],
     });
@@ -104,6 +106,17 @@ function termsSection(k) {
   return html("section", { id: "terms" },
     controls(html("h2", {}, "Terms"), html("label", { class: "quiet" }, "distinctive", slider, "probable"), html("label", { class: "quiet" }, frex, "FREX")),
     chart);
+}
+
+function seedsSection(k) {
+  const { words, topDocuments } = topics[k].seeds;
+  const rows = () => [[...TOPIC_HEADS, ...Object.keys(words[0])], ...words.map((word) => [...topicCells(k), ...Object.values(word)])];
+  return html("section", { id: "seeds" }, html("h2", {}, "Seed words"),
+    table(["Seed", "Tokens", "Held", "Rank", "Documents"], words.map(({ term, count: all, held, rank, top_documents: top }) =>
+      [term, count(all), count(Math.round(held)), count(rank), `${top} of ${topDocuments}`])),
+    note("Each seed's tokens in the corpus, how many of them the topic holds, its rank here by those alone, and how many of the topic's top documents use it. "
+      + "The terms' probabilities also count the prior, which favours seeds."),
+    saveButtons({ file: `seeds of topic ${k}`, rows }));
 }
 
 function bestSection(k) {

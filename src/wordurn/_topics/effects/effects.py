@@ -65,6 +65,7 @@ class Effects:
             column.warn_of_respellings()
         for warning in (warnings := notes.on_hidden_clusters(fitted, self._design)):
             warn(warning)
+        self._warnings = warnings
         self.notes = *warnings, *notes.on_method(fitted, self._design, self.joint)
 
     def __repr__(self) -> str:

@@ -9,18 +9,22 @@ import numpy as np
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.files import PathLike, writable, write_text
+from wordurn._core.plain import to_plain
 from wordurn._core.text import counted
 from wordurn._report.fit_page import render_page
 from wordurn._topics.diagnostics import diagnose
 from wordurn._topics.exports import scored_topics
+from wordurn._topics.findings import on_failed_seeds
 from wordurn._topics.fitted import Fitted, Relevance
 from wordurn._topics.intervals import phi_intervals
 from wordurn._topics.methods import methods
 from wordurn._topics.names import LONGEST_NAME, fingerprint
 from wordurn._topics.page.documents import document_data
+from wordurn._topics.page.effects import effects_data
 from wordurn._topics.page.groups import prevalence_charts
 from wordurn._topics.page.topic_map import topic_map
 from wordurn._topics.ranking import largest
+from wordurn._topics.seeding import NOT_TAKEN
 
 MOST_TOPICS = 2_000
 RANKINGS: tuple[Relevance, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, "frex")
@@ -38,13 +42,14 @@ def write_report(
     path: PathLike,
     title: str,
     by: str | Iterable[str] | None,
+    effects: str | None,
     max_characters: int,
     prob: float,
 ) -> Path:
     posterior, corpus = fitted.posterior, fitted.corpus
     check_options(posterior.n_topics, max_characters, prob)
     writable(path)
-    diagnostics = diagnose(fitted)
+    regression, diagnostics = effects_data(fitted, effects, prob), diagnose(fitted)
     rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
     terms = _page_terms(fitted, rankings)
     data = {
@@ -53,8 +58,10 @@ def write_report(
         "nChains": posterior.n_chains,
         "nDocuments": corpus.n_documents,
         "longestName": LONGEST_NAME,
+        "notTaken": NOT_TAKEN,
         "rankings": RANKINGS,
         "groups": prevalence_charts(fitted, by, prob),
+        "effects": regression,
         "topics": _topics(fitted, rankings, prob),
         "vocabulary": _vocabulary(fitted, terms),
         "diagnostics": diagnostics.to_dict(),
@@ -77,7 +84,7 @@ def _short(value: float) -> float | None:
 def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]]:
     table, phi = scored_topics(fitted, prob), fitted.posterior.phi_mean
     layout = topic_map(phi, table["share"].to_numpy())
-    labels, names = fitted.label_terms(_LABEL_TERMS), fitted.topic_names
+    labels, names = _labels(fitted), fitted.topic_names
     seed_names = fitted.with_names({}).topic_names
     shown = [np.unique(ranking) for ranking in rankings]
     sizes = [len(terms) for terms in shown]
@@ -90,8 +97,7 @@ def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]
             "reliable": bool(fitted.stability.reliable[topic]),
             "name": names[topic],
             "seedName": seed_names[topic],
-            "caveat": "",
-            "notes": [],
+            "seeds": _seeds(fitted, topic),
             "label": labels[topic],
             "terms": [
                 [fitted.corpus.vocabulary[term], *map(_short, (phi[topic, term], *interval))]
@@ -103,6 +109,26 @@ def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]
         }
         for topic, row in enumerate(figures.to_dict("records"))
     ]
+
+
+def _seeds(fitted: Fitted, topic: int) -> dict[str, Any] | None:
+    seeding = fitted.seeding
+    if topic >= len(seeding.took):
+        return None
+    return {
+        "words": to_plain(seeding.words.xs(topic).round(1)),
+        "topDocuments": int(seeding.n_top_documents[topic]),
+        "failure": None if seeding.took[topic] else on_failed_seeds(fitted, topic),
+    }
+
+
+def _labels(fitted: Fitted) -> list[list[str]]:
+    """Seeds that did not take would head a label by their prior alone."""
+    labels = fitted.label_terms(_LABEL_TERMS)
+    for topic in np.flatnonzero(~fitted.seeding.took).tolist():
+        seeds = fitted.seeding.words.xs(topic).index
+        labels[topic] = [term for term in labels[topic] if term not in seeds]
+    return labels
 
 
 def _page_terms(fitted: Fitted, rankings: Array) -> Array:

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.checks import one_or_many
 from wordurn._core.errors import InputError
+from wordurn._core.plain import to_plain
+from wordurn._topics.effects.clusters import cluster_reach, hidden_cluster
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.groups import as_dates, group_documents
-from wordurn._topics.prevalence import group_prevalence
+from wordurn._topics.prevalence import clustered_bounds, group_prevalence
 
 _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 8, 40, 40, 6
 _ENOUGH_STATES, _LARGE_TABLE = 200, 2**18
@@ -41,22 +43,40 @@ def prevalence_charts(
             raise InputError(f"by must name metadata columns, but it holds {name!r}.")
         values = fitted.document_values("by", name)
         if by is not None or (len(charts) < _MOST_COLUMNS and _worth_showing(values)):
-            charts.append({"name": name, **_chart(fitted, _groups(values), prob)})
+            charts.append(_chart(fitted, name, _groups(values), prob))
     return charts
 
 
-def _chart(fitted: Fitted, groups: ChartGroups, prob: float) -> dict[str, Any]:
+def _chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:
     posterior = fitted.posterior
     is_large, n_states = posterior.theta_mean.size > _LARGE_TABLE, posterior.log_joint.size
     thin = max(n_states // _ENOUGH_STATES, 1) if is_large else 1
     means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
     return {
+        "name": name,
         "labels": groups.labels,
         "places": groups.places,
-        "warnings": [],
         "sizes": np.bincount(groups.codes).tolist(),
         "means": means.T.round(5).tolist(),
         "bounds": bounds.transpose(0, 1, 3, 2).round(5).tolist(),
+        "clusters": _clusters(fitted, name, groups.codes, means, bounds, prob),
+    }
+
+
+def _clusters(
+    fitted: Fitted, name: str, groups: Array, means: Floats, bounds: Floats, prob: float
+) -> dict[str, Any] | None:
+    """Intervals that allow for the column of which `Fit.prevalence` would warn, if there is one."""
+    theta, metadata = fitted.posterior.theta_mean, fitted.corpus.metadata
+    if (hidden := hidden_cluster(theta, metadata, name, groups)) is None:
+        return None
+    clusters = pd.factorize(metadata[hidden.column], use_na_sentinel=False)[0]
+    reach, counts = cluster_reach(theta, groups, clusters, prob)
+    return {
+        "column": hidden.column,
+        "words": hidden.words,
+        "counts": counts.tolist(),
+        "bounds": to_plain(clustered_bounds(means, bounds, reach).mT.round(5)),
     }
 
 

@@ -1,0 +1,130 @@
+"""The report's effects: which contrasts and trends of a regression to show."""
+
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from wordurn._core.arrays import Floats
+from wordurn._core.errors import InputError
+from wordurn._core.plain import to_plain
+from wordurn._core.progress import slow_step
+from wordurn._core.text import listed
+from wordurn._topics.effects import notes
+from wordurn._topics.effects.columns import Column
+from wordurn._topics.effects.design import Design
+from wordurn._topics.effects.effects import Effects
+from wordurn._topics.fitted import Fitted
+
+_FEW_LEVELS, _MOST_LEVELS = 6, 40
+
+
+def require_predictors(design: Design) -> None:
+    if not design.predictors:
+        raise InputError(
+            f"The formula {design.formula!r} has no column to compare. Add one outside (1|...)."
+        )
+
+
+def effects_data(fitted: Fitted, formula: str | None, prob: float) -> dict[str, Any] | None:
+    """Without a formula, those that were fitted with the topics, if any were."""
+    own = fitted.posterior.roles.coefficients
+    if formula is None and (own is None or not own.design.predictors):
+        return None
+    effects = Effects(fitted, formula)
+    design, columns = effects._design, []
+    require_predictors(design)
+    with slow_step("Working out effects", len(design.predictors), "columns") as advance:
+        for name in design.predictors:
+            columns.append(_column(effects, design.columns[name], prob))
+            advance(1)
+    clusters = list(dict.fromkeys(":".join(term.by) for term in design.groups))
+    return {
+        "formula": effects.formula,
+        "joint": effects.joint,
+        "across": f"clusters of {listed(clusters)}" if clusters else "documents",
+        "warnings": effects._warnings,
+        "notes": effects.notes[len(effects._warnings) :],
+        "lone": notes.on_lone_clusters(design),
+        "columns": columns,
+    }
+
+
+def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
+    name, counts = column.name, column.values.value_counts()
+    if _has_levels(effects._design, column):
+        levels = counts.index[:_MOST_LEVELS].sort_values()
+        pairs = [*combinations(levels, 2)]
+        if len(levels) > _FEW_LEVELS:
+            pairs = [(level, counts.index[0]) for level in levels if level != counts.index[0]]
+        expected = [_expected(effects, pd.DataFrame({name: levels}), name, None, prob)]
+        kind, left_out = "levels", len(counts) - len(levels)
+    else:
+        ends = column.values.quantile([0.75, 0.25], interpolation="nearest").tolist()
+        pairs = [tuple(ends) if ends[0] > ends[1] else (column.levels[-1], column.levels[0])]
+        expected = [
+            _expected(effects, effects._cases(effects._grid(name, by)), name, by, prob)
+            for by in [*_moderators(effects._design, name), None]
+        ]
+        kind, left_out = column.kind, 0
+    contrasts = [
+        {
+            "ends": _labels(effects, name, cases),
+            "estimates": _plain(effects._summarise(cases, prob, as_difference=True).clip(-1, 1)),
+        }
+        for cases in (pd.DataFrame({name: pair}) for pair in pairs)
+    ]
+    return {
+        "name": name,
+        "kind": kind,
+        "leftOut": left_out,
+        "contrasts": contrasts,
+        "expected": expected,
+    }
+
+
+def _has_levels(design: Design, column: Column) -> bool:
+    """Text, a number with two values, or one that the formula makes a factor, as in C(year)."""
+    terms = list(design.fixed.matrix.terms.values())[1:]
+    parts = (part for term in terms for part in term.components if part.kind == "categoric")
+    is_factor = column.kind == "factor" or any(column.name in part.var_names for part in parts)
+    return is_factor or len(column.levels) == 2
+
+
+def _moderators(design: Design, name: str) -> list[str]:
+    """The columns with a few levels, for each of which the trend has a shape of its own."""
+    terms = [term for term in design.fixed.matrix.terms.values() if name in term.var_names]
+    return [
+        other
+        for other, column in design.columns.items()
+        if any(other in term.var_names for term in terms)
+        and _has_levels(design, column)
+        and len(column.levels) <= _FEW_LEVELS
+    ]
+
+
+def _expected(
+    effects: Effects, cases: pd.DataFrame, over: str, by: str | None, prob: float
+) -> dict[str, Any]:
+    """Expected proportions along one column, for each level of another."""
+    return {
+        "by": by,
+        "series": [""] * len(cases) if by is None else _labels(effects, by, cases),
+        "labels": _labels(effects, over, cases),
+        "places": cases[over].tolist(),
+        "estimates": _plain(effects._summarise(cases, prob, as_difference=False).clip(0, 1)),
+    }
+
+
+def _labels(effects: Effects, name: str, cases: pd.DataFrame) -> list[str]:
+    column = effects._design.columns[name]
+    if effects._fitted.corpus.metadata[name].dtype.kind == "b":
+        return [str(bool(value)) for value in cases[name]]
+    if column.kind == "number":
+        return [f"{value:.10g}" for value in cases[name]]
+    return column.shown(pd.Index(cases[name])).astype("str").tolist()
+
+
+def _plain(estimates: Floats) -> object:
+    """[estimate, lower or upper, case, topic]"""
+    return to_plain(estimates.round(5))
