@@ -1,4 +1,9 @@
-"""The one way in which wordurn compiles a function."""
+"""The ways in which wordurn compiles a function.
+
+Numba counts references to an array wherever it gets a new name, as it does in a helper. The count
+is atomic, and costs several times a small helper's work. So a function that neither makes an array
+nor returns one is compiled without counts: its caller keeps the arrays alive.
+"""
 
 import hashlib
 import re
@@ -18,12 +23,30 @@ _IMPORT = re.compile(r"^from (wordurn\S*) import ([\w, ]*)", re.MULTILINE)
 
 def compiled[F: Callable[..., object]](function: F) -> F:
     """Compile on first call, without the GIL, and cache on disk where any folder is writable."""
+    return _cached(function, counts_references=True)
+
+
+def borrowing[F: Callable[..., object]](function: F) -> F:
+    """As `compiled`, for a function that neither makes an array nor returns one."""
+    return _cached(function, counts_references=False)
+
+
+def inlined[F: Callable[..., object]](function: F) -> F:
+    """A helper that is compiled into each caller. It may neither make an array nor return one."""
+    no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options = {"forceinline": True, "_nrt": False, "error_model": "numpy", **no_wrappers}
+    return cast(F, numba.njit(function, **options))
+
+
+def _cached[F: Callable[..., object]](function: F, *, counts_references: bool) -> F:
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse_to_interpret)
+    # An option that is not given is taken from whichever function calls this one first.
+    options = {"forceinline": False, "_nrt": counts_references, "error_model": "numpy"}
     try:
-        dispatcher = numba.njit(function, nogil=True, error_model="numpy", cache=True)
+        dispatcher = numba.njit(function, nogil=True, cache=True, **options)
     except RuntimeError:  # Numba found no writable cache folder.
-        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+        return cast(F, numba.njit(function, nogil=True, **options))
     stamp = numba.__version__, _fingerprint(function.__module__)
     name = dispatcher._cache._impl.filename_base
     dispatcher._cache._cache_file = _FilesByKey(dispatcher.stats.cache_path, name, stamp)
@@ -33,11 +56,6 @@ def compiled[F: Callable[..., object]](function: F) -> F:
 def _refuse_to_interpret(*_: object) -> None:
     """The kernels hold vector instructions and wrap their integers, which Python does not."""
     raise InputError("wordurn's samplers run only as compiled code. Unset NUMBA_DISABLE_JIT.")
-
-
-def inlined[F: Callable[..., object]](function: F) -> F:
-    """A helper whose body is compiled into each caller."""
-    return cast(F, numba.njit(function, inline="always", error_model="numpy"))
 
 
 @cache

@@ -63,7 +63,8 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: Path, format: str) -> Non
 
 
 def _to_arrow(table: pd.DataFrame, format: str) -> pa.Table:
-    table = table.reset_index(drop=not any(table.index.names))
+    # pandas warns of an insertion among 100 separate columns, which the copy joins.
+    table = table.copy().reset_index(drop=not any(table.index.names))
     columns = {str(name): _storable(column, format) for name, column in table.items()}
     return pa.Table.from_pandas(pd.DataFrame(columns, copy=False), preserve_index=False, nthreads=1)
 

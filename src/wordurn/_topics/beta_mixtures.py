@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled, inlined
+from wordurn._core.jit import borrowing, compiled, inlined
 from wordurn._engine.packing import get_cell
 
 LARGEST_CONCENTRATION = 1e6  # Above it, differences of log Γ lose too many digits.
@@ -96,7 +96,7 @@ def _read_row(
         cursors[state, 0], cursors[state, 2] = at, passed
 
 
-@compiled
+@borrowing
 def _sort_priors(
     prior: Floats, totals: Floats, pooled: Array, kind_of: Array, kinds: Floats
 ) -> int:
@@ -173,7 +173,7 @@ def _gather_runs(
     return n_runs
 
 
-@compiled
+@borrowing
 def _quantile(runs: Floats, tally: Floats, tail: float, upper: bool) -> float:
     """Newton's method on the logarithm of the tail's mass, over the logit, within a bracket."""
     states, mean_a, mean_b = 0.0, 0.0, 0.0

@@ -26,7 +26,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wordurn._core.arrays import Array
-from wordurn._core.jit import compiled
+from wordurn._core.jit import borrowing
 from wordurn._engine.generator import GOLDEN, mix
 from wordurn._engine.simd import F32, F64, I32, I64, Simd, Value
 from wordurn._engine.snapshots import take_snapshot
@@ -217,7 +217,7 @@ def _define_resample(_: Value, tables: Value, keys: Value, first: Value, stop: V
 _resample = intrinsic(_define_resample)
 
 
-@compiled
+@borrowing
 def run(
     tables: Tables,
     keys: tuple[np.uint64, ...],

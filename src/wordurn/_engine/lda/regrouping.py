@@ -111,7 +111,7 @@ def _regroup(
     return moved
 
 
-@inlined
+@compiled
 def _jump(
     rng: np.random.Generator, weights: Floats, beta: Floats, theta: Floats, rows: Array
 ) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled
+from wordurn._core.jit import borrowing, compiled
 from wordurn._topics.prediction.documents import Documents
 from wordurn._topics.prediction.swaps import LONGEST, UNIFORMS, swap_topics
 from wordurn._topics.prediction.topics import HeldTopics, TopicTables
@@ -102,7 +102,7 @@ def complete(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
     return np.bincount(owners, np.log(chances.mean(axis=1)), len(sizes)).astype(float), sizes
 
 
-@compiled
+@borrowing
 def _sample(
     urns: Urns,
     alpha: Floats,

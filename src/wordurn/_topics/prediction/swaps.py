@@ -7,7 +7,7 @@ it to another that fits as well.
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled
+from wordurn._core.jit import borrowing
 from wordurn._engine.generator import uniform
 
 # A longer document would hardly ever accept an exchange.
@@ -15,7 +15,7 @@ LONGEST = 64
 UNIFORMS = 3  # For each lane.
 
 
-@compiled
+@borrowing
 def swap_topics(
     alpha: Floats,
     table: Floats,

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled, inlined
+from wordurn._core.jit import borrowing, inlined
 from wordurn._engine.generator import uniform
 from wordurn._engine.simd import I32, I64, Simd, Value
 
@@ -82,7 +82,7 @@ def _draw(
 draw = intrinsic(_draw)
 
 
-@compiled
+@borrowing
 def set_prior(urns: Urns, alpha: Floats, document: int) -> None:
     """From alpha[document, topic, lane or all], unless all documents share the urns' first."""
     for topic in range(len(urns.alpha) if len(alpha) > 1 else 0):
@@ -90,7 +90,7 @@ def set_prior(urns: Urns, alpha: Floats, document: int) -> None:
             urns.alpha[topic, lane] = alpha[document, topic, min(lane, alpha.shape[2] - 1)]
 
 
-@compiled
+@borrowing
 def refill(urns: Urns, z: Array, start: int, stop: int) -> None:
     """Count z[token, lane] from `start` to `stop`, and nothing else."""
     alpha, counts, weights = urns.alpha, urns.counts, urns.weights
