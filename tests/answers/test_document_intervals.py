@@ -12,7 +12,7 @@ import wordurn as wu
 from wordurn._engine import rows
 from wordurn._engine.packing import cursors_for, pack_tables
 from wordurn._engine.trace import Draws
-from wordurn._topics.beta_mixtures import mixture_bounds
+from wordurn._topics.beta_mixtures import mixture_bounds, new_memo
 
 STATES = 60
 
@@ -25,7 +25,7 @@ def bounds_of(counts, priors, prob):
     labels = np.tile(np.arange(n_topics, dtype=np.int32), (n_states, 1))
     table = packed, cursors_for(spans), np.arange(n_documents), labels, counts[0].sum(axis=1)
     everywhere = np.ones(labels.shape, bool), np.ones(counts.shape[1:], bool)
-    return mixture_bounds(*table, np.ascontiguousarray(priors), *everywhere, prob)
+    return mixture_bounds(*table, np.ascontiguousarray(priors), *everywhere, prob, new_memo(20))
 
 
 def mass_below(counts, priors, bounds):
@@ -128,3 +128,13 @@ def test_one_documents_answer_reads_only_its_stretch(many):
     fit = afresh(many, trace=replace(trace, packed=garbled))
     pd.testing.assert_frame_equal(fit.document_topics(550), expected)
     assert not fit.document_topics(5).equals(many.document_topics(5))
+
+
+def test_shares_of_tokens_vary_only_between_states(many):
+    everywhere = np.ones((3, 4), bool)
+    alignment = replace(many._posterior.alignment, pooled=everywhere, recurs=everywhere)
+    roles = replace(many._posterior.roles, is_share=True, alpha=np.full((3, 6, 4), 1e-12))
+    fit = afresh(many, roles=roles, known_alignment=alignment)
+    shares = [fit._posterior.theta_given(*state)[6] for state in np.ndindex(3, 6)]
+    table = fit.document_topics(6, prob=0.999)
+    np.testing.assert_allclose(table[["lower", "upper"]].T, np.quantile(shares, [0, 1], axis=0))

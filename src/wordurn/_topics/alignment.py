@@ -8,7 +8,9 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
-from wordurn._core.parallel import run_tasks
+from wordurn._core.memory import require_memory
+from wordurn._core.parallel import resolve_cores, run_tasks
+from wordurn._core.progress import slow_step
 from wordurn._engine.packing import add_cells, get_cell, skip
 from wordurn._topics.consensus import Links, are_same, best_matches, n_voters, overlaps
 
@@ -55,6 +57,11 @@ class Alignment:
         return aligned
 
 
+def alignment_bytes(n_topics: int, threads: int) -> int:
+    """The most that the tables of topics × topics take, with the copies that matching makes."""
+    return 28 * threads * n_topics**2
+
+
 def align(tables: TermTables, classes: Array, cores: int | None) -> Alignment:
     """Match draws within each chain, then every chain to the topics that most chains found.
 
@@ -64,7 +71,11 @@ def align(tables: TermTables, classes: Array, cores: int | None) -> Alignment:
     classes, topics = classes.astype(np.int64), np.arange(n_topics)
     within = partial(_align_draws, tables, classes=classes)
     voters = range(n_voters(chains, tables.n_terms, n_topics))
-    found = run_tasks(within, voters, cores=1 if len(tables.packed) < 1e6 else cores)
+    threads = 1 if len(tables.packed) < 1e6 else min(resolve_cores(cores), len(voters))
+    job, remedy = f"Aligning {n_topics:,} topics", "Use fewer cores or topics, or a larger machine."
+    require_memory(alignment_bytes(n_topics, threads), job, remedy)
+    with slow_step("Aligning", len(voters), "chains") as advance:
+        found = run_tasks(within, voters, cores=threads, advance=advance)
     reference, own_label = _typical_versions([profile for _, profile in found], classes)
     versions = zip(reference, own_label, strict=True)
     target = np.column_stack([found[chain][1][:, label] for chain, label in versions])

@@ -11,18 +11,25 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import borrowing, compiled, inlined
+from wordurn._engine.generator import GOLDEN, mix
 from wordurn._engine.packing import get_cell
 
 LARGEST_CONCENTRATION = 1e6  # Above it, differences of log Γ lose too many digits.
 
 _KIND_RADIUS = 0.05  # Of a small prior, as a share of it; of a large one, in standard deviations.
 _LEAST_REST = 1e-150
+_MOST_REMEMBERED = 2**18
 _LONGEST_RUN = 16  # So that a run's terms, which follow from its first, cannot underflow.
 _LOWEST, _HIGHEST = -708.0, 36.0  # Logits, between which a double tells a share from 0 and 1.
 
 # The columns of a kind, and of a run: parts of one kind whose counts follow each other.
 _PRIOR, _REST, _STATES, _PRIOR_SUM, _REST_SUM, _PRIOR_RADIUS, _REST_RADIUS = range(7)
 _OTHERS, _LOG_SCALE, _FIRST, _LENGTH = range(2, 6)
+
+
+def new_memo(n_cells: int) -> Floats:
+    """Room for the bounds of mixtures already solved, which short documents often repeat."""
+    return np.zeros((min(2 * n_cells + 1, _MOST_REMEMBERED), 3))
 
 
 @compiled
@@ -36,18 +43,20 @@ def mixture_bounds(
     pooled: Array,
     wanted: Array,
     prob: float,
+    memo: Floats,
 ) -> Floats:
     """[lower or upper, document, topic] where `wanted[document, topic]`, and NaN elsewhere.
 
     Each state has a cursor in its table of documents × labels, of which `rows` are read. `priors`
     is [document, state, topic], with one document if all share it, and `pooled` is [state, topic].
+    Calls with one `prob` may share a `memo`, also between threads.
     """
     n_states, n_topics = labels.shape
     bounds = np.full((2, len(rows), n_topics), np.nan)
     cells, n_cells = np.empty((n_topics, n_states, 2), np.int32), np.empty(n_topics, np.int64)
     kind_of, n_kinds = np.empty((n_topics, n_states), np.int32), np.zeros(n_topics, np.int64)
     kinds, runs = np.empty((n_topics, n_states, 7)), np.empty((n_states, 6))
-    totals, tally = priors.sum(axis=2), np.zeros(n_states)
+    totals, tally, checks = priors.sum(axis=2), np.zeros(n_states), memo.view(np.uint64)
     for place in range(len(rows)):
         _read_row(packed, cursors, rows[place], labels, cells, n_cells)
         own = min(place, len(priors) - 1)
@@ -67,10 +76,34 @@ def mixture_bounds(
             if len(tally) < len(some) * width:
                 tally = np.zeros(2 * len(some) * width)
             _tally(found, kind_of[topic], some, least, width, tally)
-            parts = runs[: _gather_runs(tally, some, least, width, lengths[place], runs)]
-            for side in range(2):
-                bounds[side, place, topic] = _quantile(parts, tally, (1 - prob) / 2, side == 1)
+            key = _digest(tally[: len(some) * width], some, least, lengths[place])
+            slot = key % np.uint64(len(memo))
+            # The check covers the bounds too, as another thread may be halfway through the slot.
+            lower, upper = memo[slot, 0], memo[slot, 1]
+            if checks[slot, 2] != _stir(_stir(key, lower), upper):
+                parts = runs[: _gather_runs(tally, some, least, width, lengths[place], runs)]
+                lower = _quantile(parts, tally, (1 - prob) / 2, False)
+                upper = _quantile(parts, tally, (1 - prob) / 2, True)
+                memo[slot, 0], memo[slot, 1] = lower, upper
+                checks[slot, 2] = _stir(_stir(key, lower), upper)
+            bounds[0, place, topic], bounds[1, place, topic] = lower, upper
     return bounds
+
+
+@inlined
+def _stir(digest: np.uint64, number: float) -> np.uint64:
+    return mix((digest + GOLDEN) ^ np.float64(number).view(np.uint64))
+
+
+@inlined
+def _digest(tally: Floats, kinds: Floats, least: int, length: int) -> np.uint64:
+    """64 bits from all that defines a mixture."""
+    digest = _stir(_stir(_stir(np.uint64(0), least), length), len(kinds))
+    for kind in range(len(kinds)):
+        digest = _stir(_stir(digest, kinds[kind, _PRIOR]), kinds[kind, _REST])
+    for states in tally:
+        digest = _stir(digest, states)
+    return digest
 
 
 @inlined

@@ -44,9 +44,20 @@ def best_matches(scores: Array, classes: Array | None = None) -> Array:
     # Where no two rows want the same column, that is already the best assignment.
     contested = (np.sort(columns, axis=-1) != np.arange(scores.shape[-1])).any(axis=-1)
     for index in map(tuple, np.argwhere(contested)):
-        from scipy.optimize import linear_sum_assignment  # Slow to import, and often not needed.
+        columns[index] = _assign(allowed[index], scores[index], classes)
+    return columns
 
-        columns[index] = linear_sum_assignment(allowed[index], maximize=True)[1]
+
+def _assign(allowed: Array, scores: Array, classes: Array | None) -> Array:
+    """Rows that score nothing, as unused topics do, take what is left. Their ties would be slow."""
+    from scipy.optimize import linear_sum_assignment  # Slow to import, and often not needed.
+
+    busy, columns = scores.any(axis=1), np.empty(len(scores), np.int64)
+    columns[busy] = linear_sum_assignment(allowed[busy], maximize=True)[1]
+    idle, left = np.flatnonzero(~busy), np.setdiff1d(np.arange(len(scores)), columns[busy])
+    if classes is not None:
+        idle, left = (some[np.argsort(classes[some], kind="stable")] for some in (idle, left))
+    columns[idle] = left
     return columns
 
 

@@ -118,14 +118,14 @@ class Fitted:
 
     def ranked_terms(self, top: int | None, relevance: Relevance = 1.0) -> Array:
         """Term numbers, as [topic, rank]."""
-        phi = self.posterior.phi_mean
+        top = checks.top(top)
         if isinstance(relevance, str) and relevance.lower() == "frex":
-            return rank_by_frex(phi, self.frequencies, checks.top(top))
+            return rank_by_frex(self.posterior.phi_mean, self.frequencies, top)
         if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
             raise InputError(
                 f'relevance must be a number from 0 to 1, or "frex", not {relevance!r}.'
             )
-        return rank_terms(phi, self.frequencies, checks.top(top), float(relevance))
+        return rank_terms(self.posterior.phi_mean, self.frequencies, top, float(relevance))
 
     def label_terms(self, top: int) -> list[list[str]]:
         """What stands for each topic where it has no name: terms that tell it from the others."""

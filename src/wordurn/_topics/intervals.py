@@ -6,7 +6,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.progress import slow_step
 from wordurn._core.seeds import stream
 from wordurn._engine.rows import STRIDE, Stretch
-from wordurn._topics.beta_mixtures import LARGEST_CONCENTRATION, mixture_bounds
+from wordurn._topics.beta_mixtures import LARGEST_CONCENTRATION, mixture_bounds, new_memo
 from wordurn._topics.posterior import Posterior
 
 _SMALLEST = 1e-300
@@ -78,9 +78,11 @@ def theta_intervals(posterior: Posterior, documents: Array, wanted: Array, prob:
     """[lower or upper, document, topic] before rescaling, at least where `wanted`.
 
     The documents are ascending and distinct. A version 1 fit keeps its figures, which are drawn.
+    Shares of tokens follow no Beta distribution, as a state fixes them.
     """
     alignment, bounds = posterior.alignment, np.empty((2, *wanted.shape))
-    if not alignment.reference.ndim or posterior.alpha.max() > LARGEST_CONCENTRATION:
+    is_beta = not posterior.roles.is_share and posterior.alpha.max() <= LARGEST_CONCENTRATION
+    if not (is_beta and alignment.reference.ndim):
         with slow_step("Intervals", len(documents), "documents") as advance:
             for block, draws in posterior.theta_blocks(documents):
                 found = pooled_interval(draws, alignment.pooled, prob)
@@ -90,6 +92,7 @@ def theta_intervals(posterior: Posterior, documents: Array, wanted: Array, prob:
     labels = alignment.labels.reshape(-1, posterior.n_topics)
     pooled = np.repeat(alignment.pooled, posterior.n_draws, axis=0)
     step = STRIDE if posterior.shares_one_prior else max(_PRIOR_CELLS // labels.size, 1)
+    memo = new_memo(int(wanted.sum()))
 
     def fill(stretch: Stretch) -> None:
         for start in range(0, len(stretch.rows), step):
@@ -97,7 +100,7 @@ def theta_intervals(posterior: Posterior, documents: Array, wanted: Array, prob:
             places, lengths = slice(first, first + len(rows)), posterior.lengths[rows]
             table = posterior.trace.packed, stretch.cursors, rows, labels, lengths.astype(np.int64)
             priors = _document_priors(posterior, rows)
-            bounds[:, places] = mixture_bounds(*table, priors, pooled, wanted[places], prob)
+            bounds[:, places] = mixture_bounds(*table, priors, pooled, wanted[places], prob, memo)
 
     posterior.over_documents(fill, documents, "Intervals")
     return bounds

@@ -281,8 +281,10 @@ class Posterior:
     @cached_property
     def phi_mean(self) -> Floats:
         phi = np.zeros(self.beta.shape)
-        for chain, weights in enumerate(self.chain_weights):
-            phi += self.chain_phi(chain) * weights[:, None]
+        with slow_step("Averaging topics", self.n_chains, "chains") as advance:
+            for chain, weights in enumerate(self.chain_weights):
+                phi += self.chain_phi(chain) * weights[:, None]
+                advance(1)
         return phi
 
     def _row_blocks(self, table: str, rows: Array) -> Iterator[tuple[Array, Array]]:

@@ -14,6 +14,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import warn
 from wordurn._core.jit import compiled
+from wordurn._core.progress import Advance, slow_step
 from wordurn._core.seeds import stream
 from wordurn._corpus.wording import listed
 from wordurn._topics.effects.clusters import cluster_codes, cluster_reach, hidden_cluster
@@ -94,7 +95,9 @@ def group_prevalence(
     step = max(_BLOCK_CELLS // (posterior.n_chains * len(kept) * posterior.n_topics), 1)
     for start in range(0, len(sizes), step):
         block = slice(start, start + step)
-        draws, unscaled = _draw(posterior, groups - start, sizes[block], kept, populations)
+        with slow_step("Prevalence", posterior.n_chains * len(kept), "states") as advance:
+            own = groups - start, sizes[block]
+            draws, unscaled = _draw(posterior, *own, kept, populations, advance)
         for place, some in enumerate(draws):
             found = pooled_interval(some, posterior.alignment.pooled, prob)
             if not posterior.alignment.pooled.all():
@@ -104,7 +107,12 @@ def group_prevalence(
 
 
 def _draw(
-    posterior: Posterior, groups: Array, sizes: Array, kept: range, populations: Sequence[bool]
+    posterior: Posterior,
+    groups: Array,
+    sizes: Array,
+    kept: range,
+    populations: Sequence[bool],
+    advance: Advance,
 ) -> tuple[Array, Floats]:
     """Draws[population, chain, draw, group, topic] of groups 0 to len(sizes), and their mean."""
     n, shape = sizes[:, None], (len(sizes), posterior.n_topics)
@@ -121,6 +129,7 @@ def _draw(
                 spread = np.maximum(mean * (1 - mean), 0)
                 whole = np.clip(spread / np.maximum(variance, 1e-300) - 1, 1e-12, 1e15)
                 out[chain, place] = draw_share(rng, mean * whole, whole)
+            advance(1)
     return draws, unscaled
 
 

@@ -16,8 +16,9 @@ from wordurn._topics.ranking import largest
 
 
 def topics(fitted: Fitted, top: int, relevance: Relevance, prob: float) -> pd.DataFrame:
+    prob = _mass(prob)
     terms = fitted.vocabulary[fitted.ranked_terms(top, relevance)].tolist()
-    mean, lower, upper = intervals.share_summary(fitted.posterior, _mass(prob))
+    mean, lower, upper = intervals.share_summary(fitted.posterior, prob)
     carried = fitted.topic_columns()
     columns = {"name": carried.pop("name")} if "name" in carried else {}
     columns |= {"share": mean, "lower": lower, "upper": upper, "chains": carried.pop("chains")}
@@ -43,10 +44,10 @@ def mean_beta(fitted: Fitted) -> float | pd.DataFrame:
 def topic_terms(
     fitted: Fitted, topics: Topics, top: int | None, relevance: Relevance, prob: float
 ) -> pd.DataFrame:
-    wanted = fitted.topic_numbers(topics)
+    wanted, prob = fitted.topic_numbers(topics), _mass(prob)
     ranked = fitted.ranked_terms(top, relevance)[wanted]
     rows, terms = np.repeat(wanted, ranked.shape[1]), ranked.ravel()
-    lower, upper = intervals.phi_intervals(fitted.posterior, rows, terms, _mass(prob))
+    lower, upper = intervals.phi_intervals(fitted.posterior, rows, terms, prob)
     columns = {
         "rank": np.tile(np.arange(1, ranked.shape[1] + 1), len(wanted)),
         "probability": fitted.posterior.phi_mean[rows, terms],
@@ -83,16 +84,17 @@ def proportions(
 def top_documents(
     fitted: Fitted, topics: Topics, top: int, excerpt: int, prob: float
 ) -> pd.DataFrame:
-    wanted = fitted.topic_numbers(topics)
+    wanted, prob = fitted.topic_numbers(topics), _mass(prob)
+    excerpt = checks.whole_number("excerpt", excerpt)
     best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
     positions, rows = best.ravel(), np.repeat(wanted, best.shape[1])
     means, cells = fitted.posterior.theta_rows(positions), (np.arange(len(rows)), rows)
     table = _cells(fitted, positions, means, cells, prob, fitted.corpus.metadata).swaplevel()
-    if checks.whole_number("excerpt", excerpt) and fitted.corpus.texts is not None:
+    if excerpt and fitted.corpus.texts is not None:
         column = "excerpt"
         while column in table:  # The documents' own column keeps its name.
             column = f"topic_{column}"
-        table[column] = excerpts(fitted, positions, rows, int(excerpt))
+        table[column] = excerpts(fitted, positions, rows, excerpt)
     return table
 
 
@@ -100,8 +102,9 @@ def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float
     position, offsets = fitted.position(document), fitted.corpus.offsets
     terms = fitted.corpus.terms[offsets[position] : offsets[position + 1]]
     distinct, term_of = np.unique(terms, return_inverse=True)
-    summary = intervals.word_topic_summary(fitted.posterior, position, distinct, _mass(prob))
-    ranked = largest(summary[0], checks.top(top))[term_of]
+    top, prob = checks.top(top), _mass(prob)
+    summary = intervals.word_topic_summary(fitted.posterior, position, distinct, prob)
+    ranked = largest(summary[0], top)[term_of]
     tokens, topics = np.repeat(np.arange(len(terms)), ranked.shape[1]), ranked.ravel()
     mean, lower, upper = summary[:, term_of[tokens], topics]
     columns = {"term": fitted.term_index[terms[tokens]], "topic": topics, "probability": mean}
@@ -122,7 +125,7 @@ def _cells(
     distinct, places = np.unique(documents, return_inverse=True)
     wanted = np.zeros((len(distinct), posterior.n_topics), bool)
     wanted[places[rows], topics] = True
-    bounds = intervals.theta_intervals(posterior, distinct, wanted, _mass(prob))
+    bounds = intervals.theta_intervals(posterior, distinct, wanted, prob)
     bounds = bounds[:, places[rows], topics]
     if not posterior.alignment.pooled.all():
         bounds = intervals.cover_rescaling(bounds, 1 / totals[rows])

@@ -25,6 +25,7 @@ from wordurn._engine.trace import Trace
 from wordurn._models.lda.kernel_choice import group_chains
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.search.chain import Search
+from wordurn._topics.alignment import alignment_bytes
 
 _SMALL_CORPUS = 10_000
 _MOST_THETA = 2**22  # Regrouping holds theta whole.
@@ -152,7 +153,8 @@ class LDASampler(Sampler):
         if covariates := self.priors.covariates:
             per_draw += chains * draws * 8 * n_topics * covariates.n_coefficients
             tables += len(covariates.distinct[0].fixed) * n_topics * (24 * chains + 64 * cores)
-        working = tokens + max(tables, n_topics * per_topic) + 2 * per_draw
+        answers = n_topics * per_topic + alignment_bytes(n_topics, min(chains, cores))
+        working = tokens + max(tables, answers) + 2 * per_draw
         if self.settings.init == "search":
             working = max(working, self.search.most_bytes(chains, cores))
         remedy = "Ask for fewer chains, draws or topics, or cut the vocabulary."

@@ -49,6 +49,7 @@ def write_report(
     posterior, corpus = fitted.posterior, fitted.corpus
     check_options(posterior.n_topics, max_characters, prob)
     writable(path)
+    groups = prevalence_charts(fitted, by, prob)  # First, as `by` may be wrong.
     regression, diagnostics = effects_data(fitted, effects, prob), diagnose(fitted)
     rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
     terms = _page_terms(fitted, rankings)
@@ -60,7 +61,7 @@ def write_report(
         "longestName": LONGEST_NAME,
         "notTaken": NOT_TAKEN,
         "rankings": RANKINGS,
-        "groups": prevalence_charts(fitted, by, prob),
+        "groups": groups,
         "effects": regression,
         "topics": _topics(fitted, rankings, prob),
         "vocabulary": _vocabulary(fitted, terms),

@@ -37,14 +37,14 @@ def prevalence_charts(
     fitted: Fitted, by: str | Iterable[str] | None, prob: float
 ) -> list[dict[str, Any]]:
     names = list(fitted.corpus.metadata.columns) if by is None else one_or_many(by)
-    charts: list[dict[str, Any]] = []
+    chosen: list[tuple[str, ChartGroups]] = []
     for name in names:
         if not isinstance(name, str):
             raise InputError(f"by must name metadata columns, but it holds {name!r}.")
         values = fitted.document_values("by", name)
-        if by is not None or (len(charts) < _MOST_COLUMNS and _worth_showing(values)):
-            charts.append(_chart(fitted, name, _groups(values), prob))
-    return charts
+        if by is not None or (len(chosen) < _MOST_COLUMNS and _worth_showing(values)):
+            chosen.append((name, _groups(values)))
+    return [_chart(fitted, name, groups, prob) for name, groups in chosen]
 
 
 def _chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:

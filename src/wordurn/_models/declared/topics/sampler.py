@@ -22,6 +22,7 @@ from wordurn._models.declared.topics.structure import Structure
 from wordurn._models.declared.topics.unknowns import concentrations
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.search.chain import Search
+from wordurn._topics.alignment import alignment_bytes
 from wordurn._topics.posterior import Roles
 
 DOCUMENT_TOPIC = "document_topic"
@@ -132,6 +133,8 @@ class TopicSampler(NetworkSampler):
 
     def room(self, draws: int, cores: int) -> Room:
         working, packed, remedy = super().room(draws, cores)
+        n_topics = self.network.tables[self.phi].n_rows
+        working += alignment_bytes(n_topics, min(self.settings.chains, cores))
         if self._search:
             working = max(working, self._search.most_bytes(self.settings.chains, cores))
         if self.shares is not None:
