@@ -30,7 +30,7 @@ _MOST_CELLS, _MOST_PASS_WORK = 2**23, 2**31  # Work is cells × topics.
 _STEP_WORK = 2**30  # About half a second.
 _ALPHA, _BETA = 0.15, 0.25  # The search's own priors.
 _SWAMPING = 0.5  # The most that either may add up to, as a share of the tokens.
-_THRESHOLD = 1.2  # In tokens; see `refit`.
+_THRESHOLD_RANGE, _THRESHOLD_SHARE = (1.2, 5), 1 / 50  # Of a mean term's tokens; see `refit`.
 _PRIOR_RANGE = 1e-3, 1e4  # Keeps float32 products far from underflow and overflow.
 
 
@@ -130,8 +130,8 @@ class Search:
 
     def _smoothing(self, n_topics: int) -> Smoothing:
         """Smooth priors leave fewer modes, but topics do not form if the priors swamp the data."""
-        share = self._n_documents / (len(self.offsets) - 1)
-        mass = _SWAMPING * share * len(self.terms) / (plan.WIDENING * self.priors.n_topics)
+        tokens = self._sampled_share * len(self.terms)
+        mass = _SWAMPING * tokens / (plan.WIDENING * self.priors.n_topics)
         alpha = np.clip(mass / self._n_documents, _PRIOR_RANGE[0], _ALPHA)
         beta = np.clip(mass / len(self._kept_terms), _PRIOR_RANGE[0], _BETA)
         betas = np.full((len(self._beta) if len(self._pinned) else 1, n_topics), beta, np.float32)
@@ -140,8 +140,13 @@ class Search:
 
     @cached_property
     def _own_priors(self) -> Smoothing:
-        """A small beta makes the posterior's topics sparser than smoothed counts are."""
-        threshold = _THRESHOLD * max(1 - 2 * float(np.median(self._beta)), 0)
+        """A small beta makes the posterior's topics sparser than smoothed counts are.
+
+        The more tokens a term has, the longer sweeps take to get there, so the more is done here.
+        """
+        tokens = len(self.terms) * self._sampled_share / len(self._kept_terms)
+        threshold = float(np.clip(_THRESHOLD_SHARE * tokens, *_THRESHOLD_RANGE))
+        threshold *= max(1 - 2 * float(np.median(self._beta)), 0)
         return Smoothing(np.clip(self.priors.alpha, *_PRIOR_RANGE)[None], self._beta, threshold)
 
     @cached_property
@@ -193,12 +198,15 @@ class Search:
         by_cells = -(-n_documents * most_cells // int(n_cells))
         return min(n_documents, by_cells, self._most_rows - len(self._kept_terms))
 
+    @property
+    def _sampled_share(self) -> float:
+        return self._n_documents / (len(self.offsets) - 1)
+
     @cached_property
     def _n_cells(self) -> int:
         """About how many the sample has, with a row counted as 16."""
-        share = self._n_documents / (len(self.offsets) - 1)
         rows = self._n_documents + len(self._kept_terms)
-        return int(share * self._frequencies[self._kept_terms].sum()) + 16 * rows
+        return int(self._sampled_share * self._frequencies[self._kept_terms].sum()) + 16 * rows
 
     @cached_property
     def _steps(self) -> list[list[plan.Stage]]:
