@@ -28,6 +28,7 @@ from wordurn._engine.general.replay import TapeArrays, log_rising, shift_terms
 # The fields of a row's record. Value v is counted at CELL + v * CELL_STEP, and likewise its prior.
 CELL, CELL_STEP, PRIOR, PRIOR_STEP, TOTAL, COUNTED, SUPPORT_START, SUPPORT_STOP = range(8)
 FIELDS = 8
+_ROW, _VALUE = SUPPORT_START, SUPPORT_STOP  # What a candidate's copy of a record holds there.
 
 # How a site is updated. `schedule` says when each applies.
 GENERAL, ONE_CHILD, ONE_RUN, MANY_RUNS, SKIP = range(5)
@@ -50,6 +51,7 @@ class Arrays(NamedTuple):
     extremes: Any  # the least positive prior and the greatest total of a row, as declared
     widest: Any  # one number, more than any latent site has values
     masks: Any  # that many ones, then zeros
+    holes: Any  # that many ones, a zero, and as many ones again
     # One chain's own.
     priors: Any
     prior_totals: Any
@@ -60,6 +62,8 @@ class Arrays(NamedTuple):
     # Scratch space.
     weights: Any
     logs: Any
+    inverses: Any
+    candidates: Any
     repeats: Any
 
 
@@ -194,35 +198,58 @@ def _update_general(m: Arrays, t: TapeArrays, site: int, uniform: float) -> None
 
 
 @compiled
+def _list_candidates(m: Arrays, own: int, origin: int, stride: int) -> int:
+    """Copy the record of the child's row for each possible value, and put its prior in `logs`."""
+    first = m.rows[own + SUPPORT_START]
+    n = m.rows[own + SUPPORT_STOP] - first
+    for candidate in range(n):
+        value, record = m.support[first + candidate], FIELDS * candidate
+        row = row_at(m, origin + stride * value)
+        for field in range(_ROW):
+            m.candidates[record + field] = m.rows[row + field]
+        m.candidates[record + _ROW], m.candidates[record + _VALUE] = row, value
+        m.logs[candidate] = m.priors[m.rows[own + PRIOR] + value * m.rows[own + PRIOR_STEP]]
+    return int(n)
+
+
+@compiled
 def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
-    """Subtract the site's own counts on reading, so that most updates write nothing."""
+    """Subtract the site's own counts on reading, so that most updates write nothing.
+
+    Neighbouring sites, such as a document's, often have the same candidates.
+    """
+    listed, own, n, is_counted, c = (-1, 0, 0), 0, 0, False, m.candidates
     for site in range(start, stop):
-        own = row_at(m, m.positions[site])
-        first = m.rows[own + SUPPORT_START]
-        n = m.rows[own + SUPPORT_STOP] - first
-        if n == 1:
+        if n == 1 and m.positions[site] == listed[0]:
             continue
         edge, old = m.first_edges[site], m.state[site]
         child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
         origin, outcome = m.positions[child] - stride * old, m.state[child]
-        left = row_at(m, m.positions[child])
-        total = 0.0
+        if m.positions[site] != listed[0] or origin != listed[1] or stride != listed[2]:
+            listed = np.int64(m.positions[site]), np.int64(origin), np.int64(stride)
+            own = row_at(m, m.positions[site])
+            n, is_counted = _list_candidates(m, own, origin, stride), m.rows[own + COUNTED] != 0
+        left, running = row_at(m, m.positions[child]), 0.0
+        holder = left if m.rows[left + COUNTED] else -1
         for candidate in range(n):
-            value = m.support[first + candidate]
-            row = row_at(m, origin + stride * value)
-            weight = predictive(m, row, outcome, m.rows[left + COUNTED] & (row == left))
-            if m.rows[own + COUNTED]:
-                total += weight * _pseudo_count(m, own, value, value == old)
-            else:
-                total += weight * m.priors[m.rows[own + PRIOR] + value * m.rows[own + PRIOR_STEP]]
-            m.weights[candidate] = total
-        new = m.support[first + _pick(m, n, _uniform(key, site))]
+            at, mine = FIELDS * candidate, m.logs[candidate]
+            if is_counted:
+                mine = _pseudo_count(m, own, c[at + _VALUE], c[at + _VALUE] == old)
+            less, total = c[at + _ROW] == holder, c[at + TOTAL]
+            above = m.counts[c[at + CELL] + outcome * c[at + CELL_STEP]] - less
+            above += m.priors[c[at + PRIOR] + outcome * c[at + PRIOR_STEP]]
+            running += mine * (above / (m.totals[total] - less + m.prior_totals[total]))
+            m.weights[candidate] = running
+        at = FIELDS * _pick(m, n, _uniform(key, site))
+        new = c[at + _VALUE]
         if new != old:
             m.state[site], m.positions[child] = new, origin + stride * new
-            _count(m, own, old, -1)
-            _count(m, own, new, 1)
+            if is_counted:
+                _count(m, own, old, -1)
+                _count(m, own, new, 1)
             _count(m, left, outcome, -1)
-            _count(m, row_at(m, origin + stride * new), outcome, 1)
+            m.counts[c[at + CELL] + outcome * c[at + CELL_STEP]] += c[at + COUNTED]
+            m.totals[c[at + TOTAL]] += c[at + COUNTED]
 
 
 @inlined
@@ -249,10 +276,9 @@ def _own_weights(m: Arrays, cell: int, prior: int, mask: int, k: int) -> Any:
 
 
 @inlined
-def _pick_by_quads(m: Arrays, n: int, running: Any, uniform: float) -> Any:
-    """Draw from weights summed down four columns, of which `running` holds the totals."""
-    before, total = sums_before(running)
-    target, rank = splat(uniform * total), 0
+def _pick_by_quads(m: Arrays, n: int, before: Any, running: Any, place: float) -> Any:
+    """The value at `place` in weights summed down four columns, whose totals are `running`."""
+    target, rank = splat(place), 0
     for k in range(0, n, QUAD):
         rank += count_below(before + load(m.weights, k), target)
     column = count_below(before + running, target)
@@ -307,7 +333,8 @@ def _update_many_runs(m: Arrays, site: int, n: int, safe_factors: int, uniform: 
     for k in range(0, n, QUAD):
         running = running + load(m.weights, k)
         store(m.weights, k, running)
-    _move(m, site, _pick_by_quads(m, n, running, uniform))
+    before, total = sums_before(running)
+    _move(m, site, _pick_by_quads(m, n, before, running, uniform * total))
 
 
 @compiled
@@ -320,42 +347,74 @@ def _accept(t: TapeArrays, site: int, step: int, key: np.uint64) -> bool:
     return False
 
 
+@inlined
+def _prefetch_column(m: Arrays, site: int, n: int) -> None:
+    child = m.edges[2 * m.first_edges[site]]
+    cell = _column(m, row_at(m, m.positions[child]), m.state[child])[0]
+    prefetch(m.counts, cell)
+    prefetch(m.counts, cell - m.state[site])
+    prefetch(m.counts, cell - m.state[site] + n - 1)
+
+
 @compiled
 def _update_one_run(
     m: Arrays, t: TapeArrays, start: int, stop: int, n: int, key: np.uint64
 ) -> None:
-    has_terms = t.first_edges[start] < t.first_edges[stop]
-    mask = m.widest[0] - n
+    """Weigh the old value apart from the others. Most sites keep it, and then nothing is written.
+
+    `inverses` holds one over the totals of the run that starts at row `inverted`, and then zeros.
+    """
+    has_terms, inverted = t.first_edges[start] < t.first_edges[stop], -1
+    mask, hole = m.widest[0] - n, m.widest[0]
     for site in range(start, stop):
-        edge = m.first_edges[site]
         if site + _AHEAD < stop:
-            later = m.edges[2 * (edge + _AHEAD)]
-            coming = _column(m, row_at(m, m.positions[later]), m.state[later])[0]
-            prefetch(m.counts, coming)
-            prefetch(m.counts, coming - m.state[site + _AHEAD])
-            prefetch(m.counts, coming - m.state[site + _AHEAD] + n - 1)
-        own, old = row_at(m, m.positions[site]), m.state[site]
+            _prefetch_column(m, site + _AHEAD, n)
+        own, old, edge = row_at(m, m.positions[site]), m.state[site], m.first_edges[site]
         child, stride = m.edges[2 * edge], m.edges[2 * edge + 1]
         origin, outcome = m.positions[child] - stride * old, m.state[child]
         row = row_at(m, origin)
         step = row_at(m, origin + stride) - row
-        cell, prior, column = m.rows[own + CELL], m.rows[own + PRIOR], _column(m, row, outcome)
-        _count(m, own, old, -1)
-        _count(m, row + step * old, outcome, -1)
+        own_cell, own_prior = m.rows[own + CELL], m.rows[own + PRIOR]
+        cell, prior, total, rows_differ = _column(m, row, outcome)
+        stay = m.counts[own_cell + old] - m.rows[own + COUNTED] + m.priors[own_prior + old]
         running = splat(0.0)
-        for k in range(0, n, QUAD):
-            weights = _own_weights(m, cell, prior, mask, k)
-            if step:
-                above, below = _fractions(m, column, k)
-                weights = weights * (above / below)
-            running = running + weights
-            store(m.weights, k, running)
-        new = _pick_by_quads(m, n, running, _uniform(key, site))
-        if has_terms and new != old and not _accept(t, site, new - old, key):
-            new = old
+        if step:
+            if total != inverted:
+                inverted = total
+                for k in range(0, n, QUAD):
+                    below = load(m.totals, total + k) + load(m.prior_totals, total + k)
+                    store(m.inverses, k, load(m.masks, mask + k) / below)
+            less, shared = m.rows[row + COUNTED], splat(m.priors[prior])
+            stay *= m.counts[cell + old] - less + m.priors[prior + old * rows_differ]
+            stay /= m.totals[total + old] - less + m.prior_totals[total + old]
+            for k in range(0, n, QUAD):
+                mine = load(m.counts, own_cell + k) + load(m.priors, own_prior + k)
+                above = load(m.counts, cell + k)
+                above = above + (load(m.priors, prior + k) if rows_differ else shared)
+                scale = load(m.inverses, k) * load(m.holes, hole - old + k)
+                running = running + mine * scale * above
+                store(m.weights, k, running)
+        else:
+            for k in range(0, n, QUAD):
+                mine = _own_weights(m, own_cell, own_prior, mask, k)
+                running = running + mine * load(m.holes, hole - old + k)
+                store(m.weights, k, running)
+        before, others = sums_before(running)
+        target = _uniform(key, site) * (others + stay) - stay
+        if target <= 0 or others == 0:
+            continue
+        new = _pick_by_quads(m, n, before, running, min(target, others))
+        if has_terms and not _accept(t, site, new - old, key):
+            continue
         m.state[site], m.positions[child] = new, origin + stride * new
-        _count(m, own, new, 1)
-        _count(m, row + step * new, outcome, 1)
+        if m.rows[own + COUNTED]:
+            m.counts[own_cell + old] -= 1
+            m.counts[own_cell + new] += 1
+        if step and m.rows[row + COUNTED]:
+            for value, change in ((np.int64(old), -1), (new, 1)):
+                m.counts[cell + value] += change
+                m.totals[total + value] += change
+                m.inverses[value] = 1 / (m.totals[total + value] + m.prior_totals[total + value])
 
 
 @compiled

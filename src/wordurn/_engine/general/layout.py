@@ -109,6 +109,7 @@ class Layout:
             extremes=self.extremes,
             widest=np.array([self.widest]),
             masks=np.repeat([1.0, 0.0], [self.widest, QUAD]),
+            holes=np.repeat([1.0, 0.0, 1.0], [self.widest, 1, self.widest]),
             priors=self.priors.copy() if varies else self.priors,
             prior_totals=self.prior_totals.copy() if varies else self.prior_totals,
             state=state,
@@ -117,6 +118,8 @@ class Layout:
             totals=np.zeros(self.n_rows + QUAD, np.int32),
             weights=np.zeros(self.widest),
             logs=np.zeros(self.widest),
+            inverses=np.zeros(self.widest),
+            candidates=np.zeros(kernel.FIELDS * self.widest, np.int32),
             repeats=np.zeros(2 * np.diff(self.links.first_edges).max(initial=0), np.int32),
         )
 

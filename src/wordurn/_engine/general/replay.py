@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._core.jit import compiled
+from wordurn._core.jit import compiled, inlined
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.quads import pointers
 
@@ -43,25 +43,49 @@ def log_rising(a: float, n: int) -> float:
 
 
 @compiled
-def _rising(t: TapeArrays, a: float, group: int) -> float:
+def _rising(bins: Any, a: float, place: int) -> float:
     """The bins ascend, so a count just above the last one costs a logarithm only."""
-    total, rise, last, place = 0.0, 0.0, 0, 2 * t.first_bins[group]
-    while t.bins[place]:
-        n = t.bins[place]
+    total, rise, last = 0.0, 0.0, 0
+    while bins[place]:
+        n = bins[place]
         rise = rise + math.log(a + last) if n == last + 1 else log_rising(a, n)
-        total += t.bins[place + 1] * rise
+        total += bins[place + 1] * rise
         last, place = n, place + 2
     return total
 
 
 @compiled
+def _arithmetic(operation: int, x: float, y: float) -> float:
+    """The commonest operations, kept short so that they are compiled into their callers."""
+    if operation == op.ADD:
+        return x + y
+    if operation == op.SUBTRACT:
+        return x - y
+    if operation == op.MULTIPLY:
+        return x * y
+    if operation == op.DIVIDE:
+        return x / y
+    return x * x if operation == op.POWER and y == 2 else _function(operation, x, y)
+
+
+@compiled
 def _function(operation: int, x: float, y: float) -> float:
+    if operation == op.MAXIMUM:
+        return y if x < y else x
+    if operation == op.MINIMUM:
+        return y if x > y else x
+    if operation == op.LESS:
+        return 1.0 if x < y else 0.0
+    if operation == op.AT_MOST:
+        return 1.0 if x <= y else 0.0
+    if operation == op.EQUAL:
+        return 1.0 if x == y else 0.0
     if operation == op.EXP:
         return math.exp(x)
     if operation == op.LOG:
         return math.log(x)
     if operation == op.POWER:
-        return x * x if y == 2 else math.pow(x, y)
+        return math.pow(x, y)
     if operation == op.LOG1P:
         return math.log1p(x)
     if operation == op.EXPM1:
@@ -86,39 +110,28 @@ def _function(operation: int, x: float, y: float) -> float:
 
 
 @compiled
+def _tally(uses: Any, pairs: Any, values: Any, first: int, stop: int) -> float:
+    total = 0.0
+    for pair in range(first, stop):
+        addend = uses[pair] * values[pairs[2 * pair]]
+        total += addend if uses[pair] else 0.0  # An unused source may be infinite.
+    return total
+
+
+@inlined
 def compute(t: TapeArrays, slot: int) -> Any:
     """A slot's value, from the current values of its operands."""
     operation, first, second = t.code[4 * slot], t.code[4 * slot + 1], t.code[4 * slot + 2]
-    if operation < op.ADD:
-        if operation == op.TALLY:
-            total = 0.0
-            for pair in range(first, second):
-                if t.uses[pair]:
-                    total += t.uses[pair] * t.values[t.pairs[2 * pair]]
-            return total
-        return _rising(t, t.values[first], second) if operation == op.RISING else t.values[slot]
-    x, y = t.values[first], t.values[second]
-    if operation == op.ADD:
-        return x + y
-    if operation == op.SUBTRACT:
-        return x - y
-    if operation == op.MULTIPLY:
-        return x * y
-    if operation == op.DIVIDE:
-        return x / y
-    if operation == op.SWITCH:
-        return y if x else t.values[t.code[4 * slot + 3]]
-    if operation == op.MAXIMUM:
-        return y if x < y else x
-    if operation == op.MINIMUM:
-        return y if x > y else x
-    if operation == op.LESS:
-        return 1.0 if x < y else 0.0
-    if operation == op.AT_MOST:
-        return 1.0 if x <= y else 0.0
-    if operation == op.EQUAL:
-        return 1.0 if x == y else 0.0
-    return _function(operation, x, y)
+    if operation >= op.ADD:
+        x, y = t.values[first], t.values[second]
+        if operation == op.SWITCH:
+            return y if x else t.values[t.code[4 * slot + 3]]
+        return _arithmetic(operation, x, y)
+    if operation == op.TALLY:
+        return _tally(t.uses, t.pairs, t.values, first, second)
+    if operation == op.RISING:
+        return _rising(t.bins, t.values[first], 2 * t.first_bins[second])
+    return t.values[slot]
 
 
 @compiled
