@@ -1,15 +1,9 @@
-"""The derived author-topic sampler against tomotopy's LDA and against NUTS, on one core.
+"""The derived author-topic sampler against NUTS, on one core.
 
-python benchmarks/collapse.py --corpora DIR [--parts speed nuts start]
+python benchmarks/collapse.py
 """
 
-import argparse
-import os
 import runpy
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -31,38 +25,7 @@ def random_authors(n_documents, n_authors, rng):
     return wrote
 
 
-def read_ap(corpora):
-    return wu.read_corpus(corpora / "ap/ap.dat", vocabulary=corpora / "ap/vocab.txt")
-
-
-def on_ap(corpus, n_topics):
-    wrote = random_authors(corpus.n_documents, 500, np.random.default_rng(1))
-    tokens = corpus.token_documents(), corpus.terms
-    return declare(*tokens, wrote, n_topics, corpus.n_terms, alpha=0.1, beta=0.01)
-
-
-def speed(corpora, sweeps=100):
-    """Our time includes setting up the chain and one draw; tomotopy's is its sweeps alone."""
-    import tomotopy
-
-    corpus = read_ap(corpora)
-    print("topics  author-topic  tomotopy LDA  ratio   (ns a token and sweep)")
-    for n_topics in (20, 50, 100):
-        sampler = wu.collapse(on_ap(corpus, n_topics))
-        sampler.sample(draws=1, tune=0, chains=1, **QUIETLY)
-        ours = sampler.sample(draws=1, tune=sweeps - 1, chains=1, **QUIETLY).attrs["sampling_time"]
-        peer = tomotopy.LDAModel(k=n_topics, alpha=0.1, eta=0.01, seed=1)
-        peer.optim_interval = 0
-        for terms in np.split(corpus.terms, corpus.offsets[1:-1]):
-            peer.add_doc(list(map(str, terms)))
-        peer.train(0, workers=1)
-        started = time.perf_counter()
-        peer.train(sweeps, workers=1)
-        theirs, scale = time.perf_counter() - started, 1e9 / (sweeps * corpus.n_tokens)
-        print(f"{n_topics:6} {ours * scale:13.0f} {theirs * scale:13.0f} {ours / theirs:6.2f}")
-
-
-def nuts(_, n_documents=40, length=50, n_authors=10, n_topics=4, n_terms=200):
+def nuts(n_documents=40, length=50, n_authors=10, n_topics=4, n_terms=200):
     """Text simulated from the model. NUTS gets x and z summed out, and no compilation is timed."""
     print("alpha  beta  sampler    seconds  median ESS/s  least ESS/s  largest R-hat  divergences")
     for alpha, beta in ((0.1, 0.01), (0.5, 0.1), (1.0, 1.0)):
@@ -104,28 +67,5 @@ def nuts(_, n_documents=40, length=50, n_authors=10, n_topics=4, n_terms=200):
         print(f"{'':13}{'ratio':18} {median:13.1f} {least:12.1f}", flush=True)
 
 
-def first_draw(corpora):
-    corpus = read_ap(corpora)
-    started = time.perf_counter()
-    wu.collapse(on_ap(corpus, 20)).sample(draws=1, tune=0, **QUIETLY)
-    print(f"{time.perf_counter() - started:.1f} s")
-
-
-def start(corpora):
-    """From declaration to the first draw of eight chains, in a new process each time."""
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"NUMBA_CACHE_DIR": cache, "PYTENSOR_FLAGS": f"base_compiledir={cache}"}
-        for state in ("empty", "filled"):
-            print(f"first draw on AP, compile caches {state}: ", end="", flush=True)
-            command = [sys.executable, __file__, "--corpora", corpora, "--parts", "first_draw"]
-            subprocess.run(command, env=os.environ | caches, check=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, nuts, start, first_draw)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", type=Path, required=True, help="holds ap/ap.dat, ap/vocab.txt")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=["speed", "nuts", "start"])
-    arguments = parser.parse_args()
-    for name in arguments.parts:
-        parts[name](arguments.corpora)
+    nuts()

@@ -241,6 +241,8 @@ def test_topics_with_keywords_keep_their_places_and_names(corpus):
     model = partial(declare("keyword_topics"), keywords=keywords, n_topics=4, beta=0.1)
     fit = wu.TopicModel(model).sample(corpus, **RUN)
     assert fit.topics()["name"].tolist() == ["last", "first", "", ""]
+    for text in (repr(fit), fit.methods()):
+        assert "leave out the words from last_keywords and first_keywords" in text
     labels = fit._posterior.alignment.labels
     assert (labels[..., :2] == [0, 1]).all()
     own = fit.to_datatree(var_names="first_keywords").posterior["first_keywords"]

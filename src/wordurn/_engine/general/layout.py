@@ -4,8 +4,19 @@ import numpy as np
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._engine.general import kernel
 from wordurn._engine.general.continuous import Continuous
+from wordurn._engine.general.counting import (
+    CELL,
+    CELL_STEP,
+    COUNTED,
+    FIELDS,
+    PRIOR,
+    PRIOR_STEP,
+    SUPPORT_START,
+    SUPPORT_STOP,
+    TOTAL,
+    Arrays,
+)
 from wordurn._engine.general.linking import Dependents
 from wordurn._engine.general.network import Discrete, Network, Table, TablePlace
 from wordurn._engine.general.quads import QUAD
@@ -61,28 +72,31 @@ class Layout:
         self.extremes = np.array([least, most])
 
     def _index_rows(self) -> None:
-        records = np.zeros((self.n_rows, kernel.FIELDS), np.int32)
-        records[:, kernel.TOTAL] = np.arange(self.n_rows)
+        records = np.zeros((self.n_rows, FIELDS), np.int32)
+        records[:, TOTAL] = np.arange(self.n_rows)
         widths = np.zeros(self.n_rows, np.int32)
         supports, n_support = [np.arange(self.widest)], self.widest
         drawn_from = set().union(*map(self.network.tables_of, self.network.latent))
         for number, (table, place) in enumerate(zip(self.network.tables, self.places, strict=True)):
             rows = slice(*self.network.first_rows[number : number + 2])
             _address(records[rows], table, place)
-            records[rows, kernel.SUPPORT_STOP] = widths[rows] = table.width
+            records[rows, SUPPORT_STOP] = widths[rows] = table.width
             if number in drawn_from and not table.varies and not table.weights.all():
                 lengths = np.count_nonzero(table.weights, axis=1)
-                records[rows, kernel.SUPPORT_STOP] = n_support + np.cumsum(lengths)
-                records[rows, kernel.SUPPORT_START] = records[rows, kernel.SUPPORT_STOP] - lengths
+                records[rows, SUPPORT_STOP] = n_support + np.cumsum(lengths)
+                records[rows, SUPPORT_START] = records[rows, SUPPORT_STOP] - lengths
                 supports.append(np.nonzero(table.weights)[1])
                 n_support += len(supports[-1])
         lookup = np.concatenate([[], *(v.rows.ravel() for v in self.network.variables)])
         if (lookup < 0).any():
             mirrored = records.copy()
-            for field, step in ((kernel.CELL, kernel.CELL_STEP), (kernel.PRIOR, kernel.PRIOR_STEP)):
+            for field, step in (
+                (CELL, CELL_STEP),
+                (PRIOR, PRIOR_STEP),
+            ):
                 mirrored[:, field] += (widths - 1) * records[:, step]
                 mirrored[:, step] *= -1
-            mirrored[:, kernel.SUPPORT_START], mirrored[:, kernel.SUPPORT_STOP] = 0, widths
+            mirrored[:, SUPPORT_START], mirrored[:, SUPPORT_STOP] = 0, widths
             records = np.concatenate([records, mirrored])
             lookup = np.where(lookup < 0, self.n_rows - 1 - lookup, lookup)
         self.rows, self.lookup = records, lookup.astype(np.int32)
@@ -93,12 +107,12 @@ class Layout:
         tables = (self.network.tables[n] for n in self.network.tables_of(variable))
         return bool((variable.rows >= 0).all()) and not any(table.varies for table in tables)
 
-    def arrays(self, latent: Array) -> kernel.Arrays:
+    def arrays(self, latent: Array) -> Arrays:
         """A chain whose latent sites have the given values. It awaits `sweeping.refresh`."""
         observed = (variable.observed for variable in self.network.observed)
         state = np.concatenate([latent, *(v for v in observed if v is not None)]).astype(np.int32)
         varies = any(table.varies for table in self.network.tables)
-        return kernel.Arrays(
+        return Arrays(
             rows=self.rows,
             lookup=self.lookup,
             support=self.support,
@@ -119,7 +133,7 @@ class Layout:
             weights=np.zeros(self.widest),
             logs=np.zeros(self.widest),
             inverses=np.zeros(self.widest),
-            candidates=np.zeros(kernel.FIELDS * self.widest, np.int32),
+            candidates=np.zeros(FIELDS * self.widest, np.int32),
             repeats=np.zeros(2 * np.diff(self.links.first_edges).max(initial=0), np.int32),
         )
 
@@ -136,12 +150,15 @@ def _address(records: Array, table: Table, place: TablePlace) -> None:
     row_step, value_step = (1, table.n_rows) if place.by_column else (table.width, 1)
     offsets = np.arange(table.n_rows) * row_step
     if table.collapsed:
-        records[:, kernel.CELL], records[:, kernel.CELL_STEP] = place.cell + offsets, value_step
-        records[:, kernel.COUNTED] = 1
+        records[:, CELL], records[:, CELL_STEP] = place.cell + offsets, value_step
+        records[:, COUNTED] = 1
     if len(table.weights) > 1:
-        records[:, kernel.PRIOR], records[:, kernel.PRIOR_STEP] = place.prior + offsets, value_step
+        records[:, PRIOR], records[:, PRIOR_STEP] = (
+            place.prior + offsets,
+            value_step,
+        )
     else:
         # Reading a symmetric prior from one place keeps it in the cache.
         weights = table.weights if table.slots is None else table.slots
         symmetric = place.by_column and np.ptp(weights) == 0
-        records[:, kernel.PRIOR], records[:, kernel.PRIOR_STEP] = place.prior, not symmetric
+        records[:, PRIOR], records[:, PRIOR_STEP] = place.prior, not symmetric

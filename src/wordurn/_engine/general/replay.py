@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._core.jit import compiled, inlined
+from wordurn._core.jit import borrowing, compiled, inlined
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.quads import pointers
 
@@ -34,7 +34,7 @@ class TapeArrays(NamedTuple):
     bins: Any  # a count, and how many cells of the group have it; a count of 0 ends the group
 
 
-@compiled
+@borrowing
 def log_rising(a: float, n: int) -> float:
     """log(a (a + 1) ... (a + n - 1))"""
     if a > _STIRLING_FROM:
@@ -42,7 +42,7 @@ def log_rising(a: float, n: int) -> float:
     return math.lgamma(a + n) - math.lgamma(a)
 
 
-@compiled
+@borrowing
 def _rising(bins: Any, a: float, place: int) -> float:
     """The bins ascend, so a count just above the last one costs a logarithm only."""
     total, rise, last = 0.0, 0.0, 0
@@ -54,9 +54,9 @@ def _rising(bins: Any, a: float, place: int) -> float:
     return total
 
 
-@compiled
+@inlined
 def _arithmetic(operation: int, x: float, y: float) -> float:
-    """The commonest operations, kept short so that they are compiled into their callers."""
+    """The commonest operations, which are worth compiling into each caller."""
     if operation == op.ADD:
         return x + y
     if operation == op.SUBTRACT:
@@ -68,7 +68,7 @@ def _arithmetic(operation: int, x: float, y: float) -> float:
     return x * x if operation == op.POWER and y == 2 else _function(operation, x, y)
 
 
-@compiled
+@borrowing
 def _function(operation: int, x: float, y: float) -> float:
     if operation == op.MAXIMUM:
         return y if x < y else x
@@ -109,7 +109,7 @@ def _function(operation: int, x: float, y: float) -> float:
     return math.sin(x) if operation == op.SIN else math.cos(x)
 
 
-@compiled
+@inlined
 def _tally(uses: Any, pairs: Any, values: Any, first: int, stop: int) -> float:
     total = 0.0
     for pair in range(first, stop):
@@ -134,7 +134,7 @@ def compute(t: TapeArrays, slot: int) -> Any:
     return t.values[slot]
 
 
-@compiled
+@borrowing
 def replay_all(arrays: TapeArrays) -> float:
     """Compute every slot afresh, and return the log-density that the tape and its terms hold."""
     t, total = pointers(arrays), 0.0
@@ -152,7 +152,7 @@ def replay_all(arrays: TapeArrays) -> float:
     return total
 
 
-@compiled
+@inlined
 def _follow(t: TapeArrays, target: int) -> tuple[float, int]:
     """Update what follows from a tally: the gain in log-density, and in its infinite parts."""
     gain, infinite = 0.0, 0
@@ -167,7 +167,7 @@ def _follow(t: TapeArrays, target: int) -> tuple[float, int]:
     return gain, infinite
 
 
-@compiled
+@borrowing
 def shift_terms(t: TapeArrays, site: int, step: int) -> float:
     """Move a site's terms as its value grows by `step`, and return the gain in log-density."""
     first, stop, gain = t.first_edges[site], t.first_edges[site + 1], 0.0

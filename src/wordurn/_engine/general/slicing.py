@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordurn._core.jit import compiled
+from wordurn._core.jit import borrowing, inlined
 from wordurn._engine import generator
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.quads import pointers
@@ -39,7 +39,7 @@ class SliceArrays(NamedTuple):
     histogram: Any  # scratch space
 
 
-@compiled
+@inlined
 def bin_counts(t: TapeArrays, s: SliceArrays, group: int, counts: Any) -> None:
     place, largest = 2 * t.first_bins[group], 0
     for member in range(s.first_members[group], s.first_members[group + 1]):
@@ -58,7 +58,7 @@ def bin_counts(t: TapeArrays, s: SliceArrays, group: int, counts: Any) -> None:
     t.bins[place] = s.histogram[0] = 0
 
 
-@compiled
+@borrowing
 def _height(t: TapeArrays, s: SliceArrays, slot: int, value: float) -> float:
     """Give a parameter a value, and return its conditional log-density there."""
     t.values[slot], total = value, s.weights[slot] * value
@@ -70,7 +70,7 @@ def _height(t: TapeArrays, s: SliceArrays, slot: int, value: float) -> float:
     return total if total < math.inf else -math.inf
 
 
-@compiled
+@inlined
 def _update(t: TapeArrays, s: SliceArrays, slot: int, width: float, key: np.uint64) -> None:
     start = t.values[slot]
     level = s.weights[slot] * start + math.log(1 - generator.uniform(key, 1))
@@ -96,7 +96,7 @@ def _update(t: TapeArrays, s: SliceArrays, slot: int, width: float, key: np.uint
     _height(t, s, slot, start)
 
 
-@compiled
+@borrowing
 def weigh_slots(tape: TapeArrays, arrays: SliceArrays, counts: Any, totals: Any) -> None:
     """Set the weights and the bins from the latent state, after `replay_all`."""
     t, s = pointers(tape), pointers(arrays)
@@ -111,7 +111,7 @@ def weigh_slots(tape: TapeArrays, arrays: SliceArrays, counts: Any, totals: Any)
         s.weights[slot], t.values[slot] = s.signs[group], compute(t, slot)
 
 
-@compiled
+@borrowing
 def update_parameters(
     tape: TapeArrays, arrays: SliceArrays, key: np.uint64, tuning: bool, early: bool
 ) -> None:

@@ -15,8 +15,8 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
-from wordurn._engine.general import kernel
 from wordurn._engine.general.chain import Chain
+from wordurn._engine.general.counting import SUPPORT_START, SUPPORT_STOP
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import NO_PARENT, Discrete, Network
 from wordurn._engine.general.tape import NO_SLOT
@@ -162,7 +162,7 @@ def random_state(layout: Layout, masks: dict[int, Array], rng: np.random.Generat
     """Each latent site uniform over the values that it may take."""
     network = layout.network
     records = layout.rows[layout.lookup[layout.links.origins[: network.n_latent]]]
-    places = rng.integers(records[:, kernel.SUPPORT_START], records[:, kernel.SUPPORT_STOP])
+    places = rng.integers(records[:, SUPPORT_START], records[:, SUPPORT_STOP])
     state = np.asarray(layout.support[places])
     for number, mask in masks.items():
         state[network.sites(number)] = np.argmax(mask * (1 + rng.random(mask.shape)), axis=1)

@@ -7,8 +7,15 @@ from scipy import sparse
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
-from wordurn._engine.general import kernel
-from wordurn._engine.general.kernel import Arrays, predictive, row_at, times
+from wordurn._engine.general.counting import (
+    SUPPORT_START,
+    SUPPORT_STOP,
+    Arrays,
+    assign,
+    predictive,
+    row_at,
+    times,
+)
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.quads import pointers
 
@@ -59,15 +66,15 @@ def _sum_out(
                 continue
             site = sites[first_sites[unit] + level]
             row = row_at(m, m.positions[site])
-            cursors[level] = m.rows[row + kernel.SUPPORT_START] if descended else cursors[level] + 1
-            if cursors[level] == m.rows[row + kernel.SUPPORT_STOP]:
+            cursors[level] = m.rows[row + SUPPORT_START] if descended else cursors[level] + 1
+            if cursors[level] == m.rows[row + SUPPORT_STOP]:
                 level, descended = level - 1, False
                 continue
             value = m.support[cursors[level]]
             chance = predictive(m, row, value, 0)
             descended = chance > 0
             if descended:
-                kernel.assign(m, site, value)
+                assign(m, site, value)
                 level += 1
                 products[level], logs[level] = times(products[level - 1], logs[level - 1], chance)
         out[unit] = log_scale + math.log(total)

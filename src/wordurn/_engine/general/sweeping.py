@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
-from wordurn._engine.general.kernel import Arrays, count_fixed_draws, recount, update_sites
+from wordurn._engine.general.counting import Arrays, count_fixed_draws, recount
+from wordurn._engine.general.kernel import update_sites
 from wordurn._engine.general.quads import pointers
 from wordurn._engine.general.replay import TapeArrays, replay_all
 from wordurn._engine.general.slicing import SliceArrays, update_parameters, weigh_slots

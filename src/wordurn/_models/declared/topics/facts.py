@@ -53,6 +53,7 @@ class Facts:
     classes: Array
     chooser: str | None
     words: str
+    other_sources: list[str]  # The tables that words come from, besides the topics.
     theta_totals: Array | None  # The draws from each row of theta, if that is a table by document.
     sums_to_words: bool  # Whether a token's probability is theta @ phi, apart from the others.
     digest: str
@@ -120,15 +121,16 @@ def gather_facts(model: pm.Model, structure: Structure) -> Facts:
         rows = network.latent[structure.chooser].current_rows(np.zeros(0, int))
         table = network.tables[structure.theta]
         totals = np.bincount(rows - network.first_rows[structure.theta], minlength=table.n_rows)
-    one_each = len(np.unique(structure.choices)) == words.size
+    one_each, sources = len(np.unique(structure.choices)) == words.size, network.tables_of(words)
     return Facts(
         unknowns=unknowns,
         coords=coords,
         classes=symmetry_classes(structure),
         chooser=None if structure.chooser is None else network.latent[structure.chooser].name,
         words=words.name,
+        other_sources=[network.tables[n].name for n in sorted(sources - {structure.phi})],
         theta_totals=totals,
-        sums_to_words=totals is not None and one_each and len(network.tables_of(words)) == 1,
+        sums_to_words=totals is not None and one_each and len(sources) == 1,
         digest=digest(plan),
     )
 

@@ -20,6 +20,10 @@ def method(function: str, facts: Facts, settings: Settings) -> str:
         sentences.append(f"We updated {listed(parameters)} by slice sampling (Neal 2003).")
     if facts.theta_totals is None:
         sentences.append("A document's proportions were the shares of its tokens in each topic.")
+    if facts.other_sources:
+        sentences.append(
+            f"The topics' terms and shares leave out the words from {listed(facts.other_sources)}."
+        )
     return " ".join(sentences)
 
 

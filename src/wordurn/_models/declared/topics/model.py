@@ -12,6 +12,7 @@ from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
+from wordurn._core.text import listed
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
@@ -277,8 +278,10 @@ class SampledModel(TopicModel):
         self._corpus, self._json, self._facts = corpus, facts, Facts.from_json(facts)
 
     def __repr__(self) -> str:
-        by_shares = self._facts.theta_totals is None
-        return super().__repr__() + " with proportions as shares of tokens" * by_shares
+        remarks = ["with proportions as shares of tokens"] * (self._facts.theta_totals is None)
+        if others := self._facts.other_sources:
+            remarks.append(f"whose topics leave out the words from {listed(others)}")
+        return " ".join([super().__repr__(), *remarks])
 
     @property
     def n_topics(self) -> int:

@@ -11,7 +11,7 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.general.chain import Chain, random_keys
-from wordurn._engine.general.kernel import recount
+from wordurn._engine.general.counting import recount
 from wordurn._engine.general.network import NO_PARENT, Discrete, Lookup
 from wordurn._engine.general.replay import replay_all
 from wordurn._engine.general.start import allowed_values, random_state
