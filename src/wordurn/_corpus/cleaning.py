@@ -30,7 +30,8 @@ _ADDRESS_END = r"[!#-;=?-~\u00c0-\u052f]*[\w/=#\u00c0-\u052f-]"
 
 class _Step(NamedTuple):
     name: str  # as the note shows it
-    signs: tuple[str, ...]  # A text with none of these is not searched.
+    # Each is a character, then a pattern. A text with none of them is spared the slow `pattern`.
+    signs: tuple[str, ...]
     pattern: re.Pattern[str]
     replace: Callable[[re.Match[str]], str]
 
@@ -77,7 +78,7 @@ _STEPS = (
     ),
     _Step(
         "escapes of Excel and R",
-        ("_x00", "<U+"),
+        ("_x00", r"<U\+"),
         re.compile(r"_x00([01][0-9A-F])_|<U\+([0-9A-F]{4}|000[0-9A-F]{5})>"),
         lambda match: html.unescape(f"&#x{match[2]};") if match[2] else " ",
     ),
@@ -97,19 +98,19 @@ _STEPS = (
     ),
     _Step(
         "Markdown links",
-        ("](",),
+        (r"]\(",),
         re.compile(r"""\]\([^\s()/.#]*+[/.#][^\s()]*+(?: "[^"\n]{0,200}+")?\)"""),
         lambda match: "]",
     ),
     _Step(
         "colour codes",
-        ("\x1b", "\\", "^["),
+        ("\x1b", "\\", r"^\["),
         re.compile(r"(?:\x1b|\^\[|\\(?:x1[bB]|033|u001[bB]))(?:\[[0-9;?]*+[A-Za-z]|\(B)"),
         lambda match: "",
     ),
     _Step(
         "web and mail addresses",
-        ("/", "@", "www.", "WWW."),
+        (r"/(?:(?<=:/)|(?<=\.../)|(?<=\..../))", "@", r".(?<=[wW]{3}\.)"),
         re.compile(
             rf"""(?<![\w.+-])
                 (?: (?:https?|ftp)://{_ADDRESS_END}
@@ -124,7 +125,7 @@ _STEPS = (
     ),
     _Step(
         "hyphens at line ends",
-        ("-\n", "- \n", "-\r", "- \r", "\u00ad", "\u2010", "¬"),
+        (r"-[ \t\r]*+\n", "\u00ad", "\u2010", "¬"),
         regex.compile(
             r"[-¬\u2010\u00ad][ \t\r]*+\n[ \t]*+"
             r"(?<=(?P<left>\p{L}{2,40})[-¬\u2010\u00ad]\s+)(?=(?P<right>\p{L}{2,40}))"
@@ -145,7 +146,11 @@ class Cleaner:
             steps.append(
                 _Step("", ("",), _LINE, lambda m: "" if m[0].strip() in boilerplate else m[0])
             )
-        self._signs = [(sign, step) for step in steps for sign in step.signs]
+        self._signs = [
+            (sign[:1], re.compile(re.escape(sign[:1]) + sign[1:]).search, step)
+            for step in steps
+            for sign in step.signs
+        ]
 
     def __call__(self, text: str) -> str:
         return self._clean(text, None)
@@ -161,8 +166,8 @@ class Cleaner:
 
     def _clean(self, text: str, rounds: list[Edits] | None) -> str:
         done = None
-        for sign, step in self._signs:
-            if sign in text and step is not done:
+        for character, search, step in self._signs:
+            if character in text and step is not done and search(text):
                 done = step
                 text = self._apply(step, text, rounds)
         return text
