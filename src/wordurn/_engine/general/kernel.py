@@ -103,7 +103,8 @@ def _update_one_child(m: Arrays, start: int, stop: int, key: np.uint64) -> None:
 
     Neighbouring sites, such as a document's, often have the same candidates.
     """
-    listed, own, n, is_counted, c = (-1, 0, 0), 0, 0, False, m.candidates
+    own, n, is_counted, c = 0, 0, False, m.candidates
+    listed = np.int64(-1), np.int64(0), np.int64(0)  # The position, origin and stride behind `c`.
     for site in range(start, stop):
         if n == 1 and m.positions[site] == listed[0]:
             continue
