@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from answers.samples import sample
+from answers.samples import THEMES, sample, themed_corpus, topic_of
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
 from page.reader import (
@@ -136,6 +136,31 @@ def test_a_term_leads_to_the_documents_that_hold_it(news, report, page):
     assert set(texts(page, ".found")) == {term}
     follow(page, DOCUMENT)
     assert texts(page, ".text .found") == [term] * listed["count"].iloc[0]
+
+
+def test_a_declared_model_has_every_view(page, tmp_path):
+    """A mixture of unigrams, whose documents have no proportions of their own."""
+    import pymc as pm
+
+    def declare(corpus):
+        with pm.Model(coords={"topic": range(3), "term": corpus.vocabulary}) as model:
+            share = pm.Dirichlet("share", np.ones(3), dims="topic")
+            phi = pm.Dirichlet("phi", np.full(corpus.n_terms, 0.1), dims=("topic", "term"))
+            z = pm.Categorical("z", share, shape=corpus.n_documents)
+            pm.Categorical("w", phi[z[corpus.token_documents()]], observed=corpus.terms)
+        return model
+
+    model = wu.TopicModel(declare, theta="share", phi="phi")
+    fit = sample(model, themed_corpus(), chains=2, tune=10, draws=4)
+    path, sea = fit.report(tmp_path / "page.html", effects="theme"), topic_of(fit, "sea")
+    for address in [*PAGES, "document/5"]:
+        visit(page, path, address)
+        assert "Not found" not in texts(page, "main h2")
+    visit(page, path, f"topics/{sea}")
+    assert set(texts(page, "#terms a")[:6]) == set(THEMES["sea"])
+    assert saved_table(page, "#expected", index_col="theme").loc["sea", "proportion"] > 0.99
+    follow(page, DOCUMENT)
+    assert page.locator("mark").count() == page.locator(f"mark[data-topic='{sea}']").count() == 21
 
 
 # Search
@@ -319,6 +344,11 @@ def test_every_figure_and_table_can_be_saved(report, page):
             with page.expect_download() as download:
                 button.dispatch_event("click")
             assert len(pd.read_csv(download.value.path(), index_col=False)), address
+        for chart in page.locator("figure").all():
+            with page.expect_download() as download:
+                chart.get_by_role("button", name="SVG").dispatch_event("click")
+            words = "".join(ElementTree.parse(download.value.path()).getroot().itertext())
+            assert chart.locator("figcaption").text_content() in words, address
 
 
 def test_text_stays_text(page, tmp_path):

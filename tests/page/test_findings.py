@@ -203,4 +203,4 @@ def test_seeds_that_did_not_take_say_so_wherever_the_name_is(page, tmp_path):
     assert "did not take" not in page.inner_text(".title") + page.inner_text("#terms")
     expected = fit.diagnostics().seeds.loc[1]
     saved = saved_table(page, "#seeds", index_col="term")
-    assert_allclose(saved[expected.columns], expected, atol=0.05)
+    assert_allclose(saved[expected.columns], expected)

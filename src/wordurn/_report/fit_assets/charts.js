@@ -136,13 +136,14 @@ function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
       if (fits) free = x(value) + half + 22;
       return fits;
     });
+    const along = (name, some) => some.map((point) => `${x(point.x)},${y(point[name])}`);
+    const bands = series.map(({ points, hue }) => svg("g", { class: `${colour(hue)}${series.length > 1 ? " overlaid" : ""}` },
+      runsWithIntervals(points).map((run) =>
+        svg("polygon", { class: run.length > 1 ? "band" : "curve", points: [...along("upper", run), ...along("lower", run).reverse()].join(" ") }))));
     const curves = series.map(({ points, hue }, number) => {
-      const along = (name, some = points) => some.map((point) => `${x(point.x)},${y(point[name])}`);
       const marked = series.length > 1 ? [0.1, 0.5, 0.9].map((share) => points[Math.floor(share * points.length)]) : [];
       return svg("g", { class: colour(hue) },
-        runsWithIntervals(points).map((run) =>
-          svg("polygon", { class: run.length > 1 ? "band" : "curve", points: [...along("upper", run), ...along("lower", run).reverse()].join(" ") })),
-        svg("polyline", { class: "curve", points: along("value").join(" ") }),
+        svg("polyline", { class: "curve", points: along("value", points).join(" ") }),
         marked.map((point) => symbol(x(point.x), y(point.value), number)),
         points.map((point) => point.title && svg("circle", { class: "point", cx: x(point.x), cy: y(point.value), r: 2.5 }, svg("title", {}, point.title))));
     });
@@ -150,6 +151,6 @@ function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
       svg("line", { class: "grid", x1: left, x2: width - 12, y1: y(level), y2: y(level) }),
       svg("text", { class: "faint end", x: left - 8, y: y(level) + 4 }, yText(level))]);
     const axis = spaced.map(([value, text]) => svg("text", { class: "faint middle", x: x(value), y: key.height + 244 }, text));
-    return { height: key.height + 250, marks: [key.marks, grid, axis, curves] };
+    return { height: key.height + 250, marks: [key.marks, grid, axis, bands, curves] };
   };
 }

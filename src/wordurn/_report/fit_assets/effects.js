@@ -8,12 +8,12 @@ const estimateIn = ([value, lower, upper], place, k) => ({ value: value[place][k
 const effectNotes = () => html("ul", { class: "findings quiet" }, effects.notes.map((text) => html("li", {}, text)));
 
 // What every figure of effects says of itself.
-function aboutEffects(what, estimates) {
+function aboutEffects(what, estimates, more = "") {
   const others = effectNames.length > 1 ? " The formula's other columns are averaged over the documents." : "";
   const route = effects.joint ? "fitted with the topics" : "fitted after the topics, so understated";
   const { name, leftOut } = effectColumn();
   return {
-    caption: `${what}, with ${mass} intervals across ${effects.across}.${others} From ${effects.formula}, ${route}.`
+    caption: `${what}, with ${mass} intervals across ${effects.clusters ? `clusters of ${effects.clusters}` : "documents"}.${more}${others} From ${effects.formula}, ${route}.`
       + (leftOut ? ` The page leaves out ${counted(leftOut, "rarer level")} of ${name}.` : ""),
     warnings: [...effects.warnings, ...(estimates.some(({ lower }) => lower == null) ? [`Some intervals are missing. ${effects.lone}`] : [])],
     notes: effects.notes,
@@ -26,14 +26,15 @@ function reversed({ ends, estimates: [value, lower, upper] }) {
 }
 
 function contrastSection() {
-  const { name, contrasts } = effectColumn();
+  const { name, contrasts, quartiles } = effectColumn();
   const all = [...contrasts, ...contrasts.map(reversed)];
   const words = all.map(({ ends }) => ends.join(" less "));
   const picked = chosen(`contrast of ${name}`, words);
   const { ends, estimates } = all[words.indexOf(picked)];
   const estimate = (k) => estimateIn(estimates, 0, k);
   const order = allTopics.toSorted((a, b) => estimate(b).value - estimate(a).value);
-  const about = aboutEffects("The difference in each topic's expected share of a document, in percentage points", order.map(estimate));
+  const about = aboutEffects("The difference in each topic's expected share of a document, in percentage points", order.map(estimate),
+    quartiles ? ` The two values are the quartiles of ${name}.` : "");
   const apart = order.filter((k) => estimate(k).lower > 0 || estimate(k).upper < 0).length;
   const chance = ` Intervals that exclude zero: ${apart} of ${topics.length}. With no effect at all, about ${+((1 - data.prob) * topics.length).toPrecision(2)} would.`;
   return html("section", { id: "contrast" },
@@ -70,7 +71,8 @@ function expectedProportions(k) {
   return [
     options.length > 1 && choiceMenu("Curves for", `curves of ${name}`, options),
     figure({
-      ...aboutEffects(`The topic's expected share of a document by ${name}`, cases),
+      ...aboutEffects(`The topic's expected share of a document by ${name}`, cases,
+        effects.clusters && " It holds for a new cluster, and so can differ from the mean of these documents."),
       file: `effect of ${name} on topic ${k}`,
       title: () => `Expected share by ${given.length > 1 ? `${name} and ${by}` : name} of ${titleOfTopic(k)}`,
       draw: kind === "levels" ? rowChart(cases.map((one) => ({ label: one.label, estimates: [one] })), [{ hue: k }])

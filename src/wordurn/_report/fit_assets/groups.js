@@ -79,7 +79,7 @@ function groupsPage() {
   const chart = figure({
     file: `topics by ${name}`,
     title: () => heading,
-    caption: `${caption}${alone ? " ▲ marks the mean of all documents." : ""}${DOUBTS}`,
+    caption: `${caption}${alone ? " ▲\u00a0marks the mean of all documents." : ""}${DOUBTS}`,
     warnings,
     draw: rowChart(entries, alone ? [{}] : drawn.map((g) => ({ name: described(g), hue: g }))),
     rows: () => rows(order, drawn),

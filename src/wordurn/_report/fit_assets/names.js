@@ -16,7 +16,7 @@ const shownName = (k) => [nameOf(k), caveatOf(k)].filter(Boolean).join(" ");
 const renamedTopics = () => allTopics.filter((k) => nameOf(k) !== topics[k].name);
 
 function label(k, length = 8) {
-  const words = topics[k].label.slice(0, length).join(" · ");
+  const words = topics[k].label.slice(0, caveatOf(k) ? 3 : length).join(" · ");
   return shownName(k) ? `${shownName(k)}: ${words}` : words;
 }
 
@@ -27,7 +27,7 @@ const labelled = (k, length, kind = "clip") =>
 // For a chart, which has no room for chips.
 const captionOf = (k) => `${k}${isDoubtful(k) ? "?" : ""}${topics[k].seeds?.failure ? "†" : ""} ${shownName(k) || topics[k].label.slice(0, 3).join(" · ")}`;
 const titleOfTopic = (k) => `topic ${k}, ${label(k, 3)}${isDoubtful(k) ? " (not reliable)" : ""}`;
-const FAILED_SEEDS = topics.some(({ seeds }) => seeds?.failure) ? " † The topic's seeds did not take, so it is about something else." : "";
+const FAILED_SEEDS = topics.some(({ seeds }) => seeds?.failure) ? " †\u00a0The topic's seeds did not take, so it is about something else." : "";
 const DOUBTS = (allTopics.some(isDoubtful) ? " A topic with ? is not reliable: a fit with another seed may lack it." : "") + FAILED_SEEDS;
 
 // The rules of Fit.rename.

@@ -30,7 +30,7 @@ const svg = (tag, attributes = {}, ...children) =>
 
 const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
-const hundredths = (share) => (100 * share).toFixed(share && Math.abs(share) < 0.001 ? 3 : Math.abs(share) < 0.01 ? 2 : 1);
+const hundredths = (share) => (Math.abs(share) < 5e-6 ? "0.0" : (100 * share).toFixed(Math.abs(share) < 0.001 ? 3 : Math.abs(share) < 0.00995 ? 2 : 1));
 const percent = (share) => `${hundredths(share)}%`;
 const fixed = (number, digits) => (number == null ? "–" : number.toFixed(digits));
 const range = (length) => Array.from({ length }, (_, index) => index);

@@ -39,6 +39,10 @@ function topicsPage(argument) {
   const order = orderedTopics();
   const k = argument ? placeAmong(argument, topics.length) : order[0];
   if (k === null) return notFound(`topic ${argument}: its topics are numbered 0 to ${topics.length - 1}`);
+  const byMetadata = [
+    data.effects && topicEffectsSection(k),
+    data.groups.length > 0 && html("section", { id: "prevalence" }, html("h2", {}, "Prevalence"), controls(groupMenus()), prevalenceFigure(k)),
+  ].filter(Boolean);
   return html("div", { class: argument ? "split opened" : "split" },
     html("section", { class: "list" },
       controls(choiceMenu("Order by", "order", Object.keys(ORDERS)), saveButtons(sharesFigure())),
@@ -47,11 +51,8 @@ function topicsPage(argument) {
       html("a", { class: "back", href: "#topics" }, "← All topics"),
       topicFacts(k),
       html("div", { class: "pair" },
-        html("div", {}, termsSection(k), topics[k].seeds && seedsSection(k), nearestSection(k)),
-        html("div", {},
-          data.effects && topicEffectsSection(k),
-          data.groups.length > 0 && html("section", { id: "prevalence" }, html("h2", {}, "Prevalence"), controls(groupMenus()), prevalenceFigure(k)),
-          bestSection(k)))));
+        html("div", {}, termsSection(k), topics[k].seeds && seedsSection(k), byMetadata.length ? byMetadata : nearestSection(k)),
+        html("div", {}, bestSection(k), byMetadata.length > 0 && nearestSection(k)))));
 }
 
 function stabilityInWords(k) {

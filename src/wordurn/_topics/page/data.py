@@ -117,7 +117,7 @@ def _seeds(fitted: Fitted, topic: int) -> dict[str, Any] | None:
     if topic >= len(seeding.took):
         return None
     return {
-        "words": to_plain(seeding.words.xs(topic).round(1)),
+        "words": to_plain(seeding.words.xs(topic)),
         "topDocuments": int(seeding.n_top_documents[topic]),
         "failure": None if seeding.took[topic] else on_failed_seeds(fitted, topic),
     }

@@ -42,7 +42,7 @@ def effects_data(fitted: Fitted, formula: str | None, prob: float) -> dict[str, 
     return {
         "formula": effects.formula,
         "joint": effects.joint,
-        "across": f"clusters of {listed(clusters)}" if clusters else "documents",
+        "clusters": listed(clusters) if clusters else "",
         "warnings": effects._warnings,
         "notes": effects.notes[len(effects._warnings) :],
         "lone": notes.on_lone_clusters(design),
@@ -58,7 +58,7 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
         if len(levels) > _FEW_LEVELS:
             pairs = [(level, counts.index[0]) for level in levels if level != counts.index[0]]
         expected = [_expected(effects, pd.DataFrame({name: levels}), name, None, prob)]
-        kind, left_out = "levels", len(counts) - len(levels)
+        about = {"kind": "levels", "leftOut": len(counts) - len(levels)}
     else:
         ends = column.values.quantile([0.75, 0.25], interpolation="nearest").tolist()
         pairs = [tuple(ends) if ends[0] > ends[1] else (column.levels[-1], column.levels[0])]
@@ -66,7 +66,7 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
             _expected(effects, effects._cases(effects._grid(name, by)), name, by, prob)
             for by in [*_moderators(effects._design, name), None]
         ]
-        kind, left_out = column.kind, 0
+        about = {"kind": column.kind, "quartiles": ends[0] > ends[1]}
     contrasts = [
         {
             "ends": _labels(effects, name, cases),
@@ -74,13 +74,7 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
         }
         for cases in (pd.DataFrame({name: pair}) for pair in pairs)
     ]
-    return {
-        "name": name,
-        "kind": kind,
-        "leftOut": left_out,
-        "contrasts": contrasts,
-        "expected": expected,
-    }
+    return {"name": name, **about, "contrasts": contrasts, "expected": expected}
 
 
 def _has_levels(design: Design, column: Column) -> bool:
