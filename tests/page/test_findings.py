@@ -153,6 +153,16 @@ def test_prevalence_allows_for_a_nested_column_unless_told_not_to(personal, page
     assert set(texts(page, "td[data-column=lone] small")) == {"no interval"}
 
 
+def test_a_band_stops_at_a_period_of_one_cluster(page, tmp_path):
+    terms = np.repeat([0, 0, 1, 1, 2, 3, 3, 4, 5, 5, 6, 6], 25)
+    corpus = authors(2, spread=1.0)
+    corpus = wu.Corpus.from_tokens(corpus.to_tokens(), metadata=corpus.metadata.assign(term=terms))
+    visit(page, sample(3, corpus, **BRIEF).report(tmp_path / "a.html", by="term"), "topics/0")
+    assert "has no interval: 2, 4." in page.inner_text("#prevalence p.warning")
+    bands = page.locator("#prevalence polygon").all()
+    assert [len(band.get_attribute("points").split()) for band in bands] == [4, 2, 4]
+
+
 def test_export_takes_clusters(personal, tmp_path, capsys):
     personal.save(tmp_path / "fit.nc")
     command = ["export", str(tmp_path / "fit.nc"), "--out", str(tmp_path), "--table", "topics"]
