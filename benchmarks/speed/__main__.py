@@ -7,6 +7,7 @@ from pathlib import Path
 
 import against_peers
 import engines
+import numpy as np
 import page
 import pandas as pd
 import whole_fits
@@ -14,22 +15,33 @@ import whole_fits
 import wordurn as wu
 
 FILES = {"AP": "ap/ap.dat", "NIPS": "nips/docword.nips-min21.txt.gz"}
-SWEEPS = {"AP": 150, "NIPS": 100}  # Halved above 100 topics, where the peers are slow.
+SHORT, SHORT_LENGTH = "short", 12
+SWEEPS = 100  # Halved above 100 topics, where the peers are slow.
 
 type Row = dict[str, object]
 
 
+def short_texts(corpus: wu.Corpus) -> wu.Corpus:
+    """Every second document, shuffled and cut into pieces of 12 words."""
+    rng, pieces = np.random.default_rng(0), []
+    for words in corpus.to_tokens()[::2]:
+        whole = len(words) - len(words) % SHORT_LENGTH
+        pieces += rng.permutation(words)[:whole].reshape(-1, SHORT_LENGTH).tolist()
+    return wu.Corpus.from_tokens(pieces)
+
+
 def peers(options: argparse.Namespace) -> Iterator[Row]:
     for name in options.only:
-        corpus = wu.read_corpus(options.corpora / FILES[name])
+        corpus = wu.read_corpus(options.corpora / FILES["AP" if name == SHORT else name])
+        corpus = short_texts(corpus) if name == SHORT else corpus
         for n_topics in options.topics:
-            sweeps = SWEEPS[name] // (2 if n_topics > 100 else 1)
+            sweeps = SWEEPS // (2 if n_topics > 100 else 1)
             row = against_peers.measure(corpus, n_topics, sweeps, options.peers)
             yield {"corpus": name, "topics": n_topics, "sweeps": sweeps, **row}
 
 
 def default_fit(options: argparse.Namespace) -> Iterator[Row]:
-    for name in options.only:
+    for name in filter(FILES.get, options.only):
         path = options.corpora / FILES[name]
         for n_topics in options.fit_topics:
             row = whole_fits.in_new_process(whole_fits.default_fit, path, n_topics)
@@ -59,9 +71,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpora", type=Path, required=True, help="holds ap/ and nips/")
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--only", nargs="+", choices=FILES, default=["AP"])
+    parser.add_argument("--only", nargs="+", choices=[*FILES, SHORT], default=["AP", SHORT])
     parser.add_argument("--peers", nargs="+", choices=engines.PEERS, default=list(engines.PEERS))
-    parser.add_argument("--topics", nargs="+", type=int, default=[20, 100, 500])
+    parser.add_argument("--topics", nargs="+", type=int, default=[20, 100, 500, 1000])
     parser.add_argument("--fit-topics", nargs="+", type=int, default=[20])
     parser.add_argument("--tokens", nargs="+", type=int, default=[10**6, 10**7])
     parser.add_argument("--plot", type=Path, help="where to draw the comparison with the peers")
