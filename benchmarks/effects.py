@@ -158,7 +158,8 @@ def speed(length: int) -> None:
     after, _ = timed(lambda: fit.effects(formula).contrast("x0", 1, 0))
     joint, fit = timed(lambda: _aligned(models[1].sample(corpus, **options)))
     reading, _ = timed(lambda: fit.effects().contrast("x0", 1, 0))
-    sweeps = fit.to_datatree().attrs["tuning_steps"] + 500
+    tree = fit.to_datatree()
+    sweeps = tree.attrs["tune"] + tree.attrs["thin"] * tree["posterior"].sizes["draw"]
     peer = tomotopy.DMRModel(k=20, seed=1)
     for document, row in zip(corpus.to_tokens(), x, strict=True):
         peer.add_doc(
