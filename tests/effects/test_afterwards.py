@@ -7,7 +7,7 @@ from effects.studies import topic_of, true_difference
 from scipy import linalg, stats
 
 import wordurn as wu
-from wordurn._topics.effects import linear
+from wordurn._topics.effects import linear, notes
 from wordurn._topics.effects.clusters import cluster_reach, shared_variance
 from wordurn._topics.effects.design import Design
 
@@ -105,6 +105,16 @@ def test_authors_are_named_when_they_make_the_difference(personal, partisan):
     assert "clusters" not in partisan.prevalence("party", population=True)  # Nor does it warn.
 
 
+def test_an_author_who_changed_party_hides_nothing(personal):
+    metadata = personal.corpus.metadata.copy()
+    metadata.loc[:20, "party"] = "R"
+    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
+    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    for ask in fit.prevalence, fit.effects, lambda by: fit.wording(0, by):
+        with pytest.warns(wu.WordurnWarning, match="'author'"):
+            ask("party")
+
+
 def test_clusters_that_the_formula_explains_are_not_named(partisan):
     metadata = partisan.corpus.metadata
     stage = partisan.theta[topic_of(partisan, 1)].rank(pct=True).round(1)
@@ -114,6 +124,23 @@ def test_clusters_that_the_formula_explains_are_not_named(partisan):
     with pytest.warns(wu.WordurnWarning, match=r"Add \(1\|term\)"):
         fit.effects("party")
     assert "too narrow" not in fit.effects("party * C(stage)").notes[0]
+
+
+def test_speeches_are_named_when_they_make_a_trend(personal):
+    speech = personal.corpus.metadata["author"].str[1:].astype(int)
+    metadata = {"speech": speech, "year": 2000 + speech, "speaker": speech % 3}
+    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
+    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    with pytest.warns(wu.WordurnWarning, match=r"effect of 'year'.*Add \(1\|speech\)"):
+        fit.effects("year")
+
+    def warned(formula, joint):
+        design = Design.of(formula, corpus.metadata)
+        return bool(notes.on_hidden_clusters(fit._fitted, design, joint))
+
+    # Speakers protect a sandwich, and not a joint model, from their speeches.
+    assert [warned("year + (1|speaker)", joint) for joint in (False, True)] == [False, True]
+    assert not warned("year + (1|speaker) + (1|speech)", joint=True)
 
 
 def test_one_cluster_gives_no_interval(personal):

@@ -87,3 +87,11 @@ def test_the_command_fits_a_formula(tmp_path, monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out)["table"][0]["lower"] > 0.4
     assert main(["effects", "fit.nc"]) == 2
     assert "either --contrast" in capsys.readouterr().err
+
+
+def test_a_trend_over_a_factor_keeps_to_its_levels(partisan):
+    week = np.arange(partisan.corpus.n_documents) % 50 * 7
+    corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata={"day": week})
+    effects = wu.Fit(partisan.model, corpus, partisan._posterior).effects("C(day)")
+    days = wu.plots.trend(effects, 0, "day").lines[0].get_xdata()
+    assert list(days) == sorted(set(week))

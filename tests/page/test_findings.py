@@ -130,7 +130,7 @@ def test_prevalence_allows_for_a_nested_column_unless_told_not_to(personal, page
     expected = personal.prevalence("party", cluster="author")
     for address, section in views:
         visit(page, path, address)
-        assert "Each author lies within one party" in page.inner_text(f"{section} p.warning")
+        assert "never has more than one party" in page.inner_text(f"{section} p.warning")
         saved = saved_table(page, section, index_col=["party", "topic"])
         assert_same(expected, saved, ["prevalence", *BOUNDS])
         assert set(saved["interval_of"]) == {"clusters of author"}

@@ -20,7 +20,7 @@ function clusterWarnings({ name, labels, clusters }, allowedFor) {
   if (!allowedFor) return [`These intervals ignore clusters, so they are no finding about ${name}. ${clusters.words}`];
   const lone = labels.filter((_, g) => clusters.counts[g] === 1);
   return [
-    `Each ${clusters.column} lies within one ${name}, and documents with the same ${clusters.column} resemble each other. `
+    `One ${clusters.column} seldom or never has more than one ${name}, and its documents resemble each other. `
       + "So these intervals take the clusters as the sample, and not the documents."
       + (lone.length ? ` A group of one cluster has no interval: ${lone.slice(0, 8).join(", ")}${lone.length > 8 ? " and others" : ""}.` : ""),
   ];

@@ -1,6 +1,6 @@
 """Documents that resemble each other, such as one author's, and what that does to an interval."""
 
-from collections.abc import Container
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from wordurn._topics.effects.columns import complete
 from wordurn._topics.fitted import DocumentValues, Fitted
 from wordurn._topics.groups import warn_of_respellings
 
-_HIGHEST_CORRELATION = 0.99
+_HIGHEST_CORRELATION, _NESTED = 0.99, 0.75
 # A column is named if clustering by it would double an error, and that is no accident.
 _INFLATION, _ACCIDENT, _APART = 4, 1e-4, 0.01
 
@@ -39,6 +39,16 @@ def is_nested(inner: Array, outer: Array) -> bool:
     last = np.empty(inner.max() + 1, outer.dtype)
     last[inner] = outer
     return bool((last[inner] == outer).all())
+
+
+def is_nearly_nested(inner: Array, outer: Array) -> bool:
+    """By Goodman and Kruskal's tau, so that one author who changed party hides nothing."""
+    cells, sizes = indicator(inner) @ indicator(outer).T, np.bincount(outer)
+    by_chance, by_inner = (
+        sizes @ sizes / len(outer),
+        (cells**2).sum(axis=1) @ (1 / np.bincount(inner)),
+    )
+    return bool(by_inner - by_chance >= _NESTED * (len(outer) - by_chance))
 
 
 def _explained(values: Floats, codes: Array) -> Floats:
@@ -78,34 +88,70 @@ def cluster_reach(
     return special.stdtrit(freedom, (1 + prob) / 2)[:, None] * errors, counts
 
 
+def possible_clusters(metadata: pd.DataFrame) -> Iterator[tuple[str, Array]]:
+    for column in metadata:
+        clusters = pd.factorize(metadata[column], use_na_sentinel=False)[0]
+        if 3 <= clusters.max() + 1 <= len(clusters) / 2:
+            yield str(column), clusters
+
+
+def _centred(values: Floats, groups: Array) -> Floats:
+    return np.asarray(values - (indicator(groups) @ values / np.bincount(groups)[:, None])[groups])
+
+
+def _inflation(residuals: Floats, clusters: Array, n_fitted: float) -> tuple[Floats, Floats]:
+    """[topic]: the factor by which clusters raise a variance, and the variance within them.
+
+    The factor is 0 if it is small or may be an accident. `n_fitted` parameters took up some of the
+    differences between the clusters.
+    """
+    n_clusters, between = clusters.max() + 1, _explained(residuals, clusters)
+    across, inside = n_clusters - n_fitted, len(clusters) - n_clusters
+    within = np.maximum((residuals**2).sum(axis=0) - between, 1e-12) / inside
+    if across < 0.5:
+        return np.zeros_like(within), within
+    factor = between / across / within
+    is_real = special.fdtrc(across, inside, factor) < _ACCIDENT
+    return np.where(is_real & (factor >= _INFLATION), factor, 0), within
+
+
+def unexplained_inflation(
+    theta: Floats, fixed: Floats, around: list[Array], clusters: Array
+) -> Floats:
+    """The large factors of `_inflation`, after a regression within the groups `around` them."""
+    groups = max(around, key=np.max, default=np.zeros(len(theta), np.int64))
+    vectors, sizes, _ = np.linalg.svd(_centred(fixed, groups), full_matrices=False)
+    basis, residuals = vectors[:, sizes > 1e-8 * np.sqrt(len(theta))], _centred(theta, groups)
+    residuals -= basis @ (basis.T @ residuals)
+    n_fitted = groups.max() + 1 + _explained(basis, clusters).sum()
+    factors = _inflation(residuals, clusters, n_fitted)[0]
+    return factors[factors > 0]
+
+
 def hidden_cluster(
-    theta: Floats, metadata: pd.DataFrame, name: str, groups: Array, skip: Container[str] = ()
+    theta: Floats, metadata: pd.DataFrame, name: str, groups: Array
 ) -> HiddenCluster | None:
     """The column within the groups that most undermines their differences, and words on it."""
-    n, n_groups, worst, most = len(groups), groups.max() + 1, None, 0.0
+    n_groups, worst, most = groups.max() + 1, None, 0.0
     if n_groups < 2:
         return None
-    total, by_group = (theta**2).sum(axis=0), _explained(theta, groups)
-    between = (by_group - theta.sum(axis=0) ** 2 / n) / (n_groups - 1)
-    for column in (column for column in metadata if column != name and column not in skip):
-        clusters = pd.factorize(metadata[column], use_na_sentinel=False)[0]
-        n_clusters = clusters.max() + 1
-        if not n_groups < n_clusters <= n / 2 or not is_nested(clusters, groups):
+    between = _explained(theta - theta.mean(axis=0), groups) / (n_groups - 1)
+    for column, clusters in possible_clusters(metadata):
+        if column == name or not is_nearly_nested(clusters, groups):
             continue
-        by_cluster = _explained(theta, clusters)
-        within = np.maximum(total - by_cluster, 1e-12) / (n - n_clusters)
-        inflation = (by_cluster - by_group) / (n_clusters - n_groups) / within
-        real = special.fdtrc(n_clusters - n_groups, n - n_clusters, inflation) < _ACCIDENT
-        apart = special.fdtrc(n_groups - 1, n - n_clusters, between / within) < _APART
-        affected = apart & real & (inflation >= _INFLATION)
-        if affected.any() and inflation[affected].sum() > most:
-            most, count = inflation[affected].sum(), int(affected.sum())
+        n_clusters = clusters.max() + 1
+        inflation, within = _inflation(_centred(theta, groups), clusters, n_groups)
+        inflation *= (
+            special.fdtrc(n_groups - 1, len(groups) - n_clusters, between / within) < _APART
+        )
+        if inflation.sum() > most:
+            most, count = inflation.sum(), np.count_nonzero(inflation)
             worst = HiddenCluster(
-                str(column),
-                f"Each {column!r} lies within one {name!r}, and documents with the same {column!r} "
-                f"resemble each other. For {count} topic{'s' * (count > 1)}, a difference by "
+                column,
+                f"One {column!r} seldom or never has more than one {name!r}, and its documents "
+                f"resemble each other. For {count} topic{'s' * int(count > 1)}, a difference by "
                 f"{name!r} may be that of a few of these {n_clusters:,} clusters: as a finding "
-                f"about {name!r}, its interval is up to {np.sqrt(inflation[affected].max()):.1f} "
-                "times too narrow.",
+                f"about {name!r}, its interval is up to {np.sqrt(inflation.max()):.1f} times too "
+                "narrow.",
             )
     return worst

@@ -104,6 +104,12 @@ class Design:
         return _frame(self.columns, pd.RangeIndex(len(self.fixed.own)))
 
     @cached_property
+    def factors(self) -> list[str]:
+        """The columns that have an effect for each level: text, and a number as in C(year)."""
+        terms = list(self.fixed.matrix.terms.values())[1:]
+        return column_names([p for term in terms for p in term.components if p.kind == "categoric"])
+
+    @cached_property
     def covariates(self) -> Covariates:
         codes = [term.codes for term in self.groups]
         slopes = [term.slopes.own[:, term.column] for term in self.groups]

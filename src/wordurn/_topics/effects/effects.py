@@ -63,7 +63,7 @@ class Effects:
         self.formula, self.joint = self._design.formula, isinstance(self._route, JointEffects)
         for column in self._design.columns.values():
             column.warn_of_respellings()
-        for warning in (warnings := notes.on_hidden_clusters(fitted, self._design)):
+        for warning in (warnings := notes.on_hidden_clusters(fitted, self._design, self.joint)):
             warn(warning)
         self._warnings = warnings
         self.notes = *warnings, *notes.on_method(fitted, self._design, self.joint)
@@ -157,15 +157,16 @@ class Effects:
         for name in filter(None, [over, by]):
             self._require_predictor(name)
         column = self._design.columns[over]
+        count = len(column.levels) if over in self._design.factors else _GRID
         if by is None:
-            return column.spread(_GRID).to_frame(index=False)
+            return column.spread(count).to_frame(index=False)
         groups = self._design.columns[by]
         if by == over or (groups.kind != "factor" and len(groups.levels) > _GRID):
             raise InputError(f"by must be another column, with a few levels, and not {by!r}.")
         parts = []
         for level, shown in zip(groups.levels, groups.shown(groups.levels), strict=True):
             own = replace(column, values=column.values[groups.values == level])
-            parts.append(own.spread(_GRID).to_frame(index=False).assign(**{by: shown}))
+            parts.append(own.spread(count).to_frame(index=False).assign(**{by: shown}))
         return pd.concat(parts, ignore_index=True)
 
     def _require_predictor(self, name: str) -> None:

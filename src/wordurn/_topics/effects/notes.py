@@ -3,43 +3,48 @@
 import numpy as np
 import pandas as pd
 
-from wordurn._core.arrays import Floats
-from wordurn._topics.effects.clusters import hidden_cluster, is_nested
+from wordurn._topics.effects.clusters import (
+    is_nearly_nested,
+    is_nested,
+    possible_clusters,
+    unexplained_inflation,
+)
 from wordurn._topics.effects.design import Design
 from wordurn._topics.fitted import Fitted
 
 LONE_REMEDY = "Compare levels that each have at least two."
-_FEW_CLUSTERS, _FEW_LEVELS = 10, 30
+_FEW_CLUSTERS = 10
 
 
-def on_hidden_clusters(fitted: Fitted, design: Design) -> list[str]:
-    """Warnings of columns within a factor's levels, for which no group term allows."""
-    metadata, found = fitted.corpus.metadata, []
-    allowed_for = set(design.columns)
-    for name in metadata if design.groups else ():
-        codes = pd.factorize(metadata[name], use_na_sentinel=False)[0]
-        if any(is_nested(codes, term.codes) for term in design.groups):
-            allowed_for.add(str(name))
-    if set(metadata) <= allowed_for:
+def on_hidden_clusters(fitted: Fitted, design: Design, joint: bool) -> list[str]:
+    """A warning of the worst column whose clusters no group term allows for, if there is one."""
+    metadata, groups = fitted.corpus.metadata, [term.codes for term in design.groups]
+    predictors = {name: pd.factorize(metadata[name])[0] for name in design.predictors}
+    found = []
+    for column, clusters in possible_clusters(metadata):
+        around = [codes for codes in groups if is_nested(clusters, codes)]
+        # A sandwich allows for anything inside its clusters. The joint model takes a group's
+        # documents as independent, which matters for a column that varies among them.
+        exposed = [
+            name
+            for name, values in predictors.items()
+            if is_nearly_nested(clusters, values)
+            and not any(not joint or is_nearly_nested(codes, values) for codes in around)
+        ]
+        if exposed:
+            theta = fitted.posterior.theta_mean
+            inflation = unexplained_inflation(theta, design.fixed.own, around, clusters)
+            found.append((inflation, column, clusters.max() + 1, exposed))
+    if not any(len(inflation) for inflation, *_ in found):
         return []
-    for name in design.predictors:
-        codes, levels = pd.factorize(design.columns[name].values)
-        if design.columns[name].kind != "factor" and len(levels) > _FEW_LEVELS:
-            continue
-        theta = _others_held(fitted.posterior.theta_mean, design, name)
-        if hidden := hidden_cluster(theta, metadata, name, codes, allowed_for):
-            written = hidden.column if hidden.column.isidentifier() else f"`{hidden.column}`"
-            found.append(f"{hidden.words} Add (1|{written}) to the formula.")
-    return found
-
-
-def _others_held(theta: Floats, design: Design, name: str) -> Floats:
-    """Without what the formula's other columns explain, since that is no cluster's doing."""
-    if len(design.predictors) == 1:
-        return theta
-    x, frame = design.fixed.own, design.frame
-    others = design.fixed.at(frame.assign(**{name: frame[name].iloc[0]}))
-    return np.asarray(theta - others @ np.linalg.lstsq(x.T @ x, x.T @ theta)[0])
+    inflation, column, count, exposed = max(found, key=lambda each: each[0].sum())
+    written = column if column.isidentifier() else f"`{column}`"
+    return [
+        f"Documents with the same {column!r} resemble each other more than the formula explains. "
+        f"For {len(inflation)} of the topics, an effect of {' or '.join(map(repr, exposed))} may "
+        f"be that of a few of these {count:,} clusters, and its interval is up to "
+        f"{np.sqrt(inflation.max()):.1f} times too narrow. Add (1|{written}) to the formula."
+    ]
 
 
 def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:

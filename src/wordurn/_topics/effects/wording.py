@@ -17,7 +17,12 @@ from wordurn._core.errors import InputError, warn
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
-from wordurn._topics.effects.clusters import cluster_codes, indicator, is_nested
+from wordurn._topics.effects.clusters import (
+    cluster_codes,
+    indicator,
+    is_nearly_nested,
+    possible_clusters,
+)
 from wordurn._topics.fitted import DocumentValues, Fitted
 from wordurn._topics.groups import Bins, group_documents, warn_of_respellings
 from wordurn._topics.ranking import largest
@@ -160,15 +165,16 @@ def _discoveries(p_values: Floats, rate: float) -> Array:
 
 def _warn_of_clusters(fitted: Fitted, name: str, groups: Array) -> None:
     """Any author has pet words, so it is enough that a column lies within the groups."""
-    nested = {}
-    for column, values in fitted.corpus.metadata.items():
-        codes, levels = pd.factorize(values, use_na_sentinel=False)
-        few = groups.max() + 1 < len(levels) <= len(groups) / 2
-        if few and column != name and is_nested(codes, groups):
-            nested[column] = len(levels)
+    nested = {
+        column: count
+        for column, clusters in possible_clusters(fitted.corpus.metadata)
+        if (count := clusters.max()) > groups.max()
+        and column != name
+        and is_nearly_nested(clusters, groups)
+    }
     if nested:
         column = min(nested, key=nested.__getitem__)
         warn(
-            f"Each {column!r} lies within one {name!r}, so a term may be the habit of a single "
-            f"{column!r}. Pass cluster={column!r}."
+            f"One {column!r} seldom or never has more than one {name!r}, so a term may be the "
+            f"habit of a single {column!r}. Pass cluster={column!r}."
         )

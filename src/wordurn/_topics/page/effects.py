@@ -79,10 +79,7 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
 
 def _has_levels(design: Design, column: Column) -> bool:
     """Text, a number with two values, or one that the formula makes a factor, as in C(year)."""
-    terms = list(design.fixed.matrix.terms.values())[1:]
-    parts = (part for term in terms for part in term.components if part.kind == "categoric")
-    is_factor = column.kind == "factor" or any(column.name in part.var_names for part in parts)
-    return is_factor or len(column.levels) == 2
+    return column.kind == "factor" or column.name in design.factors or len(column.levels) == 2
 
 
 def _moderators(design: Design, name: str) -> list[str]:
