@@ -1,6 +1,8 @@
 import pytest
 from collapse.oracle import assert_matches_enumeration
+from collapse.random_kinds import random_kind
 from collapse.random_models import random_model
+from collapse.weighing import assert_matches_weighed_prior
 
 import wordurn as wu
 from wordurn._engine.general import kernel
@@ -14,6 +16,11 @@ def test_a_random_model_matches_enumeration(seed):
     model = random_model(seed)
     assert "Integrated out" in repr(wu.collapse(model))
     assert_matches_enumeration(model)
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_a_random_model_of_the_other_kinds_matches_its_oracle(seed):
+    assert_matches_weighed_prior(*random_kind(seed))
 
 
 def test_the_random_models_use_every_update():
