@@ -46,5 +46,6 @@ def test_passes_validation_with_calibration(model):
     assert [check.name for check in result.checks] == [
         "The collapsed sampler against enumeration",
         "Calibration",
+        "Coverage",
     ]
     assert result.passed, result

@@ -30,8 +30,7 @@ def test_enumeration_follows_potentials_and_notices_lost_conjugacy():
     assert exact.log_joint == pytest.approx([special.betaln(3, 1)])
     with model:
         pm.Potential("tilt", p)
-    with pytest.raises(wu.InputError, match="not a product of Dirichlets"):
-        enumerate_states(Declared(model), {})
+    assert enumerate_states(Declared(model), {}) is None
 
 
 def test_the_three_witnesses_agree():
@@ -58,7 +57,7 @@ def test_calibration_catches_a_sampler_that_ignores_the_data():
         return pool.isel(draw=np.random.default_rng(random_seed).choice(3000, draws, replace=False))
 
     result = wu.validate(mixture(), sampler=stale, **QUIETLY)
-    assert [check.verdict for check in result.checks] == ["agree", "disagree"]
+    assert [check.verdict for check in result.checks] == ["agree", "disagree", "disagree"]
 
 
 def test_incomplete_draws_and_large_models_are_refused():

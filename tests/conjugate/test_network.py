@@ -134,6 +134,37 @@ def test_data_potentials_products_and_operations_that_are_not_understood():
     assert network.independent("rows[0]", "by_row")
 
 
+def test_ties_that_no_arrow_shows():
+    def walk(size):
+        return pm.Normal.dist(size=size).cumsum()
+
+    with pm.Model() as model, warnings.catch_warnings(action="ignore"):  # of the imputation
+        pm.CustomDist("walk", dist=walk, shape=3)
+        pm.MvNormal("y", np.zeros(2), np.eye(2) + 1, observed=[0.5, np.nan])
+        means = pm.Normal("means", shape=2)
+        pm.Normal("sorted", means, transform=pm.distributions.transforms.ordered)
+        noise = pm.Normal.dist(shape=2)
+        pm.Deterministic("one", noise + 1)
+        pm.Deterministic("other", 2 * noise)
+        low, high = pm.Uniform("low", -1, 0), pm.HalfNormal("high")
+        pm.Uniform("between", low, high, shape=2)
+    network = wu.BayesianNetwork(model)
+    for pair in [
+        ("walk[0]", "walk[1]"),
+        ("y_observed", "y_unobserved"),
+        ("y_observed[0]", "y_unobserved[0]"),
+        ("means[0]", "means[1]"),
+        ("one", "other"),
+        ("one[0]", "other[0]"),
+    ]:
+        assert not network.independent(*pair), pair
+    assert not network.independent("sorted[0]", "sorted[1]", given="means")
+    assert network.markov_blanket("y_unobserved") == {"y_observed"}
+    assert network.independent("one[0]", "other[1]")
+    assert network.independent(["walk", "sorted", "low"], ["one", "y", "high"])
+    assert network.independent("between[0]", "between[1]", given=["low", "high"])
+
+
 def test_named_dimensions_and_wrapped_distributions():
     with warnings.catch_warnings(action="ignore"):  # PyMC calls this module experimental.
         import pymc.dims as pmd

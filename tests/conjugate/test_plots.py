@@ -51,8 +51,20 @@ def test_the_likelihood_peaks_at_the_estimate(case, ax):
 def test_missing_estimates_are_left_out_and_atoms_are_stems(ax):
     prior = wu.Mixture([COIN.at(0.5), wu.BetaBernoulli(0.5, 0.5)], [0.25, 0.75])
     labels = set(curves(plots.prior_to_posterior(prior, [], ax=ax)))
-    assert "prior: mass 0.25 at 0.5" in labels
-    assert not [label for label in labels if label.startswith(("ML", "MAP", "likelihood"))]
+    assert labels == {"prior", "posterior", "posterior mean 0.5"}
+    masses = ax.figure.axes[1]
+    assert "probability" in masses.get_ylabel()
+    assert_allclose(curves(masses)["prior: mass 0.25 at 0.5"], [[0.5, 0.5], [0, 0.25]])
+    assert "prior: mass 0.25 at 0.5" in [text.get_text() for text in ax.get_legend().texts]
+
+
+@pytest.mark.parametrize("counts", [[3, 0, 4], [0, 0], []])
+def test_a_vague_prior_is_drawn_without_a_warning(ax, counts):
+    plots.prior_to_posterior(wu.GammaPoisson(0.001, 0.001), counts, ax=ax)
+    ax.figure.savefig(io.BytesIO())
+    if sum(counts):
+        peak = stats.gamma(7.001, scale=1 / 3.001).pdf(2)
+        assert peak < ax.get_ylim()[1] < 2.5 * peak
 
 
 def test_beta_shapes(ax):

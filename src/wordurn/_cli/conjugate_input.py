@@ -41,7 +41,7 @@ Column = Annotated[
     Option(
         metavar="NAME",
         help="The column of a conjugate model's observations. Repeat it for successes and "
-        "trials, or for each category.",
+        "trials, for counts and exposure, or for each category.",
     ),
 ]
 
@@ -129,6 +129,8 @@ def read_data(name: str, model: Any, path: Path, column: list[str] | None, readi
     data: Any
     if pair is wordurn.BetaBinomial:
         data = table.successes_and_trials(columns)
+    elif pair is wordurn.GammaPoisson and len(columns) == 2:
+        data = table.counts_and_exposure(columns)
     elif pair is wordurn.DirichletMultinomial:
         data = table.counts(columns)
     elif pair is wordurn.DirichletCategorical:

@@ -84,6 +84,12 @@ class Observations:
         trials = other + successes * (role == "failures")
         return pd.DataFrame({"successes": successes, "trials": trials}, self._groups(names))
 
+    def counts_and_exposure(self, wanted: Sequence[str]) -> dict[str, Floats]:
+        self._read(is_datum)
+        counts, exposure = self._chosen(wanted)
+        self._note(f"counts in {quoted(counts)} and exposure in {quoted(exposure)}")
+        return {"counts": self._numbers(counts), "exposure": self._numbers(exposure)}
+
     def counts(self, wanted: Sequence[str]) -> "pd.DataFrame | pd.Series[float]":
         """A column for each category, or a column of categories beside one of their counts."""
         self._read(is_datum)

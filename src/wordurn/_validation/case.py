@@ -60,6 +60,9 @@ class Case(ABC):
     def sizes(self) -> dict[str, int]:
         """How large the problem is, for the report."""
 
+    def require_simulation(self) -> None:  # noqa: B027
+        """Refuse a model that cannot give `replicates` their data, before any slow work."""
+
     def within_reach(self) -> "Case":
         """The same problem, cut down to what PyMC can sample."""
         return self

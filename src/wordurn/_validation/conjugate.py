@@ -57,7 +57,10 @@ class ConjugateCase(Case):
 
     def __init__(self, model: ConjugateModel, data: ObservedData | None, inquiry: Inquiry) -> None:
         if data is None:
-            trials = None if model._pair._trials_in(np.ones((1, 2))) is None else _USUAL_SIZE
+            has_trials = (
+                model._pair._takes_trials and model._pair._trials_in(np.ones((1, 2))) is not None
+            )
+            trials = _USUAL_SIZE if has_trials else None
             data = model.simulate(_USUAL_SIZE, trials=trials, random_seed=inquiry.seed).data
         self.model, self.observed = model._prepare(data)
         self.data, self.pair, self.inquiry = data, self.model._pair, inquiry

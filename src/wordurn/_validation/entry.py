@@ -25,6 +25,7 @@ from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.hierarchical import HierarchicalCase
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import LdaCase, ToyCase
+from wordurn._validation.lda.draws import hyperparameters
 from wordurn._validation.lda.predictive import predictive_checks
 from wordurn._validation.lda.states import chains_of_fit
 from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
@@ -59,7 +60,8 @@ def compare(
     Parameters
     ----------
     model : LDA, ConjugateModel, Hierarchical or pymc.Model
-        The model. One declared in PyMC must be one that `collapse` covers.
+        The model. One declared in PyMC is set against a closed form, enumeration or, in one or
+        two dimensions, quadrature, where one of those reaches it.
     data : Corpus or array_like, optional
         Its corpus or observations. A PyMC model holds its own.
     pymc_model : pymc.Model, optional
@@ -151,7 +153,7 @@ def validate(
     Parameters
     ----------
     model : LDA, Fit, ConjugateModel, Hierarchical or pymc.Model
-        The model, or a fit of LDA. One declared in PyMC must be one that `collapse` covers.
+        The model, or a fit of LDA. One declared in PyMC must be able to simulate from its prior.
     data : Corpus or array_like, optional
         Your own data, to check beside simulated data.
     sampler : callable or str, optional
@@ -159,7 +161,8 @@ def validate(
         `sampler(model, data, draws=..., chains=..., random_seed=...)`, must take its priors from
         that `model`, and returns what `compare` takes as `posterior`. For Geweke's test of LDA it
         must also take `initvals`, each token's starting topic. Or a package's name, as
-        `wordurn.testing.adapter` takes it.
+        `wordurn.testing.adapter` takes it. For a PyMC model, `data` maps each observed variable's
+        name to the values to use in place of its own.
     size : {"quick", "thorough"}, default "quick"
         The thorough suite sees smaller errors.
     kernel : str, default "auto"
@@ -274,7 +277,7 @@ def _case(model: AnyModel, data: ObservedData | None, inquiry: Inquiry) -> Case:
         raise InputError(
             f"model must be an LDA, a conjugate model or a PyMC model, not {type(model).__name__}."
         )
-    from wordurn._validation.declared_case import DeclaredCase
+    from wordurn._validation.declared.case import DeclaredCase
 
     _refuse("no PyMC model, which holds its own data", data=data)
     return DeclaredCase(model, inquiry)
@@ -284,11 +287,12 @@ def _fit_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
     if not isinstance(fit.model, LDA):
         raise InputError(
             "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
-            "function declares, on a small corpus."
+            "function declares, on a small corpus: wu.validate(declare(corpus))."
         )
-    priors = fit.model._priors(fit.corpus.vocabulary, quiet=True)
+    priors = fit.model._priors_in(fit.corpus, fit.model._design(fit.corpus.metadata))
     count = states_to_check(fit.corpus, priors.n_topics, inquiry)
-    chains = chains_of_fit(fit, priors, ["alpha", "beta"], count, inquiry.seed)
+    own = ["alpha", "beta", *hyperparameters(priors)]
+    chains = chains_of_fit(fit, priors, own, count, inquiry.seed)
     return whole_corpus_checks(chains, inquiry)
 
 

@@ -47,6 +47,7 @@ def cross_check(
 def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pending]:
     """A sampler against the exact answer, then on simulated data. By default, it is ours."""
     found, inquiry = [], case.inquiry
+    case.require_simulation()
     for problem in (case, *case.companions()):
         if problem.exact and (tested := problem.sample(sampler)):
             found.append(against(problem, tested, problem.exact))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -56,7 +57,8 @@ class _Marginal:
 
     def density(self, x: Floats) -> Floats:
         each = (weight * np.exp(part.logpdf(x[:, None]))[:, 0] for weight, part in self.densities)
-        return sum(each, np.zeros_like(x))
+        with np.errstate(over="ignore"):  # Near 0, a vague prior's density passes any float.
+            return sum(each, np.zeros_like(x))
 
     def height(self) -> float:
         """The highest density away from the tails, where it may be infinite."""
@@ -64,15 +66,23 @@ class _Marginal:
         heights = [self.density(part.ppf(inner)[:, 0]) for _, part in self.densities]
         return float(np.max(heights, initial=0, where=np.isfinite(heights)))
 
-    def plot(self, ax: Axes, x: Floats, label: str, colour: str, *, row: int = 0) -> None:
+    def plot(self, ax: Axes, x: Floats, label: str, colour: str) -> None:
         if self.densities:
             ax.plot(x, self.density(x), color=colour, label=label, linewidth=2)
+
+    def plot_atoms(self, masses: Axes, label: str, colour: str, width: float = 2) -> None:
         for place, mass in self.atoms.items():
-            # An atom has no density, so its stem shows its mass as a share of the axes' height.
             name = f"{label}: mass {mass:.3g} at {place:.4g}"
-            width, top = 4 - 2 * row, 0.95 * mass
-            ax.axvline(place, 0, top, color=colour, linewidth=width, label=name)
-            ax.plot(place, top, "^", color=colour, markersize=9, transform=ax.get_xaxis_transform())
+            style = {"color": colour, "linewidth": width, "markersize": 9, "markevery": [1]}
+            masses.plot([place, place], [0, mass], "-^", label=name, **cast(Any, style))
+
+
+def _mass_axes(ax: Axes) -> Axes:
+    """An atom has no density, so it needs a scale of its own."""
+    masses = cast(Axes, ax.twinx())
+    masses.set(ylabel="probability of a point mass", ylim=(0, 1.05))
+    masses.spines["top"].set_visible(False)
+    return masses
 
 
 def _grid(*spans: Sequence[float]) -> Floats:
@@ -83,10 +93,14 @@ def _grid(*spans: Sequence[float]) -> Floats:
     return np.unique([np.linspace(low, high, _POINTS)[1:-1] for low, high in ranges])
 
 
-def _finish(ax: Axes, label: str, height: float) -> Axes:
+def _finish(ax: Axes, label: str, height: float, masses: Axes | None = None) -> Axes:
     ax.set(xlabel=label, ylabel="density", ylim=(0, 1.15 * height or 1))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    shown = [*ax.get_legend_handles_labels()[0], *(masses.lines if masses else [])]
+    corner = (1.14 if masses else 1, 1)
+    ax.legend(
+        handles=shown, frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=corner
+    )
     return ax
 
 
@@ -136,12 +150,15 @@ def prior_to_posterior(
         profile = prior._pair._log_profile(observed, after.position, x)
         scaled = (after.height() or 1) * np.exp(profile - profile.max())
         ax.plot(x, scaled, "--", color=GREEN, label="likelihood (scaled)")
-    after.plot(ax, x, "posterior", BLUE, row=1)
+    after.plot(ax, x, "posterior", BLUE)
+    if masses := _mass_axes(ax) if before.atoms else None:
+        before.plot_atoms(masses, "prior", ORANGE, width=4)
+        after.plot_atoms(masses, "posterior", BLUE)
     looks = {"ML": (GREEN, ":"), "MAP": (RED, "-."), "posterior mean": (BLUE, "-")}
     for name, value in estimates.items():
         colour, style = looks[name]
         ax.axvline(value, color=colour, linestyle=style, linewidth=1, label=f"{name} {value:.4g}")
-    return _finish(ax, after.label, height)
+    return _finish(ax, after.label, height, masses)
 
 
 def beta_shapes(shapes: Sequence[tuple[float, float]] = _SHAPES, *, ax: Axes | None = None) -> Axes:
@@ -205,8 +222,10 @@ def against_mcmc(
         ax.stairs(heights, edges, fill=True, color=SKY, alpha=0.6, label=f"{len(draws):,} draws")
         height = max(height, heights.max())
     marginal.plot(ax, x, "closed form", BLUE)
-    for place in marginal.atoms:
-        share, axis = np.mean(draws == place), ax.get_xaxis_transform()
-        label = f"draws: share {share:.3g} at {place:.4g}"
-        ax.plot(place, 0.95 * share, "_", color=RED, markersize=20, transform=axis, label=label)
-    return _finish(ax, marginal.label, height)
+    if masses := _mass_axes(ax) if marginal.atoms else None:
+        marginal.plot_atoms(masses, "closed form", BLUE)
+        for place in marginal.atoms:
+            share = np.mean(draws == place)
+            label = f"draws: share {share:.3g} at {place:.4g}"
+            masses.plot(place, share, "_", color=RED, markersize=20, label=label)
+    return _finish(ax, marginal.label, height, masses)

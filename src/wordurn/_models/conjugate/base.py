@@ -13,7 +13,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
-from wordurn._core.seeds import RandomSeed, resolve_seed, stream
+from wordurn._core.seeds import RandomSeed, child_seed, resolve_seed, stream
 from wordurn._models.conjugate import display
 from wordurn._models.conjugate.exact import intervals
 from wordurn._models.conjugate.exact.beliefs import Belief
@@ -362,12 +362,19 @@ class ConjugateModel(ABC):
         return self._belief.draw(draws, stream(seed, "parameter"))
 
     def to_datatree(
-        self, *, draws: int = 1000, chains: int = 4, random_seed: RandomSeed = None
+        self,
+        data: ObservedData | None = None,
+        *,
+        draws: int = 1000,
+        chains: int = 4,
+        random_seed: RandomSeed = None,
     ) -> "xr.DataTree":
         """Independent draws, for ArviZ.
 
         Parameters
         ----------
+        data : array_like, mapping, DataFrame or Corpus, optional
+            Observations. With them, this model is the prior, and the posterior is `update(data)`.
         draws : int, default 1000
             Draws in each chain.
         chains : int, default 4
@@ -378,17 +385,33 @@ class ConjugateModel(ABC):
         Returns
         -------
         xarray.DataTree
-            The group "posterior", with variables named as in `to_pymc`.
+            The group "posterior", with variables named as in `to_pymc`. Given data, also "prior",
+            "observed_data" and "log_likelihood", which `az.loo` and `az.compare` need.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> tree = wu.BetaBernoulli(1, 1).to_datatree([1, 0, 1], random_seed=1)
+        >>> tree["log_likelihood"]["w"].shape
+        (4, 1000, 3)
         """
-        from wordurn._core.trees import SAMPLE, build_tree
+        from wordurn._models.conjugate.datatree import to_datatree
 
         draws = checks.whole_number("draws", draws, least=1)
         chains = checks.whole_number("chains", chains, least=1)
-        seed, coords = resolve_seed(random_seed), self._pair._coords()
-        values = self._draw(chains * draws, seed).reshape(chains, draws, -1)
-        dims, parts = (*SAMPLE, *coords), self._pair._split(values)
-        posterior = {name: (dims, part) for name, part in parts.items()}
-        return build_tree({"posterior": posterior}, coords, {"random_seed": seed})
+        seed = resolve_seed(random_seed)
+
+        def sample(model: ConjugateModel, seed: int) -> Floats:
+            return model._draw(chains * draws, seed).reshape(chains, draws, -1)
+
+        if data is None:
+            return to_datatree(self._pair, {"posterior": sample(self, seed)}, np.zeros(0), seed)
+        prior, observed = self._prepare(data)
+        drawn = {
+            "posterior": sample(prior.update(data), seed),
+            "prior": sample(prior, child_seed(seed, "prior")),
+        }
+        return to_datatree(prior._pair, drawn, observed, seed)
 
     def simulate(
         self, size: int, *, trials: int | None = None, random_seed: RandomSeed = None

@@ -55,6 +55,17 @@ class Likelihood(ABC):
         of = self._form(None)
         return np.array([self._log_likelihood(value, observed, of) for value in grid[:, None]])
 
+    def _log_pointwise(self, values: Floats, observed: Floats) -> Floats:
+        """Draw × observation, given draw × element. It is of the default form."""
+        trials = self._trials_in(observed)
+        sampling = self._sampling(values.T[..., None], 1 if trials is None else trials)
+        score = sampling.logpmf if hasattr(sampling.dist, "pmf") else sampling.logpdf
+        return np.asarray(score(self._outcomes(observed)))
+
+    def _outcomes(self, observed: Floats) -> Floats:
+        """What `w` holds: each observation without its trials or exposure."""
+        return observed if observed.ndim == 1 else observed[:, 0]
+
     def _sized(self, data: Any) -> Self:
         """The same, with any categories that it leaves open taken from `data`."""
         return self
@@ -101,7 +112,7 @@ class Likelihood(ABC):
         return None
 
     def _trials_in(self, observed: Floats) -> Array | None:
-        """The trials of each observation, where those are given and not modelled."""
+        """The trials or exposure of each observation, where those are given and not modelled."""
         return None
 
     def _simulate(self, value: Floats, size: int, trials: Any, rng: np.random.Generator) -> Array:

@@ -59,7 +59,7 @@ class BayesianNetwork:
         model: "LDA | ConjugateModel | Hierarchical | pm.Model",
         data: "ObservedData | None" = None,
     ) -> None:
-        from wordurn._models.graphs.variables import read_nodes
+        from wordurn._models.graphs.variables import generators, may_be_constrained, read_nodes
 
         self._model = _as_pymc(model, data)
         self._nodes = {node.name: node for node in read_nodes(self._model)}
@@ -72,6 +72,16 @@ class BayesianNetwork:
         for node in self._nodes.values():
             self._graph.add_node(node.name, random=node.kind not in ("deterministic", "data"))
             self._graph.add_edges_from((parent, node.name) for parent in node.parents)
+        # Questions of independence must also see what has no name. Variables may share a source
+        # of noise, and a constraint ties a variable's members and parents as a potential does.
+        self._whole, named = self._graph.copy(), set(self._model.named_vars.values())
+        self._constrained = [
+            v.name for v in self._model.free_RVs if may_be_constrained(self._model, v)
+        ]
+        for name in self._nodes:
+            for noise in generators(self._model[name], named):
+                self._whole.add_node(noise, random=True)
+                self._whole.add_edge(noise, name)
 
     @property
     def nodes(self) -> set[str]:
@@ -132,7 +142,7 @@ class BayesianNetwork:
         """The random variables that shield one from all others.
 
         They are its parents, its children and their other parents, looking through deterministic
-        variables. A potential counts as an observed child.
+        variables and noise that has no name. A potential counts as an observed child.
 
         Parameters
         ----------
@@ -144,9 +154,15 @@ class BayesianNetwork:
         set of str
             Their names.
         """
-        children = self._nearest_random(self._known(name), self._graph.succ)
-        families = (self._nearest_random(child, self._graph.pred) for child in (name, *children))
-        return children.union(*families) - {name}
+        found, frontier = {self._known(name)}, [name]
+        while frontier:
+            node = frontier.pop()
+            children = self._nearest_random(node, self._whole.succ)
+            families = (self._nearest_random(each, self._whole.pred) for each in (node, *children))
+            new = children.union(*families) - found
+            found |= new
+            frontier += new - self.nodes  # Noise cannot be known, so it shields nothing.
+        return (found & self.nodes) - {name}
 
     def independent(self, first: Names, second: Names, *, given: Names = ()) -> bool:
         """Whether the graph guarantees that two sets of variables are independent given a third.
@@ -168,16 +184,21 @@ class BayesianNetwork:
             raise InputError("first and second must each name at least one variable.")
         groups[2] += [(name, ()) for name in sorted(self._of_kind("potential"))]
         if not any(index for group in groups for _, index in group):
-            return _separated(self._graph, *({name for name, _ in group} for group in groups))
+            one, other, known = ({name for name, _ in group} for group in groups)
+            return _separated(
+                self._whole, one, other, known, [[name] for name in self._constrained]
+            )
 
         from wordurn._models.graphs.unrolling import Unrolled
 
         unrolled = Unrolled(self._model)
-        members = [
+        members: list[set[Any]] = [
             {int(m) for name, index in group for m in np.ravel(unrolled.members(name)[index])}
             for group in groups
         ]
-        return _separated(unrolled.graph, *(nodes & set(unrolled.graph) for nodes in members))
+        tied = [unrolled.members(name).ravel().tolist() for name in self._constrained]
+        one, other, known = (nodes & set(unrolled.graph) for nodes in members)
+        return _separated(unrolled.graph, one, other, known, tied)
 
     def to_networkx(self) -> nx.DiGraph:
         """The graph, for NetworkX.
@@ -231,7 +252,7 @@ class BayesianNetwork:
         found, passed, frontier = set(), set(), list(neighbours[name])
         while frontier:
             other = frontier.pop()
-            if self._graph.nodes[other]["random"]:
+            if self._whole.nodes[other]["random"]:
                 found.add(other)
             elif other not in passed:
                 passed.add(other)
@@ -273,9 +294,18 @@ def _as_pymc(model: Any, data: Any) -> Any:
     return model.to_pymc(data)
 
 
-def _separated(graph: nx.DiGraph, first: set[Any], second: set[Any], given: set[Any]) -> bool:
-    """d-separation, in which a function of known values is known too."""
-    known = set(given)
+def _separated(
+    graph: nx.DiGraph, first: set[Any], second: set[Any], given: set[Any], tied: list[list[Any]]
+) -> bool:
+    """d-separation, in which a function of known values is known too.
+
+    Each list in `tied` is known to meet a constraint.
+    """
+    graph, known = graph.copy() if tied else graph, set(given)
+    for number, members in enumerate(tied):
+        known.add(constraint := ("constraint", number))
+        graph.add_node(constraint, random=True)
+        graph.add_edges_from((member, constraint) for member in members)
     for node in nx.topological_sort(graph):
         if not graph.nodes[node]["random"] and known.issuperset(graph.predecessors(node)):
             known.add(node)

@@ -6,6 +6,7 @@ graph may hold too many edges, but never too few.
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,15 +14,16 @@ import networkx as nx
 import numpy as np
 import pymc as pm
 from numpy.lib.array_utils import normalize_axis_tuple
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pytensor.compile.ops import ViewOp
 from pytensor.graph import rewrite_graph
+from pytensor.graph.traversal import ancestors
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scalar import ScalarOp
 from pytensor.tensor.basic import Alloc, Join, MakeVector, ScalarFromTensor, TensorFromScalar
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.math import Dot
-from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.reshape import JoinDims, SplitDims
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp, LogSoftmax, LogSumExp, Softmax
@@ -30,11 +32,12 @@ from pytensor.tensor.type import TensorType
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._models.graphs.variables import evaluate, shape_of
+from wordurn._models.graphs.variables import evaluate, generators, is_generator, shape_of
 
 MOST_EDGES = 300_000
 _CONSTANT = -1
 _UNCHANGED = (ViewOp, CheckAndRaise, SpecifyShape, ScalarFromTensor, TensorFromScalar)
+_CUSTOM = (CustomDistRV, CustomSymbolicDistRV)
 _ELEMENTWISE = (Elemwise, ScalarOp, LogAddExp)
 
 type Members = Array | None  # None where no element is random
@@ -50,6 +53,13 @@ class Unrolled:
         self._factors = {self._variables[v.name] for v in model.potentials}
         self._known: dict[Any, Members] = {}
         self._edges = 0
+        # Draws that use one generator are tied, as are the outputs of one draw.
+        tensors = list(self._variables.values())
+        live = {noise for variable in tensors for noise in generators(variable)}
+        drawn = (v for v in ancestors(tensors) if v.owner and not is_generator(v))
+        uses = Counter(noise for v in drawn for noise in v.owner.inputs if noise in live)
+        for noise, count in uses.items():
+            self._known[noise] = self._children([], (), random=True) if count > 1 else None
 
     def members(self, name: str) -> Array:
         """The node of each element. Those of a data variable are negative."""
@@ -72,10 +82,10 @@ class Unrolled:
         node = variable.owner
         if node is None or isinstance(node.op, Shape | Shape_i):
             return None
-        if isinstance(variable.type, RandomType):
+        if is_generator(variable):
             return None
         op, inputs = node.op, [self._sources(value) for value in node.inputs]
-        has_generator = any(isinstance(value.type, RandomType) for value in node.inputs)
+        has_generator = any(map(is_generator, node.inputs))
         if has_generator or isinstance(op, pm.SymbolicRandomVariable):
             return self._drawn(variable)
         live = [sources for sources in inputs if sources is not None]
@@ -115,7 +125,9 @@ class Unrolled:
         ndims = getattr(node.op, "ndims_params", None)
         batch: tuple[int, ...] = ()
         by_draw = {}
-        if ndims is not None and hasattr(node.op, "dist_params"):
+        # A CustomDist may tie its elements, whatever its signature says.
+        is_custom = isinstance(getattr(node.op, "base_rv_op", node.op), _CUSTOM)
+        if ndims is not None and hasattr(node.op, "dist_params") and not is_custom:
             batch = shape[: len(shape) - node.op.ndim_supp]
             by_draw = dict(zip(node.op.dist_params(node), ndims, strict=True))
         parents = []

@@ -1,12 +1,21 @@
 """The variables of a PyMC model, their plates and their parents."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import pymc as pm
+from pymc.distributions.transforms import _default_transform
+from pymc.logprob.transforms import IntervalTransform
 from pymc.model_graph import ModelGraph, fast_eval, get_node_type, random_variable_symbol
 from pymc.pytensorf import constant_fold
-from pytensor.graph.basic import Variable
+from pytensor.graph.basic import Variable, equal_computations
+from pytensor.graph.traversal import walk
+from pytensor.tensor import as_tensor_variable
+from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.shape import Shape, Shape_i
+
+from wordurn._models.lda.transforms import SinhStickBreaking
 
 _KINDS = {
     "FREE_RV": "latent",
@@ -36,6 +45,42 @@ def evaluate(variables: list[Any]) -> list[Any]:
 def shape_of(variable: Any) -> tuple[int, ...]:
     static = getattr(variable.type, "shape", ())
     return tuple(map(int, evaluate(list(variable.shape)) if None in static else static))
+
+
+def may_be_constrained(model: pm.Model, variable: Any) -> bool:
+    """Whether its transform may rule out values that its distribution allows, as `ordered` does."""
+    transform = model.rvs_to_transforms.get(variable)
+    if transform is None or isinstance(transform, SinhStickBreaking):
+        return False
+    default = _default_transform(variable.owner.op, variable)
+    if type(transform) is not type(default):
+        return True
+    if not isinstance(transform, IntervalTransform):
+        return False
+    ours, usual = (
+        [
+            as_tensor_variable(-1e300 if end is None else end)
+            for end in each.args_fn(*variable.owner.inputs)
+        ]
+        for each in (transform, default)
+    )
+    return not equal_computations(ours, usual)
+
+
+def generators(variable: Any, named: Collection[Any] = ()) -> list[Any]:
+    """The random generators that its value depends on, other than through `named` variables."""
+
+    def inputs(other: Any) -> list[Any]:
+        is_end = other.owner is None or (other is not variable and other in named)
+        if is_end or isinstance(other.owner.op, Shape | Shape_i) or is_generator(other):
+            return []
+        return list(other.owner.inputs)
+
+    return [other for other in walk([variable], inputs) if is_generator(other)]
+
+
+def is_generator(variable: Any) -> bool:
+    return isinstance(variable.type, RandomType)
 
 
 def read_nodes(model: pm.Model) -> list[ModelNode]:

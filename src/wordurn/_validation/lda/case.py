@@ -1,7 +1,7 @@
 """LDA's witnesses: enumeration, the collapsed sampler and the twin, on one corpus."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,10 @@ from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.priors import Priors
+from wordurn._topics.effects.formula import parse
 from wordurn._topics.fit import Fit
-from wordurn._validation.calibration import Replicate
+from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.case import Case
 from wordurn._validation.check import Pending
 from wordurn._validation.draws import Exact, Quantities, Sampled, SamplerFunction
@@ -35,6 +37,8 @@ from wordurn._validation.lda.small import (
     on_terms,
     sizes,
     small_size,
+    stand_in_formula,
+    stand_in_metadata,
     take_slice,
     toy,
 )
@@ -49,6 +53,7 @@ _MOST_ASSIGNMENTS = 1_000_000  # the moments cost several times the listing
 _MOST_VALUES = 10_000_000  # of theta, phi and z, over all draws
 _PYMC_DRAWS = 500, 1500, 3500, 10_000
 _LARGE_TOKENS, _LARGE_PARAMETERS = 100, 2000
+_SCALED_STRENGTH = 5
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,8 @@ class Gibbs:
         """
         pairs = (model.alpha, model.alpha_hyperprior), (model.beta, model.beta_hyperprior)
         least = min(np.min(fixed) if law is None else law.shape / law.rate for fixed, law in pairs)
+        if model.prevalence:  # Its moves cost milliseconds a sweep, however small the corpus.
+            return 200 if corpus.n_tokens > _LARGE_TOKENS else 30, 4
         if self.kernel == "partial":
             thin = int(np.clip(0.3 / least, 3, 30))
         elif model.alpha_hyperprior or model.beta_hyperprior:
@@ -132,8 +139,8 @@ class LdaCase(Case):
         return self.label_free.evaluate(read_state(result, self.priors, self.data, self.rng))
 
     def _exact(self) -> Exact | None:
-        if hyperparameters(self.priors):
-            obstacle = "the model has a hyperprior"
+        if self.priors.are_sampled:
+            obstacle = f"the model has {'a formula' if self.priors.covariates else 'a hyperprior'}"
         elif count_assignments(self.priors, self.data.n_tokens) > _MOST_ASSIGNMENTS:
             obstacle = "it has too many assignments"
         else:
@@ -148,13 +155,17 @@ class LdaCase(Case):
         """Fewer draws where they would swamp memory."""
         width = (self.n_parameters + self.data.n_tokens) * self.chains
         draws = int(np.clip(_MOST_VALUES // width, 50, 20_000 if self.inquiry.thorough else 3000))
+        draws = min(draws, 500) if self.priors.covariates else draws
         require_memory(24.0 * width * draws, "This comparison", "Use a smaller corpus.")
         return draws
 
     def sliced(self, n_tokens: int, where: str = "") -> "LdaCase":
         rng = stream(self.inquiry.seed, "slice")
         model, small = take_slice(self.priors, self.data, n_tokens, rng)
-        self.inquiry.notes.append(describe_slice(small, self.data))
+        held = " It has no formula: alpha stays at its prior's centre." * bool(
+            self.priors.covariates
+        )
+        self.inquiry.notes.append(describe_slice(small, self.data) + held)
         return LdaCase(model, small, self.inquiry, self.kernel, where)
 
     def _simulator(self, sampler: SamplerFunction) -> Simulator:
@@ -181,9 +192,10 @@ class LdaCase(Case):
         found = [] if pymc_model is None else cross_check(self, pymc_model)
         count = states_to_check(corpus, self.model.n_topics, inquiry)
         if pymc_model is None and posterior is None:
-            small = self.sliced(small_size(self.priors), ", on a slice")
-            if small.exact and (ours := small.sample()):
-                found.append(against(small, ours, small.exact))
+            if not self.priors.are_sampled:
+                small = self.sliced(small_size(self.priors), ", on a slice")
+                if small.exact and (ours := small.sample()):
+                    found.append(against(small, ours, small.exact))
             posterior = self.model.sample(
                 corpus,
                 draws=-(-count // self.chains),
@@ -211,11 +223,7 @@ class ToyCase(LdaCase):
         sampler: SamplerFunction | None,
     ) -> None:
         self.real = None if corpus is None else LdaCase(model, corpus, inquiry, kernel)
-        if corpus is None:
-            seeds = {word for words in model.seed_words.values() for word in words}
-            n_terms = len(seeds) + 8 if isinstance(model.beta, float) else None
-            corpus = model.simulate(1, 1, n_terms, random_seed=0).corpus
-        self.all_priors = self.real.priors if self.real else model._priors_for(corpus)
+        self.all_priors = self.real.priors if self.real else _without_corpus(model, inquiry)
         self.drops_terms = sampler is not None and _drops_unused_terms(sampler, inquiry.seed)
         if self.drops_terms:
             inquiry.notes.append(
@@ -224,6 +232,13 @@ class ToyCase(LdaCase):
             )
         problem = toy(self.all_priors, unused_term=not self.drops_terms)
         super().__init__(*problem, inquiry, kernel, ", on a toy")
+        self.formula = None
+        if covariates := self.all_priors.covariates:
+            self.formula = stand_in_formula(has_groups=bool(covariates.spans))
+            inquiry.notes.append(
+                f"The checks of the regression use simulated metadata and the formula "
+                f"{self.formula!r}. Other simulated corpora hold alpha at its prior's centre."
+            )
 
     def companions(self) -> list[Case]:
         if self.real is None or self.exact is None:
@@ -252,6 +267,8 @@ class ToyCase(LdaCase):
             inquiry.notes.append("Geweke's test was left out: its corpora have unused terms.")
         else:
             found.append(partial(geweke_check, sampler, self.all_priors, inquiry))
+        if self.formula:
+            found += self._calibrate_regression(sampler, self.formula)
         if "theta" in variables:
             found.append(partial(recovery_check, sampler, inquiry))
         else:
@@ -263,6 +280,27 @@ class ToyCase(LdaCase):
         return found + (
             large_checks(sampler, self.all_priors, inquiry, own) if gives_priors else []
         )
+
+    def _calibrate_regression(self, sampler: SamplerFunction, formula: str) -> list[Pending]:
+        """Its moves are slow, so it gets fixed priors under which a toy mixes in a few sweeps."""
+        model = LDA(2, alpha=1, beta=0.5, prevalence=formula)
+        fit = partial(Simulator(sampler, model, 4).replicate, draws=12, chains=2)
+        replicates = self.inquiry.repeat("Regression", fit, 1000 if self.inquiry.thorough else 80)
+        return [partial(rank_check, "Calibration of the regression", replicates, self.inquiry.seed)]
+
+
+def _without_corpus(model: LDA, inquiry: Inquiry) -> Priors:
+    """The model's priors, with stand-ins for whatever a corpus would supply."""
+    seeds = {word for words in model.seed_words.values() for word in words}
+    if isinstance(model.seed_strength, str):
+        model = replace(model, seed_strength=_SCALED_STRENGTH)
+        inquiry.notes.append(f"Without a corpus, scaled seeds gain {_SCALED_STRENGTH} counts each.")
+    if model.prevalence:
+        has_groups = bool(parse(model.prevalence).group_terms)
+        model = replace(model, prevalence=stand_in_formula(has_groups=has_groups))
+    n_terms = len(seeds) + 8 if isinstance(model.beta, float) else None
+    made = model.simulate(3, 1, n_terms, metadata=stand_in_metadata(3), random_seed=0)
+    return model._priors_for(made.corpus)
 
 
 def _drops_unused_terms(sampler: SamplerFunction, seed: int) -> bool:

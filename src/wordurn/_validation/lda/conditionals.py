@@ -12,6 +12,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
+from wordurn._validation.lda import regression
 from wordurn._validation.lda.breakdown import Line, by_frequency, by_length, ranges
 from wordurn._validation.lda.states import WholeState
 
@@ -67,6 +68,10 @@ class Conditionals:
             self.lines.append(Line("log alpha", GIVEN_TOPICS, 1))
         if priors.beta_hyperprior:
             self.lines.append(Line("log beta", GIVEN_TOPICS, 1))
+        if priors.covariates:
+            self.lines += [
+                Line(name, GIVEN_TOPICS, 1) for name in regression.names(priors.covariates)
+            ]
 
     def __call__(self, state: WholeState) -> Floats:
         by_kind = np.zeros((2, len(_STATISTICS), self.members.shape[1]))
@@ -89,6 +94,8 @@ class Conditionals:
             total = state.beta.item() * self.corpus.n_terms
             tables = _score(state.beta, in_term), _score(total, in_term.sum(axis=0))
             found.append(_with_gamma(tables, gamma, state.beta))
+        if self.priors.covariates:
+            found += regression.scores(self.priors.covariates, state, in_document)
         return np.reshape(found, (-1, 2)).T
 
 

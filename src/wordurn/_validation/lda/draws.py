@@ -20,6 +20,8 @@ _DIMENSIONS = {
     "z": ("token",),
     "alpha": ("topic",),
     "beta": (),
+    "coefficients": ("coefficient", "topic"),
+    "group_scales": ("group_term", "topic"),
 }
 _SUM_TOLERANCE = 1e-3
 
@@ -27,7 +29,10 @@ _SUM_TOLERANCE = 1e-3
 def hyperparameters(priors: Priors) -> list[str]:
     """The names of the priors that are themselves sampled."""
     hyperpriors = {"alpha": priors.alpha_hyperprior, "beta": priors.beta_hyperprior}
-    return [name for name, hyperprior in hyperpriors.items() if hyperprior is not None]
+    names = [name for name, hyperprior in hyperpriors.items() if hyperprior is not None]
+    if priors.covariates:
+        names += ["coefficients", "group_scales"][: 1 + bool(priors.covariates.spans)]
+    return names
 
 
 def lda_variables(result: Sampled, priors: Priors, corpus: Corpus) -> dict[str, xr.DataArray]:
@@ -40,6 +45,9 @@ def lda_variables(result: Sampled, priors: Priors, corpus: Corpus) -> dict[str, 
         "term": pd.Index(corpus.vocabulary),
         "token": pd.RangeIndex(corpus.n_tokens),
     }
+    if covariates := priors.covariates:
+        axes["coefficient"] = pd.RangeIndex(covariates.n_coefficients)
+        axes["group_term"] = pd.RangeIndex(len(covariates.spans))
     names += [name for name in hyperparameters(priors) if name in found]
     return {name: arranged(found, name, {d: axes[d] for d in _DIMENSIONS[name]}) for name in names}
 
@@ -63,6 +71,10 @@ def read_state(
     for name, values in state.items():
         check_values(name, values, priors.n_topics)
     z = state["z"] if "z" in state else draw_topics(state["theta"], state["phi"], corpus, rng)
+    if priors.covariates and "coefficients" in state:
+        side_by_side = np.moveaxis(state["coefficients"], -2, 0)
+        alphas = priors.covariates.alpha(side_by_side.reshape(len(side_by_side), -1))
+        state["document_alpha"] = np.moveaxis(alphas.reshape(-1, *side_by_side.shape[1:]), 0, -2)
     return state | {"z": z.astype(np.int32)}
 
 
@@ -78,6 +90,8 @@ def check_values(name: str, values: Array, n_topics: int) -> None:
         checks.require(name, values, np.isfinite(values) & (values >= 0), "a probability")
         sums = values @ np.ones(values.shape[-1])
         checks.require(f"sum({name})", sums, np.abs(sums - 1) < _SUM_TOLERANCE, "1")
+    elif name == "coefficients":
+        checks.require(name, values, np.isfinite(values), "finite")
     else:
         checks.positive(name, values)
 

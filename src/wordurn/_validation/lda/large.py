@@ -21,7 +21,7 @@ from wordurn._validation.draws import SamplerFunction
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.breakdown import Identity
 from wordurn._validation.lda.conditionals import Conditionals
-from wordurn._validation.lda.small import sizes
+from wordurn._validation.lda.small import sizes, stand_in_formula, stand_in_metadata
 from wordurn._validation.lda.states import chains_of
 from wordurn._validation.lda.stein import Stein
 from wordurn._validation.lda.whole import STATES, check_states
@@ -87,6 +87,13 @@ def _unequal_beta(model: LDA, rng: np.random.Generator) -> LargeProblem:
     return LDA(4, alpha=0.3, beta=10 ** rng.uniform(-2, 0, (4, corpus.n_terms))), corpus
 
 
+def _regression(model: LDA, rng: np.random.Generator) -> LargeProblem:
+    lengths = [2000, *[20] * 999]
+    corpus = _corpus(_tokens(rng, lengths, 4, 300), lengths)
+    metadata = stand_in_metadata(len(lengths), n_groups=300)
+    return replace(model, n_topics=4), replace(corpus, metadata=metadata)
+
+
 _PROBLEMS: dict[str, Callable[[LDA, np.random.Generator], LargeProblem]] = {
     "Long documents": _long_documents,
     "Counts past 65,535": _large_counts,
@@ -114,6 +121,12 @@ def large_checks(
     problems = {
         name: make(symmetric, stream(inquiry.seed, name)) for name, make in _PROBLEMS.items()
     }
+    if priors.covariates:
+        formula = stand_in_formula(has_groups=bool(priors.covariates.spans))
+        name = "A regression on many documents"
+        problems[name] = _regression(
+            replace(symmetric, prevalence=formula), stream(inquiry.seed, name)
+        )
     if own is not None:
         problems["The whole corpus"] = own
     most = inquiry.max_tokens or np.inf

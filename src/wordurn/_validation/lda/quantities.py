@@ -94,6 +94,8 @@ class LabelFree:
             found["log alpha"] = np.log(state["alpha"].mean(axis=-1))
         if "beta" in state:
             found["log beta"] = np.log(state["beta"])
+        if "document_alpha" in state:
+            found |= of_regression(state["document_alpha"])
         return found
 
     def exact(self, enumeration: Enumeration, rng: np.random.Generator) -> Exact:
@@ -125,6 +127,17 @@ class LabelFree:
         for column, (first, second) in enumerate(self.token_pairs.values()):
             shared[..., column] = (z[..., first] == z[..., second]).mean(axis=-1)
         return shared
+
+
+def of_regression(alpha: Floats) -> Quantities:
+    """Given documents × topics, behind any leading axes."""
+    logs = np.log(alpha)
+    return {
+        "log alpha": logs.mean(axis=(-1, -2)),
+        "log alpha, first document less last": (logs[..., 0, :] - logs[..., -1, :]).mean(axis=-1),
+        "spread of log alpha over documents": logs.std(axis=-2).mean(axis=-1),
+        "spread of log alpha over topics": logs.std(axis=-1).mean(axis=-1),
+    }
 
 
 def word_probabilities(theta: Array, phi: Array, documents: Array, terms: Array) -> Floats:

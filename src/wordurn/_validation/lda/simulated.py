@@ -15,8 +15,8 @@ from wordurn._validation.check import Check, judge
 from wordurn._validation.draws import Quantities, SamplerFunction, count_divergences
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.draws import draw_categories, hyperparameters, read_state
-from wordurn._validation.lda.quantities import LdaDraws, word_probabilities
-from wordurn._validation.lda.small import on_few_terms
+from wordurn._validation.lda.quantities import LdaDraws, of_regression, word_probabilities
+from wordurn._validation.lda.small import on_few_terms, stand_in_metadata
 from wordurn._validation.monte_carlo import paired_means
 
 _FLOOR = 1e-30  # samplers may underflow at different places below this
@@ -37,16 +37,21 @@ class Simulator:
 
     def simulate(self, lengths: tuple[int, ...], seed: int) -> tuple[Corpus, Priors, LdaDraws]:
         """A corpus, and its truth in the form of a draw."""
-        made = self.model.simulate(len(lengths), lengths, self.n_terms, random_seed=seed)
+        metadata = stand_in_metadata(len(lengths)) if self.model.prevalence else None
+        sizes = len(lengths), lengths, self.n_terms
+        made = self.model.simulate(*sizes, metadata=metadata, random_seed=seed)
         # Selecting corpora by their words alone leaves each one's posterior as it is.
         for attempt in range(_MOST_ATTEMPTS * self.every_term_occurs):
             if len(np.unique(made.corpus.terms)) == self.n_terms:
                 break
             again = child_seed(seed, "corpus", attempt)
-            made = self.model.simulate(len(lengths), lengths, self.n_terms, random_seed=again)
-        priors = self.model._priors(made.corpus.vocabulary)
+            made = self.model.simulate(*sizes, metadata=metadata, random_seed=again)
+        priors = self.model._priors_for(made.corpus)
         truth = {"theta": made.theta, "phi": made.phi, "z": made.z}
-        truth |= {name: getattr(made, name) for name in hyperparameters(priors)}
+        truth |= {
+            name: getattr(made, name) for name in {"alpha", "beta"} & {*hyperparameters(priors)}
+        }
+        truth |= {"document_alpha": made.alpha} if priors.covariates else {}
         return made.corpus, priors, {name: np.asarray(value) for name, value in truth.items()}
 
     def statistics(self, state: LdaDraws, corpus: Corpus, priors: Priors) -> Quantities:
@@ -79,6 +84,10 @@ class Simulator:
             found["log alpha"] = _log(state["alpha"])
         if "beta" in state:
             found["log beta"] = _log(state["beta"][..., None])
+        if "document_alpha" in state:
+            found |= {
+                name: x[..., None] for name, x in of_regression(state["document_alpha"]).items()
+            }
         return {name: values.mean(axis=-1).round(6) for name, values in found.items()}
 
     def intervals(self, state: LdaDraws) -> Quantities:
@@ -92,10 +101,10 @@ class Simulator:
         }
         return {name: np.maximum(x, _FLOOR).astype(np.float32) for name, x in found.items()}
 
-    def replicate(self, seed: int) -> Replicate:
+    def replicate(self, seed: int, *, draws: int = 24, chains: int = 4) -> Replicate:
         corpus, priors, truth = self.simulate(_CALIBRATION_LENGTHS, seed)
         fit_seed = child_seed(seed, "fit")
-        result = self.sampler(self.model, corpus, draws=24, chains=4, random_seed=fit_seed)
+        result = self.sampler(self.model, corpus, draws=draws, chains=chains, random_seed=fit_seed)
         state = read_state(result, priors, corpus, stream(seed, "topics"))
         has_tables = "theta" in state
         true, drawn = (

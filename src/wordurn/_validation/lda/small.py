@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._corpus.corpus import Corpus
@@ -32,8 +33,18 @@ def small_size(priors: Priors) -> int:
     return int(np.clip(most_tokens(priors, CHEAP_ENUMERATION), 2, _SMALL_TOKENS))
 
 
+def stand_in_formula(*, has_groups: bool) -> str:
+    """A user's formula needs the user's metadata, so other corpora get one with the same priors."""
+    return "x + (1|group)" if has_groups else "x"
+
+
+def stand_in_metadata(n_documents: int, n_groups: int = 3) -> pd.DataFrame:
+    numbers = pd.RangeIndex(n_documents, name="document")
+    return pd.DataFrame({"x": numbers, "group": (numbers % n_groups).astype(str)}, numbers)
+
+
 def on_terms(priors: Priors, terms: Array) -> LDA:
-    """The model with the same priors, on these terms alone."""
+    """The model with the same priors, on these terms alone, and without any formula."""
     compact = priors.compact_beta
     return LDA(
         priors.n_topics,

@@ -71,6 +71,8 @@ class WholeState:
     @cached_property
     def alpha(self) -> Floats:
         """One value a topic, or documents × topics."""
+        if self.priors.covariates:
+            return self.priors.covariates.alpha(np.asarray(self.read("coefficients"), float))
         return self.priors.alpha if (alpha := self.read("alpha")) is None else alpha.astype(float)
 
     @cached_property
@@ -120,7 +122,8 @@ class WholeState:
         return total
 
     def with_topics(self, z: Array) -> "WholeState":
-        known = {"z": z, "alpha": self.read("alpha"), "beta": self.read("beta")}
+        priors = "alpha", "beta", *hyperparameters(self.priors)
+        known = {name: self.read(name) for name in priors} | {"z": z}
         return WholeState(self.corpus, self.priors, known.get, self.rng)
 
 
@@ -134,7 +137,13 @@ def chains_of(result: Sampled, priors: Priors, corpus: Corpus, count: int, seed:
         same_corpus = (
             result.corpus is corpus or result.corpus._fingerprint() == corpus._fingerprint()
         )
-        if same_corpus and result.model.n_topics == priors.n_topics:
+        drawn, ours = result._posterior.roles.coefficients, priors.covariates
+        same_design = not ours or (
+            drawn
+            and drawn.design.covariates.spans == ours.spans
+            and drawn.values.shape[2] == ours.n_coefficients
+        )
+        if same_corpus and same_design and result.model.n_topics == priors.n_topics:
             return chains_of_fit(result, priors, hyperparameters(priors), count, seed)
     variables = lda_variables(result, priors, corpus)
     chains, draws = _spaced(*next(iter(variables.values())).shape[:2], count=count)
@@ -150,7 +159,7 @@ def chains_of(result: Sampled, priors: Priors, corpus: Corpus, count: int, seed:
 
 
 def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: int) -> Chains:
-    """Of alpha and beta, those named in `own` are the ones that each state was drawn with."""
+    """Of the priors, those named in `own` are the ones that each state was drawn with."""
     posterior, corpus = fit._posterior, fit.corpus
 
     def read(name: str, chain: int, draw: int) -> Array:
@@ -158,6 +167,9 @@ def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: in
         beta: Floats = posterior.roles.beta.compact * posterior.beta_scale[chain, draw]
         if name in ("alpha", "beta"):
             return alpha if name == "alpha" else beta
+        if (drawn := posterior.roles.coefficients) and name in ("coefficients", "group_scales"):
+            by_label = drawn.values if name == "coefficients" else drawn.scales
+            return by_label[chain, draw][:, np.argsort(posterior.alignment.labels[chain, draw])]
         if name == "z":
             return np.asarray(posterior.assignments(chain, np.array([draw]))[0])
         # `to_datatree` draws theta for all states at once, which would cost far more.

@@ -214,7 +214,7 @@ class Adapter:
     def __call__(
         self, model: LDA, corpus: Corpus, /, *, draws: int, chains: int, random_seed: int
     ) -> Quantities:
-        if not isinstance(model, LDA) or model.alpha_hyperprior or model.beta_hyperprior:
+        if not isinstance(model, LDA) or model._priors_for(corpus).are_sampled:
             raise InputError(f"{self.package} can be tested only as an LDA with fixed priors.")
         priors, run = model._priors_for(corpus), PACKAGES[self.package]
         rngs = (stream(random_seed, self.package, chain) for chain in range(chains))

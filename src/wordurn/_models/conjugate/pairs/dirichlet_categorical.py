@@ -73,6 +73,9 @@ class DirichletCategorical(DirichletPair):
     def _table(self, observed: Floats) -> Floats:
         return np.bincount(observed.astype(int), minlength=self._size())[None].astype(np.float64)
 
+    def _log_pointwise(self, values: Floats, observed: Floats) -> Floats:
+        return np.log(values[:, observed.astype(int)])
+
     def _predictive(self, trials: int | None) -> Any:
         return self._sampling(self._belief.mean(), trials)
 

@@ -1,7 +1,7 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse, special, stats
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
@@ -47,6 +47,15 @@ class DirichletMultinomial(DirichletPair):
         return np.atleast_2d(self._aligned("data", table, labels_of(data)))
 
     def _table(self, observed: Floats) -> Floats:
+        return observed
+
+    def _log_pointwise(self, values: Floats, observed: Floats) -> Floats:
+        orders = special.gammaln(observed.sum(axis=1) + 1) - special.gammaln(observed + 1).sum(
+            axis=1
+        )
+        return np.asarray(orders + np.log(np.maximum(values, np.finfo(float).tiny)) @ observed.T)
+
+    def _outcomes(self, observed: Floats) -> Floats:
         return observed
 
     def _predictive(self, trials: int | None) -> Any:

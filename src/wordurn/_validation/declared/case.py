@@ -1,0 +1,152 @@
+"""A model that the user declared in PyMC, which is then its own twin."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+from wordurn._core.errors import InputError
+from wordurn._core.seeds import child_seed, stream
+from wordurn._models.declared.collapsed import CollapsedModel
+from wordurn._validation.calibration import Replicate
+from wordurn._validation.case import Case
+from wordurn._validation.check import Pending
+from wordurn._validation.declared.enumeration import enumerate_states, latent_widths
+from wordurn._validation.declared.evaluation import Declared
+from wordurn._validation.declared.quadrature import quadrature
+from wordurn._validation.declared.quantities import LabelFree
+from wordurn._validation.declared.samplers import Collapsed, Nuts, Steps, uncollapsed
+from wordurn._validation.draws import (
+    Quantities,
+    Sampled,
+    SamplerFunction,
+    Witness,
+    arranged,
+    count_divergences,
+    posterior_variables,
+)
+from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.suite import against
+
+_MOST_CELLS = 200_000
+_MOST_SITES_FOR_PYMC = 200
+
+
+class DeclaredCase(Case):
+    model: pm.Model
+    sampler: Collapsed | Nuts | Steps
+    chains, pymc_draws, pymc_is_reference = 8, (1500,), True
+    your_draws = "Your posterior"
+
+    def __init__(self, model: pm.Model | CollapsedModel, inquiry: Inquiry) -> None:
+        self.model = model.model if isinstance(model, CollapsedModel) else model
+        self.inquiry, self.declared = inquiry, Declared(self.model)
+        self.data = self.declared.data
+        _require_small(self.declared.size(self.declared.names))
+        try:
+            collapsed = model if isinstance(model, CollapsedModel) else CollapsedModel(model)
+        except InputError:
+            self.sampler, self.pymc_draws = uncollapsed(self.model), (1500, 4000)
+        else:
+            network = collapsed._plan().network
+            cells = sum(table.n_rows * table.width for table in network.tables)
+            _require_small(cells + sum(each.size * each.width for each in network.variables))
+            self.sampler = Collapsed(collapsed)
+        self.our_sampler, self.label_free = self.sampler.name, LabelFree(self.declared)
+
+    def sizes(self) -> dict[str, int]:
+        declared = self.declared
+        return {
+            "observations": declared.size(declared.observed),
+            "unknown values": declared.size(declared.unknown),
+        }
+
+    def quantities(
+        self, source: str, result: Sampled, data: Quantities | None = None
+    ) -> Quantities:
+        """`data` has a leading axis of length 1, and replaces the model's own."""
+        variables, flat = posterior_variables(result), {}
+        for name in self.declared.unknown:
+            shape, dims = self.declared.shapes[name], self.model.named_vars_to_dims.get(name, ())
+            axes = {
+                dim or f"axis {axis}": pd.Index(self.model.coords.get(dim) or range(length))
+                for axis, (dim, length) in enumerate(itertools.zip_longest(dims, shape))
+            }
+            draws = arranged(variables, name, axes).to_numpy()
+            if not np.isfinite(draws).all():
+                raise InputError(f"The draws of {name} are not all finite.")
+            flat[name] = draws.reshape(-1, *shape)
+        found = self.label_free(flat | (data or {}))
+        return {name: values.reshape(draws.shape[:2]) for name, values in found.items()}
+
+    def _exact(self) -> Witness | None:
+        declared, widths = self.declared, latent_widths(self.declared)
+        listed = None if widths is None else enumerate_states(declared, widths)
+        if (exact := listed or quadrature(declared)) is None:
+            self.inquiry.notes.append(
+                "There is no exact answer: no closed form, enumeration or grid reaches this model."
+            )
+            return None
+        count = 64_000 if self.inquiry.thorough else 16_000
+        drawn = self.label_free(exact.draw(count, stream(self.inquiry.seed, "enumeration")))
+        source = "enumeration" if declared.latent else "the closed form" if listed else "quadrature"
+        return Witness(source, {name: x[None] for name, x in drawn.items()}, independent=True)
+
+    def twins(self) -> dict[str, pm.Model]:
+        if isinstance(self.sampler, Steps):
+            return {}
+        if (sites := self.declared.size(self.declared.latent)) <= _MOST_SITES_FOR_PYMC:
+            return {"PyMC": self.model}
+        self.inquiry.notes.append(
+            f"PyMC's samplers were left out: the model has {sites:,} latent "
+            f"values, and they are too slow above {_MOST_SITES_FOR_PYMC}."
+        )
+        return {}
+
+    def require_simulation(self) -> None:
+        self.declared.prior_draws(self._count(None), seed=child_seed(self.inquiry.seed, "prior"))
+
+    def _count(self, sampler: SamplerFunction | None) -> int:
+        is_slow = sampler is None and isinstance(self.sampler, Steps)
+        return 1000 if self.inquiry.thorough else 100 if is_slow else 200
+
+    def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
+        count, seed = self._count(sampler), self.inquiry.seed
+        truth = self.declared.prior_draws(count, seed=child_seed(seed, "prior"))
+        data = {name: truth[name] for name in self.declared.observed}
+        # Tuning is most of the work of PyMC's samplers, so they run fewer chains.
+        chains = 8 if sampler or isinstance(self.sampler, Collapsed) else 2
+        fit = partial(_fit_simulated, sampler or self.sampler, self.model, data, seed, chains)
+        true, replicates = self.label_free(truth), []
+        for number, result in enumerate(self.inquiry.each("Calibration", fit, range(count))):
+            drawn = self.quantities("", result, {name: x[[number]] for name, x in data.items()})
+            own = {name: values[number] for name, values in true.items()}
+            replicates.append(Replicate(own, drawn, count_divergences(result)))
+        if sampler is None:
+            self.inquiry.notes.append(f"The sampler under test: {self.sampler.description}.")
+        return replicates
+
+    def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
+        """Calibration is slow to see a wrong prior, so ours stands in for an exact answer."""
+        if sampler is None or self.exact is not None:
+            return []
+        theirs, ours = self.sample(sampler), self.sample()
+        return [against(self, theirs, ours)] if theirs and ours else []
+
+
+def _require_small(cells: int) -> None:
+    if cells > _MOST_CELLS:
+        raise InputError(
+            f"This model has {cells:,} values to evaluate at each draw, and validation takes at "
+            f"most {_MOST_CELLS:,}. Declare it on a small part of the data."
+        )
+
+
+def _fit_simulated(
+    sampler: SamplerFunction, model: pm.Model, data: Quantities, seed: int, chains: int, number: int
+) -> Sampled:
+    simulated = {name: np.asarray(values[number]) for name, values in data.items()}
+    seed = child_seed(seed, "calibration", number)
+    return sampler(model, simulated, draws=40 // chains, chains=chains, random_seed=seed)

@@ -1,0 +1,197 @@
+"""Models that `collapse` does not cover: their exact witnesses, and their calibration."""
+
+import warnings
+
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import stats
+
+import wordurn as wu
+from wordurn._validation.declared import Declared, enumerate_states
+from wordurn._validation.declared.quadrature import quadrature
+from wordurn._validation.declared.quantities import LabelFree
+
+QUIET = {"random_seed": 1, "progressbar": False}
+X = np.column_stack([np.ones(20), np.linspace(-1, 1, 20)])
+Y = X @ [1.2, -0.8] + np.random.default_rng(0).normal(size=20)
+SCHOOLS, ERRORS = np.array([2.8, 0.8, -0.3, 0.7, -0.1, 1.8]), np.array([1.5, 1, 1.6, 1.1, 0.9, 1])
+
+
+def verdicts(result):
+    return result.to_frame()["verdict"].to_dict()
+
+
+def regression(x=X, y=Y, sd=1.0, noise=1.0):
+    with pm.Model() as model:
+        pm.Normal("y", x @ pm.Normal("b", 0, sd, shape=x.shape[1]), noise, observed=y)
+    return model
+
+
+def regression_posterior(x, y, sd=1.0, noise=1.0):
+    covariance = np.linalg.inv(x.T @ x / noise**2 + np.eye(x.shape[1]) / sd**2)
+    return covariance @ x.T @ y / noise**2, covariance
+
+
+def regression_sampler(sd=1.0, spread=1.0):
+    def sampler(model, data, *, draws, chains, random_seed):
+        mean, covariance = regression_posterior(X, data["y"], sd)
+        rng = np.random.default_rng(random_seed)
+        return {"b": rng.multivariate_normal(mean, spread**2 * covariance, (chains, draws))}
+
+    return sampler
+
+
+def schools():
+    with pm.Model() as model:
+        effects = pm.Normal("mu") + pm.HalfNormal("tau") * pm.Normal("z", shape=6)
+        pm.Normal("y", effects, ERRORS, observed=SCHOOLS)
+    return model
+
+
+def schools_sampler(sd=1.0, spread=1.0):
+    """Exact: tau on a grid with the rest integrated out, then mu, then each school."""
+
+    def sampler(model, data, *, draws, chains, random_seed):
+        rng, y, grid = np.random.default_rng(random_seed), data["y"], np.arange(0.0025, 15, 0.005)
+        weights = 1 / (ERRORS**2 + grid[:, None] ** 2)
+        precision = weights.sum(axis=1) + sd**-2
+        mean = weights @ y / precision
+        logs = np.log(weights).sum(axis=1) - np.log(precision) - weights @ y**2
+        chances = np.exp((logs + precision * mean**2 - (grid / sd) ** 2) / 2)
+        at = rng.choice(len(grid), (chains, draws), p=chances / chances.sum())
+        tau, mu = grid[at], rng.normal(mean[at], spread * precision[at] ** -0.5)
+        own = 1 + (tau[..., None] / ERRORS) ** 2
+        z = rng.normal(tau[..., None] * (y - mu[..., None]) / ERRORS**2 / own, spread * own**-0.5)
+        return {"mu": mu, "tau": tau, "z": z}
+
+    return sampler
+
+
+@pytest.fixture(scope="module")
+def hierarchy():
+    return schools()
+
+
+def test_nuts_passes_on_a_hierarchical_model(hierarchy):
+    result = wu.validate(hierarchy, **QUIET)
+    assert verdicts(result) == {"Calibration": "agree", "Coverage": "agree"}
+    assert {"mu", "tau", "z[5]", "log-probability of y"} <= set(result.checks[0].table["quantity"])
+    assert "nutpie's NUTS" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict"),
+    [({}, "agree"), ({"sd": 1e3}, "disagree"), ({"spread": 0.5}, "disagree")],
+    ids=["right", "no prior", "half the spread"],
+)
+def test_a_users_sampler_is_judged(hierarchy, fault, verdict):
+    result = wu.validate(regression(), sampler=regression_sampler(**fault), **QUIET)
+    assert result.verdict == verdicts(result)["Your sampler against the closed form"] == verdict
+    result = wu.validate(hierarchy, sampler=schools_sampler(**fault), **QUIET)
+    assert result.verdict == verdicts(result)["Your sampler against NUTS"] == verdict
+    assert verdicts(result)["Calibration"] == verdict
+
+
+def test_a_discrete_model_gets_pymcs_steps_and_is_enumerated():
+    with pm.Model() as model:
+        pm.Poisson("seen", 1 + pm.Binomial("n", 6, 0.4), observed=[2, 5])
+    assert verdicts(wu.validate(model, **QUIET)) == dict.fromkeys(
+        ["PyMC against enumeration", "Calibration", "Coverage"], "agree"
+    )
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e5])
+def test_the_closed_form_of_a_regression_at_any_scale(scale):
+    x = np.column_stack([X, np.cos(np.arange(20))])
+    exact = enumerate_states(Declared(regression(x, scale * Y, 5 * scale, scale)), {})
+    evidence = stats.multivariate_normal(cov=scale**2 * (25 * x @ x.T + np.eye(20)))
+    assert exact.log_joint == pytest.approx([evidence.logpdf(scale * Y)], abs=1e-3)
+    mean, covariance = regression_posterior(x, scale * Y, 5 * scale, scale)
+    draws = exact.draw(4000, np.random.default_rng(0))["b"]
+    distances = ((draws - mean) @ np.linalg.inv(covariance) * (draws - mean)).sum(axis=1)
+    assert stats.kstest(distances, stats.chi2(3).cdf).pvalue > 1e-3
+
+
+def test_a_mixture_of_rates_is_enumerated():
+    with pm.Model() as model:
+        rates = pm.Gamma("rates", 2, 0.5, shape=2)
+        pm.Poisson("w", rates[pm.Bernoulli("z", 0.3, shape=2)], observed=[1, 6])
+    exact, prior = enumerate_states(Declared(model), {"z": 2}), wu.GammaPoisson(2, 0.5)
+    together, apart = prior.log_evidence([1, 6]), prior.log_evidence(1) + prior.log_evidence(6)
+    expected = np.log([0.49, 0.21, 0.21, 0.09]) + np.array([together, apart, apart, together])
+    np.testing.assert_allclose(exact.log_joint, expected)
+
+
+def one_unknown(kind):
+    with pm.Model() as model:
+        if kind == "heavy tails":
+            pm.Cauchy("x", 500, 0.01)
+            return model, stats.cauchy(500, 0.01)
+        if kind == "an edge":
+            pm.Uniform("y", 0, pm.Pareto("x", 2, 1), observed=[0.3, 2.5, 1.9])
+            return model, stats.pareto(5, scale=2.5)
+        pm.Potential("tilt", -3 * pm.HalfFlat("x"))
+        return model, stats.expon(scale=1 / 3)
+
+
+@pytest.mark.parametrize("kind", ["heavy tails", "an edge", "a potential"])
+def test_quadrature_in_one_dimension(kind):
+    model, known = one_unknown(kind)
+    draws = quadrature(Declared(model)).draw(20_000, np.random.default_rng(0))["x"]
+    assert stats.kstest(draws, known.cdf).pvalue > 1e-3
+
+
+def test_quadrature_follows_a_narrow_ridge():
+    years = np.column_stack([np.ones(20), np.arange(2000, 2020)])
+    mean, covariance = regression_posterior(years, Y, 1000)
+    grid = quadrature(Declared(regression(years, Y, 1000)))
+    gaps = grid.draw(20_000, np.random.default_rng(0))["b"] - mean
+    distances = (gaps @ np.linalg.inv(covariance) * gaps).sum(axis=1)
+    assert stats.kstest(distances, stats.chi2(2).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(("alpha", "verdict"), [(3, "agree"), (5, "disagree")])
+def test_compare_uses_quadrature_in_two_dimensions(alpha, verdict):
+    with pm.Model() as model:
+        sd = pm.InverseGamma("variance", 3, 2) ** 0.5
+        pm.Normal("y", pm.Normal("mu", 0, sd), sd, observed=Y)
+    draws = wu.NormalInverseGamma(0, 1, alpha, 2).update(Y).to_datatree(random_seed=1)
+    assert verdicts(wu.compare(model, posterior=draws, **QUIET)) == {
+        "Your posterior against quadrature": verdict
+    }
+
+
+def test_an_improper_posterior_has_no_exact_answer():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Flat("a") + pm.Flat("b"), observed=Y)
+    assert enumerate_states(Declared(model), {}) is None
+    assert quadrature(Declared(model)) is None
+
+
+def test_only_labels_that_can_switch_are_left_out():
+    with pm.Model() as model, warnings.catch_warnings(action="ignore"):  # of the imputation
+        shares, means = pm.Dirichlet("shares", np.ones(2)), pm.Normal("means", shape=2)
+        pm.NormalMixture("y", shares, means, observed=Y)
+        pm.MvNormal("part", pm.Normal("b", shape=2), np.eye(2) + 1, observed=[0.5, np.nan])
+    assert LabelFree(Declared(model)).switching == {"shares", "means"}
+
+
+@pytest.mark.parametrize(
+    ("declare", "message"),
+    [
+        (lambda: pm.Flat("x"), "cannot simulate from its prior"),
+        (lambda: pm.Potential("p", -pm.Normal("x")), "ignore the Potential p"),
+        (
+            lambda: pm.Normal("x", [0, 1], transform=pm.distributions.transforms.ordered).sum(),
+            "transform of x constrains it",
+        ),
+        (lambda: pm.LogNormal("x", 0, 1000), "so vague that x overflows"),
+        (lambda: 0.0, "no free variables"),
+    ],
+)
+def test_what_cannot_be_simulated_is_refused(declare, message):
+    with pm.Model() as model:
+        pm.Normal("y", declare(), observed=Y)
+    with pytest.raises(wu.InputError, match=message):
+        wu.validate(model, **QUIET)
