@@ -1,5 +1,7 @@
 """The cross-check on draws from anywhere, and slices of large corpora."""
 
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -52,6 +54,14 @@ def test_recorded_divergences_are_inconclusive():
     assert "diverged in 1 of 4,000" in str(result)
 
 
+def test_the_summary_gives_a_gap_that_unmixed_chains_leave_in_doubt():
+    drawn = np.random.default_rng(0).normal([[0.62], [0.62], [0.62], [0.72]], 0.09, (4, 1000))
+    result = wu.compare(wu.BetaBernoulli(5, 5), [1, 0], posterior={"p": drawn}, random_seed=0)
+    assert result.verdict == "inconclusive"
+    assert "R-hat is 1.1" in result.checks[0].reason
+    assert re.match(r"The draws are too unreliable .* \d+\.\d standard errors", result.summary)
+
+
 def test_beyond_enumeration_the_sampler_is_the_reference():
     corpus = MODEL.simulate(8, 6, 6, random_seed=0).corpus
     result = compare(draws(corpus), corpus)
@@ -62,13 +72,19 @@ def test_beyond_enumeration_the_sampler_is_the_reference():
 
 
 @pytest.mark.parametrize(
-    ("n_topics", "words", "prior"),
-    [(1, "aab", 1e-4), (3, "aaa", 1e-4), (2, "a", 1e4), (3, "abca", 1e4), (50, "abca", 1e-4)],
+    ("n_topics", "words", "prior", "verdict"),
+    [
+        (1, "aab", 1e-4, "agree"),
+        (3, "aaa", 1e-4, "agree"),
+        (2, "a", 1e4, "agree"),
+        (3, "abca", 1e4, "agree"),
+        (50, "abca", 1e-4, "agree"),
+    ],
 )
-def test_degenerate_problems_never_disagree(n_topics, words, prior):
+def test_degenerate_problems_get_their_verdict(n_topics, words, prior, verdict):
     model, corpus = wu.LDA(n_topics, alpha=prior, beta=prior), wu.Corpus.from_tokens([list(words)])
     fit = model.sample(corpus, draws=100, thin=50, random_seed=1, cores=1, progressbar=False)
-    assert compare(fit, corpus, model).verdict != "disagree"
+    assert compare(fit, corpus, model).verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import wordurn as wu
 from wordurn import testing
 from wordurn._validation.check import COLUMNS
 from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.lda import large
 from wordurn._validation.lda.case import Gibbs, ToyCase
 from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import geweke_check
@@ -65,12 +66,21 @@ def test_the_same_sampler_passes_without_its_bug(correct):
             TEXT,
         ),
         ("sparse", wu.LDA(5), None),
-        ("partial", wu.LDA(3, beta=0.1), None),
     ],
 )
 def test_every_kernel_passes(kernel, model, corpus):
     checks = validate(Gibbs(kernel), model, corpus).checks
     assert [check.verdict for check in checks] == ["agree"] * (5 + 2 * (corpus is not None))
+
+
+def test_the_partial_kernel_passes_at_the_default_beta(toy):
+    """Each of its sweeps returns to Python, so it runs many chains at once, and briefly."""
+    options = {"draws": 100, "chains": 64, "random_seed": 0}
+    drawn = toy.read("The partial kernel", Gibbs("partial")(toy.model, toy.data, **options))
+    assert against(toy, drawn, toy.exact)(0.01).verdict == "agree"
+    assert geweke_check(Gibbs("partial"), toy.priors, Inquiry(0), 0.01).verdict == "agree"
+    model, corpus = large._PROBLEMS["Long documents"](wu.LDA(3), np.random.default_rng(0))
+    assert large._run("", Gibbs("partial"), model, corpus, Inquiry(0))(0.01).verdict == "agree"
 
 
 def test_the_sampler_is_calibrated_under_hyperpriors():

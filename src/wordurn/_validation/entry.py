@@ -212,8 +212,9 @@ def validate(
     if tested is not None:
         _refuse("only our own sampler", kernel=chosen_kernel)
         _check_sampler(tested)
-    if isinstance(tested, Adapter) and tested.caveat:
-        inquiry.notes.append(tested.caveat)
+    if isinstance(tested, Adapter):
+        tested.require_plain(model)
+        inquiry.notes.extend([tested.caveat] if tested.caveat else [])
 
     def run() -> list[Pending]:
         if isinstance(model, Fit):

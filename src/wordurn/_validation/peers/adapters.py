@@ -211,11 +211,16 @@ class Adapter:
             )
         return None
 
+    def require_plain(self, model: object) -> None:
+        if not isinstance(model, LDA) or any(
+            (model.alpha_hyperprior, model.beta_hyperprior, model.prevalence)
+        ):
+            raise InputError(f"{self.package} can be tested only as an LDA with fixed priors.")
+
     def __call__(
         self, model: LDA, corpus: Corpus, /, *, draws: int, chains: int, random_seed: int
     ) -> Quantities:
-        if not isinstance(model, LDA) or model._priors_for(corpus).are_sampled:
-            raise InputError(f"{self.package} can be tested only as an LDA with fixed priors.")
+        self.require_plain(model)
         priors, run = model._priors_for(corpus), PACKAGES[self.package]
         rngs = (stream(random_seed, self.package, chain) for chain in range(chains))
         runs = [
