@@ -1,33 +1,26 @@
-"""Which check of the quick suite catches which planted bug, and in how many seeds.
+"""Which check of the quick suite catches which planted bug.
 
-python benchmarks/planted_bugs.py --seeds 3
+python benchmarks/planted_bugs.py [--seed N]
 """
 
 import argparse
 import runpy
 from pathlib import Path
 
-import numpy as np
-
 import wordurn as wu
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    seeds = range(parser.parse_args().seeds)
+    parser.add_argument("--seed", type=int, default=0)
+    seed = parser.parse_args().seed
     planted = runpy.run_path(str(Path(__file__).parents[1] / "tests/validation/planted.py"))
-    print("| bug | suite | enumeration | calibration | coverage | Geweke | recovery |")
-    print("| --- " * 7 + "|")
-    for bug, description in {None: "none", **planted["BUGS"]}.items():
+    print("| bug | verdict | seconds | checks that disagree |\n| --- | --- | --: | --- |")
+    for bug, description in {None: "none", **planted["BUGS_OF_SIZE"], **planted["BUGS"]}.items():
         sampler = planted["Planted"](bug)
-        results = [
-            wu.validate(wu.LDA(3), sampler=sampler, random_seed=seed, progressbar=False)
-            for seed in seeds
-        ]
-        verdicts = np.array([[r.verdict, *(check.verdict for check in r.checks)] for r in results])
-        caught = (verdicts == "disagree").sum(axis=0)
-        print(f"| {description} | {' | '.join(str(n or '') for n in caught)} |", flush=True)
+        result = wu.validate(wu.LDA(3), sampler=sampler, random_seed=seed, progressbar=False)
+        failed = "; ".join(check.name for check in result.checks if check.verdict == "disagree")
+        print(f"| {description} | {result.verdict} | {result.seconds:.0f} | {failed} |", flush=True)
 
 
 if __name__ == "__main__":
