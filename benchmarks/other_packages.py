@@ -17,8 +17,8 @@ from wordurn._validation.peers.adapters import PACKAGES
 TOY = wu.Corpus.from_tokens([list("aab"), list("bcc"), list("cda")])
 TOY_MODEL = wu.LDA(3, alpha=0.5, beta=0.3)
 DOCUMENTS, TOPICS = 500, 10
-# topica cannot go on from a state, and a variational fit needs no more to show its gap.
-TOY_DRAWS = {"topica": 250, "gensim": 500, "scikit-learn": 500}
+# A chain's draws of the toy. topica fits anew for each, and MALLET's threads sleep every sweep.
+DRAWS, FEWER_DRAWS = 3000, {("topica", 1): 500, ("topica", 2): 500, ("mallet", 2): 100}
 QUIET = {"random_seed": 1, "progressbar": False}
 
 
@@ -45,7 +45,8 @@ def main() -> None:
         if threads > 1 and package in ("wordurn", "lda"):
             continue
         sampler = Gibbs() if package == "wordurn" else wu.testing.adapter(package, threads=threads)
-        toy = verdict(sampler, TOY_MODEL, TOY, TOY_DRAWS.get(package, 3000), chains=4)
+        draws = FEWER_DRAWS.get((package, threads), DRAWS)
+        toy = verdict(sampler, TOY_MODEL, TOY, draws, chains=4)
         real = verdict(sampler, wu.LDA(TOPICS), text, draws=6, chains=4)
         print(f"| {package} | {threads} | {toy} | {real} |", flush=True)
 
