@@ -44,7 +44,7 @@ def worked(name: str) -> pm.Model:
 
 
 def models() -> dict[str, Callable[[], pm.Model]]:
-    sys.path.append(str(ROOT / "tests"))
+    sys.path[0] = str(ROOT / "tests")  # In place of this folder, which has a collapse.py.
     from collapse.random_kinds import random_kind
     from collapse.test_kinds import CASES, declared
 

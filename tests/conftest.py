@@ -18,8 +18,10 @@ settings.load_profile("seeded")
 # for garbage takes a tenth of the time.
 gc.set_threshold(200_000)
 
-# A run in the background inherits an ignored SIGINT, and the tests of Ctrl-C need the usual one.
+# A run in the background inherits ignored signals, and the tests of interrupts need the usual ones.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 CORPORA = Path(__file__).parents[2] / "shared" / "corpora"
 

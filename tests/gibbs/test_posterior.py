@@ -33,13 +33,11 @@ def fit():
     )
 )
 def test_packed_counts_round_trip_within_their_bound(table):
-    out = np.zeros(12 * table.size, np.uint8)
-    at, places = 0, np.flatnonzero(table)
-    for gap, count in zip(np.diff(places, prepend=-1) - 1, table.flat[places], strict=True):
-        at = packing.put_cell(out, at, gap, count)
-    assert at <= packing.most_packed_bytes(table.sum(), table.size)
-    cells = packing.unpack_cells(frozen_bytes(out[:at]), *table.shape)
-    np.testing.assert_array_equal(cells, [*np.nonzero(table), table.flat[places]])
+    out, ends = np.zeros(12 * table.size, np.uint8), np.zeros(2, np.int64)
+    packing._pack_flat(table.reshape(1, -1), out, ends)
+    assert ends[1] <= packing.most_packed_bytes(table.sum(), table.size)
+    cells = packing.unpack_cells(frozen_bytes(out[: ends[1]]), *table.shape)
+    np.testing.assert_array_equal(cells, [*np.nonzero(table), table[table > 0]])
 
 
 def test_theta_and_phi_are_draws_given_the_aligned_assignments(fit):

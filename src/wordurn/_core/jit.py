@@ -32,7 +32,10 @@ def borrowing[F: Callable[..., object]](function: F) -> F:
 
 
 def inlined[F: Callable[..., object]](function: F) -> F:
-    """A helper that is compiled into each caller. It may neither make an array nor return one."""
+    """A helper that is compiled into each caller. It may neither make an array nor return one.
+
+    It has no entry from Python, and a call from there crashes.
+    """
     no_wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     options = {"forceinline": True, "_nrt": False, "error_model": "numpy", **no_wrappers}
     return cast(F, numba.njit(function, **options))

@@ -95,12 +95,10 @@ def _mallet(chain: PeerChain) -> Quantities:
 
 def _lda(chain: PeerChain) -> Quantities:
     """Its `fit` keeps no assignments, so this takes the same steps by its private methods."""
-    corpus, priors = (
-        chain.corpus,
-        {"alpha": chain.symmetric("alpha"), "eta": chain.symmetric("beta")},
-    )
-    module = chain.module("lda")
-    logging.getLogger("lda").setLevel(logging.ERROR)
+    corpus, module, logger = chain.corpus, chain.module("lda"), logging.getLogger("lda")
+    priors = {"alpha": chain.symmetric("alpha"), "eta": chain.symmetric("beta")}
+    if len(logger.handlers) == 1:  # It would then turn on logging for the whole program.
+        logger.addHandler(logging.NullHandler())
     model = module.LDA(chain.priors.n_topics, **priors, random_state=chain.seed())
     model._initialize(corpus.to_counts().astype(np.int64))
     place = np.argsort(np.lexsort((corpus.terms, corpus.token_documents())))
