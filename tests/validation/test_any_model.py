@@ -195,3 +195,13 @@ def test_what_cannot_be_simulated_is_refused(declare, message):
         pm.Normal("y", declare(), observed=Y)
     with pytest.raises(wu.InputError, match=message):
         wu.validate(model, **QUIET)
+
+
+def test_a_dirichlet_over_some_categories_and_data_that_round_to_one_are_calibrated():
+    with pm.Model() as model:
+        some = pm.math.zeros(3)[[0, 2]].set(pm.Dirichlet("some", np.ones(2)))
+        pm.Categorical("w", some, observed=[0, 2, 2])
+        pm.Beta("t", 2, pm.Gamma("b", 2, 8), observed=[0.9, 0.99])
+    result = wu.validate(model, **QUIET)
+    assert result.verdict == "agree"
+    assert "rounded to the edge" in " ".join(result.notes)

@@ -14,7 +14,7 @@ from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
 from wordurn._validation.check import Pending
 from wordurn._validation.declared.enumeration import enumerate_states, latent_widths
-from wordurn._validation.declared.evaluation import Declared
+from wordurn._validation.declared.evaluation import Declared, family
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import LabelFree
 from wordurn._validation.declared.samplers import Collapsed, Nuts, Steps, uncollapsed
@@ -32,6 +32,8 @@ from wordurn._validation.suite import against
 
 _MOST_CELLS = 200_000
 _MOST_SITES_FOR_PYMC = 200
+_EDGES = {"beta": (0, 1), "dirichlet": (0,), "gamma": (0,)}
+_ROUNDED = "has a value rounded to the edge of its range, where there is no density"
 
 
 class DeclaredCase(Case):
@@ -114,7 +116,10 @@ class DeclaredCase(Case):
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         count, seed = self._count(sampler), self.inquiry.seed
-        truth = self.declared.prior_draws(count, seed=child_seed(seed, "prior"))
+        truth = self._without_rounded_data(
+            self.declared.prior_draws(count, seed=child_seed(seed, "prior"))
+        )
+        count = len(truth[self.declared.unknown[0]])
         data = {name: truth[name] for name in self.declared.observed}
         # Tuning is most of the work of PyMC's samplers, so they run fewer chains.
         chains = 8 if sampler or isinstance(self.sampler, Collapsed) else 2
@@ -127,6 +132,21 @@ class DeclaredCase(Case):
         if sampler is None:
             self.inquiry.notes.append(f"The sampler under test: {self.sampler.description}.")
         return replicates
+
+    def _without_rounded_data(self, truth: Quantities) -> Quantities:
+        """Choosing by the data alone leaves every posterior, and so the ranks, right."""
+        rounded = np.zeros(len(truth[self.declared.unknown[0]]), bool)
+        for name in self.declared.observed:
+            edges = _EDGES.get(family(self.model[name]), ())
+            rounded |= np.isin(truth[name], edges).reshape(len(rounded), -1).any(axis=1)
+        if rounded.all():
+            raise InputError(f"The priors are so vague that every simulated data set {_ROUNDED}.")
+        if rounded.any():
+            self.inquiry.notes.append(
+                f"Of {len(rounded):,} simulated data sets, calibration left out each of the "
+                f"{rounded.sum():,} that {_ROUNDED}."
+            )
+        return {name: values[~rounded] for name, values in truth.items()}
 
     def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
         """Calibration is slow to see a wrong prior, so ours stands in for an exact answer."""

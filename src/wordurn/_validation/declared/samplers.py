@@ -22,7 +22,7 @@ from wordurn._core.seeds import child_seed, stream
 from wordurn._core.trees import SAMPLE
 from wordurn._engine.trace import Settings
 from wordurn._models.declared.collapsed import CollapsedModel, sample_plan
-from wordurn._models.declared.result import Options
+from wordurn._models.declared.result import KeptVariables, Options
 from wordurn._validation.draws import Quantities, Sampled
 
 _THIN = 10
@@ -44,9 +44,9 @@ class Collapsed:
     ) -> Sampled:
         plan = self.collapsed._plan({model[name]: values for name, values in data.items()})
         options = Options(draws, Settings(chains, 200, _THIN, random_seed), Execution(cores=1))
+        kept = KeptVariables(plan, [variable.name for variable in model.free_RVs])
         with whole_results_only():
-            samples = sample_plan(plan, frozenset(plan.shapes), options)
-        return {variable.name: values for variable, values in samples.values.items()}
+            return kept.complete(sample_plan(plan, kept.free, options))
 
 
 @dataclass(frozen=True)
