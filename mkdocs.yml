@@ -11,6 +11,7 @@ nav:
   - Start:
       - docs/tutorial.md
       - docs/howto-state-of-the-union.md
+      - docs/howto-new-model.md
       - docs/migrating.md
       - docs/glossary.md
   - Fit topics:
@@ -34,6 +35,8 @@ nav:
       - docs/topic-model.md
   - Check:
       - docs/validation.md
+      - docs/validating-models.md
+      - docs/other-packages.md
       - A real report: docs/validation-report.md
       - docs/derivation.md
   - Run long:

@@ -333,6 +333,12 @@ def test_a_figure_is_saved_whole_and_with_its_numbers(news, report, page):
 
 
 def test_every_figure_and_table_can_be_saved(report, page):
+    def saved_by(button):
+        page.wait_for_timeout(110)  # Chromium drops downloads past ten a second.
+        with page.expect_download() as download:
+            button.dispatch_event("click")
+        return download.value.path()
+
     for address in PAGES:
         visit(page, report, address)
         for section in page.locator("section:has(.chart, table, .row)").all():
@@ -341,13 +347,10 @@ def test_every_figure_and_table_can_be_saved(report, page):
                 {"SVG", "PNG", "CSV"} if section.locator(".chart").count() else {"CSV"}
             )
         for button in page.get_by_role("button", name="CSV").all():
-            with page.expect_download() as download:
-                button.dispatch_event("click")
-            assert len(pd.read_csv(download.value.path(), index_col=False)), address
+            assert len(pd.read_csv(saved_by(button), index_col=False)), address
         for chart in page.locator("figure").all():
-            with page.expect_download() as download:
-                chart.get_by_role("button", name="SVG").dispatch_event("click")
-            words = "".join(ElementTree.parse(download.value.path()).getroot().itertext())
+            picture = ElementTree.parse(saved_by(chart.get_by_role("button", name="SVG")))
+            words = "".join(picture.getroot().itertext())
             assert chart.locator("figcaption").text_content() in words, address
 
 

@@ -10,7 +10,7 @@ from scipy import stats
 import wordurn as wu
 from wordurn._validation.declared import Declared, enumerate_states
 from wordurn._validation.declared.quadrature import quadrature
-from wordurn._validation.declared.quantities import LabelFree
+from wordurn._validation.declared.quantities import Comparables
 
 QUIET = {"random_seed": 1, "progressbar": False}
 X = np.column_stack([np.ones(20), np.linspace(-1, 1, 20)])
@@ -174,7 +174,7 @@ def test_only_labels_that_can_switch_are_left_out():
         shares, means = pm.Dirichlet("shares", np.ones(2)), pm.Normal("means", shape=2)
         pm.NormalMixture("y", shares, means, observed=Y)
         pm.MvNormal("part", pm.Normal("b", shape=2), np.eye(2) + 1, observed=[0.5, np.nan])
-    assert LabelFree(Declared(model)).switching == {"shares", "means"}
+    assert Comparables(Declared(model)).switching == {"shares", "means"}
 
 
 @pytest.mark.parametrize(

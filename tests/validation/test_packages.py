@@ -34,7 +34,7 @@ def test_an_adapter_agrees_with_enumeration(package):
 
 def test_a_variational_method_disagrees_and_is_excused():
     sampler, model = wu.testing.adapter("scikit-learn"), wu.LDA(2, alpha=0.5, beta=0.3)
-    corpus = model.simulate(30, 10, 20, random_seed=0).corpus
+    corpus = model.simulate(300, 10, 20, random_seed=0).corpus
     draws = sampler(model, corpus, draws=24, chains=1, random_seed=0)
     assert wu.compare(model, corpus, posterior=draws, random_seed=0).verdict == "disagree"
     assert "does not claim to be exact" in sampler.caveat

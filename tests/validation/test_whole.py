@@ -174,3 +174,9 @@ def test_a_large_corpus_of_the_quick_suite_catches(bug, problem, blamed):
     check = large._run(problem, sampler, model, corpus, Inquiry(0))(0.01 / 11)
     assert check.verdict == "disagree"
     assert blamed in set(check.table["quantity"][outside(check.table)])
+
+
+def test_priors_that_settled_under_another_hyperprior_disagree(corpus):
+    sampled, claimed = (wu.LDA(5, beta_hyperprior=law) for law in [(2, 20), (400, 400)])
+    fit = sampled.sample(corpus, draws=6, tune=500, thin=20, init="random", **QUIET)
+    assert wu.compare(claimed, corpus, posterior=fit, **QUIET).verdict == "disagree"

@@ -16,7 +16,7 @@ from wordurn._validation.check import Pending
 from wordurn._validation.declared.enumeration import enumerate_states, latent_widths
 from wordurn._validation.declared.evaluation import Declared, family
 from wordurn._validation.declared.quadrature import quadrature
-from wordurn._validation.declared.quantities import LabelFree
+from wordurn._validation.declared.quantities import Comparables
 from wordurn._validation.declared.samplers import Collapsed, Nuts, Steps, uncollapsed
 from wordurn._validation.draws import (
     Quantities,
@@ -56,7 +56,7 @@ class DeclaredCase(Case):
             cells = sum(table.n_rows * table.width for table in network.tables)
             _require_small(cells + sum(each.size * each.width for each in network.variables))
             self.sampler = Collapsed(collapsed)
-        self.our_sampler, self.label_free = self.sampler.name, LabelFree(self.declared)
+        self.our_sampler, self.label_free = self.sampler.name, Comparables(self.declared)
 
     def sizes(self) -> dict[str, int]:
         declared = self.declared

@@ -21,7 +21,7 @@ _TOLERANCE = 2e-3  # of probability
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class WeighedGrid:
     declared: Declared
     centre: Floats
     frame: Floats
@@ -30,7 +30,7 @@ class Grid:
     log_density: Floats
 
     @classmethod
-    def over(cls, declared: Declared, centre: Floats, frame: Floats, count: int) -> "Grid":
+    def over(cls, declared: Declared, centre: Floats, frame: Floats, count: int) -> "WeighedGrid":
         axis, step = np.linspace(-_REACH, _REACH, count, retstep=True)
         nodes = np.stack(np.meshgrid(*[axis] * len(centre), indexing="ij"), -1)
         nodes = nodes.reshape(-1, len(centre))
@@ -69,19 +69,19 @@ class Grid:
         return {name: each[np.isfinite(logs)] for name, each in values.items()}
 
 
-def quadrature(declared: Declared) -> Grid | None:
+def quadrature(declared: Declared) -> WeighedGrid | None:
     """None if the model has more unknowns, or a posterior that the grid does not resolve."""
     if declared.latent or declared.n_free not in _NODES:
         return None
     centre, frame = np.zeros(declared.n_free), np.eye(declared.n_free)
     coarse, fine = _NODES[declared.n_free]
     for _ in range(_PASSES):
-        grid = Grid.over(declared, centre, frame, coarse)
+        grid = WeighedGrid.over(declared, centre, frame, coarse)
         if not np.isfinite(grid.log_density).any():
             return None
         centre, frame = grid.refocused()
         change = np.linalg.solve(grid.frame, np.column_stack([frame, centre - grid.centre]))
         if np.abs(change - np.eye(*change.shape)).max() < 0.2:
-            grid = Grid.over(declared, centre, frame, fine)
+            grid = WeighedGrid.over(declared, centre, frame, fine)
             return grid if grid.is_resolved() else None
     return None

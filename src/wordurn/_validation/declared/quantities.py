@@ -16,7 +16,7 @@ _FLOOR = 1e-30  # Samplers may underflow at different places below this.
 _MOST_AXES = 8  # of one length, to try every set of
 
 
-class LabelFree:
+class Comparables:
     def __init__(self, declared: Declared) -> None:
         self.declared = declared
         if declared.latent:

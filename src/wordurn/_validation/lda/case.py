@@ -284,8 +284,8 @@ class ToyCase(LdaCase):
     def _calibrate_regression(self, sampler: SamplerFunction, formula: str) -> list[Pending]:
         """Its moves are slow, so it gets fixed priors under which a toy mixes in a few sweeps."""
         model = LDA(2, alpha=1, beta=0.5, prevalence=formula)
-        fit = partial(Simulator(sampler, model, 4).replicate, draws=80, chains=1)
-        replicates = self.inquiry.repeat("Regression", fit, 1000 if self.inquiry.thorough else 60)
+        fit = partial(Simulator(sampler, model, 4).replicate, draws=160, chains=1)
+        replicates = self.inquiry.repeat("Regression", fit, 1000 if self.inquiry.thorough else 50)
         return [partial(rank_check, "Calibration of the regression", replicates, self.inquiry.seed)]
 
 

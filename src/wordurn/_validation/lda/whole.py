@@ -41,6 +41,7 @@ _TABLES = 24  # of the size of theta and phi, that a thread holds at once
 _CERTAIN = 8.0  # No correlation between states explains a gap of so many times one state's spread.
 _PLAIN_SWEEPS, _CREEP = 6, 3.0  # A gap passes for creep up to so many times the plain one.
 _SLIGHT = 3.0  # standard errors past the limit, up to which creep still counts as settled
+_DRIFT = 3.5  # standard errors
 _FAST_CLIMB = 0.7  # a draw, in units of `_wander`
 
 SCOPE = (
@@ -115,6 +116,9 @@ def check_states(
             is_early = bool(abs(plain[0]) > limit[0] * error[0])
         else:
             is_early = chains.climb > _FAST_CLIMB * _wander(chains)
+        # Priors that are still on their way lag behind the topics, and no plain sweep shows that.
+        if set(table["statistic"][outside(table)]) == {GIVEN_TOPICS}:
+            is_early = is_early or _priors_drift(chains)
         if outside(table).any() and not is_early:
             remark = _where(table)
         else:
@@ -134,6 +138,19 @@ def check_states(
 def _wander(chains: Chains) -> float:
     """About how far the log joint of a settled chain moves by chance, in nats."""
     return float(np.sqrt(chains.corpus.n_tokens))
+
+
+def _priors_drift(chains: Chains) -> bool:
+    """Whether the sizes of the priors change between each chain's halves, beyond their jitter."""
+    states = (chains.state(*place) for place in chains.places)
+    logs = np.array([[np.log(state.alpha).mean(), np.log(state.beta).mean()] for state in states])
+    logs = logs.reshape(chains.places[-1][0] + 1, -1, 2)
+    if not (half := logs.shape[1] // 2):
+        return False
+    jitter = np.sqrt((np.diff(logs, axis=1) ** 2).mean(axis=1) / half) + 1e-9
+    drifts = (logs[:, -half:] - logs[:, :half]).mean(axis=1) / jitter
+    together = drifts.sum(axis=0) / np.sqrt(len(drifts))
+    return bool(np.abs([*drifts, together]).max() > _DRIFT)
 
 
 def _after_plain_sweeps(
