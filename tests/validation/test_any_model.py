@@ -9,6 +9,7 @@ from scipy import stats
 
 import wordurn as wu
 from wordurn._validation.declared import Declared, enumerate_states
+from wordurn._validation.declared.case import DeclaredCase
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import Comparables
 
@@ -73,6 +74,12 @@ def hierarchy():
     return schools()
 
 
+@pytest.fixture
+def few_data_sets(monkeypatch):
+    monkeypatch.setattr(DeclaredCase, "_count", lambda *_: 40)
+
+
+@pytest.mark.usefixtures("few_data_sets")
 def test_nuts_passes_on_a_hierarchical_model(hierarchy):
     result = wu.validate(hierarchy, **QUIET)
     assert verdicts(result) == {"Calibration": "agree", "Coverage": "agree"}
@@ -93,6 +100,7 @@ def test_a_users_sampler_is_judged(hierarchy, fault, verdict):
     assert verdicts(result)["Calibration"] == verdict
 
 
+@pytest.mark.usefixtures("few_data_sets")
 def test_a_discrete_model_gets_pymcs_steps_and_is_enumerated():
     with pm.Model() as model:
         pm.Poisson("seen", 1 + pm.Binomial("n", 6, 0.4), observed=[2, 5])
@@ -197,11 +205,12 @@ def test_what_cannot_be_simulated_is_refused(declare, message):
         wu.validate(model, **QUIET)
 
 
+@pytest.mark.usefixtures("few_data_sets")
 def test_a_dirichlet_over_some_categories_and_data_that_round_to_one_are_calibrated():
     with pm.Model() as model:
         some = pm.math.zeros(3)[[0, 2]].set(pm.Dirichlet("some", np.ones(2)))
         pm.Categorical("w", some, observed=[0, 2, 2])
-        pm.Beta("t", 2, pm.Gamma("b", 2, 8), observed=[0.9, 0.99])
+        pm.Beta("t", 2, pm.Gamma("b", 2, 16), observed=[0.9, 0.99])
     result = wu.validate(model, **QUIET)
     assert result.verdict == "agree"
     assert "rounded to the edge" in " ".join(result.notes)

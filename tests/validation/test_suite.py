@@ -74,8 +74,8 @@ def test_every_kernel_passes(kernel, model, corpus):
 
 
 def test_the_partial_kernel_passes_at_the_default_beta(toy):
-    """Each of its sweeps returns to Python, so it runs many chains at once, and briefly."""
-    options = {"draws": 100, "chains": 64, "random_seed": 0}
+    """Each of its sweeps returns to Python, so it makes fewer draws than the suite would."""
+    options = {"draws": 450, "chains": 8, "random_seed": 0}
     drawn = toy.read("The partial kernel", Gibbs("partial")(toy.model, toy.data, **options))
     assert against(toy, drawn, toy.exact)(0.01).verdict == "agree"
     assert geweke_check(Gibbs("partial"), toy.priors, Inquiry(0), 0.01).verdict == "agree"
