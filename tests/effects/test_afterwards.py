@@ -115,6 +115,15 @@ def test_an_author_who_changed_party_hides_nothing(personal):
             ask("party")
 
 
+def test_clusters_that_nearly_match_a_group_term_are_not_named(personal):
+    metadata = personal.corpus.metadata
+    first, second = metadata.loc[metadata["party"] == "D", "author"].unique()[:2]
+    desks = metadata.assign(desk=metadata["author"].replace(first, second))
+    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=desks)
+    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    assert "too narrow" not in " ".join(fit.effects("party + (1|author)").notes)
+
+
 def test_clusters_that_the_formula_explains_are_not_named(partisan):
     metadata = partisan.corpus.metadata
     stage = partisan.theta[topic_of(partisan, 1)].rank(pct=True).round(1)

@@ -22,17 +22,18 @@ def on_hidden_clusters(fitted: Fitted, design: Design, joint: bool) -> list[str]
     predictors = {name: pd.factorize(metadata[name])[0] for name in design.predictors}
     found = []
     for column, clusters in possible_clusters(metadata):
-        around = [codes for codes in groups if is_nested(clusters, codes)]
+        near = [codes for codes in groups if is_nearly_nested(clusters, codes)]
         # A sandwich allows for anything inside its clusters. The joint model takes a group's
         # documents as independent, which matters for a column that varies among them.
         exposed = [
             name
             for name, values in predictors.items()
             if is_nearly_nested(clusters, values)
-            and not any(not joint or is_nearly_nested(codes, values) for codes in around)
+            and not any(not joint or is_nearly_nested(codes, values) for codes in near)
         ]
         if exposed:
             theta = fitted.posterior.theta_mean
+            around = [codes for codes in near if is_nested(clusters, codes)]
             inflation = unexplained_inflation(theta, design.fixed.own, around, clusters)
             found.append((inflation, column, clusters.max() + 1, exposed))
     if not any(len(inflation) for inflation, *_ in found):
