@@ -1,6 +1,6 @@
 """The checks of a whole corpus, on real text: their power, cost and false alarms.
 
-    python benchmarks/whole_corpus.py power --corpora DIR
+    python benchmarks/whole_corpus.py power --corpora DIR    # or cost, for the right priors alone
     python benchmarks/whole_corpus.py settled --corpora DIR --seeds 0 100
     python benchmarks/whole_corpus.py creeping --corpora DIR --seeds 0 100
     python benchmarks/whole_corpus.py creeping --corpora DIR --seeds 0 12 --documents 0 --topics 20
@@ -21,7 +21,7 @@ import wordurn as wu
 FILES = {"KOS": "kos/docword.kos.txt", "AP": "ap/ap.dat"}
 QUIET = {"cores": 1, "progressbar": False}
 WRONG = [{"alpha": 0.09}, {"alpha": 0.11}, {"beta": 0.009}, {"beta": 0.011}]
-# Tuning sweeps and thinning. Chains start at random, so the short ones are far from settled.
+# Tuning sweeps and thinning. From a random start, the short ones are far from settled.
 SCHEDULES = {
     "settled": [(300, 1), (300, 5)],
     "creeping": list(itertools.product([0, 5, 15, 50], [1, 4])),
@@ -40,7 +40,7 @@ def power(corpora, options):
         start = time.process_time()
         fit = wu.LDA(20).sample(corpus, random_seed=1, **QUIET)
         fitting = time.process_time() - start
-        for priors in [None, *WRONG]:
+        for priors in [None, *WRONG * (options.study == "power")]:
             start = time.process_time()
             if priors is None:
                 result = wu.validate(fit, random_seed=1, **QUIET)
@@ -59,7 +59,7 @@ def false_alarms(corpora, options):
         (tune, thin), stored, name = runs[7 * seed % len(runs)]
         order = np.random.default_rng(seed).permutation(corpora[name].n_documents)
         corpus = corpora[name][np.sort(order[: options.documents or None])]
-        schedule = {"tune": tune, "thin": thin, "store_assignments": stored}
+        schedule = {"tune": tune, "thin": thin, "store_assignments": stored, "init": options.init}
         fit = wu.LDA(options.topics).sample(
             corpus, chains=4, draws=6, random_seed=seed, **schedule, **QUIET
         )
@@ -73,14 +73,15 @@ def false_alarms(corpora, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["power", *SCHEDULES])
+    parser.add_argument("study", choices=["power", "cost", *SCHEDULES])
     parser.add_argument("--corpora", type=Path, required=True)
     parser.add_argument("--seeds", nargs=2, type=int, default=[0, 100], metavar=("FIRST", "STOP"))
     parser.add_argument("--documents", type=int, default=300)
     parser.add_argument("--topics", type=int, default=10)
+    parser.add_argument("--init", choices=["search", "random"], default="search")
     options = parser.parse_args()
     corpora = {name: wu.read_corpus(options.corpora / file) for name, file in FILES.items()}
-    (power if options.study == "power" else false_alarms)(corpora, options)
+    (false_alarms if options.study in SCHEDULES else power)(corpora, options)
 
 
 if __name__ == "__main__":
