@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -144,9 +144,10 @@ class Preprocessing:
         """Where each kept token stands in `text`. One that is not there gets an empty span."""
         if self.rules not in BUILT_IN:
             return _search(text, kept)
-        clean, places = self.cleaner().trace(text)
+        cleaner, phrases = _tools(self)
+        clean, places = cleaner.trace(text)
         found = list(self._find_words(clean))
-        for start, end, term in PhraseTable(self.phrases).find([word for word, _, _ in found]):
+        for start, end, term in phrases.find([word for word, _, _ in found]):
             whole_phrase = (term, found[start][1], found[end - 1][2])
             found[start:end] = [whole_phrase] + [(BREAK, 0, 0)] * (end - start - 1)
         starts, ends = places.T.tolist()
@@ -155,6 +156,12 @@ class Preprocessing:
             if len(spans) < len(kept) and self.forms.get(word, word) == kept[len(spans)]:
                 spans.append((starts[start], ends[end - 1]))
         return spans if len(spans) == len(kept) else _search(text, kept)
+
+
+@lru_cache(maxsize=1)
+def _tools(preprocessing: Preprocessing) -> tuple[Cleaner, PhraseTable]:
+    """Making these takes longer than locating the tokens of a short text."""
+    return preprocessing.cleaner(), PhraseTable(preprocessing.phrases)
 
 
 def _search(text: str, kept: list[str], reach: int = 2_000) -> list[tuple[int, int]]:
