@@ -13,12 +13,17 @@ import wordurn as wu
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
-    seed = parser.parse_args().seed
+    parser.add_argument("--only", nargs="+", metavar="BUG")
+    options = parser.parse_args()
     planted = runpy.run_path(str(Path(__file__).parents[1] / "tests/validation/planted.py"))
     print("| bug | verdict | seconds | checks that disagree |\n| --- | --- | --: | --- |")
     for bug, description in {None: "none", **planted["BUGS_OF_SIZE"], **planted["BUGS"]}.items():
+        if options.only and bug not in options.only:
+            continue
         sampler = planted["Planted"](bug)
-        result = wu.validate(wu.LDA(3), sampler=sampler, random_seed=seed, progressbar=False)
+        result = wu.validate(
+            wu.LDA(3), sampler=sampler, random_seed=options.seed, progressbar=False
+        )
         failed = "; ".join(check.name for check in result.checks if check.verdict == "disagree")
         print(f"| {description} | {result.verdict} | {result.seconds:.0f} | {failed} |", flush=True)
 

@@ -13,7 +13,7 @@ from wordurn import testing
 from wordurn._validation.check import COLUMNS
 from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda import large
-from wordurn._validation.lda.case import Gibbs, ToyCase
+from wordurn._validation.lda.case import Gibbs, ToyCase, _drops_unused_terms
 from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import geweke_check
 from wordurn._validation.suite import against
@@ -41,6 +41,8 @@ def toy():
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_check_of_the_quick_suite_catches(toy, bug):
     """`benchmarks/planted_bugs.py` puts each through the whole suite."""
+    if _drops_unused_terms(Planted(bug), 0):
+        toy = ToyCase(wu.LDA(3), None, Inquiry(0), "auto", Planted(bug))
     if bug == "last token":
         check = recovery_check(Planted(bug), Inquiry(0), 0.01 / 11)
     else:

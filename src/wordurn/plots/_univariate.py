@@ -79,7 +79,7 @@ class _Marginal:
 
 def _mass_axes(ax: Axes) -> Axes:
     """An atom has no density, so it needs a scale of its own."""
-    masses = cast(Axes, ax.twinx())
+    masses = ax.twinx()
     masses.set(ylabel="probability of a point mass", ylim=(0, 1.05))
     masses.spines["top"].set_visible(False)
     return masses

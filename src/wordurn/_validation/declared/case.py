@@ -39,7 +39,8 @@ _ROUNDED = "has a value rounded to the edge of its range, where there is no dens
 class DeclaredCase(Case):
     model: pm.Model
     sampler: Collapsed | Nuts | Steps
-    chains, pymc_draws, pymc_is_reference = 8, (1500,), True
+    pymc_draws: tuple[int, ...] = (1500,)
+    chains, pymc_is_reference = 8, True
     your_draws = "Your posterior"
 
     def __init__(self, model: pm.Model | CollapsedModel, inquiry: Inquiry) -> None:

@@ -304,8 +304,11 @@ def _without_corpus(model: LDA, inquiry: Inquiry) -> Priors:
 
 
 def _drops_unused_terms(sampler: SamplerFunction, seed: int) -> bool:
-    """Two terms repel each other in a topic only if they are all the vocabulary it knows."""
-    model, terms = LDA(3, alpha=1, beta=0.3), np.tile([0, 1], 4)
+    """Two terms repel each other in a topic only if they are all the vocabulary it knows.
+
+    With far more topics than that, a sampler that mixes up the two numbers is not excused.
+    """
+    model, terms = LDA(8, alpha=1, beta=0.3), np.tile([0, 1], 4)
     used, padded = (
         Corpus._from_arrays(terms, np.arange(9), [f"w{n}" for n in range(size)]) for size in (2, 20)
     )

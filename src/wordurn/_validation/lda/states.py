@@ -168,7 +168,7 @@ def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: in
         if name in ("alpha", "beta"):
             return alpha if name == "alpha" else beta
         if (drawn := posterior.roles.coefficients) and name in ("coefficients", "group_scales"):
-            by_label = drawn.values if name == "coefficients" else drawn.scales
+            by_label: Floats = drawn.values if name == "coefficients" else drawn.scales
             return by_label[chain, draw][:, np.argsort(posterior.alignment.labels[chain, draw])]
         if name == "z":
             return np.asarray(posterior.assignments(chain, np.array([draw]))[0])
