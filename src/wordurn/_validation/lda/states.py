@@ -168,8 +168,9 @@ def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: in
         if name in ("alpha", "beta"):
             return alpha if name == "alpha" else beta
         if (drawn := posterior.roles.coefficients) and name in ("coefficients", "group_scales"):
-            by_label: Floats = drawn.values if name == "coefficients" else drawn.scales
-            return by_label[chain, draw][:, np.argsort(posterior.alignment.labels[chain, draw])]
+            by_label = drawn.values if name == "coefficients" else drawn.scales
+            order = np.argsort(posterior.alignment.labels[chain, draw])
+            return np.asarray(by_label[chain, draw][:, order])
         if name == "z":
             return np.asarray(posterior.assignments(chain, np.array([draw]))[0])
         # `to_datatree` draws theta for all states at once, which would cost far more.
