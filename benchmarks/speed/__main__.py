@@ -1,4 +1,4 @@
-"""The tables in docs/speed.md. It needs Linux, two idle cores and about five minutes."""
+"""The tables in docs/speed.md. It needs Linux, two idle cores and about ten minutes."""
 
 import argparse
 import sys
@@ -16,7 +16,6 @@ import wordurn as wu
 
 FILES = {"AP": "ap/ap.dat", "NIPS": "nips/docword.nips-min21.txt.gz"}
 SHORT, SHORT_LENGTH = "short", 12
-SWEEPS = 100  # Halved above 100 topics, where the peers are slow.
 
 type Row = dict[str, object]
 
@@ -35,8 +34,8 @@ def peers(options: argparse.Namespace) -> Iterator[Row]:
         corpus = wu.read_corpus(options.corpora / FILES["AP" if name == SHORT else name])
         corpus = short_texts(corpus) if name == SHORT else corpus
         for n_topics in options.topics:
-            sweeps = SWEEPS // (2 if n_topics > 100 else 1)
-            row = against_peers.measure(corpus, n_topics, sweeps, options.peers)
+            sweeps, rounds = (50, 1) if n_topics > 100 else (100, 3)  # The peers slow down.
+            row = against_peers.measure(corpus, n_topics, sweeps, rounds, options.peers)
             yield {"corpus": name, "topics": n_topics, "sweeps": sweeps, **row}
 
 

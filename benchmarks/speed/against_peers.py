@@ -28,14 +28,18 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def measure(corpus: wu.Corpus, n_topics: int, sweeps: int, peers: list[str]) -> dict[str, float]:
+def measure(
+    corpus: wu.Corpus, n_topics: int, sweeps: int, rounds: int, peers: list[str]
+) -> dict[str, float]:
     """Nanoseconds a token and chain, ratios to the fastest peer, and the log joints reached."""
-    times, log_joints = {}, {}
+    entrants = OURS | {peer: engines.PEERS[peer] for peer in peers}
+    runs, log_joints = {name: [] for name in entrants}, {}
     with one_core():
-        for name, engine in (OURS | {peer: engines.PEERS[peer] for peer in peers}).items():
+        for name, engine in [*entrants.items()] * rounds:
             seconds, z = engine(corpus, n_topics, sweeps)
-            times[name] = seconds / sweeps / corpus.n_tokens * 1e9
+            runs[name].append(seconds / sweeps / corpus.n_tokens * 1e9)
             log_joints[name] = [engines.log_joint(corpus, chain, n_topics) for chain in z]
+    times = {name: float(np.median(each)) for name, each in runs.items()}
     fastest, ours = min(times[peer] for peer in peers), log_joints["wordurn, 8 chains"]
     return {
         **times,
