@@ -42,12 +42,13 @@ def theirs(train: wu.Corpus, n_topics: int) -> Answer:
     model.train(SWEEPS, workers=1)
 
     def answer(documents: list[list[str]], seed: int, runs: int, sweeps: int) -> np.ndarray:
-        """`infer` takes no seed, so each run gets the words in another order."""
+        """`infer` takes no seed. Taken together, documents in another order draw other numbers."""
         rng, found = np.random.default_rng(seed), []
         for _ in range(runs):
-            shuffled = ([words[i] for i in rng.permutation(len(words))] for words in documents)
-            made = [model.make_doc(words) for words in shuffled]
-            found.append(model.infer(made, iterations=sweeps, workers=1)[0])
+            order = rng.permutation(len(documents))
+            made = [model.make_doc(documents[i]) for i in order]
+            shares = model.infer(made, iterations=sweeps, workers=1, together=True)[0]
+            found.append(np.array(shares)[np.argsort(order)])
         return np.mean(found, axis=0)
 
     return answer
