@@ -61,6 +61,7 @@ class Gibbs:
     """`LDA.sample` as a `SamplerFunction`, with tuning and thinning to suit a small corpus."""
 
     kernel: str = "auto"
+    searches: bool = False  # Wherever a default fit would. A small corpus never does.
 
     def __call__(
         self,
@@ -85,7 +86,7 @@ class Gibbs:
             progressbar=False,
             store_assignments=True,
             kernel=self.kernel,
-            init="random",
+            init="auto" if self.searches else "random",
             initvals=initvals,
         )
 
@@ -123,7 +124,7 @@ class LdaCase(Case):
         self, model: LDA, corpus: Corpus, inquiry: Inquiry, kernel: str = "auto", where: str = ""
     ) -> None:
         self.model, self.data, self.inquiry, self.where = model, corpus, inquiry, where
-        self.kernel, self.sampler = kernel, Gibbs(kernel)
+        self.kernel, self.sampler = kernel, Gibbs(kernel, searches=inquiry.thorough)
         self.priors = model._priors_for(corpus)
         self.rng = stream(inquiry.seed, f"case{where}")
         self.label_free = LabelFree.choose(self.priors, corpus, self.rng)
