@@ -144,5 +144,6 @@ def test_intervals_cover_the_truth_after_a_search():
             true = getattr(truth, name).to_numpy()
             covered.append(np.mean((low <= true) & (true <= high)))
     shares = np.reshape(covered, (-1, 1, 2))
+    print("After a search, the coverage of theta and phi is", shares.mean(axis=(0, 1)).round(3))
     assert (np.abs(shares.mean(axis=0) - 0.9) < 0.03).all()
     assert oracle.errors_in_mcse(shares, 0.9).max() < 4
