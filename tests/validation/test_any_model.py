@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pymc as pm
+import pymc.dims as pmd
 import pytest
 from scipy import stats
 
@@ -98,6 +99,32 @@ def test_a_users_sampler_is_judged(hierarchy, fault, verdict):
     result = wu.validate(hierarchy, sampler=schools_sampler(**fault), **QUIET)
     assert result.verdict == verdicts(result)["Your sampler against NUTS"] == verdict
     assert verdicts(result)["Calibration"] == verdict
+
+
+def labelled_regression():
+    with pm.Model(coords={"row": range(20), "column": ["level", "slope"]}) as model:
+        x, b = pmd.Data("x", X, dims=("row", "column")), pmd.Normal("b", dims="column")
+        pmd.Normal("y", x.dot(b), observed=pmd.as_xtensor(Y, dims=("row",)))
+    return model
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(1, "agree"), (0.5, "disagree")])
+def test_a_model_with_labelled_dimensions_is_judged(spread, verdict):
+    result = wu.validate(labelled_regression(), sampler=regression_sampler(spread=spread), **QUIET)
+    found = verdicts(result)
+    assert found["Calibration"] == found["Your sampler against the closed form"] == verdict
+
+
+def test_axes_that_pymc_would_reorder_are_refused_with_an_order_that_works():
+    def declare(dims):
+        with pm.Model(coords={"k": range(2), "d": range(2)}) as model:
+            pmd.Dirichlet("p", pmd.as_xtensor([1, 3], dims=("k",)), core_dims="k", dims=dims)
+        return model
+
+    with pytest.raises(wu.InputError, match=r"axes of p in the order dims=\('d', 'k'\)"):
+        wu.validate(declare(("k", "d")), **QUIET)
+    draws = np.random.default_rng(0).dirichlet([1, 3], (4, 500, 2))
+    assert wu.compare(declare(("d", "k")), posterior={"p": draws}, **QUIET).passed
 
 
 @pytest.mark.usefixtures("few_data_sets")

@@ -18,6 +18,7 @@ from wordurn._validation.declared.evaluation import Declared, family
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import Comparables
 from wordurn._validation.declared.samplers import Collapsed, Nuts, Steps, uncollapsed
+from wordurn._validation.declared.unlabelled import unlabelled
 from wordurn._validation.draws import (
     Quantities,
     Sampled,
@@ -45,13 +46,13 @@ class DeclaredCase(Case):
 
     def __init__(self, model: pm.Model | CollapsedModel, inquiry: Inquiry) -> None:
         self.model = model.model if isinstance(model, CollapsedModel) else model
-        self.inquiry, self.declared = inquiry, Declared(self.model)
+        self.inquiry, self.declared = inquiry, Declared(unlabelled(self.model))
         self.data = self.declared.data
         _require_small(self.declared.size(self.declared.names))
         try:
             collapsed = model if isinstance(model, CollapsedModel) else CollapsedModel(model)
         except InputError:
-            self.sampler, self.pymc_draws = uncollapsed(self.model), (1500, 4000)
+            self.sampler, self.pymc_draws = uncollapsed(self.declared.model), (1500, 4000)
         else:
             network = collapsed._plan().network
             cells = sum(table.n_rows * table.width for table in network.tables)
@@ -138,7 +139,7 @@ class DeclaredCase(Case):
         """Choosing by the data alone leaves every posterior, and so the ranks, right."""
         rounded = np.zeros(len(truth[self.declared.unknown[0]]), bool)
         for name in self.declared.observed:
-            edges = _EDGES.get(family(self.model[name]), ())
+            edges = _EDGES.get(family(self.declared.model[name]), ())
             rounded |= np.isin(truth[name], edges).reshape(len(rounded), -1).any(axis=1)
         if rounded.all():
             raise InputError(f"The priors are so vague that every simulated data set {_ROUNDED}.")

@@ -36,8 +36,6 @@ class Declared:
     def __init__(self, model: pm.Model) -> None:
         if not model.free_RVs:
             raise InputError("The model has no free variables, so there is nothing to sample.")
-        if not all(isinstance(v.type, pt.TensorType) for v in model.basic_RVs):
-            raise InputError("The checks cannot read pymc.dims. Use PyMC's plain distributions.")
         self.model = model
         self.observed = [variable.name for variable in model.observed_RVs]
         self.unknown = [variable.name for variable in model.free_RVs]
