@@ -56,7 +56,7 @@ def default_fit(path: Path, n_topics: int) -> dict[str, float]:
         return seconds_of(lambda: model.sample(corpus, tune=100, cores=cores, **SWEEPS_ALONE))
 
     with tempfile.TemporaryDirectory() as folder:
-        fit_and_answer(corpus[:20], Path(folder))  # Compile.
+        fit_and_answer(corpus[:200], Path(folder))  # Compile, with enough tokens for a search.
         row = fit_and_answer(corpus, Path(folder))
     return row | {"gain from a second core": sweeps(1) / sweeps(2)}
 
