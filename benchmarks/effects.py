@@ -8,7 +8,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,8 +56,8 @@ def true_differences(scenario: Scenario) -> np.ndarray:
 type Answer = tuple[pd.DataFrame, np.ndarray]  # phi, and [topic, difference, lower or upper]
 
 
-def ours(corpus: wu.Corpus, scenario: Scenario, seed: int, *, joint: bool) -> Answer:
-    model = wu.LDA(N_TOPICS, prevalence=scenario.formula if joint else None)
+def ours(corpus: wu.Corpus, scenario: Scenario, seed: int, *, joint: bool, **priors: Any) -> Answer:
+    model = wu.LDA(N_TOPICS, prevalence=scenario.formula if joint else None, **priors)
     fit = model.sample(corpus, chains=2, cores=1, random_seed=seed, progressbar=False)
     table = fit.effects(scenario.formula).contrast("party", "D", "R")
     return fit.phi, table[["difference", "lower", "upper"]].to_numpy()
@@ -93,6 +93,7 @@ def dmr(corpus: wu.Corpus, _: Scenario, seed: int) -> Answer:
 
 
 ROUTES: dict[str, Callable[[wu.Corpus, Scenario, int], Answer]] = {
+    "joint, beta learned": lambda *given: ours(*given, joint=True, beta_hyperprior=(1, 1)),
     "joint": lambda *given: ours(*given, joint=True),
     "afterwards": lambda *given: ours(*given, joint=False),
     "STM": stm,

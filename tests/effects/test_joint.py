@@ -139,6 +139,13 @@ def test_a_real_effect_is_found_at_its_size(joint):
     assert "(1|author)" in joint.methods()
 
 
+def test_effects_say_when_beta_was_not_learned(joint):
+    assert "beta is fixed" in repr(joint.effects())
+    model = wu.LDA(N_TOPICS, prevalence="party + (1|author)", beta_hyperprior=(1, 1))
+    fit = model.sample(authors(3, each=5), draws=4, tune=20, chains=4, **QUIET)
+    assert "beta is fixed" not in repr(fit.effects())
+
+
 def test_a_run_gives_the_same_draws_however_it_is_cut(tmp_path):
     model = wu.LDA(N_TOPICS, prevalence="party + bs(year, df=3) + (1|author)")
     corpus, options = authors(3, each=5), {"tune": 20, "chains": 4, **QUIET}

@@ -56,6 +56,11 @@ def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
     found.append(f"Intervals carry the variation of {listed}, and of the draws and the chains.")
     if clusters and min(clusters.values()) < _FEW_CLUSTERS:
         found.append("So few clusters can show only a large effect. No finding is not no effect.")
+    if joint and "beta" not in posterior.roles.sampled_priors:
+        found.append(
+            "beta is fixed, and one that is too small for the text understates effects. Without "
+            "seed words, beta_hyperprior=(1, 1) (--beta-hyperprior 1,1) learns it."
+        )
     if not joint:
         lengths = posterior.lengths[posterior.lengths > 0]
         mass = posterior.alpha.sum(axis=2).mean()
@@ -70,7 +75,7 @@ def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
         else:
             found.append(
                 "The regression came after the topics. Their prior pulls documents together, so "
-                f"differences are understated, {shrunk}. LDA(prevalence=formula) has no such bias."
+                f"differences are understated, {shrunk}. LDA(prevalence=formula) avoids that pull."
             )
         if empty := len(posterior.lengths) - len(lengths):
             found.append(f"Empty documents are left out: {empty:,}.")
