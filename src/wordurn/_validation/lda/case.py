@@ -283,9 +283,9 @@ class ToyCase(LdaCase):
         )
 
     def _calibrate_regression(self, sampler: SamplerFunction, formula: str) -> list[Pending]:
-        """Its moves are slow, so it gets mild priors. Draws about 30 apart are then independent."""
+        """Its moves are slow, so it gets mild priors. Draws about 75 apart are then independent."""
         model = LDA(2, alpha=1, beta=0.5, prevalence=formula)
-        fit = partial(Simulator(sampler, model, 4).replicate, draws=300, chains=1)
+        fit = partial(Simulator(sampler, model, 4).replicate, draws=600, chains=1)
         replicates = self.inquiry.repeat("Regression", fit, 1000 if self.inquiry.thorough else 50)
         return [partial(rank_check, "Calibration of the regression", replicates, self.inquiry.seed)]
 
