@@ -84,6 +84,11 @@ def new_variable(name: str, op: object, parameters: list[Variable], size: object
     return variable
 
 
+def has_labels(model: pm.Model) -> bool:
+    """Whether any variable or data come from `pymc.dims`."""
+    return any(hasattr(variable.type, "dims") for variable in model.named_vars.values())
+
+
 def plain_model(model: pm.Model, data: Mapping[str, Array] | None = None) -> PlainModel:
     """`data` replaces the values of observed variables."""
     sources, observed = graph.Sources(model.basic_RVs), dict(data or {})
@@ -110,7 +115,7 @@ def plain_model(model: pm.Model, data: Mapping[str, Array] | None = None) -> Pla
         dims=dict(model.named_vars_to_dims),
         names=set(model.named_vars),
     )
-    if any(hasattr(variable.type, "dims") for variable in model.named_vars.values()):
+    if has_labels(model):
         _drop_labels(plain)
     return plain
 

@@ -5,13 +5,13 @@ import pymc as pm
 import pytensor
 
 from wordurn._core.errors import InputError
-from wordurn._models.declared.plain import plain_model
+from wordurn._models.declared.plain import has_labels, plain_model
 from wordurn._models.declared.refusal import Refusal
 
 
 def unlabelled(model: pm.Model) -> pm.Model:
     """Draws and data fit both models alike, because no variable's axes may change their order."""
-    if not any(hasattr(variable.type, "dims") for variable in model.named_vars.values()):
+    if not has_labels(model):
         return model
     try:
         plain = plain_model(model)
