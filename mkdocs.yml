@@ -44,6 +44,7 @@ nav:
       - docs/scale.md
       - docs/kernels.md
       - docs/speed.md
+  - CHANGELOG.md
   - docs/development.md
 
 validation:

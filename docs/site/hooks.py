@@ -15,7 +15,7 @@ from mkdocs.structure.pages import Page
 import wordurn
 
 ROOT = Path(__file__).parents[2]
-PAGES = "README.md", "docs/*.md", "models/**/*.md"
+PAGES = "README.md", "CHANGELOG.md", "docs/*.md", "models/**/*.md"
 ASSETS = "LICENSE", "docs/*.html", "docs/images/*", "docs/site/*.css"
 NAMES = sorted((name for name in wordurn.__all__ if not name.startswith("_")), key=str.lower)
 
@@ -33,7 +33,7 @@ def found(*patterns: str) -> list[str]:
 def on_config(config: MkDocsConfig) -> None:
     cases = found("models/README.md", "models/*/README.md")
     reference = ["docs/api.md", *({name: f"reference/{name}.md"} for name in NAMES)]
-    config.nav[-1:-1] = [{"Worked cases": cases}, {"Reference": reference}]
+    config.nav[-2:-2] = [{"Worked cases": cases}, {"Reference": reference}]
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:

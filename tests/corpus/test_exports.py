@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from contextlib import nullcontext
 
 import openpyxl
@@ -268,3 +269,16 @@ def test_scikit_learn_s_header_says_how_terms_are_numbered(read, zero_based):
     dump_svmlight_file([[0, 2, 0]], [1], file := io.BytesIO(), zero_based=zero_based, comment="a")
     corpus = read(file.getvalue(), "a.svm", vocabulary=["ant", "bee", "cow"])
     assert corpus.to_tokens() == [["bee", "bee"]]
+
+
+def test_a_library_warning_is_not_taken_for_damage(files, monkeypatch):
+    import python_calamine
+
+    class Deprecated:
+        @staticmethod
+        def from_filelike(file):
+            warnings.warn("this default will change", DeprecationWarning, stacklevel=1)
+
+    monkeypatch.setattr(python_calamine, "CalamineWorkbook", Deprecated)
+    with pytest.raises(DeprecationWarning, match="default will change"):
+        read_corpus(files / "debates.ods")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from wordurn._core.errors import InputError, WordurnWarning, warn
+from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.tokens import Tokens
@@ -45,10 +45,13 @@ class Request:
 
     @contextmanager
     def faults(self, kind: str) -> Iterator[None]:
-        """Given a damaged file, a library can raise almost anything. One in Rust can panic."""
+        """Given a damaged file, a library can raise almost anything. One in Rust can panic.
+
+        A warning that the user has made an error says nothing about the file.
+        """
         try:
             yield
-        except (InputError, WordurnWarning, MemoryError):
+        except (InputError, Warning, MemoryError):
             raise
         except BaseException as error:
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":

@@ -29,6 +29,7 @@ class _Unreported:
     errors: dict[Place, str] = field(default_factory=dict)
     unstored: list[Place] = field(default_factory=list)  # formulas that were never computed
     merged: list[tuple[Place, Place]] = field(default_factory=list)
+    has_merged: bool = False  # Calamine gives the merged cells of all but OpenDocument.
     height: int = 0
     width: int = 0
 
@@ -53,7 +54,7 @@ def workbook_rows(request: Request) -> Iterator[Row]:
                     f"there is no sheet {request.sheet!r}. The sheets are {listed(titles)}."
                 )
         facts = {title: _scan(request, archive, title) for title in wanted}
-        rows = {title: _rows(book.get_sheet_by_name(title), facts[title]) for title in wanted}
+        rows = {title: _rows(book, title, facts[title]) for title in wanted}
     title = _choose_sheet(request, rows)
     if len(titles) > 1 and request.sheet is None:
         request.notes.append(f"Read the sheet {title!r}, of {listed(titles)}.")
@@ -68,9 +69,11 @@ def workbook_rows(request: Request) -> Iterator[Row]:
     return iter(rows[title])
 
 
-def _rows(sheet: Any, facts: _Unreported) -> list[Row]:
+def _rows(book: Any, title: str, facts: _Unreported) -> list[Row]:
+    sheet = book.get_sheet_by_name(title, load_merged_cells=not facts.has_merged)
     cells = sheet.to_python(skip_empty_area=False) if sheet.end else []
-    facts.merged += sheet.merged_cell_ranges or []
+    if not facts.has_merged:
+        facts.merged = sheet.merged_cell_ranges
     for (row, column), error in facts.errors.items():
         if row < len(cells) and column < len(cells[row]):
             cells[row][column] = error
@@ -158,7 +161,7 @@ def _scan_xlsx(file: IO[bytes], facts: _Unreported) -> None:
 def _scan_ods(file: IO[bytes], title: str, facts: _Unreported) -> None:
     tables = ElementTree.parse(file).iterfind(".//{*}table")
     table = next(table for table in tables if _attributes(table).get("name") == title)
-    row = 0
+    row, facts.has_merged = 0, True
     for element in table.iterfind(".//{*}table-row"):
         column, height = 0, int(_attributes(element).get("number-rows-repeated", 1))
         for cell in element:
