@@ -32,7 +32,7 @@ from ._models.conjugate.pairs.normal_known_variance import (
 )
 from ._models.declared.collapsed import CollapsedModel as CollapsedModel
 from ._models.declared.collapsed import collapse as collapse
-from ._models.declared.markov import MarkovChain as MarkovChain
+from ._models.declared.declaration.markov import MarkovChain as MarkovChain
 from ._models.declared.step import CollapsedGibbs as CollapsedGibbs
 from ._models.declared.topics.model import TopicModel as TopicModel
 from ._models.graphs.network import BayesianNetwork as BayesianNetwork

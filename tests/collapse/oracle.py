@@ -25,7 +25,7 @@ def quick(model, **options):
 
 def enumerated(model):
     widths = {
-        variable.name: variable.width for variable in wu.collapse(model)._plan().network.latent
+        variable.name: variable.width for variable in wu.collapse(model)._read().network.latent
     }
     return enumerate_states(Declared(model), widths)
 

@@ -14,7 +14,7 @@ from scipy import special, stats
 
 import wordurn as wu
 from wordurn._engine.general import tape
-from wordurn._models.declared import operations
+from wordurn._models.declared.reading import operations
 
 DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 1, 2, 1])
 COUNTS, LENGTHS = np.array([[2, 1, 0], [0, 1, 1]]), np.array([3, 2])
@@ -391,7 +391,7 @@ def declared(name):
 def test_a_kind_of_model_matches_its_oracle(name):
     model, prior = declared(name)
     sampler = wu.collapse(model)
-    assert {table.name for table in sampler._plan().roles.tables} == CASES[name][1]
+    assert {table.name for table in sampler._read().roles.tables} == CASES[name][1]
     assert "| rest" in repr(sampler)
     assert_matches_weighed_prior(sampler, prior)
 

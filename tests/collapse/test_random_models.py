@@ -24,6 +24,6 @@ def test_a_random_model_of_the_other_kinds_matches_its_oracle(seed):
 
 
 def test_the_random_models_use_every_update():
-    layouts = (Layout(wu.collapse(random_model(seed))._plan().network) for seed in SEEDS)
+    layouts = (Layout(wu.collapse(random_model(seed))._read().network) for seed in SEEDS)
     used = {method for layout in layouts for method in layout.methods[:, 2]}
     assert used == {kernel.GENERAL, kernel.ONE_CHILD, kernel.ONE_RUN, kernel.MANY_RUNS}

@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 import pytest
 
 import wordurn as wu
-from wordurn._models.declared import indexing
+from wordurn._models.declared.reading import indexing
 
 DOCUMENT, WORDS = np.array([0, 0, 1]), np.array([0, 1, 2])
 

@@ -1,4 +1,4 @@
-"""Options of the form FILE.py:NAME, which run a file of the user's."""
+"""RunOptions of the form FILE.py:NAME, which run a file of the user's."""
 
 import runpy
 import traceback

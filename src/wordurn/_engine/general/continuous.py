@@ -20,7 +20,7 @@ def _joined(parts: Sequence[Array], columns: tuple[int, ...] = ()) -> Array:
     return np.concatenate([np.zeros((0, *columns), int), *parts]).astype(np.int32)
 
 
-class Continuous:
+class TapeLayout:
     """The arrays of the tape that all chains of a network share."""
 
     def __init__(self, network: Network, places: Sequence[TablePlace], n_priors: int) -> None:

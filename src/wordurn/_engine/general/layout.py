@@ -4,7 +4,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._engine.general.continuous import Continuous
+from wordurn._engine.general.continuous import TapeLayout
 from wordurn._engine.general.counting import (
     CELL,
     CELL_STEP,
@@ -39,7 +39,8 @@ class Layout:
             self.places.append(
                 TablePlace(cell if table.collapsed else 0, prior, number in by_column)
             )
-            cell += table.n_rows * table.width * table.collapsed
+            if table.collapsed:
+                cell += table.n_rows * table.width
             prior += table.weights.size
         self.n_cells, self.n_rows = cell + QUAD, int(network.first_rows[-1])
         n_lookups = sum(each.rows.size for each in network.variables + network.terms)
@@ -55,7 +56,7 @@ class Layout:
         self._index_rows()
         self.links = Dependents(network.variables, network.n_latent)
         self.methods = choose_methods(network, by_column)
-        self.continuous = Continuous(network, self.places, len(self.priors))
+        self.continuous = TapeLayout(network, self.places, len(self.priors))
         amounts = (np.ones(v.size) if v.amounts is None else v.amounts for v in network.variables)
         self.amounts = np.concatenate([[], *amounts]).astype(np.int32)
         self.work = int(network.first_sites[-1]) * self.widest

@@ -1,6 +1,7 @@
 """`collapse`, and the sampler that it returns."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pymc as pm
@@ -15,19 +16,20 @@ from wordurn._core.parallel import Execution, resolve_cores
 from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
 from wordurn._engine.trace import Settings
-from wordurn._models.declared.description import describe
-from wordurn._models.declared.guard import check_against_graph
-from wordurn._models.declared.plain_lda import as_plain_lda
-from wordurn._models.declared.reading import Plan, read
-from wordurn._models.declared.refusal import Variable, refusing
-from wordurn._models.declared.result import (
+from wordurn._models.declared.declaration.refusal import Variable, refusing
+from wordurn._models.declared.printing.description import describe
+from wordurn._models.declared.reading.guard import check_against_graph
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.reader import read
+from wordurn._models.declared.sampling.plain_lda import as_plain_lda
+from wordurn._models.declared.sampling.result import (
     InitialValues,
     KeptVariables,
-    Options,
+    RunOptions,
     Samples,
     to_datatree,
 )
-from wordurn._models.declared.sampling import REMEDY, sample_network
+from wordurn._models.declared.sampling.sampler import REMEDY, run_network
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -86,18 +88,18 @@ class CollapsedModel:
         if not isinstance(model, pm.Model):
             raise InputError(f"model must be a pm.Model, not {type(model).__name__}.")
         self.model = model
-        allowed_values(self._plan().layout)
+        allowed_values(self._read().layout)
 
-    def _plan(self, data: Mapping[Variable, Array] | None = None) -> Plan:
+    def _read(self, data: Mapping[Variable, Array] | None = None) -> MappedNetwork:
         with refusing():
-            plan = read(self.model, {v.name: values for v, values in (data or {}).items()})
-            check_against_graph(plan, {})
-        return plan
+            mapped = read(self.model, {v.name: values for v, values in (data or {}).items()})
+            check_against_graph(mapped, {})
+        return mapped
 
     def __repr__(self) -> str:
-        plan = self._plan()
-        kernel = "LDA's tuned kernel" if as_plain_lda(plan) else "the general kernel"
-        return describe(plan, kernel)
+        mapped = self._read()
+        kernel = "LDA's tuned kernel" if as_plain_lda(mapped) else "the general kernel"
+        return describe(mapped, kernel)
 
     def sample(
         self,
@@ -136,7 +138,7 @@ class CollapsedModel:
             their conditionals. `sample_stats.lp` is the log-density of the other
             variables and the data. Chains are not relabelled to match one another.
         """
-        options = Options(
+        options = RunOptions(
             checks.whole_number("draws", draws, least=1),
             Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
             Execution(resolve_cores(cores), client, progressbar),
@@ -144,17 +146,22 @@ class CollapsedModel:
             initvals=initvals,
             checkpoint=(checkpoint, checkpoint_every),
         )
-        plan = self._plan()
+        mapped = self._read()
         with refusing():
-            kept = KeptVariables(plan, var_names)
+            kept = KeptVariables(mapped, var_names)
         _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)
-        samples = sample_plan(plan, kept.free, options)
-        return to_datatree(self.model, plan, kept.complete(samples), samples.trace)
+        samples = sample_mapped(mapped, kept.free, options)
+        return to_datatree(self.model, mapped, kept.complete(samples), samples.trace)
 
 
-def sample_plan(plan: Plan, wanted: frozenset[Variable], options: Options) -> Samples:
-    lda = as_plain_lda(plan)
-    return lda.sample(wanted, options) if lda else sample_network(plan, wanted, options)
+def sample_mapped(
+    mapped: MappedNetwork, wanted: frozenset[Variable], options: RunOptions
+) -> Samples:
+    keeps_z = any(variable in wanted for variable in mapped.latent)
+    options = replace(options, settings=replace(options.settings, store_assignments=keeps_z))
+    lda = as_plain_lda(mapped)
+    run = lda.run(options) if lda else run_network(mapped, options)
+    return run.samples(wanted, options.execution.cores)
 
 
 def _require_room(sizes: dict[str, int], chains: int, draws: int) -> None:

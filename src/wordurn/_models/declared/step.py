@@ -12,15 +12,16 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._engine.general.chain import Chain, random_keys
 from wordurn._engine.general.start import allowed_values
-from wordurn._models.declared import graph
-from wordurn._models.declared.families import BETA, CHAIN, DISCRETE, TABLES, family
-from wordurn._models.declared.guard import check_against_graph
-from wordurn._models.declared.plain import plain_model
-from wordurn._models.declared.reading import Plan, read_roles
-from wordurn._models.declared.refusal import Refusal, Variable, refusing
-from wordurn._models.declared.rewrites import rewrite
-from wordurn._models.declared.roles import VariableRoles, objection
-from wordurn._models.declared.tables import Source
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import BETA, CHAIN, DISCRETE, TABLES, family
+from wordurn._models.declared.declaration.plain import plain_model
+from wordurn._models.declared.declaration.refusal import Refusal, Variable, refusing
+from wordurn._models.declared.declaration.rewrites import rewrite
+from wordurn._models.declared.declaration.roles import VariableRoles, objection
+from wordurn._models.declared.reading.guard import check_against_graph
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.reader import read_roles
+from wordurn._models.declared.reading.tables import TableSource
 from wordurn._models.lda.transforms import SinhStickBreaking
 
 _COVERED = (*TABLES, *DISCRETE, CHAIN)
@@ -106,7 +107,7 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
             raise Refusal("the step does not take pymc.dims. Use wu.collapse(model).sample().")
         raise Refusal(" Then ".join(reasons) or "it has no free Dirichlet or Beta variable.")
 
-    def _read(self, names: set[str]) -> Plan:
+    def _read(self, names: set[str]) -> MappedNetwork:
         model = self._model
         if strangers := [model[name] for name in names if family(model[name]) not in _COVERED]:
             raise Refusal(
@@ -128,14 +129,14 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         declared = model.replace_rvs_by_values([model[variable.name] for variable in outside])
         self._outside = dict(zip(outside, declared, strict=True))
         given = self._given(model.initial_point(random_seed=0))
-        plan = read_roles(plain, roles, given)
-        check_against_graph(plan, given)
-        return plan
+        mapped = read_roles(plain, roles, given)
+        check_against_graph(mapped, given)
+        return mapped
 
     def _prepare(self) -> None:
         with refusing():
-            self._plan = self._read(self._names)
-        allowed_values(self._plan.layout)
+            self._mapped = self._read(self._names)
+        allowed_values(self._mapped.layout)
 
     def _given(self, point: Point) -> dict[Variable, Array]:
         """The variables outside the block, on their own scales."""
@@ -171,33 +172,33 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         tuple
             The new point, and one empty dictionary of statistics.
         """
-        plan, name = self._plan, self._value_name
-        latent = [np.asarray(point[name(variable)]) for variable in plan.latent]
-        for value, discrete in zip(latent, plan.network.latent, strict=True):
+        mapped, name = self._mapped, self._value_name
+        latent = [np.asarray(point[name(variable)]) for variable in mapped.latent]
+        for value, discrete in zip(latent, mapped.network.latent, strict=True):
             if value.shape != discrete.shape or ((value < 0) | (value >= discrete.width)).any():
                 raise InputError(
                     f"{discrete.name} must have shape {discrete.shape} and values from 0 to "
                     f"{discrete.width - 1:,}."
                 )
         state = np.concatenate([np.zeros(0, int), *(value.ravel() for value in latent)])
-        chain = Chain(plan.layout, state)
-        if plan.inputs:
+        chain = Chain(mapped.layout, state)
+        if mapped.inputs:
             with np.errstate(all="ignore"):
-                plan.set_inputs(chain, self._given(point))
+                mapped.set_inputs(chain, self._given(point))
         chain.advance(random_keys(self.rng, 1))
         new = dict(point)
-        for number, (variable, old) in enumerate(zip(plan.latent, latent, strict=True)):
-            drawn = chain.latent[plan.network.sites(number)]
+        for number, (variable, old) in enumerate(zip(mapped.latent, latent, strict=True)):
+            drawn = chain.latent[mapped.network.sites(number)]
             new[name(variable)] = drawn.reshape(old.shape).astype(old.dtype)
-        for number, source in plan.collapsed.items():
+        for number, source in mapped.collapsed.items():
             new[name(source.variable)] = self._draw_table(source, chain.concentration(number))
         return new, [{}]
 
-    def _draw_table(self, source: Source, concentration: Floats) -> Floats:
+    def _draw_table(self, source: TableSource, concentration: Floats) -> Floats:
         """Stay in logarithms: a probability rounded to zero would mislead a hyperprior's update."""
         logs = np.log(self.rng.standard_gamma(concentration + 1))
         logs -= self.rng.standard_exponential(logs.shape) / concentration
-        if self._plan.model.transforms[source.variable.name] is None:
+        if self._mapped.model.transforms[source.variable.name] is None:
             drawn = source.value(np.maximum(special.softmax(logs, axis=-1), np.finfo(float).tiny))
         elif family(source.variable) == BETA:
             drawn = (logs[:, 1] - logs[:, 0]).reshape(source.shape)

@@ -54,7 +54,7 @@ class DeclaredCase(Case):
         except InputError:
             self.sampler, self.pymc_draws = uncollapsed(self.declared.model), (1500, 4000)
         else:
-            network = collapsed._plan().network
+            network = collapsed._read().network
             cells = sum(table.n_rows * table.width for table in network.tables)
             _require_small(cells + sum(each.size * each.width for each in network.variables))
             self.sampler = Collapsed(collapsed)

@@ -21,8 +21,8 @@ from wordurn._core.parallel import Execution
 from wordurn._core.seeds import child_seed, stream
 from wordurn._core.trees import SAMPLE
 from wordurn._engine.trace import Settings
-from wordurn._models.declared.collapsed import CollapsedModel, sample_plan
-from wordurn._models.declared.result import KeptVariables, Options
+from wordurn._models.declared.collapsed import CollapsedModel, sample_mapped
+from wordurn._models.declared.sampling.result import KeptVariables, RunOptions
 from wordurn._validation.draws import Quantities, Sampled
 
 _THIN = 10
@@ -42,11 +42,11 @@ class Collapsed:
     def __call__(
         self, model: pm.Model, data: Quantities, /, *, draws: int, chains: int, random_seed: int
     ) -> Sampled:
-        plan = self.collapsed._plan({model[name]: values for name, values in data.items()})
-        options = Options(draws, Settings(chains, 200, _THIN, random_seed), Execution(cores=1))
+        plan = self.collapsed._read({model[name]: values for name, values in data.items()})
+        options = RunOptions(draws, Settings(chains, 200, _THIN, random_seed), Execution(cores=1))
         kept = KeptVariables(plan, [variable.name for variable in model.free_RVs])
         with whole_results_only():
-            return kept.complete(sample_plan(plan, kept.free, options))
+            return kept.complete(sample_mapped(plan, kept.free, options))
 
 
 @dataclass(frozen=True)

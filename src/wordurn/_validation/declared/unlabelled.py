@@ -5,8 +5,8 @@ import pymc as pm
 import pytensor
 
 from wordurn._core.errors import InputError
-from wordurn._models.declared.plain import has_labels, plain_model
-from wordurn._models.declared.refusal import Refusal
+from wordurn._models.declared.declaration.plain import has_labels, plain_model
+from wordurn._models.declared.declaration.refusal import Refusal
 
 
 def unlabelled(model: pm.Model) -> pm.Model:

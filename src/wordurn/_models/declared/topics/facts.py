@@ -15,10 +15,10 @@ import pymc as pm
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._engine.general.chain import table_name
-from wordurn._models.declared.families import DIRICHLET, family
-from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Variable
-from wordurn._models.declared.sampling import fingerprint
+from wordurn._models.declared.declaration.families import DIRICHLET, family
+from wordurn._models.declared.declaration.refusal import Variable
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.sampling.sampler import fingerprint
 from wordurn._models.declared.topics.structure import Structure, symmetry_classes
 
 # Each draw keeps the parameters' values and the learned concentrations under this name.
@@ -92,11 +92,11 @@ def _decoded(record: Mapping[str, object]) -> dict[str, object]:
     return decoded
 
 
-def digest(plan: Plan) -> str:
+def digest(plan: MappedNetwork) -> str:
     return hashlib.sha256(json.dumps(fingerprint(plan.network)).encode()).hexdigest()[:16]
 
 
-def tracked_slots(plan: Plan) -> Array:
+def tracked_slots(plan: MappedNetwork) -> Array:
     tables = (t.slots for t in plan.network.tables if t.collapsed and t.slots is not None)
     parts = (slots.ravel() for slots in (*plan.parameters.values(), *tables))
     return np.unique(np.concatenate([np.zeros(0, int), *parts]))

@@ -10,12 +10,13 @@ import pymc as pm
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.corpus import Corpus
-from wordurn._models.declared import graph
-from wordurn._models.declared.plain import PlainModel, plain_model
-from wordurn._models.declared.reading import Plan, read_roles
-from wordurn._models.declared.refusal import refusing
-from wordurn._models.declared.rewrites import rewrite
-from wordurn._models.declared.roles import assign
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.plain import PlainModel, plain_model
+from wordurn._models.declared.declaration.refusal import refusing
+from wordurn._models.declared.declaration.rewrites import rewrite
+from wordurn._models.declared.declaration.roles import assign
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.reader import read_roles
 from wordurn._models.declared.topics.facts import Facts, Unknown, labels_of
 from wordurn._models.declared.topics.structure import Declaration, declared
 
@@ -43,7 +44,7 @@ def words_alone(model: pm.Model, words: str) -> PlainModel:
     )
 
 
-def holding(plain: PlainModel, values: Mapping[str, Array]) -> Plan:
+def holding(plain: PlainModel, values: Mapping[str, Array]) -> MappedNetwork:
     held = {plain.variables[name]: value for name, value in values.items()}
     with refusing():
         return read_roles(plain, assign(plain, outside=set(held)), held)

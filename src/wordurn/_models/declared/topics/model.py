@@ -19,12 +19,12 @@ from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.general.start import allowed_values
 from wordurn._engine.start import Start, choose_start
 from wordurn._engine.trace import Settings, Trace
-from wordurn._models.declared.guard import check_against_graph
-from wordurn._models.declared.plain_lda import as_plain_lda
-from wordurn._models.declared.reading import read
-from wordurn._models.declared.refusal import refusing
-from wordurn._models.declared.result import InitialValues
-from wordurn._models.declared.sampling import checked_initvals
+from wordurn._models.declared.declaration.refusal import refusing
+from wordurn._models.declared.reading.guard import check_against_graph
+from wordurn._models.declared.reading.reader import read
+from wordurn._models.declared.sampling.plain_lda import as_plain_lda
+from wordurn._models.declared.sampling.result import InitialValues
+from wordurn._models.declared.sampling.sampler import checked_initvals
 from wordurn._models.declared.topics.facts import Facts, digest, gather_facts
 from wordurn._models.declared.topics.method import method
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn

@@ -20,8 +20,8 @@ from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import NO_PARENT, Network
 from wordurn._engine.general.start import allowed_values, random_state
 from wordurn._engine.general.summing import children, log_marginals
-from wordurn._models.declared import graph
-from wordurn._models.declared.reading import Plan
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.topics.facts import Facts
 from wordurn._models.declared.topics.holding import Relabelling, holding, shared_names, words_alone
 from wordurn._models.declared.topics.sampler import TokenTopics
@@ -45,7 +45,7 @@ class _Folding:
     """The new documents' model, as it is declared and with the shared variables held."""
 
     structure: Structure
-    plan: Plan
+    plan: MappedNetwork
     held: Callable[[int, int], dict[str, Array]]  # Their values in a state of the fit.
 
 

@@ -16,7 +16,7 @@ from wordurn._engine.general.sweeping import Kept
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Room
 from wordurn._engine.trace import Settings, Trace
-from wordurn._models.declared.sampling import NetworkSampler
+from wordurn._models.declared.sampling.sampler import NetworkSampler
 from wordurn._models.declared.topics.facts import TRACKED, Facts, Unknown, tracked_slots
 from wordurn._models.declared.topics.structure import Structure
 from wordurn._models.declared.topics.unknowns import concentrations

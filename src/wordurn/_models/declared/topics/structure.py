@@ -15,8 +15,8 @@ from wordurn._engine.general.counting import recount
 from wordurn._engine.general.network import NO_PARENT, Discrete, Lookup
 from wordurn._engine.general.replay import replay_all
 from wordurn._engine.general.start import allowed_values, random_state
-from wordurn._models.declared.families import DIRICHLET, family
-from wordurn._models.declared.reading import Plan
+from wordurn._models.declared.declaration.families import DIRICHLET, family
+from wordurn._models.declared.reading.mapped import MappedNetwork
 
 type Declaration = Callable[[Corpus], pm.Model]
 
@@ -31,7 +31,7 @@ def declared(declare: Declaration, corpus: Corpus) -> pm.Model:
 class Structure:
     """Tables and variables are given by their numbers in the plan's network."""
 
-    plan: Plan
+    plan: MappedNetwork
     phi: int
     theta: int | None  # The table of each document's topic proportions, if there is one.
     words: int
@@ -51,7 +51,7 @@ class Structure:
         return self.choices[np.argsort(self.tokens)]
 
 
-def find_structure(plan: Plan, corpus: Corpus, theta: str | None, phi: str) -> Structure:
+def find_structure(plan: MappedNetwork, corpus: Corpus, theta: str | None, phi: str) -> Structure:
     network, numbers = plan.network, {s.variable.name: n for n, s in plan.collapsed.items()}
     if theta is not None:
         checks.one_of("theta", theta, plan.model.outputs)
@@ -74,7 +74,7 @@ def find_structure(plan: Plan, corpus: Corpus, theta: str | None, phi: str) -> S
     return Structure(plan, numbers[phi], own, words, tokens, documents, topics, chooser, choices)
 
 
-def _find_words(plan: Plan, corpus: Corpus, phi: int) -> tuple[int, Array]:
+def _find_words(plan: MappedNetwork, corpus: Corpus, phi: int) -> tuple[int, Array]:
     network = plan.network
     for number, variable in enumerate(network.variables):
         if variable.observed is None or phi not in network.tables_of(variable):
@@ -110,7 +110,7 @@ def _topics(words: Discrete, first_row: int, n_topics: int, phi: str) -> Lookup:
     return Lookup(words.name, topics, words.pattern, words.parents)
 
 
-def _chooser(plan: Plan, topics: Lookup) -> tuple[int | None, Array]:
+def _chooser(plan: MappedNetwork, topics: Lookup) -> tuple[int | None, Array]:
     for axis, sites in enumerate(topics.parents, start=1):
         owners = np.unique(np.searchsorted(plan.network.first_sites, sites, side="right") - 1)
         values = np.moveaxis(topics.rows, axis, -1)
@@ -121,7 +121,12 @@ def _chooser(plan: Plan, topics: Lookup) -> tuple[int | None, Array]:
 
 
 def _is_by_document(
-    plan: Plan, table: int, chooser: int | None, choices: Array, documents: Array, corpus: Corpus
+    plan: MappedNetwork,
+    table: int,
+    chooser: int | None,
+    choices: Array,
+    documents: Array,
+    corpus: Corpus,
 ) -> bool:
     """Whether a table has a row for each document, from which that document's topics are drawn."""
     network = plan.network
@@ -179,7 +184,7 @@ def _priors_of_words(structure: Structure, topic: int) -> set[tuple[int, bytes]]
     return priors
 
 
-def _without_learned_priors(plan: Plan, latent: Array) -> float:
+def _without_learned_priors(plan: MappedNetwork, latent: Array) -> float:
     continuous, arrays = plan.layout.continuous, plan.layout.arrays(latent)
     arrays.priors[continuous.prior_slots[:, 0]] = 1
     arrays.prior_totals[continuous.total_slots[:, 0]] = 1

@@ -9,7 +9,7 @@ from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.seeds import stream
 from wordurn._engine.general.chain import SUMS
 from wordurn._engine.trace import Trace
-from wordurn._models.declared.scalars import ScalarTable
+from wordurn._models.declared.declaration.scalars import ScalarTable
 from wordurn._models.declared.topics.facts import TRACKED, Unknown
 
 

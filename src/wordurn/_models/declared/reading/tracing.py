@@ -17,10 +17,10 @@ from pytensor.tensor.extra_ops import Repeat
 from pytensor.tensor.shape import Reshape
 
 from wordurn._core.arrays import Array
-from wordurn._models.declared import graph
-from wordurn._models.declared.indexing import Index, take, without_masks
-from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.symbolic import Symbolic, assemble, elementwise
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.reading.indexing import Index, take, without_masks
+from wordurn._models.declared.reading.symbolic import Symbolic, assemble, elementwise
 
 # What an expression stands for: integers, Bernoulli probabilities, vectors of probabilities,
 # entries of Gamma or Normal tables, or any numbers.

@@ -10,10 +10,10 @@ from pytensor.graph import Constant
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.subtensor import unflatten_index_variables
 
-from wordurn._models.declared import graph
-from wordurn._models.declared.families import CATEGORICAL, UNIFORM, family, parameters
-from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import CATEGORICAL, UNIFORM, family, parameters
+from wordurn._models.declared.declaration.refusal import Variable
+from wordurn._models.declared.reading.mapped import MappedNetwork
 
 _INFIX = {
     "Add": "+",
@@ -70,17 +70,22 @@ class FactorWriter:
     """
 
     def __init__(
-        self, plan: Plan, child: Variable, target: Variable, several: Mapping[str, int], place: int
+        self,
+        mapped: MappedNetwork,
+        child: Variable,
+        target: Variable,
+        several: Mapping[str, int],
+        place: int,
     ) -> None:
-        self.plan, self.child, self.target = plan, child, target
-        self.sources, self.several, self.place = plan.model.sources(), several, place
+        self.mapped, self.child, self.target = mapped, child, target
+        self.sources, self.several, self.place = mapped.model.sources(), several, place
         self.seen, self.is_vector = Counter[str](), family(child) == CATEGORICAL
 
     def factor(self, *, own: bool, many: bool = False) -> str:
         if family(self.child) == UNIFORM:
             return "[lower ≤ k ≤ upper]"
         p, name = parameters(self.child)[0], self.child.name
-        if name in self.plan.model.earlier and self.child is self.target:
+        if name in self.mapped.model.earlier and self.child is self.target:
             return self._chain_factor(p, own)
         row = self.row(p)
         if any(self.seen[latent] != count for latent, count in self.several.items()):
@@ -101,17 +106,15 @@ class FactorWriter:
         self.seen[name] += 1
         if name != self.target.name:
             return name + "′" * occurrence
-        return (
-            "k"
-            if occurrence == self.place
-            else name + "′" * (occurrence + (occurrence < self.place))
-        )
+        if occurrence == self.place:
+            return "k"
+        return name + "′" * (occurrence + 1 if occurrence < self.place else occurrence)
 
     def index(self, variable: Variable, unnamed: str = "i") -> str:
-        latent = self.sources(variable) & self.plan.roles.latent
+        latent = self.sources(variable) & self.mapped.roles.latent
         if variable in latent:
             return self._latent(variable.name)
-        if variable.name in self.plan.model.names and not latent:
+        if variable.name in self.mapped.model.names and not latent:
             return str(variable.name)
         if variable.owner is None:
             is_number = isinstance(variable, Constant) and np.size(variable.data) == 1
@@ -133,12 +136,12 @@ class FactorWriter:
     def _is_layout(self, read: Variable) -> bool:
         """Whether an indexing only matches elements to one another, as in z[document]."""
         array, *indices = read.owner.inputs
-        latent = self.plan.roles.latent
+        latent = self.mapped.roles.latent
         return bool(self.sources(array) & latent) and not self.sources(*indices) & latent
 
     def _indices(self, read: Variable) -> list[str | None]:
         array, *inputs = read.owner.inputs
-        dims = dict(enumerate(self.plan.model.dims.get(array.name, ())))
+        dims = dict(enumerate(self.mapped.model.dims.get(array.name, ())))
         return [
             None
             if isinstance(index, slice) or index.dtype == "bool"
@@ -147,12 +150,13 @@ class FactorWriter:
         ]
 
     def _table(self, name: str, variable: Variable, counted: bool) -> _Row:
-        n_axes = max(variable.ndim - self.is_vector, 0)
-        return _Row(name, counted, ("i",) * n_axes, (*range(n_axes), *[None] * self.is_vector))
+        categories = (None,) if self.is_vector else ()
+        n_axes = max(variable.ndim - len(categories), 0)
+        return _Row(name, counted, ("i",) * n_axes, (*range(n_axes), *categories))
 
     def row(self, variable: Variable) -> _Row | _Choice:
         sources, node = self.sources(variable), variable.owner
-        tables, latent = sources & self.plan.roles.tables, sources & self.plan.roles.latent
+        tables, latent = sources & self.mapped.roles.tables, sources & self.mapped.roles.latent
         if variable in tables or (not tables and not latent and (variable.name or node is None)):
             return self._table(variable.name or f"p_{self.child.name}", variable, bool(tables))
         if isinstance(graph.scalar_op(variable), scalar.Switch) and (tables or latent):
@@ -161,7 +165,7 @@ class FactorWriter:
         if isinstance(graph.scalar_op(variable), scalar.Sub) and (tables or latent):
             return _each(self.row(node.inputs[1]), lambda r: replace(r, reversed=not r.reversed))
         if isinstance(node.op, graph.READS):
-            return self._read(variable)
+            return self._read_variable(variable)
         if isinstance(node.op, DimShuffle):
             order = node.op.new_order
             return _each(self.row(node.inputs[0]), lambda row: _shuffled(row, order))
@@ -178,13 +182,13 @@ class FactorWriter:
             return _each(self.row(node.inputs[0]), lambda row: replace(row, axes=free))
         raise TooIntricate
 
-    def _read(self, variable: Variable) -> _Row | _Choice:
+    def _read_variable(self, variable: Variable) -> _Row | _Choice:
         array, *inputs = variable.owner.inputs
         row, texts = self.row(array), self._indices(variable)
         indices = unflatten_index_variables(inputs, variable.owner.op.idx_list)
         texts += [None] * (array.ndim - len(texts))
         used = [axis for axis, text in enumerate(texts) if text is not None]
-        latent = [axis for axis in used if self.sources(indices[axis]) & self.plan.roles.latent]
+        latent = [axis for axis in used if self.sources(indices[axis]) & self.mapped.roles.latent]
         if latent and isinstance(row, _Choice):
             raise TooIntricate
         # The index arrays' common axes go where they stood if they are adjacent, or else first.

@@ -14,8 +14,8 @@ from pymc.distributions.dist_math import check_parameters
 from pytensor import scalar
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._models.declared import graph
-from wordurn._models.declared.families import (
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import (
     EXPONENTIAL,
     GAMMA,
     NORMAL,
@@ -24,13 +24,13 @@ from wordurn._models.declared.families import (
     family,
     parameters,
 )
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration.refusal import Variable
 
 _ARITHMETIC = (scalar.Add, scalar.Sub, scalar.Mul, scalar.TrueDiv, scalar.Reciprocal)
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
+class EntryUse:
     """A parameter of the form scale × entries^power + offset."""
 
     entries: Variable
@@ -85,13 +85,15 @@ def _only_selects(expression: Variable, sources: graph.Sources, tables: set[Vari
     )
 
 
-def _use(expression: Variable, sources: graph.Sources, block: Collection[Variable]) -> Use | None:
+def _use(
+    expression: Variable, sources: graph.Sources, block: Collection[Variable]
+) -> EntryUse | None:
     expression, tables = graph.through_views(expression), set[Variable]()
     tables.update(variable for variable in block if family(variable) in SCALAR_TABLES)
     if expression.owner and getattr(expression.owner.op, "is_left_expand_dims", False):
         return _use(expression.owner.inputs[0], sources, block)  # Broadcasting restores the axes.
     if not isinstance(op := graph.scalar_op(expression), _ARITHMETIC):
-        return Use(expression) if _only_selects(expression, sources, tables) else None
+        return EntryUse(expression) if _only_selects(expression, sources, tables) else None
     inputs = expression.owner.inputs
     inside = [place for place, part in enumerate(inputs) if sources(part).intersection(block)]
     if len(inside) != 1 or (use := _use(inputs[inside[0]], sources, block)) is None:
@@ -99,19 +101,21 @@ def _use(expression: Variable, sources: graph.Sources, block: Collection[Variabl
     others = [part for place, part in enumerate(inputs) if place != inside[0]]
     offset = 0.0 if use.offset is None else use.offset
     if isinstance(op, scalar.Add):
-        return Use(use.entries, use.scale, pt.add(offset, *others), use.power)
+        return EntryUse(use.entries, use.scale, pt.add(offset, *others), use.power)
     if isinstance(op, scalar.Sub):
         sign = -1 if inside[0] else 1
-        return Use(use.entries, sign * use.scale, sign * (offset - others[0]), use.power)
+        return EntryUse(use.entries, sign * use.scale, sign * (offset - others[0]), use.power)
     if isinstance(op, scalar.Mul) or (others and inside == [0]):
         factor = pt.mul(1.0, *others) if isinstance(op, scalar.Mul) else 1 / others[0].astype(float)
         scaled = None if use.offset is None else use.offset * factor
-        return Use(use.entries, use.scale * factor, scaled, use.power)
+        return EntryUse(use.entries, use.scale * factor, scaled, use.power)
     above = others[0].astype(float) if others else 1.0
-    return Use(use.entries, above / use.scale, None, -use.power) if use.offset is None else None
+    return (
+        EntryUse(use.entries, above / use.scale, None, -use.power) if use.offset is None else None
+    )
 
 
-def conjugate_use(child: Variable, sources: graph.Sources, block: set[Variable]) -> Use | None:
+def conjugate_use(child: Variable, sources: graph.Sources, block: set[Variable]) -> EntryUse | None:
     """How a child's first parameter uses entries of tables, if it leaves them conjugate."""
     first, *others = parameters(child)
     if sources(*others) & block or (use := _use(first, sources, block)) is None:
@@ -120,7 +124,7 @@ def conjugate_use(child: Variable, sources: graph.Sources, block: set[Variable])
     return use if fits and (use.offset is None or family(child) == NORMAL) else None
 
 
-def statistics(child: Variable, use: Use, y: Variable, centre: float) -> tuple[Variable, ...]:
+def statistics(child: Variable, use: EntryUse, y: Variable, centre: float) -> tuple[Variable, ...]:
     """A child's u and v, and the rest of its log-likelihood."""
     scale = pt.as_tensor_variable(use.scale).astype(float)
     if family(child) == POISSON:

@@ -15,8 +15,8 @@ from pytensor.graph.traversal import toposort
 from pytensor.tensor.elemwise import DimShuffle
 
 from wordurn._core.arrays import Array
-from wordurn._models.declared import graph
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
 
 
 @dataclass(eq=False)

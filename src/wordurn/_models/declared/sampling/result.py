@@ -16,21 +16,25 @@ from wordurn._core.files import PathLike
 from wordurn._core.parallel import Execution
 from wordurn._core.trees import SAMPLE, Values, build_tree
 from wordurn._engine.trace import Settings, Trace
-from wordurn._models.declared import graph
-from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.refusal import Variable
+from wordurn._models.declared.reading.mapped import MappedNetwork
 
 type InitialValues = Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]] | None
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     draws: int
     settings: Settings
     execution: Execution
     seeded: bool = True  # If not, a checkpoint's seed takes the place of that in the settings.
     initvals: InitialValues = None
     checkpoint: tuple[PathLike | None, float] = None, 60.0  # The file, and seconds between saves.
+
+    @property
+    def left_open(self) -> list[str]:
+        return [] if self.seeded else ["random_seed"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,32 +52,32 @@ class Samples:
 class KeptVariables:
     """The variables to return, and the free ones that they are computed from."""
 
-    def __init__(self, plan: Plan, var_names: Sequence[str] | None) -> None:
-        known = plan.model.outputs
+    def __init__(self, mapped: MappedNetwork, var_names: Sequence[str] | None) -> None:
+        known = mapped.model.outputs
         names = [var_names] if isinstance(var_names, str) else var_names
         self.returned = {
             name: known[checks.one_of("Each of var_names", name, known)]
             for name in (known if names is None else names)
         }
-        self._plan, self._sources = plan, plan.model.sources()
-        self._shapes = plan.shapes
+        self._mapped, self._sources = mapped, mapped.model.sources()
+        self._shapes = mapped.shapes
         self.free = self._sources(*self.returned.values()) & set(self._shapes)
         self._derived = {v: name for name, v in self.returned.items() if v not in self._shapes}
 
     def bytes_per_draw(self) -> dict[str, int]:
         """Found from shapes alone: one value of a Deterministic may be too large to hold."""
         sizes = {
-            v.name: math.prod(self._shapes[v]) * (4 if v in self._plan.latent else 8)
+            v.name: math.prod(self._shapes[v]) * (4 if v in self._mapped.latent else 8)
             for v in self.free
         }
         for variable, name in self._derived.items():
-            shape = graph.infer_shape(variable, self._plan.stand_ins())
+            shape = graph.infer_shape(variable, self._mapped.stand_ins())
             sizes[name] = math.prod(shape) * np.dtype(variable.dtype).itemsize
         return sizes
 
     def complete(self, samples: Samples) -> dict[str, Array]:
         """The returned variables by name, with each Deterministic computed draw by draw."""
-        values, fixed = dict(samples.values), self._plan.stand_ins()
+        values, fixed = dict(samples.values), self._mapped.stand_ins()
         for place in np.ndindex(samples.lp.shape if self._derived else (0,)):
             drawn = {v: np.asarray(samples.values[v][place], v.dtype) for v in self.free}
             point = fixed | drawn
@@ -90,7 +94,7 @@ class KeptVariables:
 
 
 def to_datatree(
-    model: pm.Model, plan: Plan, posterior: dict[str, Array], trace: Trace
+    model: pm.Model, mapped: MappedNetwork, posterior: dict[str, Array], trace: Trace
 ) -> xr.DataTree:
     coords, known_dims = coords_and_dims_for_inferencedata(model)
 
@@ -107,7 +111,7 @@ def to_datatree(
         "posterior": labelled(posterior, SAMPLE),
         "sample_stats": {name: (SAMPLE, values) for name, values in trace.draws.stats.items()},
         "observed_data": labelled(
-            {name: np.array(data) for name, data in plan.model.declared_data.items()}
+            {name: np.array(data) for name, data in mapped.model.declared_data.items()}
         ),
         "constant_data": labelled(find_constants(model)),
     }

@@ -19,7 +19,7 @@ from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
 from wordurn._core.arrays import Array
-from wordurn._models.declared.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
 
 IDENTITIES = (ViewOp, SpecifyShape, basic.ScalarFromTensor, basic.TensorFromScalar)
 READS = (subtensor.Subtensor, subtensor.AdvancedSubtensor)

@@ -1,8 +1,8 @@
-"""A declared model as the driver sees it, and its variables from the driver's trace."""
+"""A declared model as the driver sees it."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,20 +10,17 @@ from numpy.typing import ArrayLike
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Named, label_dtype
-from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.errors import InputError
-from wordurn._core.parallel import Workers, run_tasks
+from wordurn._core.parallel import Workers
 from wordurn._core.seeds import stream
 from wordurn._engine import driver
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.general.chain import (
     FREE,
     STEPS,
-    SUMS,
     Chain,
     GeneralKernel,
     Summary,
-    table_name,
 )
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
@@ -31,13 +28,11 @@ from wordurn._engine.general.start import allowed_values, random_parameters, ran
 from wordurn._engine.moves import Schedule, State
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
-from wordurn._engine.trace import Trace
-from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Variable
-from wordurn._models.declared.result import InitialValues, Options, Samples
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.sampling.result import InitialValues, RunOptions
+from wordurn._models.declared.sampling.run import Run
 
 REMEDY = "Keep fewer draws and raise thin, or use fewer chains."
-_BLOCK_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,10 +133,8 @@ def checked_initvals(network: Network, given: InitialValues, chains: int) -> lis
     return checked
 
 
-def sample_network(plan: Plan, wanted: Collection[Variable], options: Options) -> Samples:
-    network = plan.network
-    keeps_z = any(variable in wanted for variable in plan.latent)
-    sampler = NetworkSampler(replace(options.settings, store_assignments=keeps_z), plan.layout)
+def run_network(mapped: MappedNetwork, options: RunOptions) -> Run:
+    network, sampler = mapped.network, NetworkSampler(options.settings, mapped.layout)
     starts = checked_initvals(network, options.initvals, options.settings.chains)
     trace = driver.sample(
         sampler,
@@ -149,15 +142,9 @@ def sample_network(plan: Plan, wanted: Collection[Variable], options: Options) -
         options.execution,
         initvals=sampler.given_starts(starts),
         checkpoint=Checkpoint.optional(*options.checkpoint, lambda: fingerprint(network), None),
-        left_open=["random_seed"] * (not options.seeded),
+        left_open=options.left_open,
     )
-    size, shapes = (trace.settings.chains, trace.n_draws), plan.shapes
-    values: dict[Variable, Array] = {
-        v: np.empty((*size, *shapes[v]), np.int32 if v in plan.latent else float) for v in wanted
-    }
-    chains, cores = range(size[0]), options.execution.cores
-    run_tasks(lambda chain: _fill(plan, trace, chain, values), chains, cores=cores)
-    return Samples(values, trace)
+    return Run(mapped, trace)
 
 
 def fingerprint(network: Network) -> dict[str, object]:
@@ -176,34 +163,3 @@ def fingerprint(network: Network) -> dict[str, object]:
 def _digest(*arrays: ArrayLike) -> str:
     content = b"".join(np.asarray(array, np.float64).tobytes() for array in arrays)
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _fill(plan: Plan, trace: Trace, chain: int, values: Mapping[Variable, Array]) -> None:
-    """Write one chain's draws, with each collapsed table drawn from its conditional."""
-    network, seed = plan.network, trace.settings.random_seed
-    for number, variable in enumerate(plan.latent):
-        if variable in values:
-            z = trace.assignments(chain, slice(None))[:, network.sites(number)]
-            values[variable][chain] = z.reshape(len(z), *network.latent[number].shape)
-    free, sums = (
-        trace.draws.values[name][chain]
-        if name in trace.draws.values
-        else np.zeros((trace.n_draws, 0))
-        for name in (FREE, SUMS)
-    )
-    for variable, slots in plan.parameters.items():
-        if variable in values:
-            values[variable][chain] = plan.layout.continuous.values_at(free, slots)
-    for number, (variable, scalars) in enumerate(plan.scalars.items()):
-        if variable in values:
-            values[variable][chain] = scalars.draw(stream(seed, "entries", chain, number), sums)
-    for number, source in plan.collapsed.items():
-        if source.variable not in values:
-            continue
-        table, rng = network.tables[number], stream(seed, "table", chain, number)
-        step = max(_BLOCK_CELLS // max(table.n_rows * table.width, 1), 1)
-        for first in range(0, trace.n_draws, step):
-            draws = slice(first, first + step)
-            counts = trace.tables(table_name(number), chain, draws, (table.n_rows, table.width))
-            rows = draw_dirichlet(rng, counts + plan.weights(number, free[draws]))
-            values[source.variable][chain, draws] = source.value(rows)

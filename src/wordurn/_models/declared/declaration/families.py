@@ -4,8 +4,8 @@ from pymc.distributions.discrete import DiscreteUniformRV
 from pymc.logprob.transforms import LogOddsTransform, LogTransform, SimplexTransform
 from pytensor.tensor.random import basic
 
-from wordurn._models.declared.markov import MarkovChainRV
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration.markov import MarkovChainRV
+from wordurn._models.declared.declaration.refusal import Variable
 from wordurn._models.lda.transforms import SinhStickBreaking
 
 DIRICHLET, BETA, GAMMA, EXPONENTIAL, NORMAL = "Dirichlet", "Beta", "Gamma", "Exponential", "Normal"

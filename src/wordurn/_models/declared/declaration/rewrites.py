@@ -22,10 +22,10 @@ from scipy import special
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
-from wordurn._models.declared import families, graph
-from wordurn._models.declared.families import family, parameters
-from wordurn._models.declared.plain import PlainModel, constant_like, new_variable
-from wordurn._models.declared.refusal import Refusal, Variable, reading
+from wordurn._models.declared.declaration import families, graph
+from wordurn._models.declared.declaration.families import family, parameters
+from wordurn._models.declared.declaration.plain import PlainModel, constant_like, new_variable
+from wordurn._models.declared.declaration.refusal import Refusal, Variable, reading
 
 # Counts become single tokens, which the fast updates take, unless they average more than this.
 _MOST_REPEATS = 4

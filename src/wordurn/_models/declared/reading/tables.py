@@ -9,17 +9,17 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.network import Network, unreversed
-from wordurn._models.declared import graph
-from wordurn._models.declared.arithmetic import Arithmetic
-from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.tracing import VECTOR
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.reading.arithmetic import Arithmetic
+from wordurn._models.declared.reading.tracing import VECTOR
 
 # A concentration that depends on parameters is kept above this, so that products cannot underflow.
 SMALLEST_LEARNED = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TableSource:
     """The expressions behind a table whose rows form an array of `shape`.
 
     They are a Dirichlet's concentration, a Beta's two, or probabilities if `variable` is None.

@@ -9,9 +9,8 @@ from pymc.distributions.distribution import support_point
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._engine.general import tape as op
-from wordurn._models.declared import graph, scalars
-from wordurn._models.declared.arithmetic import Arithmetic
-from wordurn._models.declared.families import (
+from wordurn._models.declared.declaration import graph, scalars
+from wordurn._models.declared.declaration.families import (
     DIRICHLET,
     NORMAL,
     POISSON,
@@ -19,11 +18,12 @@ from wordurn._models.declared.families import (
     keeps_support,
     parameters,
 )
-from wordurn._models.declared.plain import PlainModel, constant_like
-from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.scalars import ScalarTable
-from wordurn._models.declared.symbolic import Symbolic
-from wordurn._models.declared.tracing import ENTRY, Traced
+from wordurn._models.declared.declaration.plain import PlainModel, constant_like
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.scalars import ScalarTable
+from wordurn._models.declared.reading.arithmetic import Arithmetic
+from wordurn._models.declared.reading.symbolic import Symbolic
+from wordurn._models.declared.reading.tracing import ENTRY, Traced
 
 
 def log_density(variable: Variable, value: Variable, sources: graph.Sources) -> Variable:
@@ -106,7 +106,7 @@ class Densities:
         self.values[variable] = np.ones(shape)
         return Traced(Symbolic.known(self._entries[variable]))
 
-    def add_conjugate_child(self, child: Variable, use: scalars.Use) -> None:
+    def add_conjugate_child(self, child: Variable, use: scalars.EntryUse) -> None:
         """To be called once all tables are known."""
         y = np.asarray(self.values[child], float)
         if family(child) == POISSON:

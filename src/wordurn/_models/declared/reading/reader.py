@@ -1,22 +1,17 @@
 """Read a PyMC model into a network for the general sampler."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
 from pytensor.tensor import as_tensor_variable
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array, Floats
-from wordurn._engine.general.chain import Chain
-from wordurn._engine.general.layout import Layout
+from wordurn._core.arrays import Array
 from wordurn._engine.general.network import Discrete, Network, Table
-from wordurn._models.declared import graph
-from wordurn._models.declared.arithmetic import Arithmetic
-from wordurn._models.declared.densities import Densities
-from wordurn._models.declared.families import (
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import (
     BERNOULLI,
     BETA,
     CATEGORICAL,
@@ -27,77 +22,22 @@ from wordurn._models.declared.families import (
     family,
     parameters,
 )
-from wordurn._models.declared.plain import PlainModel, plain_model
-from wordurn._models.declared.refusal import Refusal, Variable, reading
-from wordurn._models.declared.rewrites import rewrite
-from wordurn._models.declared.roles import VariableRoles, assign
-from wordurn._models.declared.scalars import ScalarTable, conjugate_use
-from wordurn._models.declared.symbolic import Symbolic, tabulate
-from wordurn._models.declared.tables import Source, check_used_rows
-from wordurn._models.declared.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
+from wordurn._models.declared.declaration.plain import PlainModel, plain_model
+from wordurn._models.declared.declaration.refusal import Refusal, Variable, reading
+from wordurn._models.declared.declaration.rewrites import rewrite
+from wordurn._models.declared.declaration.roles import VariableRoles, assign
+from wordurn._models.declared.declaration.scalars import conjugate_use
+from wordurn._models.declared.reading.arithmetic import Arithmetic
+from wordurn._models.declared.reading.densities import Densities
+from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.symbolic import Symbolic, tabulate
+from wordurn._models.declared.reading.tables import TableSource, check_used_rows
+from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A network, and where its parts come from."""
-
-    network: Network
-    model: PlainModel
-    roles: VariableRoles
-    sources: tuple[Source, ...]  # one for each table
-    discrete: tuple[Variable, ...]  # one for each of the network's variables
-    scalars: dict[Variable, ScalarTable]
-    parameters: dict[Variable, Array]  # the slots of their values
-    free: dict[Variable, Array]  # the slots of the parameters' free coordinates
-    inputs: dict[Variable, Array]  # the slots of expressions of another sampler's variables
-    start: dict[Variable, Array]  # the parameters and their coordinates, as declared
-    densities: tuple[Variable, ...]  # those on the tape, as PyMC gave them
-
-    @property
-    def collapsed(self) -> dict[int, Source]:
-        """The Dirichlet and Beta tables, by their numbers."""
-        return {n: source for n, source in enumerate(self.sources) if source.variable is not None}
-
-    @property
-    def latent(self) -> tuple[Variable, ...]:
-        return self.discrete[: len(self.network.latent)]
-
-    @cached_property
-    def layout(self) -> Layout:
-        return Layout(self.network)
-
-    @cached_property
-    def shapes(self) -> dict[Variable, tuple[int, ...]]:
-        """Of the tables, the latents and the parameters."""
-        shapes = {
-            source.variable: source.value_shape(self.network.tables[number].width)
-            for number, source in self.collapsed.items()
-        }
-        shapes |= {v: table.places.shape[1:] for v, table in self.scalars.items()}
-        shapes |= {v: slots.shape for v, slots in self.parameters.items()}
-        return shapes | {v: d.shape for v, d in zip(self.latent, self.network.latent, strict=True)}
-
-    def weights(self, number: int, free: Floats) -> Floats:
-        """A table's weights, as [draw, row, category] if they depend on free[draw, coordinate]."""
-        table = self.network.tables[number]
-        if table.slots is None:
-            return table.weights
-        return self.layout.continuous.values_at(free, table.slots)
-
-    def set_inputs(self, chain: Chain, outside: Mapping[Variable, Array]) -> None:
-        """Give a chain new values of the outside variables."""
-        values = self.stand_ins() | dict(outside)
-        for expression, slots in self.inputs.items():
-            chain.tape.values[slots] = graph.evaluate(expression, values)
-        chain.refresh()
-
-    def stand_ins(self) -> dict[Variable, Array]:
-        """The data, and zeros for expressions that read only the shapes of the free variables."""
-        zeros = {v: np.broadcast_to(np.zeros((), v.dtype), s) for v, s in self.shapes.items()}
-        return self.model.known() | zeros
-
-
-def read(model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bool = False) -> Plan:
+def read(
+    model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bool = False
+) -> MappedNetwork:
     """The whole model, with as much integrated out as can be. `data` replaces its own."""
     plain = plain_model(model, data)
     rewrite(plain, may_add=True, tokens=tokens)
@@ -119,9 +59,11 @@ def read(model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bo
     )
 
 
-def read_roles(plain: PlainModel, roles: VariableRoles, given: Mapping[Variable, Array]) -> Plan:
+def read_roles(
+    plain: PlainModel, roles: VariableRoles, given: Mapping[Variable, Array]
+) -> MappedNetwork:
     """`given` holds the value of each outside variable."""
-    return _Reader(plain, roles, plain.known() | dict(given)).plan()
+    return _Reader(plain, roles, plain.known() | dict(given)).read()
 
 
 class _Reader:
@@ -132,7 +74,7 @@ class _Reader:
         self.block, self.outside = roles.block, roles.outside | roles.parameters
         self.depends = plain.sources()
         self.tables: list[Table] = []
-        self.sources: list[Source] = []
+        self.sources: list[TableSource] = []
         self.leaves: dict[Variable, Traced] = {}
         self.discrete: dict[Variable, Discrete] = {}
         self.n_rows = self.n_sites = 0
@@ -142,13 +84,13 @@ class _Reader:
         self.arithmetic = Arithmetic(self.tracer, roles.latent, roles.parameters)
         self.densities = Densities(plain, self.arithmetic)
 
-    def plan(self) -> Plan:
+    def read(self) -> MappedNetwork:
         plain, roles, ordered = self.plain, self.roles, self.plain.in_order()
         # The children come last, when every table has its entries.
         for variable in sorted(ordered, key=lambda v: v not in self.block | roles.parameters):
             self.tracer.child = variable
             with reading(variable.name):
-                self._read(variable)
+                self._read_variable(variable)
         for name, potential in plain.potentials.items():
             if self.depends(potential, user=name) & (self.block | roles.parameters):
                 self.tracer.child = potential.copy(name)
@@ -163,7 +105,7 @@ class _Reader:
         )
         check_used_rows(network)
         coordinates = self.densities.coordinates
-        return Plan(
+        return MappedNetwork(
             network=network,
             model=plain,
             roles=roles,
@@ -177,7 +119,7 @@ class _Reader:
             densities=tuple(self.densities.declared),
         )
 
-    def _read(self, variable: Variable) -> None:
+    def _read_variable(self, variable: Variable) -> None:
         roles, parents = self.roles, self.depends.parents(variable)
         if variable in roles.parameters:
             self.densities.add_parameter(variable)
@@ -222,7 +164,7 @@ class _Reader:
             raise Refusal(f"{variable.name} has shape {shape}, but its parameters have {implied}.")
         return shape
 
-    def _add(self, source: Source, name: str, role: str) -> Traced:
+    def _add(self, source: TableSource, name: str, role: str) -> Traced:
         varies = bool(self.depends(*source.expressions) & self.outside)
         weights = source.weights(self.values, compact=not varies)
         n_rows = int(np.prod(source.shape))
@@ -238,7 +180,7 @@ class _Reader:
     def _read_table(self, variable: Variable) -> None:
         expressions = tuple(parameters(variable))
         role = VECTOR if family(variable) == DIRICHLET else CHANCE
-        source = Source.of(expressions, role, self.values, variable=variable)
+        source = TableSource.of(expressions, role, self.values, variable=variable)
         shape, subset = self._shape(variable, source.shape), self.plain.subsets.get(variable.name)
         source = replace(source, shape=shape, subset=subset)
         self.leaves[variable] = traced = self._add(source, variable.name, role)
@@ -246,7 +188,9 @@ class _Reader:
         self.values[variable] = np.broadcast_to(np.nan, source.value_shape(traced.width or 2))
 
     def _fixed(self, expression: Variable, role: str) -> Traced:
-        return self._add(Source.of((expression,), role, self.values), self.tracer.child.name, role)
+        return self._add(
+            TableSource.of((expression,), role, self.values), self.tracer.child.name, role
+        )
 
     def _leaf(self, variable: Variable, role: str) -> Traced:
         roles = {DIRICHLET: VECTOR, BETA: CHANCE} | dict.fromkeys(SCALAR_TABLES, ENTRY)

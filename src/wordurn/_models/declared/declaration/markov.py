@@ -12,7 +12,7 @@ from pytensor.tensor.random.op import RandomVariable
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration.refusal import Variable
 
 
 class MarkovChainRV(RandomVariable):  # type: ignore[misc]

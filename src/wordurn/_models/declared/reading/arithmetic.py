@@ -18,12 +18,12 @@ from pytensor.tensor.extra_ops import CumOp
 from wordurn._core.arrays import Array
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.network import Lookup
-from wordurn._models.declared import graph
-from wordurn._models.declared.indexing import take
-from wordurn._models.declared.operations import FOLDS, recorder
-from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.symbolic import Symbolic, elementwise, tabulate
-from wordurn._models.declared.tracing import INDEX, NUMBER, Traced, Tracer, Unsupported
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.reading.indexing import take
+from wordurn._models.declared.reading.operations import FOLDS, recorder
+from wordurn._models.declared.reading.symbolic import Symbolic, elementwise, tabulate
+from wordurn._models.declared.reading.tracing import INDEX, NUMBER, Traced, Tracer, Unsupported
 
 
 class Arithmetic:

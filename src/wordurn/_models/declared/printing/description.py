@@ -8,10 +8,16 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general.chain import Chain
 from wordurn._engine.general.network import Lookup
-from wordurn._models.declared.families import DIRICHLET, NORMAL, TABLES, described, family
-from wordurn._models.declared.formulas import FactorWriter, TooIntricate
-from wordurn._models.declared.reading import Plan
-from wordurn._models.declared.refusal import Variable
+from wordurn._models.declared.declaration.families import (
+    DIRICHLET,
+    NORMAL,
+    TABLES,
+    described,
+    family,
+)
+from wordurn._models.declared.declaration.refusal import Variable
+from wordurn._models.declared.printing.formulas import FactorWriter, TooIntricate
+from wordurn._models.declared.reading.mapped import MappedNetwork
 
 _COUNTS = (
     "n_x counts the other draws from the rows of x, a_x is x's concentration,\n"
@@ -37,27 +43,27 @@ _NORMAL = (
 )
 
 
-def _places(plan: Plan, child: Lookup, number: int) -> list[Array]:
+def _places(mapped: MappedNetwork, child: Lookup, number: int) -> list[Array]:
     """For each of a child's parents that can lie in a latent variable, the sites that do."""
-    sites = plan.network.sites(number)
+    sites = mapped.network.sites(number)
     found = (own[(own >= sites.start) & (own < sites.stop)] for own in child.parents)
     return [own for own in found if len(own)]
 
 
-def _factors(plan: Plan, number: int, notes: list[str]) -> Iterator[str]:
-    network, target = plan.network, plan.latent[number]
-    children = list(zip(plan.discrete, network.variables, strict=True))
+def _factors(mapped: MappedNetwork, number: int, notes: list[str]) -> Iterator[str]:
+    network, target = mapped.network, mapped.latent[number]
+    children = list(zip(mapped.discrete, network.variables, strict=True))
     seen: Counter[int] = Counter()
     for position, (child, discrete) in enumerate([children[number], *children]):
-        counts = {v.name: len(_places(plan, discrete, n)) for n, v in enumerate(plan.latent)}
+        counts = {v.name: len(_places(mapped, discrete, n)) for n, v in enumerate(mapped.latent)}
         several = {name: count for name, count in counts.items() if count > 1}
-        places = _places(plan, discrete, number) if position else [np.zeros(1, int)]
-        tables = network.tables_of(discrete) & set(plan.collapsed)
+        places = _places(mapped, discrete, number) if position else [np.zeros(1, int)]
+        tables = network.tables_of(discrete) & set(mapped.collapsed)
         repeated = discrete.amounts is not None
         manies = [repeated or bool(np.bincount(sites).max() > 1) for sites in places]
         try:
             yield from [
-                FactorWriter(plan, child, target, several, n).factor(own=not position, many=many)
+                FactorWriter(mapped, child, target, several, n).factor(own=not position, many=many)
                 for n, many in enumerate(manies)
             ]
         except TooIntricate:
@@ -65,9 +71,13 @@ def _factors(plan: Plan, number: int, notes: list[str]) -> Iterator[str]:
             notes.append(_DENSITY)
             continue
         seen.update(list(tables) * len(places))
-        notes += [_RISING] * (any(manies) and bool(tables)) + [_PRIMES] * bool(several and places)
-    notes += [_SHARED] * (max(seen.values(), default=0) > 1)
-    for name in dict.fromkeys(t.name for t in network.terms if _places(plan, t, number)):
+        if any(manies) and tables:
+            notes.append(_RISING)
+        if several and places:
+            notes.append(_PRIMES)
+    if max(seen.values(), default=0) > 1:
+        notes.append(_SHARED)
+    for name in dict.fromkeys(t.name for t in network.terms if _places(mapped, t, number)):
         yield f"p({name} | {target.name} = k, rest)"
         notes.append(_DENSITY)
 
@@ -98,45 +108,46 @@ def _numbers(values: Floats) -> str:
     return " ".join(text.split())
 
 
-def _closed_forms(plan: Plan) -> Iterator[str]:
-    chain = Chain(plan.layout, np.zeros(0, int))
-    for number, source in plan.collapsed.items():
+def _closed_forms(mapped: MappedNetwork) -> Iterator[str]:
+    chain = Chain(mapped.layout, np.zeros(0, int))
+    for number, source in mapped.collapsed.items():
         rows = chain.concentration(number).reshape(*source.shape, -1)
         arguments = [rows] if family(source.variable) == DIRICHLET else [rows[..., 1], rows[..., 0]]
         form = f"{family(source.variable)}({', '.join(map(_numbers, arguments))})"
         yield f"  {source.variable.name} | data ~ {form}"
-    for variable, table in plan.scalars.items():
+    for variable, table in mapped.scalars.items():
         arguments = list(table.conditional(chain.current().reported[0]))
         form = f"{'Normal' if table.is_normal else 'Gamma'}({', '.join(map(_numbers, arguments))})"
         yield f"  {variable.name} | data ~ {form}"
     yield f"  log p(data) = {chain.initial_lp:.10g}"
 
 
-def describe(plan: Plan, kernel: str) -> str:
-    model, roles, notes = plan.model, plan.roles, list[str]()
+def describe(mapped: MappedNetwork, kernel: str) -> str:
+    model, roles, notes = mapped.model, mapped.roles, list[str]()
 
     def declared(variable: Variable) -> str:
-        name, shape = variable.name, plan.shapes[variable]
+        name, shape = variable.name, mapped.shapes[variable]
         dims = model.dims.get(name) or [None] * len(shape)
         axes = [f"{d}: {n:,}" if d else f"{n:,}" for d, n in zip(dims, shape, strict=True)]
         kind = "MarkovChain" if name in model.earlier else described(variable)
         remark = f", since {roles.reasons[name]}" if name in roles.reasons else ""
         remark += "" if name in model.outputs else ", which the model had summed out"
-        return f"  {name} ~ {kind}" + f" ({', '.join(axes)})" * bool(axes) + remark
+        size = f" ({', '.join(axes)})" if axes else ""
+        return f"  {name} ~ {kind}{size}{remark}"
 
     tables = [variable for variable in model.free if variable in roles.tables]
     lines = []
     for title, variables in (
         ("Integrated out:", tables),
-        (f"Sampled, on {kernel}:", list(plan.latent)),
-        ("Sampled by slices, with the tables integrated out:", list(plan.parameters)),
+        (f"Sampled, on {kernel}:", list(mapped.latent)),
+        ("Sampled by slices, with the tables integrated out:", list(mapped.parameters)),
     ):
         lines += [title, *map(declared, variables)] if variables else []
-    if not plan.latent and not plan.parameters:
-        return "\n".join([*lines, "The posterior, in closed form:", *_closed_forms(plan)])
+    if not mapped.latent and not mapped.parameters:
+        return "\n".join([*lines, "The posterior, in closed form:", *_closed_forms(mapped)])
     lines.append("Full conditionals:")
-    for number, variable in enumerate(plan.latent):
-        factors = "\n    × ".join(_factors(plan, number, notes))
+    for number, variable in enumerate(mapped.latent):
+        factors = "\n    × ".join(_factors(mapped, number, notes))
         lines.append(f"  P({variable.name} = k | rest)\n    ∝ {factors}")
     lines += [f"  {v.name} | rest ~ {_table_conditional(v, notes)}" for v in tables]
     return "\n".join([*lines, *dict.fromkeys(notes)])

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._models.declared.refusal import BadIndex
-from wordurn._models.declared.symbolic import Symbolic, elementwise
+from wordurn._models.declared.declaration.refusal import BadIndex
+from wordurn._models.declared.reading.symbolic import Symbolic, elementwise
 
 type Index = slice | Symbolic
 

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from wordurn._models.declared import graph
-from wordurn._models.declared.families import (
+from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import (
     BERNOULLI,
     CATEGORICAL,
     DISCRETE,
@@ -14,9 +14,9 @@ from wordurn._models.declared.families import (
     family,
     keeps_support,
 )
-from wordurn._models.declared.plain import PlainModel
-from wordurn._models.declared.refusal import Refusal, Variable
-from wordurn._models.declared.scalars import conjugate_use, is_conjugate_child
+from wordurn._models.declared.declaration.plain import PlainModel
+from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.scalars import conjugate_use, is_conjugate_child
 
 
 @dataclass(eq=False)

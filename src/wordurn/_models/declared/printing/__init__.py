@@ -1,0 +1,1 @@
+"""What printing a collapsed model shows."""

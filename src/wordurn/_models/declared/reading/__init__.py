@@ -1,0 +1,1 @@
+"""Read a declaration into the network and the tape that the general kernel sweeps."""
