@@ -1,6 +1,6 @@
 """How fast text is read, how much memory a large file takes, and how soon the command answers.
 
-python benchmarks/reading.py peers | scale [--tokens N] | duplicates | command
+python benchmarks/reading.py peers | scale [--tokens N] | duplicates | oversized | command
 python benchmarks/reading.py against --source OTHER_CHECKOUT/src
 """
 
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,29 @@ def duplicates() -> None:
         )
 
 
+def oversized() -> None:
+    """Small files that ask for gigabytes, each in a new process whose memory is capped."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests" / "corpus"))
+    import test_oversized as cases
+
+    files = {name: make() for name, make in cases.OVERSIZED.items()}
+    files |= {"large.pdf": cases.drawing(200), "large.docx": cases.word(120)}
+    files |= {"flat.ods": cases.repeated_cells(1_000_000, 1)}
+    script = "import sys, wordurn; print(wordurn.read_corpus(sys.argv[1]).n_tokens, 'tokens')"
+    capped = ["prlimit", f"--data={10**9}", sys.executable, "-c", script]
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+            start, peak = time.perf_counter(), 0
+            run = psutil.Popen([*capped, name], cwd=folder, stdout=-1, stderr=-2, text=True)
+            while run.poll() is None:
+                with suppress(psutil.Error):
+                    peak = max(peak, sum(p.memory_info().rss for p in [run, *run.children()]))
+                time.sleep(0.01)
+            cost = f"{time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
+            print(f"{len(content) // 1000} KB, {cost}: {run.stdout.readlines()[-1][-150:-1]}")
+
+
 def command() -> None:
     """The first run of `fit` may compile, so the best of three is shown."""
     with tempfile.TemporaryDirectory() as folder:
@@ -150,6 +174,7 @@ if __name__ == "__main__":
         "against": lambda: against(options.source),
         "scale": lambda: scale(options.tokens),
         "duplicates": duplicates,
+        "oversized": oversized,
         "command": command,
     }
     parser.add_argument("part", choices=parts)

@@ -194,7 +194,7 @@ def test_merged_cells_and_line_breaks(files):
 
 @pytest.mark.parametrize("suffix", ["xlsx", "ods", "xls"])
 def test_workbooks_that_libreoffice_wrote(files, suffix):
-    named = pytest.warns(WordurnWarning, match=r"#NAME\? in C5")
+    named = pytest.warns(WordurnWarning, match="empty, in rows '5'")
     with nullcontext() if suffix == "xls" else named:  # There, an error reads as an empty cell.
         corpus = read_corpus(files / f"debates.{suffix}")
     assert corpus.lengths.tolist() == [4, 0, 4, 4]
@@ -210,15 +210,10 @@ def saved(cells):
 
 
 def test_a_cell_without_a_value_is_named(read):
-    with pytest.warns(WordurnWarning, match="no stored value: 'B2'"):
+    with pytest.warns(WordurnWarning, match="no stored value.*in rows '2'"):
         read(saved({"B2": "=1+1"}), "a.xlsx")
     with pytest.warns(WordurnWarning, match=r"#NAME\? in B3"):
         assert read("n,text\n1,ships carry cod\n2,#NAME?\n").lengths.tolist() == [3, 0]
-
-
-def test_a_stray_cell_far_away_is_refused_before_memory_is_spent(read):
-    with pytest.raises(InputError, match="cells up to its last filled one"):
-        read(saved({"XFD1000000": "x"}), "a.xlsx")
 
 
 def test_large_integers_with_gaps_stay_exact(read):
@@ -272,13 +267,9 @@ def test_scikit_learn_s_header_says_how_terms_are_numbered(read, zero_based):
 
 
 def test_a_library_warning_is_not_taken_for_damage(files, monkeypatch):
-    import python_calamine
+    def deprecated(*arguments, **options):
+        warnings.warn("this default will change", DeprecationWarning, stacklevel=1)
 
-    class Deprecated:
-        @staticmethod
-        def from_filelike(file):
-            warnings.warn("this default will change", DeprecationWarning, stacklevel=1)
-
-    monkeypatch.setattr(python_calamine, "CalamineWorkbook", Deprecated)
+    monkeypatch.setattr(pd, "read_stata", deprecated)
     with pytest.raises(DeprecationWarning, match="default will change"):
-        read_corpus(files / "debates.ods")
+        read_corpus(files / "survey.dta")

@@ -1,6 +1,8 @@
 """Folders of PDF, Word and HTML files, with metadata from a table or from their names."""
 
+import io
 import shutil
+import zipfile
 
 import docx
 import pandas as pd
@@ -190,3 +192,25 @@ def test_a_folder_and_a_spreadsheet_become_a_report_in_one_command(folder, tmp_p
         "part": 2,
     }
     assert {"taxes", "cod", "fleet"}.isdisjoint(corpus.vocabulary)
+
+
+def test_hidden_text_is_left_out(tmp_path, read):
+    document = docx.Document()
+    document.styles.add_style("Secret", 2).font.hidden = True
+    paragraph = document.add_paragraph("Ships carry ")
+    paragraph.add_run("wheat ").font.hidden = True
+    paragraph.add_run("oats ", "Secret")
+    paragraph.add_run("cod").font.hidden = False
+    document.save(tmp_path / "a.docx")
+    page = '<p hidden>oats<p>Ships <i style="DISPLAY : none"><b>raw</b> wheat</i>carry<p>cod'
+    for corpus in (read_corpus(tmp_path / "a.docx"), read(page, "a.html")):
+        assert corpus.to_tokens() == [["ships", "carry", "cod"]]
+
+
+def test_the_main_part_of_a_word_file_may_have_another_name(tmp_path):
+    word_file(old := io.BytesIO(), "Ships carry cod.")
+    with zipfile.ZipFile(old) as source, zipfile.ZipFile(tmp_path / "a.docx", "w") as renamed:
+        for name in source.namelist():
+            content = source.read(name).replace(b"document.xml", b"document2.xml")
+            renamed.writestr(name.replace("document.xml", "document2.xml"), content)
+    assert read_corpus(tmp_path / "a.docx").texts == ("Ships carry cod.",)

@@ -7,13 +7,18 @@ TERMS = 20_000_000
 DOCUMENTS = 200_000_000
 DOCUMENT_CHARACTERS = 100_000_000
 COLUMNS = 20_000  # of metadata
-SHEET_CELLS = 100_000_000
 JSON_CHARACTERS = 2_000_000_000  # in one value; JSON Lines is streamed
 
 DECOMPRESSED_BYTES = 64_000_000_000
 # Text and tables shrink about 3 to 30 times. Small files may shrink by any factor.
 EXPANSION = 200
-FREE_EXPANSION_BYTES = 128_000_000
+FREE_EXPANSION_BYTES = 32_000_000
+
+# What the parser of a PDF, a Word file, a web page or a workbook may take.
+PARSER_BYTES = 400_000_000
+PARSER_GROWTH = 300  # more bytes for each of the file's
+PARSER_SECONDS = 2  # of the processor
+PARSER_SECONDS_PER_BYTE = 6e-6  # if that makes more
 
 # A sparse matrix may declare rows and columns that it never uses, but each costs memory.
 UNUSED_ALLOWANCE = 2**21

@@ -13,7 +13,6 @@ from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._corpus.readers import (
     bags,
-    documents,
     files,
     folders,
     formats,
@@ -118,7 +117,7 @@ def _by_bytes(path: Path) -> str | None:
 
 def _sniffed(path: Path) -> str:
     """The format of a file in a folder, if it is plain text."""
-    if formats.suffix(path) in (*formats.UNREADABLE, *documents.SUFFIXES) or _by_bytes(path):
+    if formats.suffix(path) in (*formats.UNREADABLE, *formats.DOCUMENTS) or _by_bytes(path):
         return ""
     with suppress(InputError):
         return formats.sniff(files.first_lines(path, files.find_encoding(path), 1 << 16))
@@ -129,7 +128,7 @@ def _read_file(request: Request) -> DocumentStream | Counts:
     format, suffix = request.format, formats.suffix(request.path)
     if format is None and suffix in formats.UNREADABLE:
         raise InputError(f"{request.path} {formats.UNREADABLE[suffix]}.")
-    if format is None and suffix in documents.SUFFIXES:
+    if format is None and suffix in formats.DOCUMENTS:
         _refuse_unused(request, "a single document", ("encoding",))
         return folders.read_folder(request, [request.path])
     files.require_file(request.path)

@@ -6,7 +6,6 @@ import gzip
 import io
 import lzma
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -77,14 +76,6 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
         else:
             with opener(file) as stream:
                 yield io.BufferedReader(_Decompressed(stream, path), _BLOCK)
-
-
-@contextmanager
-def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.require_expansion(unpacked, path.stat().st_size, str(path))
-        yield archive
 
 
 def find_encoding(path: Path) -> str:

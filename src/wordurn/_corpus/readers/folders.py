@@ -10,7 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from wordurn._core.errors import InputError
-from wordurn._corpus.readers import documents, files, formats
+from wordurn._corpus.extraction.office import office_text
+from wordurn._corpus.extraction.pages import html_text, pdf_pages
+from wordurn._corpus.readers import files, formats
 from wordurn._corpus.readers.request import DocumentStream, Request
 from wordurn._corpus.wording import listed, option
 from wordurn._corpus.words import encodable
@@ -33,7 +35,7 @@ def folder_files(request: Request) -> list[Path]:
     for folder, folders, names in os.walk(request.path, onerror=refuse, followlinks=True):
         visited.add(os.path.realpath(folder))
         # A browser saves the scripts and images of page.html in page_files.
-        assets = {f"{Path(name).stem}_files" for name in names if name.endswith(documents.HTML)}
+        assets = {f"{Path(name).stem}_files" for name in names if name.endswith(formats.HTML)}
         if skipped := assets.intersection(folders):
             request.notes.append(f"Skipped {listed(sorted(skipped))}, saved with a web page.")
         folders[:] = [
@@ -73,7 +75,7 @@ def read_folder(request: Request, found: list[Path]) -> DocumentStream:
     originals = {
         p
         for p in paths
-        if p.with_suffix("") in converted and formats.suffix(p) in documents.SUFFIXES
+        if p.with_suffix("") in converted and formats.suffix(p) in formats.DOCUMENTS
     }
     if originals:
         skipped = listed(_name(request, path) for path in paths if path in originals)
@@ -103,12 +105,13 @@ def read_folder(request: Request, found: list[Path]) -> DocumentStream:
 def _read(request: Request, path: Path) -> tuple[str | None, str]:
     """The text, or None to skip the file, and any remark, with {} for the files it applies to."""
     suffix = formats.suffix(path)
-    if suffix == ".pdf" or suffix in documents.OFFICE:
+    if suffix == ".pdf" or suffix in formats.OFFICE:
         try:
-            with Request(path).faults(f"a readable {suffix} file"):
-                pages = (
-                    documents.pdf_pages(path) if suffix == ".pdf" else [documents.office_text(path)]
-                )
+            kind, one = f"a readable {suffix} file", Request(path)
+            if suffix == ".pdf":
+                pages = one.extract(kind, pdf_pages, path.absolute())
+            else:
+                pages = [one.extract(kind, office_text, path.absolute())]
         except InputError:
             if path == request.path:
                 raise
@@ -122,5 +125,5 @@ def _read(request: Request, path: Path) -> tuple[str | None, str]:
         encoding = files.find_encoding(path)
         remark = f"read {{}} as {encoding}; {option('encoding')} overrides that."
     text = files.read_text(path, encoding)
-    text = documents.html_text(text) if suffix in documents.HTML else text
+    text = Request(path).extract("a web page", html_text, text) if suffix in formats.HTML else text
     return text, "" if encoding == files.UTF8 else remark

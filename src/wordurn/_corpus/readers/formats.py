@@ -21,6 +21,9 @@ BY_SIGNATURE = {
     b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel",
     b"<stata_dta>": "stata", b"$FL2": "spss", b"$FL3": "spss",
 }  # fmt: skip
+HTML = (".html", ".htm", ".xhtml")
+OFFICE = (".docx", ".odt")
+DOCUMENTS = (".pdf", *OFFICE, *HTML)
 COUNT_FORMATS = ("ldac", "uci", "mm", "svmlight")
 
 _UNPACK = "is an archive. Unpack it, and give the folder"

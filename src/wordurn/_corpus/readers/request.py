@@ -11,6 +11,7 @@ import pandas as pd
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.counts import Vocabulary
+from wordurn._corpus.extraction.isolation import isolated
 from wordurn._corpus.tokens import Tokens
 
 type Record = Mapping[str, Any]
@@ -42,6 +43,11 @@ class Request:
     def doubt(self, message: str) -> None:
         """Tell the user of a guess that could be wrong."""
         warn(f"{self.path}: {message}")
+
+    def extract[T](self, kind: str, parse: Callable[..., T], *arguments: Any) -> T:
+        """What a parser makes of the file, within the time and memory that its size allows."""
+        with self.faults(kind):
+            return isolated(parse, *arguments, size=self.path.stat().st_size, where=self.path)
 
     @contextmanager
     def faults(self, kind: str) -> Iterator[None]:

@@ -1,0 +1,1 @@
+"""Text and cells from PDF, Word, HTML and workbooks. Its process imports nothing heavy."""
