@@ -16,9 +16,9 @@ from pathlib import Path
 import wordurn as wu
 from wordurn._validation.check import overall
 from wordurn._validation.comparison import compare_draws
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import Gibbs, LdaCase
 from wordurn._validation.lda.small import toy
+from wordurn._validation.run import ValidationRun
 
 SYMMETRIC = [wu.LDA(3), wu.LDA(5), wu.LDA(2, alpha=1, beta=0.3), wu.LDA(4, alpha=0.05, beta=0.05)]
 MODELS = [*SYMMETRIC, wu.LDA(3, alpha=[0.1, 0.4, 1.0], beta=0.2)]
@@ -44,18 +44,13 @@ def gibbs(seeds):
 
 def pymc(seeds):
     """With the whole allowance, on priors that one short run settles, compiled once."""
-    import pymc as pm
-
-    from wordurn._validation.pymc_sampling import sample_pymc
+    from wordurn._validation.pymc_sampling import PymcSampler
 
     model, corpus = toy(wu.LDA(3, alpha=0.5, beta=0.5)._priors("abcde"))
-    with model.to_pymc(corpus) as declared:
-        step = pm.NUTS(target_accept=0.95)
-    fresh = step.sampling_state
+    sampler = PymcSampler(model.to_pymc(corpus))
     for seed in seeds:
-        step.sampling_state = fresh
-        result = sample_pymc(declared, draws=300, tune=150, chains=4, random_seed=seed, step=step)
-        case = LdaCase(model, corpus, Inquiry(seed))
+        result = sampler.sample(draws=300, tune=150, chains=4, random_seed=seed, target_accept=0.95)
+        case = LdaCase(model, corpus, ValidationRun(seed))
         yield seed, [compare_draws("PyMC", case.read("PyMC", result), case.exact)]
 
 

@@ -18,7 +18,6 @@ from pathlib import Path
 
 import docx
 import pandas as pd
-import sklearn.datasets  # noqa: F401  (so that the first SVMlight file does not seem slow)
 
 import wordurn as wu
 from wordurn._corpus import saving

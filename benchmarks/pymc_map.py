@@ -19,10 +19,10 @@ from arviz_stats.base import array_stats
 
 import wordurn as wu
 from wordurn._validation.comparison import compare_draws
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import LdaCase
 from wordurn._validation.lda.small import toy
-from wordurn._validation.pymc_sampling import sample_pymc
+from wordurn._validation.pymc_sampling import PymcSampler
+from wordurn._validation.run import ValidationRun
 
 PRIORS = ["1,1", "0.3,0.3", "0.1,0.1", "0.1,0.01", "0.01,0.01"]
 CHAINS = 4
@@ -57,16 +57,11 @@ def run(method, model, corpus, draws, tune, seed):
                 return fitted.sample(CHAINS * draws, random_seed=seed)
 
     else:
-        declared = declare(method, model, corpus)
-        with declared:
-            step = None if method == "explicit" else pm.NUTS(target_accept=0.95)
-        fresh = step and step.sampling_state
+        sampler = PymcSampler(declare(method, model, corpus))
 
         def sample(draws, tune):
-            if step:
-                step.sampling_state = fresh
             options = {"chains": CHAINS, "random_seed": seed, "target_accept": 0.95}
-            return sample_pymc(declared, draws=draws, tune=tune, step=step, **options)
+            return sampler.sample(draws=draws, tune=tune, **options)
 
     sample(5, 5)  # compiles
     start = time.process_time()
@@ -91,7 +86,7 @@ def on_toy(options):
     for pair in options.priors:
         alpha, beta = map(float, pair.split(","))
         model, corpus = toy(wu.LDA(3, alpha=alpha, beta=beta)._priors("abcde"))
-        witnesses = LdaCase(model, corpus, Inquiry(options.seed))
+        witnesses = LdaCase(model, corpus, ValidationRun(options.seed))
         result, seconds = run(
             options.method, model, corpus, options.draws, options.tune, options.seed
         )
@@ -113,7 +108,7 @@ def on_text(options):
     print(f"| method | documents | terms | tokens | {EFFICIENCY} |")
     for count in options.documents:
         corpus = wu.Corpus.from_texts([paragraphs[i] for i in order[:count]], min_df=2)
-        witnesses = LdaCase(model, corpus, Inquiry(options.seed))
+        witnesses = LdaCase(model, corpus, ValidationRun(options.seed))
         for method in ("gibbs", "nuts"):
             result, seconds = run(method, model, corpus, options.draws, options.tune, options.seed)
             draws = witnesses.read(method, result)

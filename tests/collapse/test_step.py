@@ -15,7 +15,7 @@ import wordurn as wu
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.declared import Declared, enumerate_states
-from wordurn._validation.draws import Exact, Known, Witness
+from wordurn._validation.draws import Exact, ExactSummary, Witness
 
 DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 2])
 SHAPE, RATE, BETA = 4.0, 4.0, 0.1
@@ -26,7 +26,7 @@ def named(values, names):
 
 
 def known(names, *summaries):
-    return Exact("exact", dict(zip(names, map(Known, *summaries), strict=True)))
+    return Exact("exact", dict(zip(names, map(ExactSummary, *summaries), strict=True)))
 
 
 def declare(alpha=None):

@@ -10,7 +10,7 @@ from conjugate.cases import CASES, every_pair
 from wordurn._validation.calibration import rank_check
 from wordurn._validation.conjugate import ConjugateCase
 from wordurn._validation.hierarchical import HierarchicalCase
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.run import ValidationRun
 
 COIN, FLIPS = wu.BetaBernoulli(5, 5), [1] * 12 + [0] * 8
 QUIET = {"random_seed": 1, "progressbar": False}
@@ -55,11 +55,11 @@ def test_pooling_rare_terms_for_pymc_leaves_the_posterior_of_the_rest(pair):
     corpus = wu.Corpus.from_counts(
         np.random.default_rng(1).poisson(300 / np.arange(1, 401), (2, 400))
     )
-    whole = ConjugateCase(pair(0.1), corpus, Inquiry(0))
+    whole = ConjugateCase(pair(0.1), corpus, ValidationRun(0))
     pooled = whole.within_reach()
     kept = [name.strip("'") for name in pooled.posterior.categories[:-1]]
     assert_allclose(pooled.posterior.summary()[:-1], whole.posterior.summary().loc[kept])
-    assert "49 most frequent of 400" in whole.inquiry.notes[0]
+    assert "49 most frequent of 400" in whole.run.notes[0]
 
 
 def test_a_point_mass_compares_likelihoods(monkeypatch):
@@ -96,7 +96,7 @@ def test_exact_draws_are_calibrated(case):
 
 def test_numerical_integration_is_calibrated():
     model = wu.Hierarchical(wu.BetaBinomial, concentration_bounds=(1, 100))
-    case = HierarchicalCase(model, ROWS, Inquiry(0))
+    case = HierarchicalCase(model, ROWS, ValidationRun(0))
     replicates = [case._replicate(None, seed) for seed in range(60)]
     assert rank_check("", replicates, seed=1).verdict == "agree"
 

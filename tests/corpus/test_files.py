@@ -175,12 +175,11 @@ def test_a_vocabulary_that_would_shift_the_terms_is_refused(tmp_path, terms, mes
     ],
 )
 def test_absurd_sizes_are_refused_before_memory_is_spent(tmp_path, name, content):
-    import sklearn.datasets  # noqa: F401  (so that importing it is not counted)
 
     path = write(tmp_path, {name: content})
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match=r"limit|ends after|not valid|not SVMlight"):
+        with pytest.raises(InputError, match=r"limit|ends after|not valid|is outside 0 to"):
             read_corpus(path)
         assert tracemalloc.get_traced_memory()[1] < 10e6
     finally:

@@ -1,6 +1,8 @@
 """The transformer, in scikit-learn's own checks and in the places of its LDA."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -76,3 +78,13 @@ def test_weights_are_refused_and_whole_floats_are_not():
     np.testing.assert_array_equal(estimator.fit_transform(sparse.coo_array(counts * 1.0)), expected)
     with pytest.raises(wu.InputError, match="tf-idf"):
         estimator.transform(weights)
+
+
+def test_without_the_extra_only_the_transformer_is_missing():
+    code = """import sys
+sys.modules["sklearn"] = None
+import wordurn
+assert "LDA" in dir(wordurn) and "sklearn" not in dir(wordurn) + wordurn.__all__
+import wordurn.sklearn"""
+    error = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert error.endswith("needs an extra: pip install 'wordurn[sklearn]'.\n")

@@ -4,8 +4,8 @@ import pytest
 from validation.planted import Planted
 
 import wordurn as wu
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import ToyCase
+from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import against
 
 QUIET = {"random_seed": 0, "progressbar": False, "max_tokens": 1000}
@@ -28,7 +28,7 @@ def test_a_sampler_that_knows_only_the_terms_that_occur_agrees():
 def test_an_adapter_agrees_with_enumeration(package):
     pytest.importorskip(package)
     sampler = wu.testing.adapter(package)
-    toy = ToyCase(wu.LDA(3, beta=0.1), None, Inquiry(0), "auto", sampler)
+    toy = ToyCase(wu.LDA(3, beta=0.1), None, ValidationRun(0), "auto", sampler)
     assert against(toy, toy.sample(sampler), toy.exact)(0.01).verdict == "agree"
 
 

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 import wordurn as wu
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda import regression
 from wordurn._validation.lda.case import Gibbs, ToyCase
 from wordurn._validation.lda.small import stand_in_metadata
 from wordurn._validation.lda.states import WholeState
+from wordurn._validation.run import ValidationRun
 
 QUIET = {"random_seed": 0, "cores": 1, "progressbar": False}
 
@@ -64,7 +64,7 @@ def test_calibration_catches_coefficients_that_ignore_the_data():
         z = rng.integers(2, size=(*size, corpus.n_tokens))
         return {"z": z, "coefficients": rng.normal(0, 0.5, (*size, 2, 2))}
 
-    case = ToyCase(wu.LDA(2, prevalence="party"), None, Inquiry(0), "auto", None)
+    case = ToyCase(wu.LDA(2, prevalence="party"), None, ValidationRun(0), "auto", None)
     check = case._calibrate_regression(sampler, "x")[0](0.01 / 13)
     assert check.verdict == "disagree"
     assert check.table.set_index("quantity")["z"]["log alpha"].abs().max() > 5

@@ -8,11 +8,11 @@ import wordurn as wu
 from wordurn._validation.calibration import Replicate, coverage_check, rank_check
 from wordurn._validation.check import overall
 from wordurn._validation.comparison import compare_draws
-from wordurn._validation.draws import QUANTILES, Exact, Known, Witness
+from wordurn._validation.draws import QUANTILES, Exact, ExactSummary, Witness
 
 
 def known(*summaries, **options):
-    return Exact("the law", {"x": Known(*summaries, **options)})
+    return Exact("the law", {"x": ExactSummary(*summaries, **options)})
 
 
 def witness(values, divergences=0):

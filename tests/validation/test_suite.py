@@ -11,11 +11,11 @@ from validation.planted import BUGS, Planted
 import wordurn as wu
 from wordurn import testing
 from wordurn._validation.check import COLUMNS
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda import large
 from wordurn._validation.lda.case import Gibbs, ToyCase, _drops_unused_terms
 from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import geweke_check
+from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import against
 
 HYPER = wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5))
@@ -35,16 +35,16 @@ def correct():
 
 @pytest.fixture(scope="module")
 def toy():
-    return ToyCase(wu.LDA(3), None, Inquiry(0), "auto", None)
+    return ToyCase(wu.LDA(3), None, ValidationRun(0), "auto", None)
 
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_check_of_the_quick_suite_catches(toy, bug):
     """`benchmarks/planted_bugs.py` puts each through the whole suite."""
     if _drops_unused_terms(Planted(bug), 0):
-        toy = ToyCase(wu.LDA(3), None, Inquiry(0), "auto", Planted(bug))
+        toy = ToyCase(wu.LDA(3), None, ValidationRun(0), "auto", Planted(bug))
     if bug == "last token":
-        check = recovery_check(Planted(bug), Inquiry(0), 0.01 / 11)
+        check = recovery_check(Planted(bug), ValidationRun(0), 0.01 / 11)
     else:
         check = against(toy, toy.sample(Planted(bug)), toy.exact)(0.01 / 11)
     assert check.verdict == "disagree"
@@ -80,9 +80,11 @@ def test_the_partial_kernel_passes_at_the_default_beta(toy):
     options = {"draws": 450, "chains": 8, "random_seed": 0}
     drawn = toy.read("The partial kernel", Gibbs("partial")(toy.model, toy.data, **options))
     assert against(toy, drawn, toy.exact)(0.01).verdict == "agree"
-    assert geweke_check(Gibbs("partial"), toy.priors, Inquiry(0), 0.01).verdict == "agree"
+    assert geweke_check(Gibbs("partial"), toy.priors, ValidationRun(0), 0.01).verdict == "agree"
     model, corpus = large._PROBLEMS["Long documents"](wu.LDA(3), np.random.default_rng(0))
-    assert large._run("", Gibbs("partial"), model, corpus, Inquiry(0))(0.01).verdict == "agree"
+    assert (
+        large._run("", Gibbs("partial"), model, corpus, ValidationRun(0))(0.01).verdict == "agree"
+    )
 
 
 def test_the_sampler_is_calibrated_under_hyperpriors():
@@ -99,7 +101,7 @@ def test_a_scale_taken_for_a_rate_fails_geweke():
         options = {"draws": draws, "chains": chains, "random_seed": random_seed}
         return Gibbs()(wrong, corpus, initvals=initvals, **options)
 
-    check = geweke_check(confused, HYPER._priors("abc"), Inquiry(0), 0.002)
+    check = geweke_check(confused, HYPER._priors("abc"), ValidationRun(0), 0.002)
     assert check.verdict == "disagree"
 
 
@@ -114,7 +116,7 @@ def test_a_sampler_that_ignores_the_data_recovers_nothing():
         theta = rng.dirichlet([model.alpha] * 3, (*size, corpus.n_documents))
         return {"theta": theta, "phi": rng.dirichlet([model.beta] * corpus.n_terms, (*size, 3))}
 
-    assert recovery_check(prior, Inquiry(0), 0.002).verdict == "disagree"
+    assert recovery_check(prior, ValidationRun(0), 0.002).verdict == "disagree"
 
 
 def test_beating_a_one_sided_bound_is_not_shown_as_a_gap(correct):

@@ -13,11 +13,11 @@ from wordurn._cli import main
 from wordurn._core.seeds import stream
 from wordurn._models.lda import twin
 from wordurn._validation.check import outside
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda import large
 from wordurn._validation.lda.conditionals import Conditionals
 from wordurn._validation.lda.states import WholeState
 from wordurn._validation.lda.stein import Stein
+from wordurn._validation.run import ValidationRun
 
 QUIET = {"random_seed": 0, "cores": 1, "progressbar": False}
 TINY = wu.Corpus.from_tokens([["a", "b", "a"], [], ["c", "a"]])
@@ -171,7 +171,7 @@ def test_a_large_corpus_of_the_quick_suite_catches(bug, problem, blamed):
     """`benchmarks/planted_bugs.py` puts each through the whole suite."""
     model, corpus = large._PROBLEMS[problem](wu.LDA(3), stream(0, problem))
     sampler = Planted(bug, tune=100, thin=3)
-    check = large._run(problem, sampler, model, corpus, Inquiry(0))(0.01 / 11)
+    check = large._run(problem, sampler, model, corpus, ValidationRun(0))(0.01 / 11)
     assert check.verdict == "disagree"
     assert blamed in set(check.table["quantity"][outside(check.table)])
 

@@ -81,7 +81,7 @@ class Observations:
         successes, other = map(self._numbers, names)
         role = "failures" if name_key(names[1]) in _FAILURES else "trials"
         self._note(f"successes in {quoted(names[0])} and {role} in {quoted(names[1])}")
-        trials = other + successes * (role == "failures")
+        trials = other + successes if role == "failures" else other
         return pd.DataFrame({"successes": successes, "trials": trials}, self._groups(names))
 
     def counts_and_exposure(self, wanted: Sequence[str]) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from wordurn._core.seeds import child_seed
 from wordurn._validation.calibration import Replicate
-from wordurn._validation.check import Pending
+from wordurn._validation.check import PendingCheck
 from wordurn._validation.draws import (
     Exact,
     Quantities,
@@ -16,7 +16,7 @@ from wordurn._validation.draws import (
     Witness,
     count_divergences,
 )
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.run import ValidationRun
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -27,7 +27,7 @@ class Case(ABC):
 
     model: Any
     data: Any
-    inquiry: Inquiry
+    run: ValidationRun
 
     sampler: SamplerFunction | None = None  # ours
     draws, chains = 1000, 4  # to ask of a sampler; four times the draws when thorough
@@ -71,11 +71,11 @@ class Case(ABC):
         """Further small problems on which `validate` compares a sampler with the exact answer."""
         return []
 
-    def twin_checks(self) -> list[Pending]:
+    def twin_checks(self) -> list[PendingCheck]:
         """Checks of our twin that need no sampling."""
         return []
 
-    def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
+    def further_checks(self, sampler: SamplerFunction | None) -> list[PendingCheck]:
         """What `validate` adds for this kind of model."""
         return []
 
@@ -84,7 +84,7 @@ class Case(ABC):
         return self._exact()
 
     def read(self, source: str, result: Sampled) -> Witness:
-        self.inquiry.tried(self.sizes())
+        self.run.tried(self.sizes())
         return Witness(source, self.quantities(source, result), count_divergences(result))
 
     def sample(self, sampler: SamplerFunction | None = None) -> Witness | None:
@@ -92,11 +92,11 @@ class Case(ABC):
         source = self.our_sampler if sampler is None else self.your_sampler
         if (sampler := sampler or self.sampler) is None:
             return None
-        seed = child_seed(self.inquiry.seed, f"{source}{self.where}")
+        seed = child_seed(self.run.seed, f"{source}{self.where}")
         result = sampler(
             self.model, self.data, draws=self._length(), chains=self.chains, random_seed=seed
         )
         return self.read(source, result)
 
     def _length(self) -> int:
-        return self.draws * (4 if self.inquiry.thorough else 1)
+        return self.draws * (4 if self.run.thorough else 1)

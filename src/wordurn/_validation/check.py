@@ -60,10 +60,10 @@ class Check:
 
 
 # A check that waits to hear its share of the false alarms, which depends on how many there are.
-type Pending = Callable[[float], Check]
+type PendingCheck = Callable[[float], Check]
 
 
-def decide(pending: Sequence[Pending]) -> tuple[Check, ...]:
+def decide(pending: Sequence[PendingCheck]) -> tuple[Check, ...]:
     return tuple(check(FALSE_ALARM / len(pending)) for check in pending)
 
 

@@ -18,7 +18,7 @@ from wordurn._validation.check import (
     undecided,
     visible,
 )
-from wordurn._validation.draws import QUANTILES, Exact, Known, Witness
+from wordurn._validation.draws import QUANTILES, Exact, ExactSummary, Witness
 from wordurn._validation.monte_carlo import LEAST_ESS, doubts, estimate
 
 _ROUNDING = 1e-6  # relative; draws may have been stored in single precision
@@ -118,7 +118,7 @@ def _diverged(draws: Witness) -> str:
     return f"{draws.source} diverged in {draws.divergences:,} of {total:,} draws."
 
 
-def _known_statistics(exact: list[Known]) -> list[_Statistic]:
+def _known_statistics(exact: list[ExactSummary]) -> list[_Statistic]:
     mean, sd, kurtosis, quantiles = (np.array(column, float) for column in zip(*exact, strict=True))
     variance = sd**2
     finite = np.isfinite(mean) & np.isfinite(variance)

@@ -18,11 +18,11 @@ from wordurn._models.conjugate.mixture import Mixture
 from wordurn._models.conjugate.pairs.dirichlet_categorical import DirichletCategorical
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
-from wordurn._validation.check import Check, Pending, gaps, judge
+from wordurn._validation.check import Check, PendingCheck, gaps, judge
 from wordurn._validation.draws import (
     QUANTILES,
     Exact,
-    Known,
+    ExactSummary,
     Quantities,
     Sampled,
     SamplerFunction,
@@ -30,7 +30,7 @@ from wordurn._validation.draws import (
     count_divergences,
     posterior_variables,
 )
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.run import ValidationRun
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -55,15 +55,17 @@ class ConjugateCase(Case):
 
     model: ConjugateModel
 
-    def __init__(self, model: ConjugateModel, data: ObservedData | None, inquiry: Inquiry) -> None:
+    def __init__(
+        self, model: ConjugateModel, data: ObservedData | None, run: ValidationRun
+    ) -> None:
         if data is None:
             has_trials = (
                 model._pair._takes_trials and model._pair._trials_in(np.ones((1, 2))) is not None
             )
             trials = _USUAL_SIZE if has_trials else None
-            data = model.simulate(_USUAL_SIZE, trials=trials, random_seed=inquiry.seed).data
+            data = model.simulate(_USUAL_SIZE, trials=trials, random_seed=run.seed).data
         self.model, self.observed = model._prepare(data)
-        self.data, self.pair, self.inquiry = data, self.model._pair, inquiry
+        self.data, self.pair, self.run = data, self.model._pair, run
         self.posterior = self.model.update(data)
         # All the elements, or those with the highest prior and posterior means.
         size = np.maximum(self.model._belief.mean(), self.posterior._belief.mean())
@@ -71,7 +73,7 @@ class ConjugateCase(Case):
         form = "p[{}]" if isinstance(self.pair, DirichletPair) else "{}"
         self.names = [form.format(label) for label in self.pair._elements()[self.elements]]
         # A chain that must jump between components mixes more slowly.
-        usual = 1000 * (1 + isinstance(model, Mixture)) * (1 + inquiry.thorough)
+        usual = (2000 if isinstance(model, Mixture) else 1000) * (2 if run.thorough else 1)
         self.pymc_draws = usual, 4 * usual
 
     def sizes(self) -> dict[str, int]:
@@ -94,16 +96,16 @@ class ConjugateCase(Case):
         probs = np.tile(np.array(QUANTILES)[:, None], len(self.names))
         quantiles = marginals.ppf(probs)
         quantiles[np.abs(marginals.cdf(quantiles) - probs) > 1e-6] = np.nan  # on an atom
-        rows = map(Known, mean, sd, self._kurtosis(mean, sd), quantiles.T)
+        rows = map(ExactSummary, mean, sd, self._kurtosis(mean, sd), quantiles.T)
         known = dict(zip(self.names, rows, strict=True))
         if isinstance(self.posterior, Mixture):
             for number, weight in enumerate(self.posterior.weights):
-                known[f"component {number}"] = Known(weight, np.sqrt(weight * (1 - weight)))
+                known[f"component {number}"] = ExactSummary(weight, np.sqrt(weight * (1 - weight)))
         return Exact("the closed form", known)
 
     def _kurtosis(self, mean: Floats, sd: Floats) -> Floats:
         """It only sizes the error of a variance, so an estimate will do."""
-        belief, rng = self.posterior._belief, stream(self.inquiry.seed, "kurtosis")
+        belief, rng = self.posterior._belief, stream(self.run.seed, "kurtosis")
         size = min(_KURTOSIS_DRAWS, max(200, 20_000_000 // len(self.pair._elements())))
         batches = [belief.draw(size // 20, rng)[:, self.elements] for _ in range(20)]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -116,12 +118,12 @@ class ConjugateCase(Case):
     def twins(self) -> dict[str, "pm.Model"]:
         return {} if isinstance(self.model, PointMass) else {"PyMC": self.model.to_pymc(self.data)}
 
-    def twin_checks(self) -> list[Pending]:
+    def twin_checks(self) -> list[PendingCheck]:
         return [self._likelihoods] if isinstance(self.model, PointMass) else []
 
     def _likelihoods(self, false_alarm: float) -> Check:
         """A point mass leaves nothing to sample, so the data's probabilities are compared."""
-        self.inquiry.tried(self.sizes())
+        self.run.tried(self.sizes())
         theirs = float(self.model.to_pymc(self.data).compile_logp()({}))
         ours = self.model.log_evidence(self.data)
         margin = 1e-6 * max(1, abs(ours))  # PyMC's differences of log-gammas lose digits
@@ -140,18 +142,18 @@ class ConjugateCase(Case):
         pool = np.full(size, len(kept))
         pool[kept] = np.arange(len(kept))
         labels = pd.Index([*map(repr, self.pair._elements()[kept].tolist()), "all others"])
-        self.inquiry.notes.append(
+        self.run.notes.append(
             f"PyMC saw the {len(kept)} most frequent of {size:,} categories, and the rest as one."
         )
         if isinstance(self.pair, DirichletCategorical):
             data: Any = labels[pool[self.observed.astype(int)]]
         else:
             data = [np.bincount(pool, row) for row in self.observed]
-        return ConjugateCase(_pooled(self.model, pool, labels), data, self.inquiry)
+        return ConjugateCase(_pooled(self.model, pool, labels), data, self.run)
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
-        count = 1000 if self.inquiry.thorough else 200
-        return self.inquiry.repeat("Calibration", partial(self._replicate, sampler), count)
+        count = 1000 if self.run.thorough else 200
+        return self.run.repeat("Calibration", partial(self._replicate, sampler), count)
 
     def _replicate(self, sampler: SamplerFunction | None, seed: int) -> Replicate:
         """Simulate data like ours from the prior, and draw from the posterior given them."""

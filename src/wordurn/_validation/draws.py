@@ -49,7 +49,7 @@ class Witness:
         return values
 
 
-class Known(NamedTuple):
+class ExactSummary(NamedTuple):
     """A quantity's exact summaries. One that is infinite or NaN is not compared."""
 
     mean: float
@@ -63,7 +63,7 @@ class Exact:
     """Where only independent `draws` are to be had, they stand in for kurtosis and quantiles."""
 
     source: str
-    values: Mapping[str, Known]
+    values: Mapping[str, ExactSummary]
     draws: Witness | None = None
 
 

@@ -19,17 +19,17 @@ from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.lda.model import LDA
 from wordurn._topics.fit import Fit
 from wordurn._validation.case import Case
-from wordurn._validation.check import Pending, decide
+from wordurn._validation.check import PendingCheck, decide
 from wordurn._validation.conjugate import ConjugateCase
 from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.hierarchical import HierarchicalCase
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.case import LdaCase, ToyCase
 from wordurn._validation.lda.draws import hyperparameters
 from wordurn._validation.lda.predictive import predictive_checks
 from wordurn._validation.lda.states import chains_of_fit
 from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
 from wordurn._validation.peers.adapters import Adapter
+from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import cross_check, full_suite
 from wordurn._validation.validation import Validation
 
@@ -100,7 +100,7 @@ def compare(
     >>> wu.compare(coin, flips, posterior=wrong, random_seed=1).verdict
     'disagree'
     """
-    inquiry = Inquiry(
+    run = ValidationRun(
         seed=resolve_seed(random_seed),
         draws=None if draws is None else checks.whole_number("draws", draws, least=1),
         tune=None if tune is None else checks.whole_number("tune", tune),
@@ -114,22 +114,22 @@ def compare(
     if pymc_model is not None and not pymc_model.free_RVs:
         raise InputError("pymc_model has no free variables, so there is nothing to sample.")
 
-    def run() -> list[Pending]:
+    def pending() -> list[PendingCheck]:
         if isinstance(model, LDA):
-            return LdaCase(model, cast(Corpus, data), inquiry).compare(pymc_model, posterior)
+            return LdaCase(model, cast(Corpus, data), run).compare(pymc_model, posterior)
         _refuse("only LDA", max_tokens=max_tokens)
         if _is_declared(model):
             _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
         elif data is None and isinstance(model, ConjugateModel | Hierarchical):
             name = type(model).__name__
             raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
-        return cross_check(_case(model, data, inquiry), pymc_model, posterior)
+        return cross_check(_case(model, data, run), pymc_model, posterior)
 
     objects = {"pymc_model": pymc_model, "posterior": posterior}
     options = {"max_tokens": max_tokens, "draws": draws, "tune": tune}
     options["chains"] = None if chains == 4 else chains
-    command = _call("compare", model, data, objects, options, inquiry.seed)
-    return _timed(f"Cross-check of {_name(model)}", command, inquiry, run)
+    command = _call("compare", model, data, objects, options, run.seed)
+    return _timed(f"Cross-check of {_name(model)}", command, run, pending)
 
 
 def validate(
@@ -199,7 +199,7 @@ def validate(
     >>> wu.validate(coin, sampler=forgets_the_data, random_seed=1, progressbar=False).verdict
     'disagree'
     """
-    inquiry = Inquiry(
+    run = ValidationRun(
         seed=resolve_seed(random_seed),
         cores=resolve_cores(cores),
         progressbar=progressbar,
@@ -214,26 +214,26 @@ def validate(
         _check_sampler(tested)
     if isinstance(tested, Adapter):
         tested.require_plain(model)
-        inquiry.notes.extend([tested.caveat] if tested.caveat else [])
+        run.notes.extend([tested.caveat] if tested.caveat else [])
 
-    def run() -> list[Pending]:
+    def pending() -> list[PendingCheck]:
         if isinstance(model, Fit):
             unused = {"data": data, "sampler": sampler, "kernel": chosen_kernel, "client": client}
             _refuse("no fit, which holds its own corpus and draws", **unused, max_tokens=max_tokens)
-            return _fit_checks(model, inquiry)
+            return _fit_checks(model, run)
         if isinstance(model, LDA):
-            return full_suite(ToyCase(model, cast(Corpus, data), inquiry, kernel, tested), tested)
+            return full_suite(ToyCase(model, cast(Corpus, data), run, kernel, tested), tested)
         _refuse("only LDA", kernel=chosen_kernel, max_tokens=max_tokens)
         if data is None and not _is_declared(model):
-            inquiry.notes.append("No data were given, so the comparison is on simulated ones.")
-        return full_suite(_case(model, data, inquiry), tested)
+            run.notes.append("No data were given, so the comparison is on simulated ones.")
+        return full_suite(_case(model, data, run), tested)
 
     named = {"sampler": sampler} if isinstance(tested, Adapter) else {}
     options = named | {"size": size, "kernel": chosen_kernel, "max_tokens": max_tokens}
     objects = {} if named else {"sampler": sampler}
-    command = _call("validate", model, data, objects, options, inquiry.seed)
+    command = _call("validate", model, data, objects, options, run.seed)
     subject = f"{tested.package} as {_name(model)}" if isinstance(tested, Adapter) else _name(model)
-    return _timed(f"{size.capitalize()} validation of {subject}", command, inquiry, run)
+    return _timed(f"{size.capitalize()} validation of {subject}", command, run, pending)
 
 
 def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = True) -> Validation:
@@ -262,18 +262,18 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
     """
     if not isinstance(fit, Fit):
         raise InputError(f"fit must be the result of LDA.sample, not {type(fit).__name__}.")
-    inquiry = Inquiry(seed=resolve_seed(random_seed), progressbar=progressbar)
+    run = ValidationRun(seed=resolve_seed(random_seed), progressbar=progressbar)
     title = f"Posterior predictive checks of {_name(fit.model)}"
-    command = f"wu.check_fit(fit, random_seed={inquiry.seed})"
-    result = _timed(title, command, inquiry, lambda: predictive_checks(fit, inquiry))
+    command = f"wu.check_fit(fit, random_seed={run.seed})"
+    result = _timed(title, command, run, lambda: predictive_checks(fit, run))
     return replace(result, _subject="fit")
 
 
-def _case(model: AnyModel, data: ObservedData | None, inquiry: Inquiry) -> Case:
+def _case(model: AnyModel, data: ObservedData | None, run: ValidationRun) -> Case:
     if isinstance(model, ConjugateModel):
-        return ConjugateCase(model, data, inquiry)
+        return ConjugateCase(model, data, run)
     if isinstance(model, Hierarchical):
-        return HierarchicalCase(model, data, inquiry)
+        return HierarchicalCase(model, data, run)
     if not _is_declared(model):
         raise InputError(
             f"model must be an LDA, a conjugate model or a PyMC model, not {type(model).__name__}."
@@ -281,20 +281,20 @@ def _case(model: AnyModel, data: ObservedData | None, inquiry: Inquiry) -> Case:
     from wordurn._validation.declared.case import DeclaredCase
 
     _refuse("no PyMC model, which holds its own data", data=data)
-    return DeclaredCase(model, inquiry)
+    return DeclaredCase(model, run)
 
 
-def _fit_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
+def _fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     if not isinstance(fit.model, LDA):
         raise InputError(
             "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
             "function declares, on a small corpus: wu.validate(declare(corpus))."
         )
     priors = fit.model._priors_in(fit.corpus, fit.model._design(fit.corpus.metadata))
-    count = states_to_check(fit.corpus, priors.n_topics, inquiry)
+    count = states_to_check(fit.corpus, priors.n_topics, run)
     own = ["alpha", "beta", *hyperparameters(priors)]
-    chains = chains_of_fit(fit, priors, own, count, inquiry.seed)
-    return whole_corpus_checks(chains, inquiry)
+    chains = chains_of_fit(fit, priors, own, count, run.seed)
+    return whole_corpus_checks(chains, run)
 
 
 def _most_tokens(max_tokens: int | None) -> int | None:
@@ -316,17 +316,17 @@ def _check_sampler(sampler: object) -> None:
 
 
 def _timed(
-    title: str, command: str, inquiry: Inquiry, run: Callable[[], list[Pending]]
+    title: str, command: str, run: ValidationRun, pending: Callable[[], list[PendingCheck]]
 ) -> Validation:
     start = time.perf_counter()
     with whole_results_only():
-        found = decide(run())
+        found = decide(pending())
     seconds = time.perf_counter() - start
-    notes, largest = inquiry.notes, inquiry.largest
+    notes, largest = run.notes, run.largest
     if largest:
         listed = ", ".join(f"{name} {size:,}" for name, size in largest.items())
         notes = [*notes, f"The largest sizes tried: {listed}."]
-    return Validation(title, found, tuple(notes), inquiry.seed, command, seconds, largest=largest)
+    return Validation(title, found, tuple(notes), run.seed, command, seconds, largest=largest)
 
 
 def _is_pymc(value: object) -> bool:

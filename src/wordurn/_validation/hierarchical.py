@@ -27,7 +27,7 @@ from wordurn._validation.draws import (
     count_divergences,
     posterior_variables,
 )
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.run import ValidationRun
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -42,19 +42,19 @@ class HierarchicalCase(Case):
 
     model: Hierarchical
 
-    def __init__(self, model: Hierarchical, data: ObservedData | None, inquiry: Inquiry) -> None:
+    def __init__(self, model: Hierarchical, data: ObservedData | None, run: ValidationRun) -> None:
         if data is None:
             size = 2 if model.pair is BetaBinomial else _USUAL_CATEGORIES
-            rng = stream(inquiry.seed, "simulation")
+            rng = stream(run.seed, "simulation")
             table = rng.multinomial(_USUAL_TRIALS, rng.dirichlet(np.full(size, 4), _USUAL_GROUPS))
             data = table.cumsum(axis=1) if size == 2 else table
-        self.model, self.data, self.inquiry = model, data, inquiry
+        self.model, self.data, self.run = model, data, run
         self.counts = model._read(data)
         self.axes = self.counts.pair._coords()  # none for a Beta
         self.labels = self.axes.get("category", [None])
         count = max(2, MOST_ELEMENTS // len(self.labels) // 2)
         self.groups = np.unique(np.linspace(0, len(self.counts.groups) - 1, count).astype(int))
-        self.pymc_draws = (2000, 8000) if inquiry.thorough else (1000, 4000)
+        self.pymc_draws = (2000, 8000) if run.thorough else (1000, 4000)
 
     def sizes(self) -> dict[str, int]:
         groups, categories = self.counts.table.shape
@@ -97,15 +97,15 @@ class HierarchicalCase(Case):
         return found
 
     def _exact(self) -> Witness:
-        points, rng = self.model._integrate(self.counts), stream(self.inquiry.seed, "integration")
+        points, rng = self.model._integrate(self.counts), stream(self.run.seed, "integration")
         alpha = points.resample(int(points.effective_points / _POINTS_PER_DRAW), rng)[None]
         gammas = rng.gamma(alpha[:, :, None] + self.counts.table[self.groups].toarray()) + 1e-300
         values = self._shared(alpha) | self._own(gammas / gammas.sum(axis=-1, keepdims=True))
         return Witness("numerical integration", values, independent=True)
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
-        count = 1000 if self.inquiry.thorough else 200
-        return self.inquiry.repeat("Calibration", partial(self._replicate, sampler), count)
+        count = 1000 if self.run.thorough else 200
+        return self.run.repeat("Calibration", partial(self._replicate, sampler), count)
 
     def _replicate(self, sampler: SamplerFunction | None, seed: int) -> Replicate:
         rng, bounds = stream(seed, "simulation"), self.model.concentration_bounds

@@ -1,54 +1,112 @@
-"""Run PyMC's own samplers without their chatter."""
+"""The step methods that `pm.sample` would choose, compiled once for any number of runs."""
 
 import warnings
-from typing import Any, cast
+from collections.abc import Callable
+from typing import Any
 
+import numpy as np
 import pymc as pm
 import xarray as xr
+from arviz_base import from_dict
+from pymc.backends.arviz import coords_and_dims_for_inferencedata
+from pymc.exceptions import SamplingError
+from pymc.initial_point import make_initial_point_fn
+from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 
+from wordurn._core.arrays import Array
 from wordurn._core.progress import progress
+from wordurn._core.seeds import stream
+
+_STARTS = 100
 
 
-def sample_pymc(
-    model: pm.Model,
-    *,
-    draws: int,
-    tune: int,
-    chains: int,
-    random_seed: int,
-    progressbar: bool = False,
-    target_accept: float = 0.9,
-    step: Any = None,
-) -> xr.DataTree:
-    """`pm.sample` in this process, with our progress bar and no warnings.
+def step_methods(model: pm.Model) -> dict[Any, list[Any]]:
+    """Each class of step, with its variables."""
+    return dict(assign_step_methods(model)[1])
 
-    The caller judges convergence from the draws and `sample_stats`. Chains run in turn: a worker
-    process would compile the model again, which costs more than these short runs. To compile once
-    for several runs, pass a `step` made in the model.
-    """
-    tuning = {"target_accept": target_accept} if step is None and _has_nuts(model) else {}
-    total = chains * (draws + tune)
-    with progress("PyMC", total, "draws", shown=progressbar) as advance, warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # overflow on a rejected trajectory
-        warnings.filterwarnings("ignore", "Found chain dimension to be longer")
-        result = pm.sample(
-            draws,
-            tune=tune,
-            chains=chains,
-            cores=1,
-            random_seed=random_seed,
-            quiet=True,
-            step=step,
-            nuts_sampler="pymc",
-            compute_convergence_checks=False,
-            callback=lambda trace, draw: advance(1),
+
+class PymcSampler:
+    """`pm.sample` would compile again at every call, which costs more than these short runs."""
+
+    def __init__(self, model: pm.Model) -> None:
+        self.model, self._methods = model, step_methods(model)
+        self._steps: dict[float | None, tuple[Any, Any]] = {}
+        discrete = [v for v in model.free_RVs if not v.dtype.startswith("float")]
+        self._start = make_initial_point_fn(
             model=model,
-            **tuning,
+            overrides={v: "prior" for v in discrete if model.rvs_to_initial_values[v] is None},
+            jitter_rvs=set(model.free_RVs) - set(discrete),
         )
-    if result["posterior"].sizes["chain"] * result["posterior"].sizes["draw"] < chains * draws:
-        raise KeyboardInterrupt  # PyMC swallows it and returns what it has
-    return cast(xr.DataTree, result)
+        kept = model.free_RVs + model.deterministics
+        self._names = [variable.name for variable in kept]
+        outputs = [model.logp(), *model.replace_rvs_by_values(kept)]
+        self._read = model.compile_fn(outputs, inputs=model.value_vars, on_unused_input="ignore")
 
+    def sample(
+        self,
+        *,
+        draws: int,
+        tune: int,
+        chains: int,
+        random_seed: int,
+        thin: int = 1,
+        target_accept: float = 0.9,
+        progressbar: bool = False,
+    ) -> xr.DataTree:
+        """The caller judges convergence. `SamplingError` means that there is no possible start."""
+        total = chains * (tune + draws * thin)
+        with (
+            progress("PyMC", total, "draws", shown=progressbar) as advance,
+            # A rejected trajectory may overflow.
+            warnings.catch_warnings(action="ignore", category=RuntimeWarning),
+        ):
+            rngs = (stream(random_seed, "pymc", chain) for chain in range(chains))
+            runs = [
+                self._chain(self._fresh_step(target_accept), draws, tune, thin, rng, advance)
+                for rng in rngs
+            ]
+        *drawn, diverging = map(np.array, zip(*runs, strict=True))
+        groups = {
+            "posterior": dict(zip(self._names, drawn, strict=True)),
+            "sample_stats": {"diverging": diverging},
+        }
+        coords, dims = coords_and_dims_for_inferencedata(self.model)
+        return from_dict(groups, coords=coords, dims=dims, check_conventions=False)
 
-def _has_nuts(model: pm.Model) -> bool:
-    return bool(model.continuous_value_vars)
+    def _fresh_step(self, target_accept: float) -> Any:
+        target = target_accept if pm.NUTS in self._methods else None
+        if target not in self._steps:
+            tuning = {} if target is None else {"nuts": {"target_accept": target}}
+            steps = instantiate_steppers(self.model, [], self._methods, step_kwargs=tuning)
+            step = pm.step_methods.CompoundStep(steps if isinstance(steps, list) else [steps])
+            self._steps[target] = step, step.sampling_state
+        step, step.sampling_state = self._steps[target]
+        return step
+
+    def _chain(
+        self,
+        step: Any,
+        draws: int,
+        tune: int,
+        thin: int,
+        rng: np.random.Generator,
+        advance: Callable[[float], None],
+    ) -> list[Array]:
+        """The draws of each variable, and then whether the steps to each diverged."""
+        starts = map(self._start, rng.integers(2**30, size=_STARTS).tolist())
+        if (point := next((p for p in starts if np.isfinite(self._read(p)[0])), None)) is None:
+            raise SamplingError("No start was found at which the data are possible.")
+        step.setup_chain(rng, tune, draws * thin)
+        for _ in range(tune):
+            point, _ = step.step(point)
+            advance(1)
+        step.stop_tuning()
+        rows = []
+        for _ in range(draws):
+            diverged = False
+            for _ in range(thin):
+                point, stats = step.step(point)
+                diverged = diverged or any(each.get("diverging") for each in stats)
+            rows.append([*map(np.array, self._read(point)[1:]), diverged])
+            advance(thin)
+        return list(map(np.array, zip(*rows, strict=True)))

@@ -1,7 +1,7 @@
 """The one suite: which witnesses of a case meet, whatever the kind of model."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from wordurn._core.seeds import child_seed
 from wordurn._validation.calibration import coverage_check, rank_check
 from wordurn._validation.case import Case
-from wordurn._validation.check import Pending, undecided
+from wordurn._validation.check import PendingCheck, undecided
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.draws import Exact, Sampled, SamplerFunction, Witness
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def cross_check(
     case: Case, pymc_model: "pm.Model | None" = None, posterior: Sampled | None = None
-) -> list[Pending]:
+) -> list[PendingCheck]:
     """The user's draws and declaration against ours or, given neither, ours against each other."""
     on_our_own = pymc_model is None and posterior is None
     if on_our_own:
@@ -44,15 +44,15 @@ def cross_check(
     return found or [partial(undecided, "Comparison", reason)]
 
 
-def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pending]:
+def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[PendingCheck]:
     """A sampler against the exact answer, then on simulated data. By default, it is ours."""
-    found, inquiry = [], case.inquiry
+    found, run = [], case.run
     case.require_simulation()
     for problem in (case, *case.companions()):
         if problem.exact and (tested := problem.sample(sampler)):
             found.append(against(problem, tested, problem.exact))
     if case.pymc_is_reference:
-        tested = case.sample(sampler) if inquiry.thorough else None
+        tested = case.sample(sampler) if run.thorough else None
         if tested and (pymc := _sample_twins(case, case.twins(), tested)):
             found.append(against(case, tested, pymc))
     elif sampler is None:  # Our twin says nothing about the user's sampler.
@@ -62,14 +62,14 @@ def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pendi
         if reference and (pymc := _sample_twins(small, small.twins(), reference)):
             found.append(against(small, pymc, reference))
     replicates = case.replicates(sampler)
-    inquiry.tried(case.sizes())
-    found.append(partial(rank_check, "Calibration", replicates, inquiry.seed))
+    run.tried(case.sizes())
+    found.append(partial(rank_check, "Calibration", replicates, run.seed))
     if replicates[0].intervals:
-        found.append(partial(coverage_check, case.coverage, replicates, inquiry.seed))
+        found.append(partial(coverage_check, case.coverage, replicates, run.seed))
     return found + case.further_checks(sampler)
 
 
-def against(case: Case, tested: Witness, reference: Exact | Witness) -> Pending:
+def against(case: Case, tested: Witness, reference: Exact | Witness) -> PendingCheck:
     name = f"{tested.source} against {reference.source.replace('The ', 'the ')}{case.where}"
     return partial(compare_draws, name, tested, reference)
 
@@ -86,25 +86,25 @@ def _sample_twins(
         return None
     from pymc.exceptions import SamplingError
 
-    from wordurn._validation.pymc_sampling import sample_pymc
+    from wordurn._validation.pymc_sampling import PymcSampler
 
-    inquiry, target_accept = case.inquiry, case.target_accept
-    first, *longer = [inquiry.draws] if inquiry.draws else case.pymc_draws
+    run, target_accept = case.run, case.target_accept
+    first, *longer = [run.draws] if run.draws else case.pymc_draws
     runs = [(source, first) for source in twins] + [(list(twins)[-1], n) for n in longer]
     witness: Witness | None = None
+    compiled = cache(lambda source: PymcSampler(twins[source]))
     for number, (source, draws) in enumerate(runs):
         try:
-            result = sample_pymc(
-                twins[source],
+            result = compiled(source).sample(
                 draws=draws,
-                tune=case.pymc_tune if inquiry.tune is None else inquiry.tune,
-                chains=inquiry.chains,
-                random_seed=child_seed(inquiry.seed, "pymc", number),
-                progressbar=inquiry.progressbar,
+                tune=case.pymc_tune if run.tune is None else run.tune,
+                chains=run.chains,
+                random_seed=child_seed(run.seed, "pymc", number),
+                progressbar=run.progressbar,
                 target_accept=target_accept,
             )
         except SamplingError:
-            inquiry.notes.append("PyMC's samplers were left out: they found no possible start.")
+            run.notes.append("PyMC's samplers were left out: they found no possible start.")
             return None
         earlier, witness = witness, case.read(source, result)
         if earlier and earlier.source == source and not earlier.divergences:
@@ -114,7 +114,7 @@ def _sample_twins(
         if check.verdict != "inconclusive" or number + 1 == len(runs):
             break
         if witness.divergences or runs[number + 1][0] != source:
-            inquiry.notes.append(f"A run was set aside. {check.reason}")
+            run.notes.append(f"A run was set aside. {check.reason}")
         if witness.divergences:
             target_accept = 1 - (1 - target_accept) / 10
     return witness

@@ -1,6 +1,5 @@
 """Counts with one document a line: LDA-C and SVMlight."""
 
-import io
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -24,6 +23,7 @@ type Lines = list[tuple[int, str]]
 _BATCH_CHARACTERS = 1 << 20
 _NAMED_PAIR = re.compile(r"\s(?!qid:)[^\s:]*[^\W\d][^\s:]*:[0-9]")
 _LDAC_LINE = re.compile(r"\s*([0-9]{1,18})(?:\s++-?[0-9]{1,18}:[^\s:_]++)*+\s*")
+_SVMLIGHT_LINE = re.compile(r"\s*([^\s:]+)(?:\s+qid:\d+)?((?:\s++[0-9]{1,18}:[^\s:_]++)*+)\s*")
 
 
 class _Bags(NamedTuple):
@@ -132,10 +132,13 @@ def _parse_ldac(lines: list[str]) -> _Bags:
 
 
 def _parse_svmlight(lines: list[str]) -> _Bags:
-    from sklearn.datasets import load_svmlight_file
-
-    matrix, labels = load_svmlight_file(io.BytesIO("".join(lines).encode()), zero_based=True)
-    return _Bags(labels, np.diff(matrix.indptr), matrix.indices, matrix.data)
+    matches = [_SVMLIGHT_LINE.fullmatch(line.partition("#")[0]) for line in lines]
+    if not all(matches):
+        raise ValueError("expected a label, then pairs such as 12:3")
+    labels, pairs = zip(*(match.groups() for match in matches if match), strict=True)
+    numbers = np.array(" ".join(pairs).replace(":", " ").split(), np.float64)
+    sizes = np.array([each.count(":") for each in pairs])
+    return _Bags(np.array(labels, np.float64), sizes, numbers[::2].astype(np.int64), numbers[1::2])
 
 
 def _read_bags(

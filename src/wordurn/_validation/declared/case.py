@@ -12,12 +12,12 @@ from wordurn._core.seeds import child_seed, stream
 from wordurn._models.declared.collapsed import CollapsedModel
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
-from wordurn._validation.check import Pending
+from wordurn._validation.check import PendingCheck
 from wordurn._validation.declared.enumeration import enumerate_states, latent_widths
 from wordurn._validation.declared.evaluation import Declared, family
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import Comparables
-from wordurn._validation.declared.samplers import Collapsed, Nuts, Steps, uncollapsed
+from wordurn._validation.declared.samplers import Collapsed, PymcSteps
 from wordurn._validation.declared.unlabelled import unlabelled
 from wordurn._validation.draws import (
     Quantities,
@@ -28,7 +28,7 @@ from wordurn._validation.draws import (
     count_divergences,
     posterior_variables,
 )
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import against
 
 _MOST_CELLS = 200_000
@@ -39,20 +39,20 @@ _ROUNDED = "has a value rounded to the edge of its range, where there is no dens
 
 class DeclaredCase(Case):
     model: pm.Model
-    sampler: Collapsed | Nuts | Steps
+    sampler: Collapsed | PymcSteps
     pymc_draws: tuple[int, ...] = (1500,)
     chains, pymc_is_reference = 8, True
     your_draws = "Your posterior"
 
-    def __init__(self, model: pm.Model | CollapsedModel, inquiry: Inquiry) -> None:
+    def __init__(self, model: pm.Model | CollapsedModel, run: ValidationRun) -> None:
         self.model = model.model if isinstance(model, CollapsedModel) else model
-        self.inquiry, self.declared = inquiry, Declared(unlabelled(self.model))
+        self.run, self.declared = run, Declared(unlabelled(self.model))
         self.data = self.declared.data
         _require_small(self.declared.size(self.declared.names))
         try:
             collapsed = model if isinstance(model, CollapsedModel) else CollapsedModel(model)
         except InputError:
-            self.sampler, self.pymc_draws = uncollapsed(self.declared.model), (1500, 4000)
+            self.sampler = PymcSteps(self.declared.model)
         else:
             network = collapsed._read().network
             cells = sum(table.n_rows * table.width for table in network.tables)
@@ -89,35 +89,35 @@ class DeclaredCase(Case):
         declared, widths = self.declared, latent_widths(self.declared)
         listed = None if widths is None else enumerate_states(declared, widths)
         if (exact := listed or quadrature(declared)) is None:
-            self.inquiry.notes.append(
+            self.run.notes.append(
                 "There is no exact answer: no closed form, enumeration or grid reaches this model."
             )
             return None
-        count = 64_000 if self.inquiry.thorough else 16_000
-        drawn = self.label_free(exact.draw(count, stream(self.inquiry.seed, "enumeration")))
+        count = 64_000 if self.run.thorough else 16_000
+        drawn = self.label_free(exact.draw(count, stream(self.run.seed, "enumeration")))
         source = "enumeration" if declared.latent else "the closed form" if listed else "quadrature"
         return Witness(source, {name: x[None] for name, x in drawn.items()}, independent=True)
 
     def twins(self) -> dict[str, pm.Model]:
-        if isinstance(self.sampler, Steps):
+        if isinstance(self.sampler, PymcSteps):
             return {}
         if (sites := self.declared.size(self.declared.latent)) <= _MOST_SITES_FOR_PYMC:
             return {"PyMC": self.model}
-        self.inquiry.notes.append(
+        self.run.notes.append(
             f"PyMC's samplers were left out: the model has {sites:,} latent "
             f"values, and they are too slow above {_MOST_SITES_FOR_PYMC}."
         )
         return {}
 
     def require_simulation(self) -> None:
-        self.declared.prior_draws(self._count(None), seed=child_seed(self.inquiry.seed, "prior"))
+        self.declared.prior_draws(self._count(None), seed=child_seed(self.run.seed, "prior"))
 
     def _count(self, sampler: SamplerFunction | None) -> int:
-        is_slow = sampler is None and isinstance(self.sampler, Steps)
-        return 1000 if self.inquiry.thorough else 100 if is_slow else 200
+        is_slow = sampler is None and isinstance(self.sampler, PymcSteps)
+        return 1000 if self.run.thorough else 100 if is_slow else 200
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
-        count, seed = self._count(sampler), self.inquiry.seed
+        count, seed = self._count(sampler), self.run.seed
         truth = self._without_rounded_data(
             self.declared.prior_draws(count, seed=child_seed(seed, "prior"))
         )
@@ -127,12 +127,12 @@ class DeclaredCase(Case):
         chains = 8 if sampler or isinstance(self.sampler, Collapsed) else 2
         fit = partial(_fit_simulated, sampler or self.sampler, self.model, data, seed, chains)
         true, replicates = self.label_free(truth), []
-        for number, result in enumerate(self.inquiry.each("Calibration", fit, range(count))):
+        for number, result in enumerate(self.run.each("Calibration", fit, range(count))):
             drawn = self.quantities("", result, {name: x[[number]] for name, x in data.items()})
             own = {name: values[number] for name, values in true.items()}
             replicates.append(Replicate(own, drawn, count_divergences(result)))
         if sampler is None:
-            self.inquiry.notes.append(f"The sampler under test: {self.sampler.description}.")
+            self.run.notes.append(f"The sampler under test: {self.sampler.description}.")
         return replicates
 
     def _without_rounded_data(self, truth: Quantities) -> Quantities:
@@ -144,13 +144,13 @@ class DeclaredCase(Case):
         if rounded.all():
             raise InputError(f"The priors are so vague that every simulated data set {_ROUNDED}.")
         if rounded.any():
-            self.inquiry.notes.append(
+            self.run.notes.append(
                 f"Of {len(rounded):,} simulated data sets, calibration left out each of the "
                 f"{rounded.sum():,} that {_ROUNDED}."
             )
         return {name: values[~rounded] for name, values in truth.items()}
 
-    def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
+    def further_checks(self, sampler: SamplerFunction | None) -> list[PendingCheck]:
         """Calibration is slow to see a wrong prior, so ours stands in for an exact answer."""
         if sampler is None or self.exact is not None:
             return []

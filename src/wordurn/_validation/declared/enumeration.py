@@ -60,7 +60,7 @@ def latent_widths(declared: Declared) -> dict[str, int] | None:
         elif kind in ("categorical", "markov_chain"):
             widths[name] = shape_of(node.op.dist_params(node)[0])[-1]
         elif kind in ("discrete_uniform", "binomial"):
-            bounds = list(node.op.dist_params(node)[: 1 + (kind != "binomial")])
+            bounds = list(node.op.dist_params(node)[: 1 if kind == "binomial" else 2])
             if rvs_in_graph(bounds) or np.min((ends := evaluate(bounds))[0]) < 0:
                 return None
             widths[name] = int(np.max(ends[-1])) + 1

@@ -140,7 +140,7 @@ def families_of(declared: Declared, scale: float) -> list[Family] | None:
     for name in declared.continuous:
         shape, is_beta = declared.shapes[name], declared.is_beta(name)
         if name in declared.tables:
-            found.append(Dirichlets(name, shape + (2,) * is_beta, is_beta))
+            found.append(Dirichlets(name, (*shape, 2) if is_beta else shape, is_beta))
         elif (kind := family(declared.model[name])) in ("gamma", "exponential"):
             found.append(Gammas(name, shape))
         elif kind in ("normal", "multivariate_normal", "flat"):

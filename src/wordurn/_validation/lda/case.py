@@ -19,9 +19,8 @@ from wordurn._topics.effects.formula import parse
 from wordurn._topics.fit import Fit
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.case import Case
-from wordurn._validation.check import Pending
+from wordurn._validation.check import PendingCheck
 from wordurn._validation.draws import Exact, Quantities, Sampled, SamplerFunction
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.draws import (
     hyperparameters,
     lda_variables,
@@ -44,6 +43,7 @@ from wordurn._validation.lda.small import (
 )
 from wordurn._validation.lda.states import chains_of
 from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
+from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import against, cross_check
 
 if TYPE_CHECKING:
@@ -121,17 +121,19 @@ class LdaCase(Case):
     coverage = "Coverage of 90% intervals"
 
     def __init__(
-        self, model: LDA, corpus: Corpus, inquiry: Inquiry, kernel: str = "auto", where: str = ""
+        self, model: LDA, corpus: Corpus, run: ValidationRun, kernel: str = "auto", where: str = ""
     ) -> None:
-        self.model, self.data, self.inquiry, self.where = model, corpus, inquiry, where
-        self.kernel, self.sampler = kernel, Gibbs(kernel, searches=inquiry.thorough)
+        self.model, self.data, self.run, self.where = model, corpus, run, where
+        self.kernel, self.sampler = kernel, Gibbs(kernel, searches=run.thorough)
         self.priors = model._priors_for(corpus)
-        self.rng = stream(inquiry.seed, f"case{where}")
+        self.rng = stream(run.seed, f"case{where}")
         self.label_free = LabelFree.choose(self.priors, corpus, self.rng)
         self.n_parameters = model.n_topics * (corpus.n_documents + corpus.n_terms)
         # NUTS would take minutes on a large corpus, and no two chains on it would agree.
         self.is_large = corpus.n_tokens > _LARGE_TOKENS or self.n_parameters > _LARGE_PARAMETERS
-        self.pymc_draws = _PYMC_DRAWS[: 1 if self.is_large else 3 + inquiry.thorough]
+        self.pymc_draws = _PYMC_DRAWS if run.thorough else _PYMC_DRAWS[:-1]
+        if self.is_large:
+            self.pymc_draws = _PYMC_DRAWS[:1]
 
     def sizes(self) -> dict[str, int]:
         return sizes(self.data, self.model.n_topics)
@@ -146,7 +148,7 @@ class LdaCase(Case):
             obstacle = "it has too many assignments"
         else:
             return self.label_free.exact(enumerate_lda(self.priors, self.data), self.rng)
-        self.inquiry.notes.append(f"The posterior was not enumerated, because {obstacle}.")
+        self.run.notes.append(f"The posterior was not enumerated, because {obstacle}.")
         return None
 
     def twins(self) -> dict[str, "pm.Model"]:
@@ -155,31 +157,33 @@ class LdaCase(Case):
     def _length(self) -> int:
         """Fewer draws where they would swamp memory."""
         width = (self.n_parameters + self.data.n_tokens) * self.chains
-        draws = int(np.clip(_MOST_VALUES // width, 50, 20_000 if self.inquiry.thorough else 3000))
+        draws = int(np.clip(_MOST_VALUES // width, 50, 20_000 if self.run.thorough else 3000))
         draws = min(draws, 500) if self.priors.covariates else draws
         require_memory(24.0 * width * draws, "This comparison", "Use a smaller corpus.")
         return draws
 
     def sliced(self, n_tokens: int, where: str = "") -> "LdaCase":
-        rng = stream(self.inquiry.seed, "slice")
+        rng = stream(self.run.seed, "slice")
         model, small = take_slice(self.priors, self.data, n_tokens, rng)
-        held = " It has no formula: alpha stays at its prior's centre." * bool(
-            self.priors.covariates
-        )
-        self.inquiry.notes.append(describe_slice(small, self.data) + held)
-        return LdaCase(model, small, self.inquiry, self.kernel, where)
+        note = describe_slice(small, self.data)
+        if self.priors.covariates:
+            note += " It has no formula: alpha stays at its prior's centre."
+        self.run.notes.append(note)
+        return LdaCase(model, small, self.run, self.kernel, where)
 
     def _simulator(self, sampler: SamplerFunction) -> Simulator:
         return Simulator(sampler, self.model, self.data.n_terms)
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         simulator = self._simulator(sampler or self.sampler)
-        count = 1000 if self.inquiry.thorough else 100
-        return self.inquiry.repeat("Calibration", simulator.replicate, count)
+        count = 1000 if self.run.thorough else 100
+        return self.run.repeat("Calibration", simulator.replicate, count)
 
-    def compare(self, pymc_model: "pm.Model | None", posterior: Sampled | None) -> list[Pending]:
+    def compare(
+        self, pymc_model: "pm.Model | None", posterior: Sampled | None
+    ) -> list[PendingCheck]:
         """No two chains on a large corpus agree, so draws on one are checked by themselves."""
-        inquiry, corpus, most = self.inquiry, self.data, self.inquiry.max_tokens
+        run, corpus, most = self.run, self.data, self.run.max_tokens
         if pymc_model is not None:
             sufficient_names(pymc_model.named_vars, "pymc_model")
         if most is not None:
@@ -191,7 +195,7 @@ class LdaCase(Case):
         if not self.is_large:
             return cross_check(self, pymc_model, posterior)
         found = [] if pymc_model is None else cross_check(self, pymc_model)
-        count = states_to_check(corpus, self.model.n_topics, inquiry)
+        count = states_to_check(corpus, self.model.n_topics, run)
         if pymc_model is None and posterior is None:
             if not self.priors.are_sampled:
                 small = self.sliced(small_size(self.priors), ", on a slice")
@@ -201,14 +205,14 @@ class LdaCase(Case):
                 corpus,
                 draws=-(-count // self.chains),
                 chains=self.chains,
-                cores=inquiry.cores,
-                random_seed=child_seed(inquiry.seed, "whole corpus"),
-                progressbar=inquiry.progressbar,
+                cores=run.cores,
+                random_seed=child_seed(run.seed, "whole corpus"),
+                progressbar=run.progressbar,
                 store_assignments=True,
             )
         if posterior is not None:
-            chains = chains_of(posterior, self.priors, corpus, count, inquiry.seed)
-            found += whole_corpus_checks(chains, inquiry)
+            chains = chains_of(posterior, self.priors, corpus, count, run.seed)
+            found += whole_corpus_checks(chains, run)
         return found
 
 
@@ -219,24 +223,24 @@ class ToyCase(LdaCase):
         self,
         model: LDA,
         corpus: Corpus | None,
-        inquiry: Inquiry,
+        run: ValidationRun,
         kernel: str,
         sampler: SamplerFunction | None,
     ) -> None:
-        self.real = None if corpus is None else LdaCase(model, corpus, inquiry, kernel)
-        self.all_priors = self.real.priors if self.real else _without_corpus(model, inquiry)
-        self.drops_terms = sampler is not None and _drops_unused_terms(sampler, inquiry.seed)
+        self.real = None if corpus is None else LdaCase(model, corpus, run, kernel)
+        self.all_priors = self.real.priors if self.real else _without_corpus(model, run)
+        self.drops_terms = sampler is not None and _drops_unused_terms(sampler, run.seed)
         if self.drops_terms:
-            inquiry.notes.append(
+            run.notes.append(
                 "The sampler leaves terms that never occur out of the model, as some packages do. "
                 "So it was given corpora that use every term."
             )
         problem = toy(self.all_priors, unused_term=not self.drops_terms)
-        super().__init__(*problem, inquiry, kernel, ", on a toy")
+        super().__init__(*problem, run, kernel, ", on a toy")
         self.formula = None
         if covariates := self.all_priors.covariates:
             self.formula = stand_in_formula(has_groups=bool(covariates.spans))
-            inquiry.notes.append(
+            run.notes.append(
                 f"The checks of the regression use simulated metadata and the formula "
                 f"{self.formula!r}. Other simulated corpora hold alpha at its prior's centre."
             )
@@ -252,50 +256,48 @@ class ToyCase(LdaCase):
         # Under a sparse prior, a simulated corpus seldom uses more than two terms.
         return Simulator(sampler, on_terms(self.priors, np.arange(2)), 2, every_term_occurs=True)
 
-    def further_checks(self, sampler: SamplerFunction | None) -> list[Pending]:
-        sampler, inquiry = sampler or self.sampler, self.inquiry
-        trial = sampler(self.model, self.data, draws=1, chains=1, random_seed=inquiry.seed)
+    def further_checks(self, sampler: SamplerFunction | None) -> list[PendingCheck]:
+        sampler, run = sampler or self.sampler, self.run
+        trial = sampler(self.model, self.data, draws=1, chains=1, random_seed=run.seed)
         variables = lda_variables(trial, self.priors, self.data)
         gives_priors = set(hyperparameters(self.priors)) <= set(variables)
-        found: list[Pending] = []
+        found: list[PendingCheck] = []
         if not gives_priors:
-            inquiry.notes.append(
+            run.notes.append(
                 "Geweke's test and the large corpora were left out: the sampler returns no priors."
             )
         elif "initvals" not in inspect.signature(sampler).parameters:
-            inquiry.notes.append("Geweke's test was left out: the sampler takes no initvals.")
+            run.notes.append("Geweke's test was left out: the sampler takes no initvals.")
         elif self.drops_terms:
-            inquiry.notes.append("Geweke's test was left out: its corpora have unused terms.")
+            run.notes.append("Geweke's test was left out: its corpora have unused terms.")
         else:
-            found.append(partial(geweke_check, sampler, self.all_priors, inquiry))
+            found.append(partial(geweke_check, sampler, self.all_priors, run))
         if self.formula:
             found += self._calibrate_regression(sampler, self.formula)
         if "theta" in variables:
-            found.append(partial(recovery_check, sampler, inquiry))
+            found.append(partial(recovery_check, sampler, run))
         else:
-            inquiry.notes.append("Coverage and recovery were left out: they need theta and phi.")
+            run.notes.append("Coverage and recovery were left out: they need theta and phi.")
         own = (self.real.model, self.real.data) if self.real and self.real.is_large else None
         if own and self.drops_terms and len(np.unique(own[1].terms)) < own[1].n_terms:
-            inquiry.notes.append("The whole corpus was left out: it has unused terms.")
+            run.notes.append("The whole corpus was left out: it has unused terms.")
             own = None
-        return found + (
-            large_checks(sampler, self.all_priors, inquiry, own) if gives_priors else []
-        )
+        return found + (large_checks(sampler, self.all_priors, run, own) if gives_priors else [])
 
-    def _calibrate_regression(self, sampler: SamplerFunction, formula: str) -> list[Pending]:
+    def _calibrate_regression(self, sampler: SamplerFunction, formula: str) -> list[PendingCheck]:
         """Its moves are slow, so it gets mild priors. Draws about 75 apart are then independent."""
         model = LDA(2, alpha=1, beta=0.5, prevalence=formula)
         fit = partial(Simulator(sampler, model, 4).replicate, draws=600, chains=1)
-        replicates = self.inquiry.repeat("Regression", fit, 1000 if self.inquiry.thorough else 50)
-        return [partial(rank_check, "Calibration of the regression", replicates, self.inquiry.seed)]
+        replicates = self.run.repeat("Regression", fit, 1000 if self.run.thorough else 50)
+        return [partial(rank_check, "Calibration of the regression", replicates, self.run.seed)]
 
 
-def _without_corpus(model: LDA, inquiry: Inquiry) -> Priors:
+def _without_corpus(model: LDA, run: ValidationRun) -> Priors:
     """The model's priors, with stand-ins for whatever a corpus would supply."""
     seeds = {word for words in model.seed_words.values() for word in words}
     if isinstance(model.seed_strength, str):
         model = replace(model, seed_strength=_SCALED_STRENGTH)
-        inquiry.notes.append(f"Without a corpus, scaled seeds gain {_SCALED_STRENGTH} counts each.")
+        run.notes.append(f"Without a corpus, scaled seeds gain {_SCALED_STRENGTH} counts each.")
     if model.prevalence:
         has_groups = bool(parse(model.prevalence).group_terms)
         model = replace(model, prevalence=stand_in_formula(has_groups=has_groups))

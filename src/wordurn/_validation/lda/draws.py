@@ -31,7 +31,7 @@ def hyperparameters(priors: Priors) -> list[str]:
     hyperpriors = {"alpha": priors.alpha_hyperprior, "beta": priors.beta_hyperprior}
     names = [name for name, hyperprior in hyperpriors.items() if hyperprior is not None]
     if priors.covariates:
-        names += ["coefficients", "group_scales"][: 1 + bool(priors.covariates.spans)]
+        names += ["coefficients", "group_scales"] if priors.covariates.spans else ["coefficients"]
     return names
 
 
@@ -54,7 +54,9 @@ def lda_variables(result: Sampled, priors: Priors, corpus: Corpus) -> dict[str, 
 
 def sufficient_names(names: Collection[str], source: str) -> list[str]:
     """Those of theta, phi and z that can be used."""
-    usable = ["theta", "phi"] * ({"theta", "phi"} <= set(names)) + ["z"] * ("z" in names)
+    usable = ["theta", "phi"] if {"theta", "phi"} <= set(names) else []
+    if "z" in names:
+        usable.append("z")
     if not usable:
         raise InputError(
             f"A check needs the variables theta and phi, or z, but has "

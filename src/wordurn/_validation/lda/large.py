@@ -16,15 +16,15 @@ from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.priors import Priors
-from wordurn._validation.check import Check, Pending, undecided
+from wordurn._validation.check import Check, PendingCheck, undecided
 from wordurn._validation.draws import SamplerFunction
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.breakdown import Identity
 from wordurn._validation.lda.conditionals import Conditionals
 from wordurn._validation.lda.small import sizes, stand_in_formula, stand_in_metadata
 from wordurn._validation.lda.states import chains_of
 from wordurn._validation.lda.stein import Stein
 from wordurn._validation.lda.whole import STATES, check_states
+from wordurn._validation.run import ValidationRun
 
 type LargeProblem = tuple[LDA, Corpus]
 
@@ -107,9 +107,9 @@ _PROBLEMS: dict[str, Callable[[LDA, np.random.Generator], LargeProblem]] = {
 def large_checks(
     sampler: SamplerFunction,
     priors: Priors,
-    inquiry: Inquiry,
+    run: ValidationRun,
     own: LargeProblem | None = None,
-) -> list[Pending]:
+) -> list[PendingCheck]:
     """`own` is the user's model and corpus."""
     symmetric = LDA(
         min(priors.n_topics, _MOST_TOPICS),
@@ -118,40 +118,34 @@ def large_checks(
         alpha_hyperprior=priors.alpha_hyperprior,
         beta_hyperprior=priors.beta_hyperprior,
     )
-    problems = {
-        name: make(symmetric, stream(inquiry.seed, name)) for name, make in _PROBLEMS.items()
-    }
+    problems = {name: make(symmetric, stream(run.seed, name)) for name, make in _PROBLEMS.items()}
     if priors.covariates:
         formula = stand_in_formula(has_groups=bool(priors.covariates.spans))
         name = "A regression on many documents"
-        problems[name] = _regression(
-            replace(symmetric, prevalence=formula), stream(inquiry.seed, name)
-        )
+        problems[name] = _regression(replace(symmetric, prevalence=formula), stream(run.seed, name))
     if own is not None:
         problems["The whole corpus"] = own
-    most = inquiry.max_tokens or np.inf
+    most = run.max_tokens or np.inf
     if skipped := [name for name, (_, corpus) in problems.items() if corpus.n_tokens > most]:
-        inquiry.notes.append(f"Left out for max_tokens: {'; '.join(skipped).lower()}.")
-    runs = (
-        _run(name, sampler, *problems[name], inquiry) for name in problems if name not in skipped
-    )
+        run.notes.append(f"Left out for max_tokens: {'; '.join(skipped).lower()}.")
+    runs = (_run(name, sampler, *problems[name], run) for name in problems if name not in skipped)
     return [pending for pending in runs if pending is not None]
 
 
 def _run(
-    name: str, sampler: SamplerFunction, model: LDA, corpus: Corpus, inquiry: Inquiry
-) -> Pending | None:
-    count, seed = STATES * (4 if inquiry.thorough else 1), child_seed(inquiry.seed, name)
+    name: str, sampler: SamplerFunction, model: LDA, corpus: Corpus, run: ValidationRun
+) -> PendingCheck | None:
+    count, seed = STATES * (4 if run.thorough else 1), child_seed(run.seed, name)
     try:
         result = sampler(model, corpus, draws=count // _CHAINS, chains=_CHAINS, random_seed=seed)
     except Exception as error:
         raised = f"the sampler raised {type(error).__name__}: {str(error).partition('\n')[0]}"
         # Many samplers are written for symmetric priors alone, and that is no fault.
         if isinstance(error, NotImplementedError) or name.startswith("An unequal"):
-            inquiry.notes.append(f"{name} was left out, since {raised}")
+            run.notes.append(f"{name} was left out, since {raised}")
             return None
         return partial(undecided, name, f"There are no draws, since {raised}")
-    inquiry.tried(sizes(corpus, model.n_topics))
+    run.tried(sizes(corpus, model.n_topics))
     priors = model._priors_for(corpus)
     try:
         chains = chains_of(result, priors, corpus, count, seed)
@@ -160,4 +154,4 @@ def _run(
     identities: list[Identity] = [Conditionals(corpus, priors)]
     if "theta" in chains.names:
         identities.append(Stein(corpus, priors))
-    return partial(check_states, name, chains, identities, inquiry)
+    return partial(check_states, name, chains, identities, run)

@@ -12,17 +12,17 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.progress import progress
 from wordurn._core.seeds import stream
 from wordurn._topics.fit import Fit
-from wordurn._validation.check import Check, Pending, gaps, judge, student_limit, visible
-from wordurn._validation.inquiry import Inquiry
+from wordurn._validation.check import Check, PendingCheck, gaps, judge, student_limit, visible
 from wordurn._validation.lda.draws import draw_topics
 from wordurn._validation.lda.small import sizes
+from wordurn._validation.run import ValidationRun
 
 _REPLICATES, _LEAST_REPLICATES = 30, 10
 
 
-def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
+def predictive_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     corpus, n_topics = fit.corpus, fit.model.n_topics
-    inquiry.tried(sizes(corpus, n_topics))
+    run.tried(sizes(corpus, n_topics))
     # Chains differ on real text, so use the one that shares the most topics with the others.
     chain = int(np.argmax(fit._posterior.chain_weights.reshape(fit.n_chains, -1).sum(axis=1)))
     draws = np.unique(np.linspace(0, fit.n_draws - 1, _REPLICATES).round().astype(int))
@@ -30,10 +30,10 @@ def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
     thetas, phis = (
         posterior[name].isel(chain=[chain], draw=draws).to_numpy()[0] for name in ("theta", "phi")
     )
-    documents, rng = corpus.token_documents().astype(np.int64), stream(inquiry.seed, "predictive")
+    documents, rng = corpus.token_documents().astype(np.int64), stream(run.seed, "predictive")
     repeats = np.empty((len(draws), 2, 1))
     information = np.empty((len(draws), 2, n_topics))
-    with progress("Replicas", len(draws), "corpora", shown=inquiry.progressbar) as advance:
+    with progress("Replicas", len(draws), "corpora", shown=run.progressbar) as advance:
         for row, (theta, phi) in enumerate(zip(thetas, phis, strict=True)):
             z = draw_topics(theta, phi, corpus, rng).astype(np.int64)
             for side, terms in enumerate([corpus.terms, _fresh_terms(phi, z, rng)]):
@@ -45,7 +45,7 @@ def predictive_checks(fit: Fit, inquiry: Inquiry) -> list[Pending]:
         f"topic {topic}: {', '.join(corpus.vocabulary[term] for term in terms)}"
         for topic, terms in enumerate(top_terms)
     ]
-    inquiry.notes.append(f"The replicas come from {len(draws)} draws of chain {chain}.")
+    run.notes.append(f"The replicas come from {len(draws)} draws of chain {chain}.")
     repeated = ["tokens that repeat a term in a document"]
     return [
         partial(_check, "Burstiness", repeated, "of all tokens", repeats),

@@ -12,7 +12,7 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.exact import enumeration_moments
 from wordurn._models.lda.exact.enumeration import Enumeration
 from wordurn._models.lda.priors import Priors
-from wordurn._validation.draws import Exact, Known, Quantities, Witness
+from wordurn._validation.draws import Exact, ExactSummary, Quantities, Witness
 
 type LdaDraws = Mapping[str, Array]  # theta, phi, z, alpha and beta, behind any leading axes
 
@@ -118,7 +118,7 @@ class LabelFree:
         require_memory(48.0 * size * width, "Drawing from the exact posterior", "Use fewer topics.")
         means, variances = map(np.concatenate, zip(*moments, strict=True))
         names = [*self.token_pairs, *self._names_of_tables()]
-        known = dict(zip(names, map(Known, means, np.sqrt(variances)), strict=True))
+        known = dict(zip(names, map(ExactSummary, means, np.sqrt(variances)), strict=True))
         drawn = self.evaluate({name: x[None] for name, x in enumeration.draw(rng, size).items()})
         return Exact("enumeration", known, Witness("enumeration", drawn, independent=True))
 

@@ -11,10 +11,10 @@ from wordurn._core.seeds import child_seed, stream
 from wordurn._models.lda.model import LDA
 from wordurn._validation.check import Check, judge
 from wordurn._validation.draws import SamplerFunction
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.draws import read_state
 from wordurn._validation.lda.quantities import log_likelihood
 from wordurn._validation.monte_carlo import paired_means
+from wordurn._validation.run import ValidationRun
 
 # Fixed, since under many priors topics cannot be told apart, or chains stick in local modes.
 _MODEL = LDA(3, alpha=0.3, beta=0.2)
@@ -22,17 +22,17 @@ _DOCUMENTS, _LENGTH, _TERMS, _CHAINS = 30, 20, 20, 4
 _QUANTITIES = ("overlap with the true topics", "log-likelihood a token, best chain")
 
 
-def recovery_check(sampler: SamplerFunction, inquiry: Inquiry, false_alarm: float) -> Check:
+def recovery_check(sampler: SamplerFunction, run: ValidationRun, false_alarm: float) -> Check:
     """The truth is one more posterior draw, so draws must be as near to it as to each other.
 
     That alone would pass a sampler that ignores the data, so its best chain must also explain the
     corpus as well as the truth does. Both comparisons are one-sided, so that an occasional chain
     in a local mode raises no alarm.
     """
-    inquiry.tried({"tokens": _DOCUMENTS * _LENGTH, "documents": _DOCUMENTS, "terms": _TERMS})
-    inquiry.tried({"topics": _MODEL.n_topics, "tokens in a document": _LENGTH})
-    count = 100 if inquiry.thorough else 12
-    runs = np.array(inquiry.repeat("Recovery", partial(_recover, sampler), count))
+    run.tried({"tokens": _DOCUMENTS * _LENGTH, "documents": _DOCUMENTS, "terms": _TERMS})
+    run.tried({"topics": _MODEL.n_topics, "tokens in a document": _LENGTH})
+    count = 100 if run.thorough else 12
+    runs = np.array(run.repeat("Recovery", partial(_recover, sampler), count))
     table, visible = paired_means(_QUANTITIES, runs[:, 0], runs[:, 1], 2 * false_alarm)
     table["upper"] = np.inf
     verdict, reason = judge(table)

@@ -28,7 +28,7 @@ def scores(covariates: Covariates, state: WholeState, counts: Array) -> list[tup
     )
     coefficients, found = np.asarray(state.read("coefficients"), float), []
     for column, x in enumerate(covariates.fixed.T):
-        offsets = coefficients[column] - np.log(state.priors.alpha) * (column == 0)
+        offsets = coefficients[column] - (np.log(state.priors.alpha) if column == 0 else 0)
         slopes = x @ by_log_alpha - offsets / COEFFICIENT_SD**2
         variances = x**2 @ by_log_alpha**2 + COEFFICIENT_SD**-2
         found.append((slopes.sum(), variances.sum()))

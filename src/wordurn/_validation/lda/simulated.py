@@ -13,11 +13,11 @@ from wordurn._models.lda.priors import Priors
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.check import Check, judge
 from wordurn._validation.draws import Quantities, SamplerFunction, count_divergences
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.draws import draw_categories, hyperparameters, read_state
 from wordurn._validation.lda.quantities import LdaDraws, of_regression, word_probabilities
 from wordurn._validation.lda.small import on_few_terms, stand_in_metadata
 from wordurn._validation.monte_carlo import paired_means
+from wordurn._validation.run import ValidationRun
 
 _FLOOR = 1e-30  # samplers may underflow at different places below this
 _CALIBRATION_LENGTHS = (5, 4, 3)
@@ -41,7 +41,7 @@ class Simulator:
         sizes = len(lengths), lengths, self.n_terms
         made = self.model.simulate(*sizes, metadata=metadata, random_seed=seed)
         # Selecting corpora by their words alone leaves each one's posterior as it is.
-        for attempt in range(_MOST_ATTEMPTS * self.every_term_occurs):
+        for attempt in range(_MOST_ATTEMPTS if self.every_term_occurs else 0):
             if len(np.unique(made.corpus.terms)) == self.n_terms:
                 break
             again = child_seed(seed, "corpus", attempt)
@@ -143,7 +143,7 @@ def _log(values: Array) -> Floats:
 
 
 def geweke_check(
-    sampler: SamplerFunction, priors: Priors, inquiry: Inquiry, false_alarm: float
+    sampler: SamplerFunction, priors: Priors, run: ValidationRun, false_alarm: float
 ) -> Check:
     """Alternate the sampler's sweeps with fresh words, which must leave the joint law unchanged.
 
@@ -151,14 +151,14 @@ def geweke_check(
     equilibrium, so neither autocorrelation nor burn-in enters the error.
     """
     simulator = Simulator(sampler, *on_few_terms(priors, 8))
-    count, steps = (300, 6) if inquiry.thorough else (40, 2)
-    runs = inquiry.repeat("Geweke", partial(simulator.alternate, steps), count)
+    count, steps = (300, 6) if run.thorough else (40, 2)
+    runs = run.repeat("Geweke", partial(simulator.alternate, steps), count)
     names = list(runs[0].draws)
-    start = np.array([[run.truth[name] for name in names] for run in runs])
-    end = np.array([[run.draws[name] for name in names] for run in runs])
+    start = np.array([[each.truth[name] for name in names] for each in runs])
+    end = np.array([[each.draws[name] for name in names] for each in runs])
     table, visible = paired_means(names, end, start, false_alarm)
     sd = start.std(axis=0)
     smallest = float(np.median(visible[sd > 0] / sd[sd > 0])) if sd.any() else 0.0
-    doubts = ["The sampler diverged."] if any(run.divergences for run in runs) else []
+    doubts = ["The sampler diverged."] if any(each.divergences for each in runs) else []
     name = "Geweke's joint-distribution test"
     return Check(name, *judge(table, doubts), false_alarm, smallest, "prior sd", "geweke", table)

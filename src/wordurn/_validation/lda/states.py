@@ -184,7 +184,9 @@ def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: in
             table[topics, terms] += counts
         return draw_dirichlet(stream(seed, name, chain, draw), table)
 
-    names = {"theta", "phi", *own, *["z"] * posterior.trace.settings.store_assignments}
+    names = {"theta", "phi", *own}
+    if posterior.trace.settings.store_assignments:
+        names.add("z")
     places = list(product(*_spaced(fit.n_chains, fit.n_draws, count=count)))
     return Chains(corpus, priors, places, frozenset(names), read, seed)
 

@@ -13,7 +13,7 @@ from wordurn._core.progress import progress
 from wordurn._corpus.corpus import Corpus
 from wordurn._validation.check import (
     Check,
-    Pending,
+    PendingCheck,
     gaps,
     judge,
     outside,
@@ -21,7 +21,6 @@ from wordurn._validation.check import (
     undecided,
     visible,
 )
-from wordurn._validation.inquiry import Inquiry
 from wordurn._validation.lda.breakdown import Identity
 from wordurn._validation.lda.conditionals import (
     GIVEN_TOPICS,
@@ -33,6 +32,7 @@ from wordurn._validation.lda.draws import hyperparameters
 from wordurn._validation.lda.small import sizes
 from wordurn._validation.lda.states import Chains, WholeState
 from wordurn._validation.lda.stein import Stein
+from wordurn._validation.run import ValidationRun
 
 STATES, _MOST_STATES = 24, 240
 _CHEAP_CELLS = 50_000_000  # tokens × topics × states: about half a second
@@ -51,27 +51,27 @@ SCOPE = (
 )
 
 
-def states_to_check(corpus: Corpus, n_topics: int, inquiry: Inquiry) -> int:
+def states_to_check(corpus: Corpus, n_topics: int, run: ValidationRun) -> int:
     cheap = int(np.clip(_CHEAP_CELLS // (corpus.n_tokens * n_topics), STATES, _MOST_STATES))
-    return cheap * (4 if inquiry.thorough else 1)
+    return cheap * (4 if run.thorough else 1)
 
 
-def whole_corpus_checks(chains: Chains, inquiry: Inquiry) -> list[Pending]:
+def whole_corpus_checks(chains: Chains, run: ValidationRun) -> list[PendingCheck]:
     names = "Each token's topic given the rest", "Theta and phi against PyMC's gradient"
     corpus, priors = chains.corpus, chains.priors
-    inquiry.tried(sizes(corpus, priors.n_topics))
+    run.tried(sizes(corpus, priors.n_topics))
     if missing := [name for name in hyperparameters(priors) if name not in chains.names]:
         reason = f"The model samples {' and '.join(missing)}, which the draws lack."
         return [partial(undecided, name, reason) for name in names]
     if "z" not in chains.names:
-        inquiry.notes.append(
+        run.notes.append(
             "The draws hold no assignments, so each token's topic was drawn given theta and phi. "
             "That hides where in a document a fault lies; store_assignments=True keeps it."
         )
-    inquiry.notes.append(SCOPE)
+    run.notes.append(SCOPE)
     identities: list[Identity] = [Conditionals(corpus, priors), Stein(corpus, priors)]
     return [
-        partial(check_states, name, chains, [identity], inquiry)
+        partial(check_states, name, chains, [identity], run)
         for name, identity in zip(names, identities, strict=True)
     ]
 
@@ -80,7 +80,7 @@ def check_states(
     name: str,
     chains: Chains,
     identities: Sequence[Identity],
-    inquiry: Inquiry,
+    run: ValidationRun,
     false_alarm: float,
 ) -> Check:
     """Test the identities. The terms of a sum depend on each other, so errors are across states.
@@ -96,7 +96,7 @@ def check_states(
     def measure(state: WholeState) -> Floats:
         return np.hstack([identity(state) for identity in identities])
 
-    sums, variances = np.stack(_each_state(name, measure, chains, inquiry), axis=1)
+    sums, variances = np.stack(_each_state(name, measure, chains, run), axis=1)
     mean, spread = sums.mean(axis=0), np.maximum(variances.mean(axis=0), 0)
     states = _effective_states(sums.reshape(places[-1][0] + 1, -1, len(lines)))
     # A group that has not met its rare events shows too little variance, hence the larger of two.
@@ -106,7 +106,7 @@ def check_states(
     table = gaps(groups, statistics, mean / size, 0.0, error / size, limit)
     is_settling, remark = (chains.climb or 0) > 2 * _FAST_CLIMB * _wander(chains), ""
     if outside(table).any():
-        plain, gain = _after_plain_sweeps(measure, chains, inquiry)
+        plain, gain = _after_plain_sweeps(measure, chains, run)
         if not _is_held_back(chains, gain):
             creep = np.where(statistics == GIVEN_TOPICS, 0, _CREEP * plain / size)
             table["lower"] += np.minimum(creep, 0)
@@ -124,7 +124,7 @@ def check_states(
         else:
             is_settling = is_early or bool(np.any(np.abs(table["z"]) > limit + _SLIGHT))
             remark = " The limits allow for the creep that a plain sampler shows from these states."
-    doubts = ["The chains are still settling, so tune them for longer."] * is_settling
+    doubts = ["The chains are still settling, so tune them for longer."] if is_settling else []
     if np.median(states) < _LEAST_STATES and not outside(table).any():
         doubts.append(f"The draws hold too few independent states; {_LEAST_STATES} are needed.")
     if chains.divergences:
@@ -154,7 +154,7 @@ def _priors_drift(chains: Chains) -> bool:
 
 
 def _after_plain_sweeps(
-    measure: Callable[[WholeState], Floats], chains: Chains, inquiry: Inquiry
+    measure: Callable[[WholeState], Floats], chains: Chains, run: ValidationRun
 ) -> tuple[Floats, float]:
     """Each line's mean sum, and the mean gain in the log joint."""
 
@@ -162,7 +162,7 @@ def _after_plain_sweeps(
         later = resampled(state, _PLAIN_SWEEPS)
         return np.append(measure(later)[0], later.log_joint() - state.log_joint())
 
-    means = np.mean(_each_state("A plain sampler", carry_on, chains, inquiry), axis=0)
+    means = np.mean(_each_state("A plain sampler", carry_on, chains, run), axis=0)
     return means[:-1], float(means[-1])
 
 
@@ -179,16 +179,16 @@ def _is_held_back(chains: Chains, gain: float) -> bool:
 
 
 def _each_state(
-    label: str, measure: Callable[[WholeState], Floats], chains: Chains, inquiry: Inquiry
+    label: str, measure: Callable[[WholeState], Floats], chains: Chains, run: ValidationRun
 ) -> list[Floats]:
     def at(place: tuple[int, int]) -> Floats:
         return measure(chains.state(*place))
 
-    corpus, places, cores = chains.corpus, chains.places, inquiry.cores or 1
+    corpus, places, cores = chains.corpus, chains.places, run.cores or 1
     cells = chains.priors.n_topics * (corpus.n_documents + corpus.n_terms)
     needed = 8.0 * cores * (_TABLES * cells + 4 * corpus.n_tokens)
     require_memory(needed, "Checking the whole corpus", "Use fewer cores.")
-    with progress(label, len(places), "states", shown=inquiry.progressbar) as advance:
+    with progress(label, len(places), "states", shown=run.progressbar) as advance:
         return run_tasks(at, places, cores=cores, advance=advance)
 
 

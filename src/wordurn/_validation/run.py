@@ -9,7 +9,7 @@ from wordurn._core.seeds import child_seed
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class ValidationRun:
     """`draws`, `tune` and `chains` are PyMC's, and None leaves them to the model."""
 
     seed: int
