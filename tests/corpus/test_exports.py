@@ -212,7 +212,7 @@ def saved(cells):
 def test_a_cell_without_a_value_is_named(read):
     with pytest.warns(WordurnWarning, match="no stored value.*in rows '2'"):
         read(saved({"B2": "=1+1"}), "a.xlsx")
-    with pytest.warns(WordurnWarning, match=r"#NAME\? in B3"):
+    with pytest.warns(WordurnWarning, match=r"#NAME\? in row 3"):
         assert read("n,text\n1,ships carry cod\n2,#NAME?\n").lengths.tolist() == [3, 0]
 
 

@@ -190,6 +190,8 @@ def column(read, cells):
 
 
 DATES = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]
+MONTHS = [pd.Timestamp("2024-01-01"), pd.Timestamp("2024-02-01")]
+DURATIONS = [pd.Timedelta(seconds=330), pd.Timedelta(hours=26)]
 
 
 @pytest.mark.parametrize(
@@ -201,6 +203,18 @@ DATES = [pd.Timestamp("2024-01-31"), pd.Timestamp("2024-02-01")]
         (["9007199254740993", "n/a"], [9007199254740993, pd.NA]),
         (["007", "12"], ["007", "12"]),
         (["NA", "DE"], ["NA", "DE"]),
+        (["2024-01", "2024-02"], MONTHS),
+        (["Jan 2024", "February 2024"], MONTHS),
+        (["2024m1", "2024M02"], MONTHS),
+        (["01/2024", "2/2024"], MONTHS),
+        (["2024Q1", "2024-Q2"], [MONTHS[0], pd.Timestamp("2024-04-01")]),
+        (["2009-10", "2010-11"], ["2009-10", "2010-11"]),
+        (["31Jan2024", "1Feb2024"], DATES),
+        (["January 31, 2024 Wednesday", "Thu, 1st February 2024"], DATES),
+        (["Wed Jan 31 00:00:00 +0100 2024", "Thu, 01 Feb 2024 00:00:00 GMT"], DATES),
+        (["0:05:30", "26:00:00"], DURATIONS),
+        (["0 days 00:05:30", "1 day, 2:00:00"], DURATIONS),
+        (["PT5M30S", "P1DT2H"], DURATIONS),
         (["TRUE", "false"], [True, False]),
         (["2024-01-31", "2024-02-01"], DATES),
         (["31/01/2024", "01/02/2024"], DATES),

@@ -63,6 +63,9 @@ class FileOptions:
     header_row: Annotated[
         int | None, Option(metavar="N", help="The row, from 1, that names the columns; 0 for none.")
     ] = None
+    date_format: Annotated[
+        str | None, Option(metavar="CODES", help="How unclear dates are spelled, as in %d/%m/%y.")
+    ] = None
 
     def read_like(self, path: Path, training: "Corpus") -> "Matched":
         """New documents, treated as those of `training` were."""

@@ -15,10 +15,14 @@ from wordurn._core.arrays import Array
 
 type Edits = list[tuple[int, int, int]]  # the start and end of each, and the new length
 
-# What R, pandas, databases, Scopus and Reddit write where there is no text.
+# What R, pandas, spreadsheets and databases write for a missing value.
+NO_VALUE = ("NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "\\N")
+# And what Scopus, Reddit and WhatsApp write where there is no text.
 PLACEHOLDERS = (
-    "NA", "<NA>", "N/A", "#N/A", "NaN", "nan", "NULL", "\\N", "[No abstract available]",
-    "[deleted]", "[removed]", "[deleted by user]", "[ Removed by Reddit ]",
+    *NO_VALUE, "[No abstract available]", "[deleted]", "[removed]", "[deleted by user]",
+    "[ Removed by Reddit ]", "<Media omitted>", "This message was deleted",
+    "You deleted this message",
+    *(f"\u200e{what} omitted" for what in ("image", "video", "audio", "sticker", "GIF")),
 )  # fmt: skip
 
 _WITHIN_WORDS = {"b", "i", "u", "em", "strong", "sub", "sup", "mark", "wbr"}

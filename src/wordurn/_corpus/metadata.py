@@ -126,6 +126,8 @@ def storable_column(column: pd.Series) -> pd.Series:
             return column.astype("Float64").astype("float64")
         if kind in ("date", "datetime", "datetime64"):
             return pd.to_datetime(column)
+        if kind in ("timedelta", "timedelta64"):
+            return pd.to_timedelta(column)
     except (OverflowError, TypeError, ValueError):
         pass  # Too large, or in several time zones: text loses nothing.
     return pd.Series([_as_text(value) for value in column], dtype="str")

@@ -33,6 +33,7 @@ def read_corpus(
     separator: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
+    date_format: str | None = None,
     metadata: PathLike | pd.DataFrame | None = None,
     name_pattern: str | None = None,
     stop_words: StopWords = "auto",
@@ -78,6 +79,8 @@ def read_corpus(
         The name of a workbook's sheet.
     header_row : int, optional
         The row that names the columns, counted from 1, or 0 if there is none.
+    date_format : str, optional
+        How dates are spelled where that is unclear, as in "%d/%m/%y".
     metadata : path or pandas.DataFrame, optional
         A second table, joined by id. For a folder, it may list paths or names, with or without
         their suffix. Its column of ids is `id_column`, or else the one that holds the ids.
@@ -146,6 +149,7 @@ def read_corpus(
         separator=separator,
         sheet=sheet,
         header_row=header_row,
+        date_format=date_format,
         memory_map=memory_map,
         wants_text=tokenizer is not None or phrases is not None,
         joins=metadata is not None,

@@ -1,4 +1,4 @@
-"""Metadata that arrives as text: numbers, dates and truth values get their types.
+"""Metadata that arrives as text: numbers, dates, durations and truth values get their types.
 
 A column whose meaning is in doubt stays text, with a warning. No value is guessed or lost.
 """
@@ -11,61 +11,44 @@ from typing import Any
 
 import pandas as pd
 
+from wordurn._corpus.cleaning import NO_VALUE
 from wordurn._corpus.metadata import storable_column
+from wordurn._corpus.readers.dates import DATE, DURATION, DoubtError, parse_dates
 from wordurn._corpus.readers.request import Request
 from wordurn._corpus.texts import is_missing
 from wordurn._corpus.wording import quoted
 from wordurn._corpus.words import encodable
 
 NUMBER = re.compile(r"[-+]?(?!0[0-9])([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
-DATE = re.compile(
-    r"([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{4}/[0-9]{1,2}/[0-9]"
-    r"|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{4}|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})"
-    r"([ T][0-9]{1,2}:[0-9:.]+( ?[AP]M)?( ?(Z|UTC|[-+][0-9:]{2,5}))?)?"
-)
-_MISSING = {"na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "."}
+_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "."}
 _GROUPED = re.compile(r"-?[0-9]{1,3}([.,'\s][0-9]{3})+([.,][0-9]+)?|-?[0-9]+,[0-9]+")
 _DECIMAL_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
 _EITHER_WAY = re.compile(r"0|-?[1-9][0-9]{0,2}([.,][0-9]{3})?")
-_YEAR_LAST = re.compile(r"([0-9]{1,2})([-/.])([0-9]{1,2})[-/.]([0-9]+)(.*)")
-_OFFSET = r" ?(Z|UTC|[-+][0-9:]{2,5})"
-_ZONE = re.compile(rf":.*{_OFFSET}$")
 _CODE = re.compile(r"0[0-9]+|\+[0-9]{8,}")  # such as a postcode or a telephone number
 _SERIAL_DATES = (10_000, 80_000)
-
-
-class _DoubtError(Exception):
-    """Why a column that looks like numbers or dates stays text."""
+# ISO 3166, with the European Union's UK, EL and XK.
+_COUNTRY = re.compile(
+    "A[DEFGILMOQRSTUWXZ]|B[ABD-JL-OQ-TVWYZ]|C[ACDF-IK-ORU-Z]|D[EJKMOZ]|E[CEGHLRSTU]|F[IJKMOR]|"
+    "G[ABD-ILMNP-UWY]|H[KMNRTU]|I[DEL-OQ-T]|J[EMOP]|K[EGHIMNPRWYZ]|L[ABCIKR-VY]|M[AC-HK-Z]|"
+    "N[CEFGILOPRUZ]|OM|P[AE-HK-NRSTWY]|QA|R[EOSUW]|S[A-EG-ORSTVXYZ]|T[CDFGHJ-ORTVWZ]|U[AGKMSYZ]|"
+    "V[ACEGINU]|W[FS]|XK|Y[ET]|Z[AMW]"
+)
 
 
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
 
 
-def is_value(cell: object) -> bool:
-    """Whether a cell is a number or a date."""
-    if isinstance(cell, str):
-        text = cell.strip()
-        return len(text) < 50 and bool(NUMBER.fullmatch(text) or DATE.fullmatch(text))
-    return isinstance(cell, int | float | datetime.date)
-
-
 def is_datum(cell: object) -> bool:
     """Whether a cell is hardly a column's name: a value, however spelled, or a missing one."""
-    text = str(cell).strip().lower()[:50]
-    if is_value(cell) or text in _MISSING or text in ("true", "false"):
-        return cell is not None
-    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))
-
-
-def cell_name(row: int, column: int) -> str:
-    """As a spreadsheet has it. The row counts from 1, and the column from 0."""
-    letters = ""
-    while column >= 0:
-        column, letter = divmod(column, 26)
-        column, letters = column - 1, chr(65 + letter) + letters
-    return f"{letters}{row}"
+    if not isinstance(cell, str):
+        return isinstance(cell, int | float | datetime.date | datetime.time | datetime.timedelta)
+    text = cell[:100].strip()
+    if text.lower() in (*_NO_NUMBER, "true", "false") or NUMBER.fullmatch(text):
+        return True
+    has_digits = any(map(str.isdigit, text))
+    return has_digits and bool(DATE.fullmatch(text) or not any(map(str.isalpha, text)))
 
 
 def typed_table(
@@ -114,7 +97,9 @@ def _ids(values: Sequence[Any]) -> pd.Series:
 
 
 def _typed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
-    column = _parsed(request, name, values)
+    column = _cleaned(values)
+    if column.dtype == "str":
+        column = _parsed(request, name, _without_markers(request, name, column))
     if column.dtype.kind not in "if" or column.isna().all():
         return column
     numbers = column.dropna().astype(float)
@@ -133,17 +118,24 @@ def with_whole_numbers(column: pd.Series) -> pd.Series:
     return column
 
 
-def _parsed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
-    column = _cleaned(values)
-    if column.dtype != "str":
-        return column
-    distinct = column.dropna().unique().tolist()
-    filled = [value for value in distinct if value.lower() not in _MISSING]
-    if not filled:
-        return column
+def _without_markers(request: Request, name: str, column: pd.Series) -> pd.Series:
+    """R's NA and its like are missing, but among countries NA is Namibia, or North America."""
+    marked = column.isin(NO_VALUE)
+    others = column[~marked].dropna().unique()
+    is_place = re.search("(?i)country|continent|region|iso", name)
+    is_coded = len(others) > 0 and all(re.fullmatch("[A-Z]{2,5}", value) for value in others)
+    if is_coded and (is_place or all(map(_COUNTRY.fullmatch, others))):
+        marked &= column != "NA"
+    if marked.any():
+        request.notes.append(f"In the column {name!r}, {column[marked].iloc[0]} is missing.")
+    return column.mask(marked)
+
+
+def _parsed(request: Request, name: str, column: pd.Series) -> pd.Series:
+    filled = [value for value in column.dropna().unique() if value.lower() not in _NO_NUMBER]
     try:
-        parsed = _parse(request, name, filled)
-    except _DoubtError as reason:
+        parsed = _parse(request, name, filled) if filled else None
+    except DoubtError as reason:
         if not request.quiet_types:
             request.doubt(f"the column {name!r} stays text, because {reason}.")
         return column
@@ -153,7 +145,7 @@ def _parsed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
             check_spellings(request, name, filled)
         return column
     meaning = dict(zip(filled, parsed, strict=True))
-    return storable_column(pd.Series([meaning.get(value) for value in column], dtype=object))
+    return storable_column(pd.Series([meaning.get(v) for v in column.tolist()], dtype=object))
 
 
 def check_spellings(request: Request, name: str, labels: list[str]) -> None:
@@ -172,16 +164,14 @@ def _parse(request: Request, name: str, values: list[str]) -> list[Any] | None:
     if any(len(value) > 100 for value in values):
         return None
     values = [unicodedata.normalize("NFKC", value).replace("\u2212", "-") for value in values]
-    if any(map(_CODE.fullmatch, values)):
-        return None
-    if all(map(DATE.fullmatch, values)):
-        return _dates(request, name, values)
+    if (dates := parse_dates(request, name, values)) or any(map(_CODE.fullmatch, values)):
+        return dates
     if all(NUMBER.fullmatch(value) or _GROUPED.fullmatch(value) for value in values):
         return _numbers(request, name, values)
-    for kind, pattern in (("number", NUMBER), ("date", DATE)):
+    for kind, pattern in (("number", NUMBER), ("date", DATE), ("duration", DURATION)):
         misfits = [value for value in values if not pattern.fullmatch(value)]
-        if len(misfits) <= len(values) / 3:
-            raise _DoubtError(f"{quoted(misfits[0])} is not a {kind}")
+        if 0 < len(misfits) <= len(values) / 3:
+            raise DoubtError(f"{quoted(misfits[0])} is not a {kind}")
     return None
 
 
@@ -189,7 +179,7 @@ def _numbers(request: Request, name: str, values: list[str]) -> list[Any] | None
     marked = next((value for value in values if "," in value or "." in value), None)
     if marked and all(map(_EITHER_WAY.fullmatch, values)):
         if request.separator == ";" or any("," in value for value in values):
-            raise _DoubtError(f"the mark in {quoted(marked)} could be for decimals or thousands")
+            raise DoubtError(f"the mark in {quoted(marked)} could be for decimals or thousands")
         if request.separator != ",":  # Nothing shows which country the file is from.
             request.doubt(f"took the points in {name!r} for decimals, not for thousands.")
     if all(map(_DECIMAL_POINT.fullmatch, values)):
@@ -197,39 +187,14 @@ def _numbers(request: Request, name: str, values: list[str]) -> list[Any] | None
     elif all(map(_DECIMAL_COMMA.fullmatch, values)):
         values = [re.sub("[.' ]", "", value).replace(",", ".") for value in values]
     if misfit := next((value for value in values if not NUMBER.fullmatch(value)), None):
-        raise _DoubtError(f"{quoted(misfit)} is not a plain number")
+        raise DoubtError(f"{quoted(misfit)} is not a plain number")
     if marked is None and not any("e" in value.lower() for value in values):
         return [int(value) for value in values]
     seen = set(values)
     if twin := next((v for v in values if v.endswith(".10") and v[:-1] in seen), None):
-        raise _DoubtError(f"{quoted(twin)} and {quoted(twin[:-1])} may be different sections")
+        raise DoubtError(f"{quoted(twin)} and {quoted(twin[:-1])} may be different sections")
     return [float(value) for value in values]
 
 
-def _dates(request: Request, name: str, values: list[str]) -> list[Any]:
-    year_last = [match for match in map(_YEAR_LAST.fullmatch, values) if match]
-    if year_last:
-        if short := next((match[0] for match in year_last if len(match[4]) != 4), None):
-            raise _DoubtError(f"{quoted(short)} has no four-digit year")
-        day_first = any(int(match[1]) > 12 or match[2] == "." for match in year_last)
-        month_first = any(int(match[3]) > 12 for match in year_last)
-        if day_first == month_first:
-            raise _DoubtError(
-                f"{quoted(year_last[0][0])} could have the day or the month first. "
-                "Write dates as 2024-01-31"
-            )
-        order = r"\4-\3-\1\5" if day_first else r"\4-\1-\3\5"
-        rewritten = {match[0]: match.expand(order) for match in year_last}
-        values = [rewritten.get(value, value) for value in values]
-    zones = {match and match[1] for match in map(_ZONE.search, values)}
-    if len(zones) > 1:
-        if None in zones:
-            raise _DoubtError("only some of its times have a time zone")
-        # A column has one time zone, and in any one of them some dates would change their day.
-        request.notes.append(f"The column {name!r} has several time zones. It holds local times.")
-        values = [re.sub(f"{_OFFSET}$", "", value) for value in values]
-    for spelling in ("ISO8601", "mixed"):
-        dates = pd.to_datetime(values, format=spelling, errors="coerce")
-        if not dates.hasnans:
-            return list(dates)
-    raise _DoubtError(f"{quoted(values[dates.isna().argmax()])} is not a date")
+def is_value(cell: object) -> bool:
+    return is_datum(cell) and str(cell).strip().lower() not in (*_NO_NUMBER, "true", "false")

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,10 @@ from wordurn._corpus.readers.columns import SAMPLE_ROWS, choose_columns
 from wordurn._corpus.readers.count_table import COUNT_ROWS, read_counts
 from wordurn._corpus.readers.request import Counts, DocumentStream, Record, Request
 from wordurn._corpus.readers.tables import join_cells
-from wordurn._corpus.wording import option
+from wordurn._corpus.wording import listed, option
 
 _PARQUET_BATCH = 64
+_NO_ANSWER = re.compile(r"(?i)n.t know|refus|no answer|not a[ps][pk]|inapp|missing|^(dk|n/?a)\b")
 
 
 def read_frame(request: Request, frame: pd.DataFrame) -> DocumentStream | Counts:
@@ -53,31 +53,51 @@ def _counts(request: Request, start: pd.DataFrame, frames: Iterable[pd.DataFrame
 def read_stata(request: Request) -> DocumentStream | Counts:
     with request.faults("a readable Stata file"), warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.CategoricalConversionWarning)
+        frame = pd.read_stata(request.path, convert_categoricals=False)
         try:
-            frame = pd.read_stata(request.path)
+            labelled = pd.read_stata(request.path)
         except ValueError:
-            frame = pd.read_stata(request.path, convert_categoricals=False)
             request.doubt("two values share a label, so values are read without their labels.")
+        else:
+            frame = _with_labels(request, frame, labelled)
         # Before Stata 14 a file does not give its encoding, and pandas takes it for Latin-1.
         with request.path.open("rb") as file:
             is_old = not re.search(rb"<release>1(1[89]|2)", file.read(40))
-        if is_old and request.encoding is not None:
-            frame = frame.map(partial(_recoded, request.encoding))
+        if is_old and (encoding := request.encoding):
+            frame = frame.map(
+                lambda c: c.encode("latin-1").decode(encoding) if type(c) is str else c
+            )
         elif is_old and not all(str(cell).isascii() for cell in frame.to_numpy().flat):
             request.doubt(f"read it as Latin-1; {option('encoding')} overrides that.")
     return read_frame(request, frame.apply(with_whole_numbers))
 
 
-def _recoded(encoding: str, cell: Any) -> Any:
-    return cell.encode("latin-1").decode(encoding) if isinstance(cell, str) else cell
-
-
 def read_spss(request: Request) -> DocumentStream | Counts:
     require_extra("pyreadstat", "spss", "SPSS files")
     with request.faults("a readable SPSS file"):
-        frame = pd.read_spss(request.path)
+        frame = pd.read_spss(request.path, convert_categoricals=False)
+        frame = _with_labels(request, frame, pd.read_spss(request.path))
     frame.attrs.clear()
     return read_frame(request, frame.apply(with_whole_numbers))
+
+
+def _with_labels(request: Request, values: pd.DataFrame, labelled: pd.DataFrame) -> pd.DataFrame:
+    """Where most values have no label, as in ages up to "80 or older", they are numbers."""
+    for name in labelled.select_dtypes("category"):
+        pairs = set(zip(values[name].dropna(), labelled[name].dropna(), strict=True))
+        labels = {value: label for value, label in pairs if isinstance(label, str)}
+        absent = [value for value, label in labels.items() if _NO_ANSWER.search(label)]
+        if len(labels) - len(absent) > len(pairs) - len(labels) or len(labels) == len(pairs):
+            continue
+        labelled[name] = values[name].mask(values[name].isin(absent))
+        if absent:
+            request.notes.append(f"In {name!r}, {listed(map(labels.get, absent))} is missing.")
+        codes = [
+            v for v in labels if v not in absent and (v < 0 or re.match(r"9+[6-9]$", f"{v:g}"))
+        ]
+        if codes:
+            request.doubt(f"{codes[0]:g} in {name!r} is a number, though it has a label.")
+    return labelled
 
 
 def read_parquet(request: Request, paths: list[Path] | None = None) -> DocumentStream | Counts:

@@ -27,6 +27,7 @@ class Request:
     separator: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    date_format: str | None = None
     memory_map: bool = False
     format: str | None = None
     wants_text: bool = False  # whether an option was given that only raw text can take

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordurn._corpus import limits
 from wordurn._corpus.cleaning import PLACEHOLDERS
-from wordurn._corpus.readers.cells import cell_name, is_blank, typed_table
+from wordurn._corpus.readers.cells import is_blank, typed_table
 from wordurn._corpus.readers.columns import (
     SAMPLE_ROWS,
     Choice,
@@ -80,7 +80,7 @@ def _without_errors(request: Request, rows: Iterable[Row]) -> Iterator[Row]:
         if not _FORMULA_ERRORS.isdisjoint(row.cells):
             for column, cell in enumerate(row.cells):
                 if cell in _FORMULA_ERRORS:
-                    found.append(f"{cell} in {cell_name(row.number, column)}")
+                    found.append(f"{cell} in row {row.number:,}")
                     row.cells[column] = ""
         yield row
     if found:
