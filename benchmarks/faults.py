@@ -28,7 +28,6 @@ import pandas as pd
 import wordurn as wu
 from wordurn._cli import main as command
 from wordurn._engine import driver
-from wordurn._topics import saving
 
 BRIEF = "--draws 40 --tune 2000 --chains 2 --cores 1 --seed 2 --no-progressbar"
 FIT = f"fit texts.csv --topics 3 {BRIEF} --out out.nc"
@@ -163,7 +162,7 @@ def harms(line: str, fault: str, status: int, before: Files, new: dict) -> Itera
 
 def fault_trials(count: int, rng: np.random.Generator) -> int:
     Path("spare").mkdir()
-    saving._SPARE_FOLDERS = [Path("spare").resolve()]
+    tempfile.tempdir = str(Path("spare").resolve())
     before, clean = prepare(), {}
     for name, line in COMMANDS.items():
         with redirect_stdout(io.StringIO()), redirect_stderr(said := io.StringIO()):

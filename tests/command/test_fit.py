@@ -177,7 +177,8 @@ def test_ctrl_c_saves_the_draws_so_far(fit, tmp_path):
         notes = process.communicate()[1]
     assert process.returncode == 130
     assert "Warning: Interrupted" in notes
-    assert 1 <= wu.load("fit.nc").n_draws < 20000
+    with pytest.warns(wu.WordurnWarning, match="cut short"):
+        assert 1 <= wu.load("fit.nc").n_draws < 20000
 
 
 def test_the_demo_finds_topics_and_ends_with_the_cross_check(monkeypatch, capsys):

@@ -6,7 +6,6 @@ import pytest
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._topics import saving
 
 THEMES = [["ship", "harbour", "sail", "anchor"], ["wheat", "plough", "barn", "harvest"]]
 BRIEF = {"draws": 5, "tune": 30, "chains": 2, "cores": 1}
@@ -39,7 +38,7 @@ def fit(sample):
 def folder(tmp_path, tmp_path_factory, monkeypatch):
     """An empty working folder. Runs that cannot be saved are kept in another."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(saving, "_SPARE_FOLDERS", [tmp_path_factory.mktemp("spare")])
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("spare")))
     return tmp_path
 
 

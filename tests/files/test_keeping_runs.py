@@ -2,13 +2,14 @@
 
 import errno
 import io
+import multiprocessing
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +19,8 @@ import pytest
 
 import wordurn as wu
 from wordurn._cli import main
+from wordurn._core.interrupts import signals_as_ctrl_c
 from wordurn._engine import bulk, storage, store
-from wordurn._topics import saving
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and pipes")
 SIGNALS = pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
@@ -68,8 +69,9 @@ def test_an_interrupted_run_goes_beside_a_finished_one(command, before_each_roun
     assert command("fit", "--out=fit.nc") == command("fit", "--out=fit.nc", "--seed=2") == 130
     assert "Saved fit.unfinished.nc." in capsys.readouterr().err
     assert Path("fit.nc").read_bytes() == finished
-    assert wu.load("fit.unfinished.nc").random_seed == 1
-    assert wu.load("fit.unfinished-2.nc").n_draws == 1
+    for name, seed in ("fit.unfinished.nc", 1), ("fit.unfinished-2.nc", 2):
+        with pytest.warns(wu.WordurnWarning, match="cut short after 13 of 30 tuning sweeps"):
+            assert wu.load(name).random_seed == seed
 
 
 def test_an_interrupted_fit_spares_every_finished_result(fit, sample, before_each_round, contents):
@@ -96,11 +98,19 @@ def test_an_interrupted_extension_replaces_the_fit_that_it_extends(fit, before_e
     assert wu.load("fit.nc").n_draws == 7
 
 
-def test_sigterm_saves_the_checkpoint_even_when_sent_twice(fit, sample, before_each_round):
-    before_each_round(lambda sweep: [send_at(12, "SIGTERM")(sweep) for _ in range(2)])
-    with pytest.warns(wu.WordurnWarning, match="after 13 of 30"):
-        sample(checkpoint="run.nc")
-    assert os.listdir() == ["run.nc"]
+@pytest.mark.filterwarnings("ignore:This process.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_sigterm_saves_the_checkpoint_and_ends_the_script(fit, sample, before_each_round, name):
+    def script():
+        before_each_round(lambda sweep: [send_at(12, name)(sweep) for _ in range(2)])
+        with suppress(BaseException):
+            sample(checkpoint="run.nc")
+        Path("went on").touch()
+
+    process = multiprocessing.get_context("fork").Process(target=script)
+    process.start()
+    process.join()
+    assert (process.exitcode, os.listdir()) == (-signal.Signals[name], ["run.nc"])
     assert storage.read_run("run.nc").trace.sweeps == 13
     assert lp(sample(checkpoint="run.nc")) == lp(fit)
 
@@ -120,7 +130,7 @@ def test_a_signal_during_the_save_waits_for_it(command, fit, monkeypatch, name):
     seal = storage.seal
     monkeypatch.setattr(storage, "seal", lambda path: [send_at(0, name)(0), seal(path)])
     assert command("fit", "--out=fit.nc") == 130
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), signals_as_ctrl_c():
         fit.save("again.nc")
     assert wu.load("fit.nc").n_draws == wu.load("again.nc").n_draws == 5
 
@@ -160,13 +170,12 @@ def replace_seconds(fit, seconds):
     return wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=trace))
 
 
-def test_with_every_disk_full_the_user_is_asked(command, fill_disk, monkeypatch):
-    elsewhere = saving._SPARE_FOLDERS.pop() / "fit.nc"
-    monkeypatch.setattr(sys, "stdin", io.StringIO(f"{elsewhere}\n"))
-    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+def test_with_every_disk_full_the_error_says_so(command, fill_disk, monkeypatch, folder, capsys):
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
     fill_disk()
-    assert command("fit", "--out=fit.nc") == 0
-    assert wu.load(elsewhere).n_draws == 5
+    assert command("fit", "--out=fit.nc") == 2
+    assert "could not take the run either" in capsys.readouterr().err
+    assert os.listdir() == ["documents.csv"]
 
 
 def test_room_is_checked_before_sampling(command, sample, before_each_round, monkeypatch, capsys):

@@ -7,13 +7,13 @@ import stat
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import wordurn as wu
 from wordurn._cli import main
 from wordurn._core import files
 from wordurn._core.file_sets import RECORD
+from wordurn._core.interrupts import signals_as_ctrl_c
 from wordurn._topics import exports
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals or permissions")
@@ -41,15 +41,6 @@ def test_an_export_that_the_user_edited_is_neither_replaced_nor_removed(fit, sam
     assert path.read_bytes() == edited
 
 
-def test_the_released_versions_export_is_replaced_or_pointed_out(fit):
-    Path("documents.csv").write_text('\ufeff"document","n_tokens","topic","topic_0"\n0,1,0,1.0\n')
-    columns = ["topic", "term", "rank", "probability", "lower", "upper"]
-    pd.DataFrame(columns=columns).to_parquet("topic_terms.parquet", index=False)
-    with pytest.warns(wu.WordurnWarning, match="topic_terms.parquet is left from an earlier"):
-        fit.export(".", tables="documents")
-    assert len(pd.read_csv("documents.csv")) == 20
-
-
 def test_a_folder_holds_the_tables_of_one_fit(fit, sample):
     fit.save("fit.nc")
     assert main(["export", "fit.nc", "--out=tables", "--by=year", "--table=documents"]) == 0
@@ -70,7 +61,7 @@ def test_a_stopped_export_changes_nothing(fit, sample, contents, monkeypatch, na
     monkeypatch.setattr(
         exports, "_wide_documents", lambda *_: signal.raise_signal(signal.Signals[name])
     )
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), signals_as_ctrl_c():
         other.export(folder_name)
     assert contents() == before
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
@@ -137,6 +128,46 @@ def test_the_default_page_replaces_only_a_report(fit, capsys):
     assert "is not a report" in capsys.readouterr().err
     assert Path("fit.html").read_text() == "<p>My notes on wordurn</p>"
     assert main(["report", "fit.nc", "--out", "fit.html"]) == 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "fit documents.csv --topics 2 --extra-stop-words stop.txt --out stop.txt",
+        "fit documents.csv --topics 2 --stop-words stop.txt --out a.nc --checkpoint stop.txt",
+        "fit documents.csv --topics 2 --phrases list.csv --out ./list.csv",
+        "fit documents.csv --topics 2 --metadata list.csv --out link.csv",
+        "fit counts.mm --topics 2 --out vocab.txt",
+        "fit texts --topics 2 --out texts/a.html",
+        "report documents.csv --topics 2 --phrases list.csv --save list.csv",
+        "select texts --topics 2,3 --plot texts/b.pdf",
+        "infer fit.nc documents.csv --out documents.csv",
+        "validate documents.csv --topics 2 --stop-words stop.md --out a.json --out stop.md",
+        "compare documents.csv --topics 2 --pymc-model stop.md:model --out stop.md",
+        "rename fit.nc --names names.json --out names.json",
+    ],
+)
+def test_no_command_replaces_a_file_that_it_reads(arguments, command, contents, capsys):
+    Path("texts").mkdir()
+    names = "stop.txt stop.md list.csv counts.mm vocab.txt names.json texts/a.html texts/b.pdf"
+    for name in names.split():
+        Path(name).write_text("ship\n")
+    os.link("list.csv", "link.csv")
+    before = contents()
+    assert main(arguments.split()) == 2
+    assert "would overwrite" in capsys.readouterr().err
+    assert contents() == before
+
+
+def test_our_pages_and_figures_in_a_folder_are_no_documents(table, folder):
+    for number, text in enumerate(table["text"]):
+        Path(f"{1990 + number % 2}_{number}.txt").write_text(text)
+    brief = ["--topics=2", "--draws=2", "--tune=2", "--chains=1", "--name-pattern={year}_{}"]
+    for _ in range(2):
+        assert main(["report", ".", "--save=fit.nc", *brief]) == 0
+        assert main(["prevalence", "fit.nc", "--by=year", "--plot=years.pdf"]) == 0
+    assert Path(f"{folder.name}.html").exists()
+    assert wu.load("fit.nc").corpus.n_documents == 20
 
 
 @pytest.mark.parametrize("stem", ["語" * 80, "語" * 84, "x" * 252])

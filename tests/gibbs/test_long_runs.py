@@ -39,7 +39,9 @@ def test_ctrl_c_returns_the_draws_so_far_and_extend_goes_on(variant, before_each
         fit = oracle.sample(model, CORPUS, thin=3, **options)
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     fit.save(tmp_path / "fit.nc")
-    oracle.assert_same_draws(wu.load(tmp_path / "fit.nc").extend(6, progressbar=False), unbroken)
+    with pytest.warns(wu.WordurnWarning, match="cut short after 4 of 10 draws"):
+        loaded = wu.load(tmp_path / "fit.nc")
+    oracle.assert_same_draws(loaded.extend(6, progressbar=False), unbroken)
 
 
 def test_ctrl_c_while_tuning_keeps_the_state_and_the_checkpoint(before_each_round, tmp_path):

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from wordurn._cli.app import build_app
 from wordurn._cli.output import note, note_error, output_errors
 from wordurn._core.errors import InputError, WordurnWarning
-from wordurn._core.interrupts import raising_interrupts
+from wordurn._core.interrupts import signals_as_ctrl_c
 from wordurn._core.streams import Lenient
 
 MISTAKE, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
         output_errors.clear()
         try:
-            with raising_interrupts():
+            with signals_as_ctrl_c():
                 return _run(arguments)
         except KeyboardInterrupt:
             return INTERRUPTED

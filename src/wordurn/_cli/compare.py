@@ -49,7 +49,7 @@ def compare(
     """
     from wordurn._validation import entry
 
-    reporting.check(path, posterior)
+    reporting.check()
     model = choice.build()
     if path is None and not choice.is_file:
         raise InputError("Give the INPUT to compare on. `wordurn validate` needs none.")

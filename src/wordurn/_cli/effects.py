@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from wordurn._cli.options import Cluster, FitPath, Json, Prob, read_bins
-from wordurn._cli.output import note, print_json, print_table, say
-from wordurn._cli.saving import check_destinations
+from wordurn._cli.output import print_json, print_table, say
+from wordurn._cli.saving import check_plot, save_plot
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
     from wordurn._topics.fit import Fit
 
@@ -24,7 +23,6 @@ BinsText = Annotated[
 Plot = Annotated[
     Path | None, Option(metavar="FILE", help="Also draw it, as PNG, SVG or PDF by the name.")
 ]
-_FIGURE_FORMATS = "png", "svg", "pdf"
 
 
 def prevalence(
@@ -50,7 +48,7 @@ def prevalence(
     if plot:
         from wordurn import plots
 
-        _save(plots.prevalence(fit, by, prob=prob, **options), plot)
+        save_plot(plots.prevalence(fit, by, prob=prob, **options), plot)
 
 
 def effects(
@@ -91,9 +89,9 @@ def effects(
         from wordurn import plots
 
         if contrast:
-            _save(plots.contrast(result, *contrast, topics=chosen, prob=prob), plot)
+            save_plot(plots.contrast(result, *contrast, topics=chosen, prob=prob), plot)
         else:
-            _save(plots.trend(result, chosen or 0, str(over), by=by, prob=prob), plot)
+            save_plot(plots.trend(result, chosen or 0, str(over), by=by, prob=prob), plot)
 
 
 def wording(
@@ -120,15 +118,13 @@ def wording(
     if plot:
         from wordurn import plots
 
-        _save(plots.wording(fit, _topic(topic), by, **options), plot)
+        save_plot(plots.wording(fit, _topic(topic), by, **options), plot)
 
 
 def _load(path: Path, plot: Path | None) -> "Fit":
     from wordurn._models.loading import load
 
-    if plot and plot.suffix.lower()[1:] not in _FIGURE_FORMATS:
-        raise InputError(f"--plot must end in .png, .svg or .pdf, not {plot.name!r}.")
-    check_destinations({"--plot": plot}, path)
+    check_plot(plot)
     return load(path)
 
 
@@ -143,12 +139,3 @@ def _show(table: "pd.DataFrame", json: bool, notes: tuple[str, ...] = ()) -> Non
     print_table(table, digits=4)
     for line in notes:
         say(f"- {line}")
-
-
-def _save(ax: "Axes", path: Path) -> None:
-    from wordurn._core.files import atomic_path
-
-    with atomic_path(path) as partial:
-        figure: Any = ax.figure
-        figure.savefig(partial, format=path.suffix.lower()[1:], dpi=200)
-    note(f"Saved {path}.")

@@ -8,9 +8,9 @@ from typer import Option
 from wordurn._cli.model import TopicModelChoice
 from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
 from wordurn._cli.output import print_json
-from wordurn._cli.saving import check_destinations, check_room, save_run
+from wordurn._cli.saving import check_room, save_run
 from wordurn._cli.topics import print_summary, summary
-from wordurn._cli.user_code import blaming, file_of
+from wordurn._cli.user_code import blaming
 
 
 def fit(
@@ -42,8 +42,7 @@ def fit(
     """
     from wordurn._core.interrupts import finishing
 
-    model, inputs = choice.build(topics), (path, file_of(choice.model), *reading.files)
-    check_destinations({"--out": out, "--checkpoint": checkpoint}, *inputs)
+    model = choice.build(topics)
     corpus = reading.read(path)
     if topics is not None:
         check_room(out, corpus, topics, sampling)
@@ -58,7 +57,8 @@ def fit(
             checkpoint_every=checkpoint_every,
             client=client,
         )
-        save_run(result, out, f" The kernel was {result.kernel} and the seed {result.random_seed}.")
+        remark = f" The kernel was {result.kernel} and the seed {result.random_seed}."
+        result = save_run(result, out, remark)
     if json:
         print_json(summary(result, result.topics()))
     else:

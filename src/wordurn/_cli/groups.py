@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
+from wordurn._cli.destinations import check_destinations
+
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Show Typer the fields of each dataclass parameter in place of the parameter itself.
@@ -23,6 +25,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
+        check_destinations(command.__name__, values)
         built = {
             name: group(**{field: values[field] for field in fields[name]})
             for name, group in groups.items()

@@ -17,8 +17,7 @@ from wordurn._cli.options import (
     connect,
 )
 from wordurn._cli.output import note, print_json, print_table, say
-from wordurn._cli.saving import check_destinations
-from wordurn._cli.user_code import blaming, file_of, load_topic_model
+from wordurn._cli.user_code import blaming, load_topic_model
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,7 +68,6 @@ def infer(
         raise InputError("--perplexity prints one score, so leave out --out and --top.")
     if out is not None:
         table_format(out)
-    check_destinations({"--out": out}, fit_path, path, source.vocabulary, file_of(model))
     fit = load(fit_path, declare=None if model is None else load_topic_model(model))
     new = source.read_like(path, fit.corpus)
     note(

@@ -78,10 +78,12 @@ class TopicModelChoice(Model):
                 raise InputError("Give the number of topics with --topics, or a --model.")
             return self.lda(topics)
         given = [f.name for f in fields(Model) if getattr(self, f.name) not in (f.default, [])]
-        for name in ["topics"] * (topics is not None) + given:
+        if topics is not None:
+            given.insert(0, "topics")
+        if given:
             raise InputError(
-                f"Leave out --{name.replace('_', '-')}: a model from a file has its own topics "
-                "and priors."
+                f"Leave out --{given[0].replace('_', '-')}: a model from a file has its own "
+                "topics and priors."
             )
         return load_topic_model(self.model)
 

@@ -140,11 +140,6 @@ class Reading(FileOptions):
         bool, Option("--memory-map", help="Hold the tokens in a temporary file.")
     ] = False
 
-    @property
-    def files(self) -> tuple[Path | None, ...]:
-        """The other inputs, which no output may overwrite."""
-        return self.vocabulary, self.metadata
-
     def read(self, path: Path) -> "Corpus":
         """Read the corpus, and say on standard error what it holds and what was dropped."""
         from wordurn._corpus.readers import read_corpus

@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 from wordurn._cli.options import FitPath
 from wordurn._cli.output import note, print_table
-from wordurn._cli.saving import check_destinations
 from wordurn._core.errors import InputError
+
+_PATIENCE = 60  # Seconds to wait for another command that is renaming the same fit.
 
 
 def rename(
@@ -25,6 +26,7 @@ def rename(
     ] = None,
 ) -> None:
     """Name a saved fit's topics, for every later table, export and report."""
+    from wordurn._core.files import sole_writer, writable
     from wordurn._models.loading import load
 
     if not pairs and names is None:
@@ -38,9 +40,9 @@ def rename(
             raise InputError(f"Topic {topic} is named twice.")
         given[key] = name
     out = out or path
-    check_destinations({"--out": out}, names)
-    fit = load(path)
-    fit = (fit if names is None else fit.rename(names)).rename(given)
-    fit.save(out)
+    with sole_writer(writable(out), _PATIENCE):
+        fit = load(path)
+        fit = (fit if names is None else fit.rename(names)).rename(given)
+        fit.save(out)
     note(f"Saved {out}.")
     print_table(fit.topics().drop(columns=["share", "lower", "upper", "overlap"]))

@@ -1,21 +1,18 @@
 """`wordurn report`."""
 
-import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from wordurn._cli.destinations import is_netcdf
 from wordurn._cli.model import TopicModelChoice
 from wordurn._cli.options import Prob, Reading, Sampling
 from wordurn._cli.output import note, say
-from wordurn._cli.saving import check_destinations, check_room, save_run
-from wordurn._cli.user_code import blaming, file_of
+from wordurn._cli.saving import check_room, save_run
+from wordurn._cli.user_code import blaming
 from wordurn._core.errors import InputError
-
-# The pages of release 0.1.0 name no generator.
-_SIGNATURE = re.compile(rb'name="generator" content="wordurn"|<p>wordurn 0\.1\.0 ran \d+ chains')
 
 
 def report(
@@ -64,8 +61,7 @@ def report(
     from wordurn._topics.saving import SAVING, kept_on_failure
 
     name = path.resolve().stem or "topics"
-    out = out or _default_page(name)
-    check_destinations({"--out": out, "--save": save}, path, file_of(choice.model), *reading.files)
+    out = out or _default_page(name, save)
     samples = topics is not None or choice.model is not None
     if not samples:
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
@@ -90,7 +86,7 @@ def report(
         with whole_results_only(), blaming(choice.model):
             fit = model.sample(corpus, **sampling.keywords())
         if save is not None:
-            save_run(fit, save)
+            fit = save_run(fit, save)
     with ExitStack() as guards:
         if samples and save is None:  # The page is all that the run will leave.
             guards.enter_context(finishing(SAVING))
@@ -108,15 +104,12 @@ def report(
         say(page)
 
 
-def _default_page(name: str) -> Path:
+def _default_page(name: str, save: Path | None) -> Path:
     """The user did not name this file, so it may replace an earlier report and nothing else."""
+    from wordurn._core.files import is_our_output, writable
+
     page = Path(f"{name}.html")
-    if page.is_file() and not _SIGNATURE.search(page.read_bytes()):
-        raise InputError(f"{page} exists, and is not a report. Name the page with --out.")
+    is_the_fit = save is not None and writable(save) == page.resolve()
+    if is_the_fit or (writable(page).exists() and not is_our_output(page)):
+        raise InputError(f"{page} is taken, and is not a report. Name the page with --out.")
     return page
-
-
-def is_netcdf(path: Path) -> bool:
-    import h5py
-
-    return bool(h5py.is_hdf5(path.expanduser()))

@@ -1,37 +1,15 @@
-"""Where a command's files go, and how a run that it sampled is kept whatever goes wrong."""
+"""Save the run that a command sampled, or the figure that it drew."""
 
-import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from wordurn._cli.output import note, note_error
+from wordurn._cli.output import note
 from wordurn._core.errors import InputError
 
 if TYPE_CHECKING:
     from wordurn._cli.options import Sampling
     from wordurn._corpus.corpus import Corpus
     from wordurn._topics.fit import Fit
-
-
-def check_destinations(destinations: dict[str, Path | None], *inputs: Path | None) -> None:
-    """Refuse, before any work, a file that cannot be written or that holds something needed."""
-    from wordurn._core.files import writable
-
-    taken = {
-        Path(os.path.realpath(os.path.expanduser(p))): "the input" for p in inputs if p is not None
-    }
-    for flag, path in destinations.items():
-        if path is None:
-            continue
-        target = writable(path)
-        for other, what in taken.items():
-            is_document = target.exists() and other in target.parents and target.suffix != ".nc"
-            if target == other or is_document:
-                raise InputError(f"{flag} {path} would overwrite {what}. Give another name.")
-        taken[target] = f"the file of {flag}"
 
 
 def check_room(path: Path | None, corpus: "Corpus", n_topics: int, sampling: "Sampling") -> None:
@@ -45,18 +23,28 @@ def check_room(path: Path | None, corpus: "Corpus", n_topics: int, sampling: "Sa
         require_disk(writable(path), sampling.chains * sampling.draws * one_draw)
 
 
-def save_run(fit: "Fit", path: Path, remark: str = "") -> None:
-    """If no disk will take the run, a user at a terminal is asked for another place."""
+def save_run(fit: "Fit", path: Path, remark: str = "") -> "Fit":
+    """A fit that replaces an earlier part of its own run takes over that one's names."""
     from wordurn._core.interrupts import finishing
-    from wordurn._topics.saving import NOT_KEPT, SAVING, save
+    from wordurn._topics.saving import kept_on_failure, save, with_names_in
 
-    while True:
-        try:
-            with finishing(SAVING):
-                note(f"Saved {save(fit._fitted, path, worth_keeping=True)}.{remark}")
-            return
-        except (OSError, InputError) as error:
-            if NOT_KEPT not in getattr(error, "__notes__", ()) or not sys.stdin.isatty():
-                raise
-            note_error(error)
-            path = Path(typer.prompt("Make room, or give another file", str(path), err=True))
+    with finishing():
+        with kept_on_failure(fit._fitted):
+            fit = fit._with(with_names_in(path, fit._fitted))
+        note(f"Saved {save(fit._fitted, path, worth_keeping=True)}.{remark}")
+    return fit
+
+
+def check_plot(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"--plot must end in .png, .svg or .pdf, not {path.name!r}.")
+
+
+def save_plot(ax: Any, path: Path) -> None:
+    """A PDF names its maker, so that it is never read as a document."""
+    from wordurn._core.files import atomic_path
+
+    format = path.suffix.lower().removeprefix(".")
+    with atomic_path(path) as partial:
+        ax.figure.savefig(partial, format=format, dpi=200, metadata={"Creator": "wordurn"})
+    note(f"Saved {path}.")

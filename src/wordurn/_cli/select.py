@@ -8,10 +8,8 @@ from typer import Option
 from wordurn._cli.model import Model
 from wordurn._cli.options import InputPath, Json, Reading, Sampling, Scheduler, connect
 from wordurn._cli.output import note, print_json, print_table, say
-from wordurn._cli.saving import check_destinations
+from wordurn._cli.saving import check_plot, save_plot
 from wordurn._core.errors import InputError
-
-_PICTURE_FORMATS = (".png", ".svg", ".pdf")
 
 
 def select(
@@ -34,9 +32,7 @@ def select(
     from wordurn._models.lda.selection import select_topics
 
     candidates = [model.lda(count) for count in _counts(topics)]
-    if plot is not None and plot.suffix.lower() not in _PICTURE_FORMATS:
-        raise InputError(f"--plot must end in {', '.join(_PICTURE_FORMATS)}, but it is {plot}.")
-    check_destinations({"--plot": plot}, path, *reading.files)
+    check_plot(plot)
     with connect(scheduler) as client:
         result = select_topics(
             reading.read(path),
@@ -60,13 +56,8 @@ def select(
     if plot is not None:
         from matplotlib.figure import Figure
 
-        from wordurn._core.files import atomic_path
-
         figure = Figure(figsize=(7.5, 4.5), layout="constrained")
-        result.plot(ax=figure.subplots())
-        with atomic_path(plot) as partial:
-            figure.savefig(partial, format=plot.suffix[1:].lower(), dpi=150)
-        note(f"Saved {plot}.")
+        save_plot(result.plot(ax=figure.subplots()), plot)
 
 
 def _counts(value: str) -> list[int]:

@@ -71,6 +71,7 @@ def summary(fit: "Fit", table: "pd.DataFrame") -> dict[str, Any]:
 
 def print_summary(fit: "Fit", table: "pd.DataFrame") -> None:
     chains = [f"{count}/{fit.n_chains}" for count in table["chains"]]
-    print_table(table.assign(chains=chains, reliable=["yes" * sure for sure in table["reliable"]]))
+    reliable = table["reliable"].map({True: "yes", False: ""})
+    print_table(table.assign(chains=chains, reliable=reliable))
     say()
     say(fit.diagnostics())

@@ -55,7 +55,3 @@ def load_topic_model(reference: str) -> "TopicModel":
             f"{reference} is of type {type(found).__name__}."
         )
     return TopicModel(found)
-
-
-def file_of(reference: str | None) -> Path | None:
-    return Path(reference.rpartition(":")[0]) if reference else None

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from wordurn._cli.destinations import is_netcdf
 from wordurn._cli.options import Cores, Progressbar, Reading, Scheduler, Seed, connect
-from wordurn._cli.report import is_netcdf
 from wordurn._cli.user_code import blaming, load_object
 from wordurn._cli.validating import ModelChoice, Reporting
 from wordurn._core.errors import InputError
@@ -61,7 +61,7 @@ def validate(
     from wordurn._validation import entry
     from wordurn._validation.peers.adapters import PACKAGES
 
-    reporting.check(path, fit)
+    reporting.check()
     names_model = choice != ModelChoice()
     for_suite = any((sampler, scheduler, max_tokens)) or kernel != "auto"
     if fit is not None:

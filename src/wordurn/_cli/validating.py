@@ -1,5 +1,6 @@
 """What `compare` and `validate` share: naming a model, and reporting a verdict."""
 
+import os
 import shlex
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -11,7 +12,6 @@ from wordurn._cli.conjugate_input import MODEL_NAMES, Column, Prior, build_model
 from wordurn._cli.model import Model
 from wordurn._cli.options import Reading
 from wordurn._cli.output import note, say
-from wordurn._cli.saving import check_destinations
 from wordurn._cli.user_code import load_object
 from wordurn._core.errors import InputError
 
@@ -80,13 +80,12 @@ class Reporting:
     ] = None
     json: Annotated[bool, Option("--json", help="Print JSON, for programs.")] = False
 
-    def check(self, *inputs: Path | None) -> None:
+    def check(self) -> None:
         """Find a bad destination before the run."""
         from wordurn._validation.validation import report_suffix
 
         for path in self.out or []:
             report_suffix(path)
-            check_destinations({"--out": path}, *inputs)
 
     def finish(self, result: "Validation", context: Any) -> None:
         """Print and save the result, and exit with its verdict's status."""
@@ -99,7 +98,10 @@ class Reporting:
 
 
 def _command(context: Any, seed: int) -> str:
-    """The command line again, with the seed, and without what cannot change the result."""
+    """The command line again, with the seed, and without what cannot change the result.
+
+    A report goes to others, so an absolute path is cut to its file's name.
+    """
     words = ["wordurn", context.command.name]
     for parameter in context.command.params:
         value = context.params[parameter.name]
@@ -107,10 +109,15 @@ def _command(context: Any, seed: int) -> str:
         if idle or value in (None, (), [], parameter.default):
             continue
         if parameter.param_type_name == "argument":
-            words.append(str(value))
+            words.append(_without_folders(value))
         elif isinstance(value, bool):
             words.append((parameter.opts if value else parameter.secondary_opts)[0])
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
-                words += [parameter.opts[0], str(item)]
+                words += [parameter.opts[0], _without_folders(item)]
     return shlex.join([*words, "--random-seed", str(seed)])
+
+
+def _without_folders(value: object) -> str:
+    text = str(value)
+    return Path(text).name if os.path.isabs(os.path.expanduser(text)) else text

@@ -5,7 +5,7 @@ later set replaces our own files alone, and leaves none from another source besi
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -22,20 +22,15 @@ def recorded(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def file_set(
-    folder: PathLike, names: Sequence[str], source: str, predates_records: Callable[[Path], bool]
-) -> Iterator[list[Path]]:
-    """Yield a temporary path for each name. All appear in `folder` together, or none does.
-
-    `predates_records` says whether a file is one that release 0.1.0, which kept no record, wrote.
-    """
+def file_set(folder: PathLike, names: Sequence[str], source: str) -> Iterator[list[Path]]:
+    """Yield a temporary path for each name. All appear in `folder` together, or none does."""
     target = as_path(folder, "folder")
     if target.exists() and not target.is_dir():
         raise InputError(f"Cannot export to {folder}: it is a file. Give a folder.")
     record = _record(target)
     ours = {name: e for name, e in record.items() if e["content"] == _content(target / name)}
     for path in (target / name for name in names if name not in ours):
-        if path.exists() and (path.name in record or not predates_records(path)):
+        if path.exists():
             why = "has changed since it was exported" if path.name in record else "is not an export"
             raise InputError(f"Cannot write {path}: it {why}. Move it, or give another folder.")
     others = {name: entry for name, entry in ours.items() if name not in names}
@@ -59,7 +54,7 @@ def _record(folder: Path) -> dict[str, dict[str, str]]:
             for name, entry in json.loads((folder / RECORD).read_bytes()).items()
             if name == Path(name).name
         }
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return {}
 
 

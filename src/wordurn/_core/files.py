@@ -8,7 +8,7 @@ import stat
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from wordurn._core.errors import InputError, warn
@@ -17,6 +17,7 @@ from wordurn._core.interrupts import finishing, raising_interrupts
 type PathLike = str | os.PathLike[str]
 
 _LONGEST_NAME = 255  # In bytes, on the usual file systems.
+_PAGE_MARK = b'<meta name="generator" content="wordurn'
 
 
 def as_path(path: object, name: str = "path") -> Path:
@@ -53,9 +54,21 @@ def is_taken(path: Path) -> bool:
     return os.path.isfile(path) and path.stat().st_size > 0
 
 
+def is_our_output(path: Path) -> bool:
+    """Whether this is a page or a figure that wordurn made, and so none of the user's documents."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        start = file.read(1024)
+        if start.startswith(b"%PDF"):
+            return b"/Creator (wordurn)" in file.read()
+    return start.lower().startswith(b"<!doctype html") and _PAGE_MARK in start
+
+
 def spare_finished(path: Path) -> Path:
     """A free name for the result of an interrupted run, such as fit.unfinished.nc."""
-    endings = (f".unfinished{f'-{number}' * (number > 1)}{path.suffix}" for number in count(1))
+    marks = chain([""], (f"-{number}" for number in count(2)))
+    endings = (f".unfinished{mark}{path.suffix}" for mark in marks)
     path = path if path.name not in ("", "..") else path.resolve()
     names = (_cut(path.stem, _LONGEST_NAME - len(os.fsencode(end))) + end for end in endings)
     free = next(free for free in map(path.with_name, names) if not os.path.lexists(free))
@@ -108,13 +121,16 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 @contextmanager
-def sole_writer(target: Path) -> Iterator[None]:
-    """Refuse a file that another run owns. The claim ends with its process, however that ends."""
+def sole_writer(target: Path, patience: float = 0) -> Iterator[None]:
+    """Refuse a file that another run owns, after waiting `patience` seconds for it.
+
+    The claim ends with its process, however that ends.
+    """
     from filelock import FileLock, Timeout
 
     marker = target.with_name(f"{_hidden_stem(target)}.lock")
     try:
-        claim = FileLock(marker, blocking=False).acquire()
+        claim = FileLock(marker, timeout=patience).acquire()
     except Timeout:
         raise InputError(
             f"Another run is using {target}. Wait for it to end, or give another path."
@@ -149,7 +165,9 @@ def _cut(name: str, size: int) -> str:
 
 def _hidden_stem(target: Path) -> str:
     name = _cut(target.name, 100)
-    return f".{name}" + f"~{zlib.crc32(os.fsencode(target.name)):08x}" * (name != target.name)
+    if name != target.name:
+        name += f"~{zlib.crc32(os.fsencode(target.name)):08x}"
+    return f".{name}"
 
 
 def _machine() -> str:

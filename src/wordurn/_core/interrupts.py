@@ -1,13 +1,13 @@
 """Ctrl-C as a request to stop at the next safe point.
 
-A scheduler's SIGTERM and a closed terminal's SIGHUP count as Ctrl-C. A signal that the user's
-program handles or ignores is left to it.
+A scheduler's SIGTERM and a closed terminal's SIGHUP wait for that point too, and then end the
+process as they would have. A signal that the user's program handles or ignores is left to it.
 """
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -19,18 +19,21 @@ _requested = ContextVar[threading.Event | None]("requested", default=None)
 
 
 @dataclass
-class _RequestStop:
-    """A signal handler that sets an event. Only Ctrl-C repeats it in earnest, and then raises.
+class _Stop:
+    """A signal handler that sets an event, or raises if it has none.
 
-    A scheduler may send its signal both to the process and to its group.
+    Only Ctrl-C repeats it in earnest: a scheduler may signal both the process and its group.
     """
 
-    requested: threading.Event
-    message: str
+    requested: threading.Event | None = None
+    message: str = ""
     used: bool = False
+    fatal: int | None = None  # The signal that asked the process to end.
 
     def __call__(self, number: int, _: object) -> None:
-        if self.used and number == signal.SIGINT:
+        if number != signal.SIGINT:
+            self.fatal = number
+        if self.requested is None or (self.used and number == signal.SIGINT):
             raise KeyboardInterrupt
         self.used = True
         self.requested.set()
@@ -39,12 +42,12 @@ class _RequestStop:
 
 
 @contextmanager
-def _handled_by(handler: Callable[..., object]) -> Iterator[None]:
+def _handled_by(handler: _Stop, *, passed_on: bool = True) -> Iterator[None]:
     is_main = threading.current_thread() is threading.main_thread()
     before = {
         number: old
         for number in (_SIGNALS if is_main else ())
-        if isinstance(old := signal.getsignal(number), _RequestStop)
+        if isinstance(old := signal.getsignal(number), _Stop)
         or old in (signal.SIG_DFL, signal.default_int_handler)
     }
     try:
@@ -54,11 +57,20 @@ def _handled_by(handler: Callable[..., object]) -> Iterator[None]:
     finally:
         for number, old in before.items():
             signal.signal(number, old)
+        if passed_on and handler.fatal is not None:
+            signal.raise_signal(handler.fatal)
+            if signal.getsignal(handler.fatal) == signal.SIG_DFL:
+                raise SystemExit(128 + handler.fatal)  # A container's first process is immune.
+
+
+def signals_as_ctrl_c() -> AbstractContextManager[None]:
+    """For the command, which ends the process itself once it has cleaned up."""
+    return _handled_by(_Stop(), passed_on=False)
 
 
 def raising_interrupts() -> AbstractContextManager[None]:
-    """Within this, SIGTERM raises as Ctrl-C does, so that clean-up runs."""
-    return nullcontext() if _requested.get() else _handled_by(signal.default_int_handler)
+    """Within this, SIGTERM raises as Ctrl-C does, so that clean-up runs before the process ends."""
+    return nullcontext() if _requested.get() else _handled_by(_Stop())
 
 
 @contextmanager
@@ -77,7 +89,7 @@ def _deferred(message: str = "") -> Iterator[threading.Event]:
     requested = _requested.get() or threading.Event()
     token = _requested.set(requested)
     try:
-        with _handled_by(_RequestStop(requested, message)):
+        with _handled_by(_Stop(requested, message)):
             yield requested
     finally:
         _requested.reset(token)

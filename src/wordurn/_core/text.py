@@ -12,7 +12,7 @@ def printable(text: object) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * int(number != 1)}"
+    return f"{number:,} {noun if number == 1 else f'{noun}s'}"
 
 
 def listed(items: Sequence[str]) -> str:

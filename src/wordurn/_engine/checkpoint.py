@@ -3,7 +3,7 @@
 import json
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
@@ -11,6 +11,9 @@ from wordurn._core.files import PathLike, as_path, writable
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.saved import SavedRun
 from wordurn._engine.trace import Trace
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 
 class Checkpoint:
@@ -26,6 +29,8 @@ class Checkpoint:
         self._columns = list(columns)
         self.path, self._model, self._corpus = writable(as_path(path, "checkpoint")), model, corpus
         self.every = float(checks.positive("checkpoint_every", every))
+        # The names of a resumed fit's topics, and the alignment of its draws that they refer to.
+        self.groups: dict[str, xr.Dataset] = {}
 
     @classmethod
     def optional(
@@ -61,6 +66,8 @@ class Checkpoint:
             raise self._refusal(f"was made with {differences}")
         if saved.trace.n_draws > draws:
             raise self._refusal(f"already holds {saved.trace.n_draws} draws, more than {draws}")
+        if "names" in saved.groups:
+            self.groups = {name: saved.groups[name] for name in ("names", "alignment")}
         return saved.trace
 
     def _refusal(self, cause: str) -> InputError:
@@ -74,7 +81,7 @@ class Checkpoint:
         from wordurn._engine.storage import write_run
 
         try:
-            write_run(self.path, SavedRun(self._model, self._corpus, trace))
+            write_run(self.path, SavedRun(self._model, self._corpus, trace, self.groups))
         except OSError as error:
             warn(f"Could not save the checkpoint {self.path}: {error.strerror or error}.")
         except InputError as error:  # Its folder was moved, say.

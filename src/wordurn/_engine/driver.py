@@ -16,13 +16,14 @@ from wordurn._core.interrupts import deferred_interrupt
 from wordurn._core.memory import require_disk
 from wordurn._core.parallel import Execution, Workers, open_workers
 from wordurn._core.progress import progress
+from wordurn._core.text import counted
 from wordurn._core.version import software
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.group import Recorded
 from wordurn._engine.placement import LocalChains, RemoteChains, share
 from wordurn._engine.sampler import Sampler
 from wordurn._engine.store import ByteStore, packed_bytes
-from wordurn._engine.trace import Draws, Trace
+from wordurn._engine.trace import DURING_THE_SEARCH, Draws, Trace
 
 _FIRST_ROUND_SITES = 1_000_000
 
@@ -41,42 +42,40 @@ def sample(
     The settings that the user `left_open`, such as the seed, then take their saved values.
     """
     draws = checks.whole_number("draws", draws, least=1)
-    start = Trace(replace(sampler.settings, initvals=_digest(initvals)), initvals)
+    settings = replace(sampler.settings, initvals=_digest(initvals))
+    start = Trace(settings, initvals, planned_draws=draws)
     if checkpoint is None:
         return extend(sampler, start, draws, execution)
-    with sole_writer(checkpoint.path):
-        start = checkpoint.resume(start, draws, left_open)
-        if start.n_draws < draws:
+    with deferred_interrupt(), sole_writer(checkpoint.path):
+        trace = replace(checkpoint.resume(start, draws, left_open), planned_draws=draws)
+        if trace.n_draws < draws:
             require_disk(checkpoint.path, packed_bytes(sampler, draws, sampler.room(1, 1).packed))
-        return extend(sampler, start, draws, execution, checkpoint)
-
-
-def extend(
-    sampler: Sampler,
-    trace: Trace,
-    draws: int,
-    execution: Execution,
-    checkpoint: Checkpoint | None = None,
-) -> Trace:
-    """Go on until each chain has `draws` draws. After Ctrl-C there are fewer, but at least one."""
-    if trace.n_draws >= draws:
-        return trace
-    if unknown := ", ".join(trace.settings.unknown):
-        raise InputError(f"This run has the setting {unknown}. Upgrade wordurn to go on with it.")
-    with deferred_interrupt():
-        trace = _run(sampler, trace, draws, execution, checkpoint)
-        if checkpoint is not None:
+            trace = _run(sampler, trace, draws, execution, checkpoint)
             checkpoint.save(trace)
+    return _with_a_draw(sampler, trace, draws, execution)
+
+
+def extend(sampler: Sampler, trace: Trace, draws: int, execution: Execution) -> Trace:
+    """Go on until each chain has `draws` draws. After Ctrl-C there are fewer, but at least one."""
+    trace = replace(trace, planned_draws=min(trace.planned_draws, draws))
+    return _with_a_draw(sampler, _run(sampler, trace, draws, execution, None), draws, execution)
+
+
+def _with_a_draw(sampler: Sampler, trace: Trace, draws: int, execution: Execution) -> Trace:
     interrupted = trace.n_draws < draws
     if trace.n_draws == 0:
-        done = f"after {trace.sweeps:,} of {trace.settings.tune:,} tuning sweeps"
+        if trace.sweeps == 0:
+            when = DURING_THE_SEARCH
+        else:
+            when = f"after {min(trace.sweeps, trace.settings.tune):,} of {trace.settings.tune:,} "
+            when += "tuning sweeps"
         warn(
-            f"Interrupted {done if trace.sweeps else 'during the search'}, before the first draw. "
+            f"Interrupted {when}, before the first draw. "
             "The result holds one draw of each chain, which may not have settled."
         )
         settings = replace(trace.settings, tune=trace.sweeps, thin=1)
-        cut_short = replace(trace, settings=settings, start_steps=sampler.n_start_steps)
-        trace = _run(sampler, cut_short, 1, replace(execution, progressbar=False), None)
+        trace = replace(trace, settings=settings, start_steps=sampler.n_start_steps, cut_start=when)
+        trace = _run(sampler, trace, 1, replace(execution, progressbar=False), None)
     elif interrupted:
         warn(f"Interrupted. The result holds {trace.n_draws:,} of the {draws:,} draws a chain.")
     return replace(trace, interrupted=interrupted)
@@ -93,6 +92,8 @@ def _digest(initvals: Sequence[Named]) -> str:
 def _run(
     sampler: Sampler, start: Trace, draws: int, execution: Execution, checkpoint: Checkpoint | None
 ) -> Trace:
+    if unknown := ", ".join(start.settings.unknown):
+        raise InputError(f"This run has the setting {unknown}. Upgrade wordurn to go on with it.")
     sampler = replace(sampler, settings=start.settings)
     sampler.check_states(start)
     began = saved = time.monotonic()
@@ -126,14 +127,21 @@ class _Run:
         self._states, self._draws = list(start.states), [start.draws]
         self._start_steps, self._sweeps = start.start_steps, start.sweeps
         self._software = tuple(dict.fromkeys([*start.software, software()]))
+        self._begun = start
         store.append(start.packed)
 
     def trace(self, seconds: float) -> Trace:
         """Its states are good until the next round."""
-        draws, done = Draws.join(self._draws, axis=1), (self._start_steps, self._sweeps)
-        packed = self._store.view()
-        settings = self._sampler.settings
-        return Trace(settings, self._states, draws, packed, *done, seconds, self._software)
+        return replace(
+            self._begun,
+            states=self._states,
+            draws=Draws.join(self._draws, axis=1),
+            packed=self._store.view(),
+            start_steps=self._start_steps,
+            sweeps=self._sweeps,
+            seconds=seconds,
+            software=self._software,
+        )
 
     def rounds(self, draws: int, longest_seconds: float) -> Generator[bool, None, None]:
         """After each round, yield whether more are to come."""
@@ -161,7 +169,7 @@ class _Run:
         chains = (RemoteChains if remote else LocalChains)(sampler, self._states, self._workers)
         wanted_seconds = min(chains.round_seconds, longest_seconds)
         length = max(_FIRST_ROUND_SITES // max(sampler.extent.n_sites, 1) // settings.chains, 1)
-        label = f"{settings.chains} chain{'s' * (settings.chains > 1)}, {settings.kernel} kernel"
+        label = f"{counted(settings.chains, 'chain')}, {settings.kernel} kernel"
         with progress(label, last - self._sweeps, "sweeps", shown=self._shown) as advance:
             while self._sweeps < last:
                 clock, stop = time.monotonic(), min(self._sweeps + length, last)

@@ -39,7 +39,8 @@ def write_run(path: PathLike, saved: SavedRun) -> None:
     trace = saved.trace
     done = {"start_steps": trace.start_steps, "sweeps": trace.sweeps, "seconds": trace.seconds}
     made = {"model": saved.model, "settings": trace.settings.as_dict(), "software": trace.software}
-    header = json.dumps(made | done)
+    plan = {"planned_draws": trace.planned_draws, "cut_start": trace.cut_start}
+    header = json.dumps(made | done | plan)
     datasets = {
         "run": xr.Dataset({"header": ("byte", np.frombuffer(header.encode(), np.uint8))}),
         **dict(zip(_DRAW_GROUPS, map(_draws_dataset, vars(trace.draws).values()), strict=True)),
@@ -211,7 +212,9 @@ def _read_version_2(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> 
     states = [{n: a[chain, ...] for n, a in stacked.items()} for chain in range(settings.chains)]
     done = header["start_steps"], header["sweeps"], header["seconds"]
     software = tuple(map(str, header.get("software", ())))
-    trace = Trace(settings, states, Draws(*map(arrays, _DRAW_GROUPS)), packed, *done, software)
+    plan = int(header.get("planned_draws", 0)), str(header.get("cut_start", ""))
+    draws = Draws(*map(arrays, _DRAW_GROUPS))
+    trace = Trace(settings, states, draws, packed, *done, software, *plan)
     others = {name: node for name, node in tree.children.items() if name not in _OWN_GROUPS}
     groups = {name: node.to_dataset().load() for name, node in others.items()}
     return SavedRun(header["model"], corpus, trace, groups)

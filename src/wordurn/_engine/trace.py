@@ -1,7 +1,7 @@
 """What a run leaves behind: its settings, its draws and each chain's last state."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,8 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Named
 from wordurn._core.seeds import RandomSeed, resolve_seed
 from wordurn._engine.packing import cursors_for, unpack_rows
+
+DURING_THE_SEARCH = "during the search"
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,26 @@ class Trace:
     sweeps: int = 0
     seconds: float = 0.0
     software: tuple[str, ...] = ()  # What made the sweeps: several, if an upgrade went on.
-    interrupted: bool = False  # Ctrl-C cut it short. This is not saved.
+    planned_draws: int = 0  # With fewer, the run is unfinished.
+    cut_start: str = ""  # When its search or tuning was cut short, which no later draw mends.
+    interrupted: bool = False  # Ctrl-C stopped the call that returned it. This is not saved.
 
     @property
     def n_draws(self) -> int:
         return self.settings.draws_after(self.sweeps)
+
+    @property
+    def cut_short(self) -> str:
+        """When the run was stopped, as in "during the search", or "" if it was finished."""
+        if self.cut_start or self.n_draws >= self.planned_draws:
+            return self.cut_start
+        return f"after {self.n_draws:,} of {self.planned_draws:,} draws"
+
+    def first(self, n_draws: int) -> Self:
+        """The draws that the run held earlier. Its states stay the last, so it cannot go on."""
+        kinds = vars(self.draws).values()
+        draws = Draws(*({name: a[:, :n_draws] for name, a in kind.items()} for kind in kinds))
+        return replace(self, draws=draws, sweeps=self.settings.sweeps_for(n_draws))
 
     def packed_table(self, name: str, chain: int, draw: int) -> Array:
         start, stop = self.draws.spans[name][chain, draw]
@@ -118,4 +135,6 @@ class Trace:
             for name, value in self.settings.as_dict().items()
             if isinstance(value, int | float | str)
         }
+        if self.cut_short:
+            settings["cut_short"] = self.cut_short
         return {"sampling_time": self.seconds, "tuning_steps": self.settings.tune, **settings}

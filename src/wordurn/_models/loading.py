@@ -4,10 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from wordurn._core.errors import InputError
+from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
+from wordurn._topics.findings import on_cut_short
 from wordurn._topics.fit import Fit
 from wordurn._topics.protocol import FittableModel
 
@@ -41,7 +42,7 @@ def load(
         The file is missing, damaged, not a fit, or from a newer release.
     """
     from wordurn._engine.storage import read_run
-    from wordurn._topics.saving import restore, saved_names
+    from wordurn._topics.saving import restore, with_saved_names
 
     saved = read_run(path)
     arguments = dict(saved.model)
@@ -59,4 +60,6 @@ def load(
     except (KeyError, TypeError):
         raise InputError(f"{path} holds a newer kind of {kind} model. Upgrade wordurn.") from None
     fit = Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))
-    return fit.rename(saved_names(saved))
+    if saved.trace.cut_short:
+        warn(f"{path}: {on_cut_short(saved.trace)}")
+    return fit._with(with_saved_names(fit._fitted, path, saved.groups))

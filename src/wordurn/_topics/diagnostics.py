@@ -38,6 +38,8 @@ class Diagnostics:
         For each seeded topic and seed word: the word's `count` in the corpus, how many of those
         tokens the topic `held`, its `rank` there by tokens alone, and in how many of the topic's
         `top_documents`, of up to 20, it occurs.
+    cut_short : bool
+        Whether the run was stopped before its end. No topic is then reliable.
     settled : bool or None
         Whether no chain's log joint still drifts. None if the draws are too few to tell.
     agree : bool or None
@@ -67,6 +69,7 @@ class Diagnostics:
     reliable: list[int] | None
     missing: pd.DataFrame
     seeds: pd.DataFrame
+    cut_short: bool
 
     def to_dict(self) -> dict[str, object]:
         """Give the attributes as plain values, for JSON.
@@ -91,7 +94,8 @@ class Diagnostics:
 def diagnose(fitted: Fitted) -> Diagnostics:
     posterior, stability = fitted.posterior, fitted.stability
     n_chains, n_draws, _ = posterior.shape
-    enough = n_draws >= LEAST_DRAWS
+    cut_short = posterior.trace.cut_short
+    enough = n_draws >= LEAST_DRAWS and not cut_short
     chains = _chain_table(posterior.log_joint, enough)
     series = np.concatenate([posterior.log_joint[None], token_shares(posterior).transpose(2, 0, 1)])
     rhat = _statistic("rhat", series, "rank", enough and n_chains > 1)
@@ -115,12 +119,16 @@ def diagnose(fitted: Fitted) -> Diagnostics:
         findings.on_missing(missing),
         findings.advice(posterior, stability, settled, shift),
         findings.on_recurrence(fitted),
-        findings.on_settling(chains, n_draws, shift),
+        findings.on_settling(chains, n_draws, shift) if not cut_short else "",
         findings.on_agreement(posterior, agree, *figures),
     ]
     reliable = np.flatnonzero(stability.reliable).tolist() if n_chains >= LEAST_CHAINS else None
+    if cut_short:
+        paragraphs, reliable, missing = [findings.on_cut_short(posterior.trace)], [], missing[:0]
     shown, seeds = tuple(filter(None, paragraphs)), fitted.seeding.words.copy()
-    return Diagnostics(settled, agree, *figures, chains, topics, shown, reliable, missing, seeds)
+    return Diagnostics(
+        settled, agree, *figures, chains, topics, shown, reliable, missing, seeds, bool(cut_short)
+    )
 
 
 def _statistic(name: str, series: Floats, method: str, possible: bool) -> Floats:

@@ -1,7 +1,6 @@
 """Hand a fit's answers to other tools."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -10,11 +9,10 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
-from wordurn._core.errors import warn
 from wordurn._core.file_sets import file_set, recorded
 from wordurn._core.files import PathLike, as_path, spare_finished
 from wordurn._core.progress import slow_step
-from wordurn._core.tables import BYTE_ORDER_MARK, FORMATS, settled, write_blocks
+from wordurn._core.tables import FORMATS, settled, write_blocks
 from wordurn._topics import quality, summaries
 from wordurn._topics.fitted import Fitted, with_metadata
 from wordurn._topics.similarity import js_coordinates
@@ -22,13 +20,6 @@ from wordurn._topics.similarity import js_coordinates
 TABLES = ("topics", "topic_terms", "documents", "document_topics")
 
 _BLOCK_BYTES = 2**25
-_EARLY_HEADERS = {
-    "topics": rb'"topic",("name",)?"share","lower","upper",.*"exclusivity","terms"\s*$',
-    "topic_terms": rb'"topic","term","rank","probability","lower","upper"\s*$',
-    "documents": rb'"document","n_tokens","topic","topic_0"',
-    "document_topics": rb'"document","topic","proportion","lower","upper"',
-    "prevalence": rb'.*,"topic","prevalence","lower","upper","documents"\s*$',
-}
 
 
 def checked_tables(tables: str | Iterable[str], format: str, top: int, prob: float) -> list[str]:
@@ -66,13 +57,9 @@ def export(
     }
     names = list(dict.fromkeys([*more, *asked]))
     files = [f"{name}.{format}" for name in names]
-    with file_set(target, files, source, _is_early_export) as partials:
+    with file_set(target, files, source) as partials:
         for name, partial in zip(names, partials, strict=True):
             write_blocks([more[name]()] if name in more else makers[name](), partial, format)
-    others = (target / f"{name}.{kind}" for name in _EARLY_HEADERS for kind in FORMATS)
-    for path in others:
-        if path.name not in recorded(target) and _is_early_export(path):
-            warn(f"{path} is left from an earlier export, and may describe another fit.")
     return [target / f"{name}.{format}" for name in asked]
 
 
@@ -83,22 +70,6 @@ def _fingerprint(fitted: Fitted) -> str:
     for array in posterior.log_joint, posterior.topic_tokens:
         digest.update(array.tobytes())
     return digest.hexdigest()[:16]
-
-
-def _is_early_export(path: Path) -> bool:
-    """By its columns and, in CSV, the quotes and the mark that other programs leave out."""
-    try:
-        if path.suffix == ".parquet":
-            from pyarrow.parquet import read_schema
-
-            header = ",".join(f'"{name}"' for name in read_schema(path).names).encode()
-        else:
-            with path.open("rb") as file:
-                is_marked = file.read(len(BYTE_ORDER_MARK)) == BYTE_ORDER_MARK
-                header = file.readline(2**12) * is_marked
-    except (OSError, ValueError):
-        return False
-    return re.match(_EARLY_HEADERS[path.stem], header) is not None
 
 
 def _blocks(fitted: Fitted, repeats: int, name: str) -> Iterator[Array]:

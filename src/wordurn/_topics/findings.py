@@ -7,6 +7,7 @@ import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._engine.start import search_pays
+from wordurn._engine.trace import Trace
 from wordurn._topics.consensus import NEARLY_EQUAL
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.posterior import Posterior
@@ -32,6 +33,18 @@ def _listed_topics(fitted: Fitted, topics: Array) -> str:
 
 def _option(name: str, value: object) -> str:
     return f"{name}={value!r} (--{name.replace('_', '-')} {value})"
+
+
+def on_cut_short(trace: Trace) -> str:
+    """What is said of an unfinished run wherever it is read."""
+    step = "Sample again"
+    if not trace.cut_start:
+        step = f"To finish it, call fit.extend({trace.planned_draws - trace.n_draws}), or resume"
+        step += " it from its checkpoint"
+    return (
+        f"The run was cut short {trace.cut_short}. No topic is reliable, and no estimate or "
+        f"interval should be reported. {step}."
+    )
 
 
 def on_reliability(fitted: Fitted) -> str:

@@ -13,6 +13,7 @@ from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine import driver
+from wordurn._engine.checkpoint import Checkpoint
 from wordurn._topics import exports, quality, retrieval, summaries
 from wordurn._topics.diagnostics import Diagnostics, diagnose
 from wordurn._topics.effects.correlations import correlations
@@ -63,10 +64,11 @@ class Fit:
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        corpus = self.corpus
+        corpus, when = self.corpus, self._posterior.trace.cut_short
+        cut = f", cut short {when}" if when else ""
         return (
             f"<Fit of {self.model} to {corpus.n_documents:,} documents and {corpus.n_tokens:,} "
-            f"tokens: {self.n_chains} chains × {self.n_draws:,} draws>"
+            f"tokens: {self.n_chains} chains × {self.n_draws:,} draws{cut}>"
         )
 
     # The run
@@ -178,6 +180,14 @@ class Fit:
         ['ship', 'sail']
         """
         return self._with(rename(self._fitted, names))
+
+    def _named_as_in(self, checkpoint: Checkpoint | None) -> "Fit":
+        """With the names that the topics had in the checkpoint that the run resumed."""
+        if checkpoint is None:
+            return self
+        from wordurn._topics.saving import with_saved_names
+
+        return self._with(with_saved_names(self._fitted, checkpoint.path, checkpoint.groups))
 
     def _with(self, fitted: Fitted) -> "Fit":
         fit = copy.copy(self)

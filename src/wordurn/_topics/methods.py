@@ -1,6 +1,7 @@
 """A paragraph that says how a fit was made, for a paper. The model words its own part."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from wordurn._core.text import counted, listed
 from wordurn._core.version import __version__
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.preprocessing import CUSTOM, GIVEN
+from wordurn._engine.trace import DURING_THE_SEARCH
 from wordurn._topics.diagnostics import Diagnostics
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.stability import FOUND_AGAIN
@@ -22,9 +24,12 @@ _STEPS = {
 
 
 def methods(fitted: Fitted, diagnostics: Diagnostics) -> str:
+    trace, settings = fitted.posterior.trace, fitted.posterior.trace.settings
+    if trace.cut_start == DURING_THE_SEARCH:
+        settings = replace(settings, init="random", optimize_priors=False)  # Neither was done.
     parts = [
         *_on_corpus(fitted.corpus),
-        fitted.model._method(fitted.posterior.trace.settings),
+        fitted.model._method(settings),
         *_on_run(fitted),
         *_on_topics(fitted, diagnostics),
         _on_software(fitted),
@@ -80,6 +85,8 @@ def _on_run(fitted: Fitted) -> list[str]:
 
 def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:
     posterior, sentences = fitted.posterior, []
+    if when := posterior.trace.cut_short:
+        return [f"The run was cut short {when}, so no topic is reliable."]
     if posterior.n_chains > 1:
         sentences.append(
             "Topics were matched across chains by the overlap (Bhattacharyya coefficient) of their "

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -49,7 +50,7 @@ def _checked(topic: int, name: object) -> str:
     if name is None or name is pd.NA or (isinstance(name, float) and np.isnan(name)):
         return ""
     if not isinstance(name, str):
-        raise InputError(f"The name of topic {topic} must be text, not {name!r}.")
+        raise InputError(f"The name of topic {topic} must be text, not {reprlib.repr(name)}.")
     name = name.strip()
     if printable(name) != name or len(name) > LONGEST_NAME:
         raise InputError(
@@ -79,7 +80,7 @@ def _read(fitted: Fitted, path: PathLike) -> dict[int, str]:
         fit, names = saved["fit"], {int(topic): name for topic, name in saved["names"].items()}
     except OSError as error:
         raise InputError(f"Cannot read names from {path}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
         raise InputError(f"{path} is not a file of names that a report saved.") from None
     if fit != fingerprint(fitted):
         raise InputError(
@@ -106,4 +107,5 @@ def carry_names(old: Fitted, new: Fitted) -> Fitted:
     ]
     if changed:
         warn(f"Check these names, since their topics have changed: {', '.join(changed)}.")
-    return new.with_names(names)
+    own = {topic: name for topic, name in new.given_names.items() if name not in names.values()}
+    return new.with_names(own | names)

@@ -3,9 +3,9 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import fields
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,14 +21,13 @@ from wordurn._engine.storage import damaged, holds_start_of, write_run
 from wordurn._topics.alignment import Alignment
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.intervals import token_shares
+from wordurn._topics.names import carry_names, rename
 from wordurn._topics.posterior import Posterior
 from wordurn._topics.protocol import FittableModel
 
 SAVING = "Saving first. Press Ctrl-C again to abandon the run."
-NOT_KEPT = "No other disk could take the run."
 
 _WORTH_KEEPING = 10.0  # Seconds of sampling.
-_SPARE_FOLDERS = None, "~", "/dev/shm"  # The temporary folder first, and Linux's in memory last.
 _DIMS = {0: (), 1: ("topic",), 2: ("chain", "topic"), 3: (*SAMPLE, "label")}  # By rank.
 
 
@@ -50,25 +49,24 @@ def kept_on_failure(fitted: Fitted) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        place = _keep(fitted)
-        error.add_note(NOT_KEPT if place is None else f"The run is kept in {place}.")
+        try:
+            error.add_note(f"The run is kept in {_keep(fitted)}.")
+        except (OSError, InputError):
+            error.add_note("The temporary folder could not take the run either.")
         raise
 
 
-def _keep(fitted: Fitted) -> str | None:
+def _keep(fitted: Fitted) -> str:
     # The alignment may be what failed, and `load` can make it again.
     groups = _groups(fitted) if "alignment" in vars(fitted.posterior) else {}
-    for folder in _SPARE_FOLDERS:
-        with suppress(OSError, InputError):
-            handle, name = tempfile.mkstemp(".nc", "wordurn-", folder and as_path(folder))
-            os.close(handle)
-            try:
-                _write(fitted, name, groups)
-            except BaseException:
-                os.unlink(name)
-                raise
-            return name
-    return None
+    handle, name = tempfile.mkstemp(".nc", "wordurn-")
+    os.close(handle)
+    try:
+        _write(fitted, name, groups)
+    except BaseException:
+        os.unlink(name)
+        raise
+    return name
 
 
 def _write(fitted: Fitted, path: PathLike, groups: dict[str, xr.Dataset]) -> None:
@@ -92,11 +90,32 @@ def _groups(fitted: Fitted) -> dict[str, xr.Dataset]:
     return groups
 
 
-def saved_names(saved: SavedRun) -> dict[int, str]:
-    if "names" not in saved.groups:
-        return {}
-    names = json.loads(saved.groups["names"]["names"].to_numpy().tobytes())
-    return {int(topic): name for topic, name in names.items()}
+def with_saved_names(fitted: Fitted, path: PathLike, groups: Mapping[str, xr.Dataset]) -> Fitted:
+    """A checkpoint that has gone on since its topics were named keeps the alignment of that day."""
+    if "names" not in groups:
+        return fitted
+    saved = json.loads(groups["names"]["names"].to_numpy().tobytes())
+    names, trace = {int(topic): name for topic, name in saved.items()}, fitted.posterior.trace
+    if np.array_equal(groups["alignment"]["labels"], fitted.posterior.alignment.labels):
+        return rename(fitted.with_names({}), names)
+    run = SavedRun({}, fitted.corpus, trace.first(_aligned_draws(groups)), groups)
+    earlier = replace(fitted, posterior=restore(path, run, fitted.model, fitted.corpus))
+    return carry_names(rename(earlier, names), fitted)
+
+
+def with_names_in(path: PathLike, fitted: Fitted) -> Fitted:
+    """Take the names of the file's topics, if it holds the start of the same run."""
+    if not holds_start_of(as_path(path), fitted.posterior.trace):
+        return fitted
+    with xr.open_datatree(as_path(path), engine="h5netcdf") as tree:
+        if "names" not in tree.children:
+            return fitted
+        groups = {name: tree[name].to_dataset().load() for name in ("names", "alignment")}
+    return with_saved_names(fitted, path, groups)
+
+
+def _aligned_draws(groups: Mapping[str, xr.Dataset]) -> int:
+    return groups["alignment"].sizes["draw"]
 
 
 def restore(path: PathLike, saved: SavedRun, model: FittableModel, corpus: Corpus) -> Posterior:
@@ -108,7 +127,7 @@ def restore(path: PathLike, saved: SavedRun, model: FittableModel, corpus: Corpu
     shape = trace.settings.chains, trace.n_draws, roles.beta.n_rows
     if not roles.topic_tokens.shape == roles.alpha.shape == shape:
         raise damaged(path, "its draws do not fit its model")
-    if "alignment" in saved.groups:
+    if "alignment" in saved.groups and _aligned_draws(saved.groups) >= trace.n_draws:
         arrays = {str(name): a.to_numpy() for name, a in saved.groups["alignment"].items()}
         alignment = Alignment(**{field.name: arrays[field.name] for field in fields(Alignment)})
         labels = alignment.labels

@@ -52,6 +52,7 @@ def assess(posterior: Posterior) -> Stability:
     versions = _versions(posterior, links)
     found_again = _split_tests(phi, links, versions) if voters >= LEAST_CHAINS else unknown
     reliable = (chains >= _RELIABLE_CHAINS * n_chains) & (found_again >= _RELIABLE_TESTS)
+    reliable &= not posterior.trace.cut_short  # Chains that have barely begun agree too easily.
     return Stability(chains, overlap, found_again, reliable, _missing(phi, links, versions))
 
 

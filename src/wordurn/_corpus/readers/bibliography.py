@@ -24,6 +24,8 @@ _SYNONYMS = {
     "title": ("primary_title", "document_title", "book_title"),
     "abstract": ("notes_abstract", "other_abstract"),
 }
+# These hold paths on the user's machine, which must not travel with a fit.
+_ATTACHMENTS = ("file", "pdf", "local-url", "file_attachments1", "file_attachments2", "figure")
 _YEAR_FIELDS = ("year", "publication_year", "published", "date")
 
 
@@ -49,6 +51,8 @@ def read_bibliography(request: Request, paths: dict[Path, str]) -> DocumentStrea
 def _standard(fields: dict[str, Any]) -> Record:
     fields |= fields.pop("unknown_tag", {})
     record = {name: "; ".join(v) if isinstance(v, list) else v for name, v in fields.items()}
+    for name in _ATTACHMENTS:
+        record.pop(name, None)
     for name, synonyms in _SYNONYMS.items():
         source = next((other for other in (name, *synonyms) if record.get(other)), name)
         record[name] = record.pop(source, None)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from wordurn._core.errors import InputError
+from wordurn._core.files import is_our_output
 from wordurn._corpus.extraction.office import office_text
 from wordurn._corpus.extraction.pages import html_text, pdf_pages
 from wordurn._corpus.readers import files, formats
@@ -43,7 +44,8 @@ def folder_files(request: Request) -> list[Path]:
             for name in sorted(filter(visible, folders))
             if name not in assets and os.path.realpath(Path(folder, name)) not in visited
         ]
-        found += [Path(folder, name) for name in names if visible(name)]
+        paths = (Path(folder, name) for name in names if visible(name))
+        found += [path for path in paths if not is_our_output(path)]
 
     def natural(path: Path) -> tuple[str, str]:
         name = _name(request, path)

@@ -76,8 +76,9 @@ class MetadataSources:
             raise InputError(f"{self._name} has several rows for {quoted(twice)}. Keep one.")
         found = rows[key] >= 0
         unused = len(other) - len(set(rows[key][found]))
+        name = Path(self._name).name  # A fit holds the notes, and goes to others.
         request.notes.append(
-            f"Joined {self._name} by its column {key!r}: {found.sum():,} of {len(ids):,} documents "
+            f"Joined {name} by its column {key!r}: {found.sum():,} of {len(ids):,} documents "
             f"have a row{f', and {unused:,} rows have no document' if unused else ''}."
         )
         if not found.all():

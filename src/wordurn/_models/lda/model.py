@@ -385,19 +385,18 @@ class LDA:
             raise InputError("optimize_priors works while tuning, so tune must be above 0.")
         sampler = LDASampler(settings, corpus.terms, corpus.offsets, priors)
         columns = column_names(parse(self.prevalence).terms) if self.prevalence else []
+        saved = Checkpoint.optional(checkpoint, checkpoint_every, self._saved, corpus, columns)
         trace = driver.sample(
             sampler,
             draws,
             Execution(cores, client, progressbar),
             initvals=() if initvals is None else sampler.given_starts(initvals),
-            checkpoint=Checkpoint.optional(
-                checkpoint, checkpoint_every, self._saved, corpus, columns
-            ),
+            checkpoint=saved,
             left_open=[name for name, by_us in chosen.items() if by_us],
         )
         return Fit(
             self, corpus, Posterior(trace, self._roles(corpus, trace), corpus.lengths, cores)
-        )
+        )._named_as_in(saved)
 
     # What a fit asks of its model: see `FittableModel`.
 

@@ -219,16 +219,17 @@ class TopicModel:
         sampled = SampledModel(corpus, *names, facts.as_json(), self._declare)
         sampled.structure = structure
         sampler = sampled._sampler(corpus, settings)
+        saved = Checkpoint.optional(checkpoint, checkpoint_every, sampled._saved, corpus)
         trace = driver.sample(
             sampler,
             draws,
             Execution(cores, client, progressbar),
             initvals=sampler.given_starts(starts),
-            checkpoint=Checkpoint.optional(checkpoint, checkpoint_every, sampled._saved, corpus),
+            checkpoint=saved,
             left_open=[name for name, by_us in chosen.items() if by_us],
         )
         posterior = Posterior(trace, sampled._roles(corpus, trace), corpus.lengths, cores)
-        return Fit(sampled, corpus, posterior)
+        return Fit(sampled, corpus, posterior)._named_as_in(saved)
 
 
 def _by_name(structure: Structure, initvals: ArrayLike | InitialValues) -> InitialValues:
