@@ -7,10 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from wordurn._core.arrays import Array
-from wordurn._core.memory import require_memory
+from wordurn._core.errors import InputError
+from wordurn._core.memory import in_words
 from wordurn._engine.general import tape
 from wordurn._engine.general.network import NO_PARENT, Lookup
 from wordurn._engine.general.replay import list_followers
+
+_MOST_BYTES = 5e8
 
 
 class Dependents:
@@ -56,14 +59,16 @@ def followers(code: Array, pairs: Array, free: Array) -> tuple[Array, Array]:
     users = np.concatenate([np.repeat(computed, 3), rising, tallied[:, 1]])
     graph = sparse.csr_array((np.ones(len(used), bool), (used, users)), (n_slots, n_slots))
     arguments = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), roots
+    some = np.ascontiguousarray(roots[:: 1 + len(roots) // 64])
+    size = 16 * len(roots) * list_followers(*arguments[:2], some, np.zeros(0, np.int32)).mean()
+    if size > _MOST_BYTES:
+        raise InputError(
+            f"Updating {len(free):,} parameters one at a time needs about {in_words(size)} of "
+            "memory. Leave them to NUTS, with pm.sample(step=wu.CollapsedGibbs())."
+        )
     sizes = np.zeros(n_slots + 1, np.int64)
     sizes[roots + 1] = list_followers(*arguments, np.zeros(0, np.int32))
     firsts = np.cumsum(sizes)
-    require_memory(
-        16 * int(firsts[-1]),
-        f"Updating {len(free):,} parameters one at a time",
-        "Leave them to NUTS, with pm.sample(step=wu.CollapsedGibbs()).",
-    )
     found = np.zeros(firsts[-1], np.int32)
     list_followers(*arguments, found)
     ordered = sparse.csr_array((np.ones(len(found), bool), found, firsts), (n_slots, n_slots))

@@ -106,7 +106,18 @@ def _function(operation: int, x: float, y: float) -> float:
         return math.erf(x)
     if operation == op.ERFC:
         return math.erfc(x)
+    if operation == op.ERFCX:
+        return _erfcx(x)
     return math.sin(x) if operation == op.SIN else math.cos(x)
+
+
+@inlined
+def _erfcx(x: float) -> float:
+    """exp(x²) erfc(x), by its asymptotic series where the first factor would soon overflow."""
+    if x < 25:
+        return math.exp(x * x) * math.erfc(x)
+    u = 1 / (2 * x * x)
+    return (1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u)))) / (x * math.sqrt(math.pi))
 
 
 @inlined

@@ -21,7 +21,7 @@ from wordurn._core.memory import require_memory
 CONSTANT, INPUT, TALLY, RISING = range(4)
 ADD, SUBTRACT, MULTIPLY, DIVIDE, POWER, MAXIMUM, MINIMUM, LESS, AT_MOST, EQUAL = range(4, 14)
 SWITCH, EXP, LOG, LOG1P, EXPM1, SQRT, ABS, LOG_GAMMA, SOFTPLUS, SIGMOID = range(14, 24)
-TANH, ERF, ERFC, SIN, COS = range(24, 29)
+TANH, ERF, ERFC, SIN, COS, ERFCX = range(24, 30)
 
 NO_SLOT = -1
 _BYTES_A_SLOT = 120  # while it is recorded and linked

@@ -29,7 +29,7 @@ from wordurn._models.declared.sampling.result import (
     Samples,
     to_datatree,
 )
-from wordurn._models.declared.sampling.sampler import REMEDY, run_network
+from wordurn._models.declared.sampling.sampler import REMEDY, began_in_format_2, run_network
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -90,9 +90,12 @@ class CollapsedModel:
         self.model = model
         allowed_values(self._read().layout)
 
-    def _read(self, data: Mapping[Variable, Array] | None = None) -> MappedNetwork:
+    def _read(
+        self, data: Mapping[Variable, Array] | None = None, *, as_format_2: bool = False
+    ) -> MappedNetwork:
+        named = {variable.name: values for variable, values in (data or {}).items()}
         with refusing():
-            mapped = read(self.model, {v.name: values for v, values in (data or {}).items()})
+            mapped = read(self.model, named, as_format_2=as_format_2)
             check_against_graph(mapped, {})
         return mapped
 
@@ -146,7 +149,7 @@ class CollapsedModel:
             initvals=initvals,
             checkpoint=(checkpoint, checkpoint_every),
         )
-        mapped = self._read()
+        mapped = self._read(as_format_2=began_in_format_2(checkpoint))
         with refusing():
             kept = KeptVariables(mapped, var_names)
         _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)

@@ -32,6 +32,7 @@ class PlainModel:
     initial_values: dict[str, object]
     dims: dict[str, tuple[str | None, ...]]
     names: set[str]  # all that are taken
+    as_format_2: bool = False  # Read it as release 0.1 did, whose saved runs know it by that.
     # What rewrites add.
     amounts: dict[str, Array] = field(default_factory=dict)  # draws that an element stands for
     origins: dict[str, Array] = field(default_factory=dict)  # a token's place in a table of counts

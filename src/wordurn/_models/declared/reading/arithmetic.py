@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 from pytensor import scalar
-from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.builders import OpFromGraph, SymbolicOp
+from pytensor.graph.traversal import ancestors
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor import basic, math
 from pytensor.tensor.elemwise import CAReduce
@@ -20,8 +21,10 @@ from wordurn._engine.general import tape as op
 from wordurn._engine.general.network import Lookup
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.roles import VariableRoles
 from wordurn._models.declared.reading.indexing import take
 from wordurn._models.declared.reading.operations import FOLDS, recorder
+from wordurn._models.declared.reading.stable import stabilised
 from wordurn._models.declared.reading.symbolic import Symbolic, elementwise, tabulate
 from wordurn._models.declared.reading.tracing import INDEX, NUMBER, Traced, Tracer, Unsupported
 
@@ -29,8 +32,10 @@ from wordurn._models.declared.reading.tracing import INDEX, NUMBER, Traced, Trac
 class Arithmetic:
     """`inputs` gains each expression that only variables of another sampler enter."""
 
-    def __init__(self, tracer: Tracer, latent: set[Variable], parameters: set[Variable]) -> None:
-        self.tracer, self._latent, self._parameters = tracer, latent, parameters
+    def __init__(self, tracer: Tracer, roles: VariableRoles, *, stabilises: bool) -> None:
+        self.tracer, self._latent, self._parameters = tracer, roles.latent, roles.parameters
+        self.definitions: dict[Variable, Variable] = {}  # Parameters, from their coordinates.
+        self._stabilises, self._stable = stabilises, set[Variable]()
         self.tape = op.Tape()
         self.terms: list[Lookup] = []
         self.inputs: dict[Variable, Array] = {}
@@ -43,6 +48,15 @@ class Arithmetic:
     def slots(self, variable: Variable) -> Array:
         """Of an expression that no single latent site enters."""
         return self.number(variable).value()
+
+    def stable(self, expression: Variable) -> Variable:
+        if not self._stabilises or expression in self._stable:
+            return expression
+        return self._taken_as_stable(stabilised(expression, self.definitions), expression)
+
+    def _taken_as_stable(self, new: Variable, old: Variable) -> Variable:
+        self._stable.update(set(ancestors([new])) - set(ancestors([old])))
+        return new
 
     def stand_in(self, slots: Array, owner: Variable, values: Array) -> Variable:
         """A PyTensor variable for slots that belong to `owner`, and start with `values`."""
@@ -112,9 +126,17 @@ class Arithmetic:
     def _follow(self, variable: Variable) -> Symbolic:
         operation, inputs = variable.owner.op, variable.owner.inputs
         if isinstance(operation, OpFromGraph):
-            return self.number(graph.inlined(variable))
+            inner = graph.inlined(variable)
+            if isinstance(
+                operation, SymbolicOp
+            ):  # Such as LogAddExp, which a rewrite would restore.
+                self._taken_as_stable(inner, variable)
+            return self.number(inner)
         if isinstance(operation, CheckAndRaise):
             return self._checked(inputs[0], inputs[1:])
+        is_log = isinstance(graph.scalar_op(variable), scalar.Log | scalar.Log1p)
+        if is_log and (stable := self.stable(variable)) is not variable:
+            return self.number(stable)
         if graph.scalar_op(variable) is not None:
             return self._elementwise(variable)
         if isinstance(operation, CAReduce):

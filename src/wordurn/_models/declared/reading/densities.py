@@ -89,6 +89,7 @@ class Densities:
             )
         self.coordinates[variable], self.values[variable] = x, graph.evaluate(value, self.values)
         self.arithmetic.bound[variable] = self.arithmetic.slots(value)
+        self.arithmetic.definitions[variable] = value
         if by_gammas:
             # Independent Gammas, normalised. Each share then has a coordinate of its own, whose
             # density stays finite when the share rounds to zero.

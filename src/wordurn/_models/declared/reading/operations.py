@@ -29,6 +29,7 @@ _DIRECT = {
     "Tanh": op.TANH,
     "Erf": op.ERF,
     "Erfc": op.ERFC,
+    "Erfcx": op.ERFCX,
     "Sin": op.SIN,
     "Cos": op.COS,
 }
@@ -70,6 +71,5 @@ def recorder(tape: Tape, name: str) -> Callable[..., Array] | None:
         "Clip": lambda x, low, high: do(op.MINIMUM, do(op.MAXIMUM, x, low), high),
         "Sign": lambda x: do(op.SUBTRACT, do(op.LESS, number(0), x), do(op.LESS, x, number(0))),
         "Log1mexp": lambda x: do(op.LOG, negative(do(op.EXPM1, x))),
-        "Erfcx": lambda x: do(op.MULTIPLY, do(op.EXP, do(op.MULTIPLY, x, x)), do(op.ERFC, x)),
     }
     return composed.get(name)

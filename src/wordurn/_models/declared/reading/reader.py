@@ -36,10 +36,14 @@ from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTO
 
 
 def read(
-    model: pm.Model, data: Mapping[str, Array] | None = None, *, tokens: bool = False
+    model: pm.Model,
+    data: Mapping[str, Array] | None = None,
+    *,
+    tokens: bool = False,
+    as_format_2: bool = False,
 ) -> MappedNetwork:
     """The whole model, with as much integrated out as can be. `data` replaces its own."""
-    plain = plain_model(model, data)
+    plain = replace(plain_model(model, data), as_format_2=as_format_2)
     rewrite(plain, may_add=True, tokens=tokens)
     roles = assign(plain)
     while roles.block:
@@ -81,7 +85,7 @@ class _Reader:
         self.tracer = Tracer(
             self.depends, self.block, self.outside, values, self._leaf, self._fixed
         )
-        self.arithmetic = Arithmetic(self.tracer, roles.latent, roles.parameters)
+        self.arithmetic = Arithmetic(self.tracer, roles, stabilises=not plain.as_format_2)
         self.densities = Densities(plain, self.arithmetic)
 
     def read(self) -> MappedNetwork:

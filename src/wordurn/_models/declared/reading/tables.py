@@ -64,7 +64,7 @@ class TableSource:
         if self.role == VECTOR:
             slots = arrays[0]
         else:
-            rest = arrays[1:] or [tape.apply(op.SUBTRACT, tape.constants(1), arrays[0])]
+            rest = arrays[1:] or [arithmetic.slots(arithmetic.stable(1 - self.expressions[0]))]
             slots = np.stack(np.broadcast_arrays(rest[0], arrays[0]), axis=-1)
         slots, zero = self._as_rows(slots, compact=False), tape.constants(0)
         valid = tape.apply(op.AT_MOST, zero, np.unique(slots))

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Named, label_dtype
 from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike, as_path
 from wordurn._core.parallel import Workers
 from wordurn._core.seeds import stream
 from wordurn._engine import driver
@@ -28,6 +29,7 @@ from wordurn._engine.general.start import allowed_values, random_parameters, ran
 from wordurn._engine.moves import Schedule, State
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
+from wordurn._engine.storage import read_run
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.sampling.result import InitialValues, RunOptions
 from wordurn._models.declared.sampling.run import Run
@@ -145,6 +147,13 @@ def run_network(mapped: MappedNetwork, options: RunOptions) -> Run:
         left_open=options.left_open,
     )
     return Run(mapped, trace)
+
+
+def began_in_format_2(checkpoint: PathLike | None) -> bool:
+    """Whether a checkpoint holds a run of release 0.1, which goes on as that read the model."""
+    if checkpoint is None or not as_path(checkpoint, "checkpoint").is_file():
+        return False
+    return any(name.startswith("wordurn 0.1.") for name in read_run(checkpoint).trace.software)
 
 
 def fingerprint(network: Network) -> dict[str, object]:

@@ -24,7 +24,7 @@ from wordurn._models.declared.reading.guard import check_against_graph
 from wordurn._models.declared.reading.reader import read
 from wordurn._models.declared.sampling.plain_lda import as_plain_lda
 from wordurn._models.declared.sampling.result import InitialValues
-from wordurn._models.declared.sampling.sampler import checked_initvals
+from wordurn._models.declared.sampling.sampler import began_in_format_2, checked_initvals
 from wordurn._models.declared.topics.facts import Facts, digest, gather_facts
 from wordurn._models.declared.topics.method import method
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn
@@ -112,10 +112,12 @@ class TopicModel:
             )
         return self._declare
 
-    def _read(self, corpus: Corpus, call: str) -> tuple[pm.Model, Structure]:
+    def _read(
+        self, corpus: Corpus, call: str, as_format_2: bool = False
+    ) -> tuple[pm.Model, Structure]:
         model = declared(self._function(call), corpus)
         with refusing():
-            plan = read(model, tokens=True)
+            plan = read(model, tokens=True, as_format_2=as_format_2)
             check_against_graph(plan, {})
         allowed_values(plan.layout)
         return model, find_structure(plan, corpus, self._theta, self._phi)
@@ -179,7 +181,7 @@ class TopicModel:
             Settings.checked(chains=chains, **sweeps, random_seed=random_seed),
             store_assignments=checks.flag("store_assignments", store_assignments),
         )
-        model, structure = self._read(corpus, "sample")
+        model, structure = self._read(corpus, "sample", began_in_format_2(checkpoint))
         network = structure.plan.network
         starts = checked_initvals(network, _by_name(structure, initvals), settings.chains)
         may_be_lda = structure.theta is not None and kernel != "general"
@@ -292,6 +294,8 @@ class SampledModel(TopicModel):
         """The model as the function declares it now, which must be the one that was sampled."""
         if self.structure is None:
             structure = self._read(self._corpus, call)[1]
+            if digest(structure.plan) != self._facts.digest:
+                structure = self._read(self._corpus, call, as_format_2=True)[1]
             if digest(structure.plan) != self._facts.digest:
                 raise InputError(
                     "declare gives another model than the one that was sampled: its priors, data "

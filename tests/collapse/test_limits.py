@@ -1,0 +1,33 @@
+"""Large models, in a process of their own under a cap on memory."""
+
+import subprocess
+import sys
+
+import pytest
+
+MANY_NORMALS = """
+import resource
+import numpy as np, pymc as pm, pytensor.tensor as pt, wordurn as wu
+
+resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+rng = np.random.default_rng(0)
+with pm.Model() as model:
+    phi = pt.special.softmax(pm.Normal("eta", shape=(10, 2270)), axis=-1)
+    theta = pm.Dirichlet("theta", np.ones(10), shape=(100, 10))
+    z = pm.Categorical("z", theta[rng.integers(100, size=5000)])
+    pm.Categorical("w", phi[z], observed=rng.integers(2270, size=5000))
+try:
+    wu.collapse(model)
+except wu.InputError as error:
+    print(error)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps and reads memory as Linux does")
+def test_22_700_normals_under_a_softmax_take_less_than_a_gigabyte():
+    done = subprocess.run([sys.executable, "-c", MANY_NORMALS], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    message, kilobytes = done.stdout.splitlines()
+    assert "22,700 parameters one at a time needs about" in message
+    assert int(kilobytes) < 1e6
