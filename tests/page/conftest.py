@@ -46,14 +46,14 @@ def report(news, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(documents, "LOCATED_CHARACTERS", 200_000)
         return news.report(
-            tmp_path_factory.mktemp("page") / "news.html", effects="edition * year + desk"
+            tmp_path_factory.mktemp("page") / "news.html", effects="desk + edition * year"
         )
 
 
 @pytest.fixture(scope="module")
 def tab(browser):
     page, faults = browser.new_page(offline=True), []
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(30_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))

@@ -361,7 +361,7 @@ def test_text_stays_text(page, tmp_path):
     ids = [markup, formula, "c", "d"]
     corpus = wu.Corpus.from_texts(texts_, ids=ids, metadata=metadata, tokenizer=str.split)
     fit = sample(wu.LDA(2, seed_words={markup: ["apple"]}), corpus, draws=3).rename({1: "=A1"})
-    path = fit.report(tmp_path / "page.html", title=markup, effects="side")
+    path = fit.report(tmp_path / "page.html", title=markup, effects="side", show=metadata)
     for address in [*PAGES, "search/%3Cb%20id%3Dmade%3E", "term/id%3Dmade%3E", "document/0"]:
         visit(page, path, address)
         assert page.locator("#made").count() == 0

@@ -44,11 +44,19 @@ def test_columns_are_grouped_to_suit_their_values(tmp_path):
         "author": [f"a{number % 60}" for number in numbers],
     }
     fit = sample(2, wu.Corpus.from_counts(np.ones((200, 2)), metadata=metadata), draws=2)
-    charts = {chart["name"]: chart for chart in data_of(fit.report(tmp_path / "a.html"))["groups"]}
-    assert {name: (chart["labels"][0], chart["labels"][-1]) for name, chart in charts.items()} == {
+
+    def ends(**options):
+        charts = data_of(fit.report(tmp_path / "a.html", **options))["groups"]
+        assert all(sum(chart["sizes"]) == 200 for chart in charts)
+        return {chart["name"]: (chart["labels"][0], chart["labels"][-1]) for chart in charts}
+
+    assert ends() == {
         "year": ("1800–1804", "(missing)"),
-        "day": ("2019-12-30", "2020-07-13"),
+        "day": ("week of 2019-12-30", "week of 2020-07-13"),
         "flag": ("False", "(missing)"),
-        "author": ("a0", "(20 others)"),
     }
-    assert all(sum(chart["sizes"]) == 200 for chart in charts.values())
+    assert dict(documents_of(tmp_path / "a.html")["columns"])["year"][:2] == ["", "1802"]
+    assert ends(by=["author", "row"]) == {
+        "author": ("a0", "(20 others)"),
+        "row": ("0–4", "195–199"),
+    }

@@ -39,6 +39,11 @@ def report(
             help='Show these effects, as "party + (1|author)". By default, the fit\'s own.',
         ),
     ] = None,
+    show: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Show this column beside each document. Repeat for more."),
+    ] = None,
+    ids: Annotated[bool, Option(help="Show the documents' ids, or else their numbers.")] = True,
     max_characters: Annotated[
         int, Option(help="How much of the documents' text to include. 0 includes none.")
     ] = 30_000_000,
@@ -54,14 +59,16 @@ def report(
     """Write one self-contained, interactive HTML page about a fit, and print its path."""
     from wordurn._core import checks
     from wordurn._core.interrupts import finishing, whole_results_only
+    from wordurn._corpus.wording import listed
     from wordurn._models.loading import load
     from wordurn._topics.effects.design import Design
-    from wordurn._topics.page.data import check_options
+    from wordurn._topics.page.data import PageOptions, write_report
     from wordurn._topics.page.effects import require_predictors
     from wordurn._topics.saving import SAVING, kept_on_failure
 
     name = path.resolve().stem or "topics"
     out = out or _default_page(name, save)
+    options = PageOptions(title or name, by or None, effects, show, ids, max_characters, prob)
     samples = topics is not None or choice.model is not None
     if not samples:
         quiet = Sampling(cores=sampling.cores, progressbar=sampling.progressbar)
@@ -75,10 +82,11 @@ def report(
             flag = "--model" if topics is None else "--topics"
             raise InputError(f"{path} is a fit already, so leave out {flag}.")
         model = choice.build(topics)
-        check_options(topics or 1, max_characters, prob)
+        options.check(topics or 1)
         corpus = reading.read(path)
-        for column in by or []:
-            checks.one_of("--by", column, list(corpus.metadata.columns))
+        for flag, columns in ("--by", by), ("--show", show):
+            for column in columns or []:
+                checks.one_of(flag, column, list(corpus.metadata.columns))
         if effects is not None:
             require_predictors(Design.of(effects, corpus.metadata))
         if topics is not None:
@@ -93,15 +101,13 @@ def report(
             guards.enter_context(kept_on_failure(fit._fitted))
         if samples:
             note(fit.diagnostics())
-        page = fit.report(
-            out,
-            title=title or name,
-            by=by,
-            effects=effects,
-            max_characters=max_characters,
-            prob=prob,
-        )
-        say(page)
+        page = write_report(fit._fitted, out, options)
+        note(page.contents)
+        if page.left_out:
+            note(
+                f"It leaves out {listed(page.left_out)}. --by charts a column, and --show adds it."
+            )
+        say(page.path)
 
 
 def _default_page(name: str, save: Path | None) -> Path:

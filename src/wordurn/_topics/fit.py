@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.files import PathLike, as_path, is_taken, spare_finished
+from wordurn._core.files import PathLike
 from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
@@ -805,6 +805,8 @@ class Fit:
         title: str = "Topics",
         by: str | Iterable[str] | None = None,
         effects: str | None = None,
+        show: str | Iterable[str] | None = None,
+        ids: bool = True,
         max_characters: int = 30_000_000,
         prob: float = 0.9,
     ) -> Path:
@@ -817,10 +819,16 @@ class Fit:
         title : str
             The page's heading.
         by : str or iterable of str, optional
-            The metadata columns to show prevalence by. By default, up to eight that suit.
+            The metadata columns to show prevalence by. By default those of the formula or,
+            without one, up to eight columns of dates or of a few groups.
         effects : str, optional
             A formula, as `Fit.effects` takes it, whose contrasts and trends to show. By default,
             the model's own `prevalence`, if it has one.
+        show : str or iterable of str, optional
+            More columns to show beside each document, such as its title. The page holds no others.
+        ids : bool
+            False numbers the documents instead. Ids with e-mail addresses, IP addresses or
+            telephone numbers are never shown, and a path is cut to its file's name.
         max_characters : int
             How much of the documents' text to include, starting with each topic's best documents.
             0 includes none.
@@ -832,11 +840,10 @@ class Fit:
         pathlib.Path
             The page.
         """
-        from wordurn._topics.page.data import write_report
+        from wordurn._topics.page.data import PageOptions, write_report
 
-        if self._posterior.trace.interrupted and is_taken(as_path(path)):
-            path = spare_finished(as_path(path))
-        return write_report(self._fitted, path, str(title), by, effects, max_characters, prob)
+        options = PageOptions(title, by, effects, show, ids, max_characters, prob)
+        return write_report(self._fitted, path, options).path
 
     def to_datatree(
         self,

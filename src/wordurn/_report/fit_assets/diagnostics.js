@@ -48,6 +48,6 @@ function diagnosticsPage() {
     section("How this fit was made",
       html("p", { id: "methods" }, data.methods),
       html("p", {}, html("code", {}, data.model)),
-      data.corpusNotes.map((text) => note(text)),
+      note(data.contents),
       html("div", { class: "save quiet" }, "Save", html("button", { onclick: saveMethods }, "Text"))));
 }

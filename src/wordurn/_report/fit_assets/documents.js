@@ -131,7 +131,7 @@ function documentPage(argument, kind, query) {
     text || note(left ? "This page does not hold the document's text." : "The document is empty."),
     text && left > 0 && warning(`This page leaves out the last ${counted(left, "character")}.`),
     text && note("Each word has the colour of its likeliest topic, or is underlined if that topic is a minor one here. Choose a word or a topic to see that topic alone. ",
-      !documents.hasWordOrder ? "The original text was not kept, so these are its tokens."
+      !documents.hasWordOrder ? "The original text was not kept, so these are its tokens, in alphabetical order."
         : `Plain words are not in the vocabulary${documents.spans[d] ? "" : ", or are spelled otherwise there"}.`),
     saveButtons({ file: `topics of document ${d}`, rows }),
     picked);

@@ -49,12 +49,24 @@ function spansIn(text, finders) {
 // Each token that shows in a document's text, as [start, end, token].
 function tokenSpans(d) {
   const [text, steps, first] = [documents.texts[d], documents.spans[d], documents.offsets[d]];
+  if (!documents.hasWordOrder) return bagSpans(d);
   if (!steps) return spelledSpans(d);
   const units = [0]; // Python counts code points.
   for (const character of text) units.push(units.at(-1) + character.length);
   let place = 0;
   const ends = steps.map((step) => units[(place += step)]);
   return range(steps.length / 2).map((token) => [ends[2 * token], ends[2 * token + 1], first + token]).filter(([start, end]) => start < end);
+}
+
+// Without the original, the text is the document's terms with a space between them.
+function bagSpans(d) {
+  const [text, spans] = [documents.texts[d], []];
+  for (let token = documents.offsets[d], start = 0; token < documents.offsets[d + 1] && start < text.length; token++) {
+    const length = data.vocabulary[tokens.terms[token]]?.[0].length ?? `${text} `.indexOf(" ", start) - start;
+    spans.push([start, start + length, token]);
+    start += length + 1;
+  }
+  return spans;
 }
 
 const baseForms = new Map(documents.baseForms.map((pair) => pair.map(fold)));

@@ -1,16 +1,17 @@
 """Gather what a fit's page shows, and write the page."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
-from wordurn._core.files import PathLike, writable, write_text
+from wordurn._core.files import PathLike, as_path, is_taken, spare_finished, writable, write_text
 from wordurn._core.plain import to_plain
-from wordurn._core.text import counted
+from wordurn._core.text import counted, listed
 from wordurn._report.fit_page import render_page
 from wordurn._topics.diagnostics import diagnose
 from wordurn._topics.exports import scored_topics
@@ -19,9 +20,10 @@ from wordurn._topics.fitted import Fitted, Relevance
 from wordurn._topics.intervals import phi_intervals
 from wordurn._topics.methods import methods
 from wordurn._topics.names import LONGEST_NAME, fingerprint
+from wordurn._topics.page.columns import Columns, choose_columns
 from wordurn._topics.page.documents import document_data
-from wordurn._topics.page.effects import effects_data
-from wordurn._topics.page.groups import prevalence_charts
+from wordurn._topics.page.effects import effects_data, page_effects
+from wordurn._topics.page.groups import prevalence_chart
 from wordurn._topics.page.topic_map import topic_map
 from wordurn._topics.ranking import largest
 from wordurn._topics.seeding import NOT_TAKEN
@@ -31,28 +33,45 @@ RANKINGS: tuple[Relevance, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, "frex")
 _TERMS, _LABEL_TERMS, _SEARCHABLE_TERMS, _TOPICS_A_TERM = 15, 8, 50_000, 4
 
 
-def check_options(n_topics: int, max_characters: int, prob: float) -> None:
-    checks.whole_number("The number of topics in a report", n_topics, most=MOST_TOPICS)
-    checks.whole_number("max_characters", max_characters)
-    checks.probability("prob", prob)
+@dataclass(frozen=True)
+class PageOptions:
+    """The arguments of `Fit.report`."""
+
+    title: str
+    by: str | Iterable[str] | None
+    effects: str | None
+    show: str | Iterable[str] | None
+    ids: bool
+    max_characters: int
+    prob: float
+
+    def check(self, n_topics: int) -> None:
+        checks.whole_number("The number of topics in a report", n_topics, most=MOST_TOPICS)
+        checks.flag("ids", self.ids)
+        checks.whole_number("max_characters", self.max_characters)
+        checks.probability("prob", self.prob)
 
 
-def write_report(
-    fitted: Fitted,
-    path: PathLike,
-    title: str,
-    by: str | Iterable[str] | None,
-    effects: str | None,
-    max_characters: int,
-    prob: float,
-) -> Path:
-    posterior, corpus = fitted.posterior, fitted.corpus
-    check_options(posterior.n_topics, max_characters, prob)
+class WrittenPage(NamedTuple):
+    path: Path
+    contents: str  # What it holds of the user's data, in a sentence.
+    left_out: list[str]  # The other columns.
+
+
+def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> WrittenPage:
+    posterior, corpus, prob, path = fitted.posterior, fitted.corpus, options.prob, as_path(path)
+    options.check(posterior.n_topics)
+    if posterior.trace.interrupted and is_taken(path):
+        path = spare_finished(path)
     writable(path)
-    groups = prevalence_charts(fitted, by, prob)  # First, as `by` may be wrong.
-    regression, diagnostics = effects_data(fitted, effects, prob), diagnose(fitted)
+    effects = page_effects(fitted, options.effects)
+    predictors = [] if effects is None else list(effects._design.predictors)
+    columns = choose_columns(fitted, options.by, options.show, predictors, options.ids)
+    diagnostics = diagnose(fitted)
     rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
     terms = _page_terms(fitted, rankings)
+    documents, tokens = document_data(fitted, columns, terms, int(options.max_characters))
+    contents = _contents(documents, columns, corpus.n_documents)
     data = {
         "fit": fingerprint(fitted),
         "prob": float(prob),
@@ -61,21 +80,36 @@ def write_report(
         "longestName": LONGEST_NAME,
         "notTaken": NOT_TAKEN,
         "rankings": RANKINGS,
-        "groups": groups,
-        "effects": regression,
+        "groups": [prevalence_chart(fitted, *chart, prob) for chart in columns.charted.items()],
+        "effects": None if effects is None else effects_data(effects, prob),
         "topics": _topics(fitted, rankings, prob),
         "vocabulary": _vocabulary(fitted, terms),
         "diagnostics": diagnostics.to_dict(),
         "logJoint": _traces(fitted),
         "methods": methods(fitted, diagnostics),
         "model": str(fitted.model),
-        "corpusNotes": corpus.notes,
+        "contents": contents,
     }
     sizes = {"topic": posterior.n_topics, "document": corpus.n_documents, "token": corpus.n_tokens}
     facts = {"sizes": [counted(number, noun) for noun, number in sizes.items()]}
-    documents = document_data(fitted, terms, int(max_characters))
-    write_text(path, render_page(title, facts, data, *documents))
-    return Path(path).expanduser()
+    write_text(path, render_page(str(options.title), facts, data, documents, tokens))
+    return WrittenPage(
+        path, contents, [n for n in corpus.metadata.columns if n not in columns.cells]
+    )
+
+
+def _contents(documents: dict[str, Any], columns: Columns, n_documents: int) -> str:
+    held, what = (
+        sum(map(bool, documents["texts"])),
+        "text" if documents["hasWordOrder"] else "terms",
+    )
+    texts = f"the {what} of {held:,} of the {counted(n_documents, 'document')}"
+    parts = [texts if held else "no document's text", "the vocabulary"]
+    if columns.ids is not None:
+        parts.append("the documents' ids")
+    names = [repr(name) for name in columns.cells]
+    parts.append(f"the metadata {listed(names)}" if names else "no metadata")
+    return f"The page holds {', '.join(parts[:-1])}, and {parts[-1]}."
 
 
 def _short(value: float) -> float | None:

@@ -1,26 +1,30 @@
 """The report's documents: which are listed, which carry their text, and each word's topic."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
+from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.preprocessing import GIVEN
 from wordurn._corpus.tokens import document_blocks
 from wordurn._topics.fitted import Fitted
+from wordurn._topics.page.columns import Columns
 from wordurn._topics.ranking import largest
 
 MOST_LISTED = 200_000
 # Finding words in a text is most of the page's cost. Past this, the page looks for them itself.
 LOCATED_CHARACTERS = 2_000_000
-_BEST, _TOPICS_EACH, _MOST_COLUMNS, _CELL_WIDTH = 10, 8, 12, 200
+_BEST, _TOPICS_EACH, _CELL_WIDTH = 10, 8, 200
 _SHORTEST_OPENING, _LONGEST_OPENING = 1_000, 50_000
 _BLOCK_CELLS = 2**22
 _TITLES = ("title", "headline", "subject", "name", "标题", "题目")
 
 
 def document_data(
-    fitted: Fitted, page_terms: Array, max_characters: int
+    fitted: Fitted, columns: Columns, page_terms: Array, max_characters: int
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The documents, and the tokens of the text that they carry, numbered as in `page_terms`."""
     corpus, theta = fitted.corpus, fitted.posterior.theta_mean
@@ -30,48 +34,68 @@ def document_data(
     by_need = pd.unique(np.concatenate([best.T.ravel(), rest]))[: max(MOST_LISTED, best.size)]
     listed = np.sort(by_need)
     topics = largest(theta[listed], _TOPICS_EACH)
-    metadata = corpus.metadata.iloc[listed]
-    titles = [name for title in _TITLES for name in metadata.columns if name.lower() == title][:1]
-    names = list(dict.fromkeys([*titles, *metadata.columns]))[:_MOST_COLUMNS]
+    titles = [name for title in _TITLES for name in columns.cells if name.lower() == title][:1]
+    ids = pd.Series(listed) if columns.ids is None else columns.ids.iloc[listed]
 
     whole = _characters(fitted)
+    if corpus.texts is None and corpus._preprocessing.rules != GIVEN:
+        max_characters = 0  # The texts were turned off, and their tokens say nearly as much.
     shown = _shown_characters(whole, by_need, len(np.unique(best)), max_characters)
     # A text that is cut takes as large a share of its tokens along.
     sizes = np.where(shown == whole, corpus.lengths, corpus.lengths * shown // np.maximum(whole, 1))
     held = by_need[shown[by_need] > 0]
     located = held[np.cumsum(whole[held]) <= LOCATED_CHARACTERS].tolist()
-    spans = {position: _spans(fitted, position, sizes[position]) for position in located}
+    spans = {} if corpus.texts is None else {d: _spans(corpus, d, shown[d]) for d in located}
+    sizes[list(spans)] = [len(steps) // 2 for steps in spans.values()]
+    rows, terms = _first_terms(corpus, listed, sizes[listed])
+    if corpus.texts is None:
+        terms, texts = _as_bags(corpus, rows, terms, shown[listed])
+    else:
+        texts = [corpus.texts[d][: shown[d]] for d in listed.tolist()]
+    looks_for_words = corpus.texts is not None and len(spans) < len(held)
     documents = {
-        "ids": metadata.index.astype("str").tolist(),
+        "ids": ids.astype("str").tolist(),
         "lengths": corpus.lengths[listed].tolist(),
-        "columns": [[name, _cells(metadata[name])] for name in names],
+        "columns": [
+            [name, _cells(columns.cells[name].iloc[listed])]
+            for name in dict.fromkeys([*titles, *columns.cells])
+        ],
         "hasTitles": bool(titles),
         "hasWordOrder": corpus.texts is not None,
         "topics": topics.tolist(),
         "proportions": theta[listed[:, None], topics].round(3).tolist(),
-        "texts": [_text(fitted, position, shown[position]) for position in listed.tolist()],
+        "texts": texts,
         "leftOut": (whole - shown)[listed].tolist(),
         "offsets": np.append(0, np.cumsum(sizes[listed])).tolist(),
         "spans": [spans.get(position) for position in listed.tolist()],
-        "baseForms": list(corpus._preprocessing.forms.items()) if len(spans) < len(held) else [],
+        "baseForms": list(corpus._preprocessing.forms.items()) if looks_for_words else [],
         "best": [
             [np.searchsorted(listed, row).tolist(), theta[row, topic].round(3).tolist()]
             for topic, row in enumerate(best)
         ],
     }
-    return documents, _tokens(fitted, listed, sizes[listed], page_terms)
+    return documents, _tokens(fitted, listed, rows, terms, page_terms)
 
 
 def _cells(column: "pd.Series[Any]") -> list[str]:
     return column.astype("str").fillna("").str.slice(0, _CELL_WIDTH).tolist()
 
 
-def _text(fitted: Fitted, position: int, characters: int) -> str:
-    corpus = fitted.corpus
-    if not characters:
-        return ""
-    text = " ".join(corpus._words(position)) if corpus.texts is None else corpus.texts[position]
-    return text[:characters]
+def _first_terms(corpus: Corpus, positions: Array, sizes: Array) -> tuple[Array, Array]:
+    """The first tokens of each document: its place among `positions`, and their terms."""
+    rows = np.repeat(np.arange(len(positions)), sizes)
+    shifts = corpus.offsets[positions] - (np.cumsum(sizes) - sizes)
+    return rows, corpus.terms[np.arange(len(rows)) + shifts[rows]]
+
+
+def _as_bags(corpus: Corpus, rows: Array, terms: Array, shown: Array) -> tuple[Array, list[str]]:
+    """Each document's terms in alphabetical order, so that tokens make no running text."""
+    vocabulary = np.array(corpus.vocabulary, object)
+    alphabet = np.argsort(vocabulary)
+    terms = alphabet[np.sort(rows * len(alphabet) + np.argsort(alphabet)[terms]) % len(alphabet)]
+    words, edges = vocabulary[terms].tolist(), np.searchsorted(rows, np.arange(len(shown) + 1))
+    bags = zip(pairwise(edges.tolist()), shown.tolist(), strict=True)
+    return terms, [" ".join(words[start:end])[:most] for (start, end), most in bags]
 
 
 def _characters(fitted: Fitted) -> Array:
@@ -98,18 +122,18 @@ def _shown_characters(whole: Array, by_need: Array, n_best: int, budget: int) ->
     return shown
 
 
-def _spans(fitted: Fitted, position: int, n_tokens: int) -> list[int]:
-    """Each token's start and end, as steps from the number before."""
-    spans = fitted.corpus._spans(position)[1][:n_tokens]
+def _spans(corpus: Corpus, position: int, characters: int) -> list[int]:
+    """The start and end of each token in the text's opening, as steps from the number before."""
+    spans = corpus._spans(position)[1]
+    spans = spans[np.maximum.accumulate(spans[:, 1]) <= characters]
     return list(np.diff(spans.ravel(), prepend=0).tolist())
 
 
-def _tokens(fitted: Fitted, positions: Array, sizes: Array, page_terms: Array) -> dict[str, Array]:
-    """The term and the likeliest topic of each document's first tokens."""
+def _tokens(
+    fitted: Fitted, positions: Array, rows: Array, terms: Array, page_terms: Array
+) -> dict[str, Array]:
+    """The term and the likeliest topic of each token, whose document is `positions[row]`."""
     corpus, posterior = fitted.corpus, fitted.posterior
-    rows = np.repeat(np.arange(len(positions)), sizes)
-    shifts = corpus.offsets[positions] - (np.cumsum(sizes) - sizes)
-    terms = corpus.terms[np.arange(len(rows)) + shifts[rows]]
     theta = posterior.theta_mean[positions].astype(np.float32)
     phi = posterior.phi_mean.T.astype(np.float32, order="C")
     topics = np.empty(len(terms), np.uint16)

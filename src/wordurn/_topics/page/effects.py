@@ -26,14 +26,18 @@ def require_predictors(design: Design) -> None:
         )
 
 
-def effects_data(fitted: Fitted, formula: str | None, prob: float) -> dict[str, Any] | None:
+def page_effects(fitted: Fitted, formula: str | None) -> Effects | None:
     """Without a formula, those that were fitted with the topics, if any were."""
     own = fitted.posterior.roles.coefficients
     if formula is None and (own is None or not own.design.predictors):
         return None
     effects = Effects(fitted, formula)
+    require_predictors(effects._design)
+    return effects
+
+
+def effects_data(effects: Effects, prob: float) -> dict[str, Any]:
     design, columns = effects._design, []
-    require_predictors(design)
     with slow_step("Working out effects", len(design.predictors), "columns") as advance:
         for name in design.predictors:
             columns.append(_column(effects, design.columns[name], prob))

@@ -1,14 +1,13 @@
-"""The report's prevalence charts: which metadata columns to show, and in what groups."""
+"""The report's prevalence charts: the groups of a column, and each topic's mean in them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.checks import one_or_many
 from wordurn._core.errors import InputError
 from wordurn._core.plain import to_plain
 from wordurn._topics.effects.clusters import cluster_reach, hidden_cluster
@@ -16,38 +15,33 @@ from wordurn._topics.fitted import Fitted
 from wordurn._topics.groups import as_dates, group_documents
 from wordurn._topics.prevalence import clustered_bounds, group_prevalence
 
-_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 8, 40, 40, 6
+_MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 40, 40, 6
 _ENOUGH_STATES, _LARGE_TABLE = 200, 2**18
-_PERIODS = {
-    "day": (1, "%Y-%m-%d"),
-    "week": (7, "%Y-%m-%d"),
-    "month": (30, "%Y-%m"),
-    "quarter": (91, "%Y-%m"),
-    "year": (365, "%Y"),
+_PERIODS: dict[str, tuple[int, Callable[[pd.Timestamp], str]]] = {
+    "day": (1, lambda day: f"{day:%Y-%m-%d}"),
+    "week": (7, lambda day: f"week of {day:%Y-%m-%d}"),
+    "month": (30, lambda day: f"{day:%Y-%m}"),
+    "quarter": (91, lambda day: f"{day:%Y} Q{day.quarter}"),
+    "year": (365, lambda day: f"{day:%Y}"),
 }
+OTHERS, _MISSING = "(others)", "(missing)"
 
 
 class ChartGroups(NamedTuple):
     codes: Array
     labels: list[str]
     places: list[float | None] | None = None  # On an axis, if the groups are ordered.
+    numbers: "pd.Series[float] | None" = None  # The documents' own, if the groups are bins.
+
+    @property
+    def cells(self) -> "pd.Series[Any]":
+        """Each document's group or, in bins of several years, its year."""
+        if self.numbers is not None:
+            return self.numbers.map("{:.12g}".format, na_action="ignore")
+        return pd.Series(np.array(self.labels, object)[self.codes]).replace(_MISSING, "")
 
 
-def prevalence_charts(
-    fitted: Fitted, by: str | Iterable[str] | None, prob: float
-) -> list[dict[str, Any]]:
-    names = list(fitted.corpus.metadata.columns) if by is None else one_or_many(by)
-    chosen: list[tuple[str, ChartGroups]] = []
-    for name in names:
-        if not isinstance(name, str):
-            raise InputError(f"by must name metadata columns, but it holds {name!r}.")
-        values = fitted.document_values("by", name)
-        if by is not None or (len(chosen) < _MOST_COLUMNS and _worth_showing(values)):
-            chosen.append((name, _groups(values)))
-    return [_chart(fitted, name, groups, prob) for name, groups in chosen]
-
-
-def _chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:
+def prevalence_chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:
     posterior = fitted.posterior
     is_large, n_states = posterior.theta_mean.size > _LARGE_TABLE, posterior.log_joint.size
     thin = max(n_states // _ENOUGH_STATES, 1) if is_large else 1
@@ -80,21 +74,7 @@ def _clusters(
     }
 
 
-def _worth_showing(values: "pd.Series[Any]") -> bool:
-    """Not a constant, and not a title or another kind of id."""
-    counts = values.value_counts()
-    if np.count_nonzero(counts) < 2:
-        return False
-    if values.dtype.kind in "iuf":
-        is_row_number = values.min() in (0, 1) and (values.astype(float).diff().iloc[1:] == 1).all()
-        return not is_row_number
-    if _dates(values) is not None:
-        return True
-    repeated = counts[counts > 1]
-    return bool(repeated.iloc[: 2 * _MOST_CATEGORIES].sum() >= counts.sum() / 2)
-
-
-def _dates(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
+def dates_in(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
     if values.dtype.kind in "biuf" or not values.notna().any():
         return None
     try:
@@ -105,13 +85,13 @@ def _dates(values: "pd.Series[Any]") -> "pd.Series[Any] | None":
     return dates if dates.notna().any() else None
 
 
-def _groups(values: "pd.Series[Any]") -> ChartGroups:
-    if (dates := _dates(values)) is not None:
+def chart_groups(values: "pd.Series[Any]") -> ChartGroups:
+    if (dates := dates_in(values)) is not None:
         days = (dates.max() - dates.min()).days
-        for period, (length, pattern) in _PERIODS.items():
+        for period, (length, label) in _PERIODS.items():
             if days <= length * _MOST_POINTS:
                 codes, starts = group_documents(dates, period)
-                return _ordered(codes, starts, lambda d, p=pattern: (d.strftime(p), d.toordinal()))
+                return _ordered(codes, starts, lambda day, f=label: (f(day), day.toordinal()))
         values = dates.dt.year
     if values.dtype.kind in "iuf":
         return _numeric_groups(values.astype(float).replace([np.inf, -np.inf], np.nan))
@@ -132,11 +112,12 @@ def _numeric_groups(values: "pd.Series[float]") -> ChartGroups:
         end = f"–{start + width - 1:.12g}" if whole else f" to {start + width:.12g}"
         return f"{start:.12g}{end}", start
 
-    return _ordered(*group_documents((values / width).round(9) // 1 * width, None), describe)
+    bins = group_documents((values / width).round(9) // 1 * width, None)
+    return _ordered(*bins, describe)._replace(numbers=values)
 
 
 def _ordered(codes: Array, groups: pd.Index, describe: Any) -> ChartGroups:
-    described = [("(missing)", None) if pd.isna(group) else describe(group) for group in groups]
+    described = [(_MISSING, None) if pd.isna(group) else describe(group) for group in groups]
     labels, places = map(list, zip(*described, strict=True))
     return ChartGroups(codes, labels, places if len(groups) >= _LEAST_POINTS else None)
 
@@ -149,6 +130,6 @@ def _categories(values: "pd.Series[Any]") -> ChartGroups:
     kept = np.sort(np.argsort(-counts, kind="stable")[:most])
     places = np.append(np.full(len(names), len(kept)), len(kept) + 1)
     places[kept] = np.arange(len(kept))
-    labels = [*(str(names[i]) for i in kept), f"({len(names) - most:,} others)", "(missing)"]
+    labels = [*(str(names[i]) for i in kept), f"({len(names) - most:,} others)", _MISSING]
     used, codes = np.unique(places[codes], return_inverse=True)
     return ChartGroups(codes, [labels[i] for i in used])
