@@ -13,11 +13,9 @@ from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, as_path, atomic_path
 
 FORMATS = ("csv", "parquet")
-BYTE_ORDER_MARK = "\ufeff".encode()  # Excel needs it to read UTF-8.
 
 # A spreadsheet set to another separator also starts a cell after a semicolon, tab or line end.
 _FORMULA = '(^|[;\t\r\n])([ "\u00a0\u3000]*[=+\\-@＝＋－＠])'
-_ROWS_AT_ONCE = 2**16
 
 
 def table_format(path: PathLike) -> str:
@@ -46,27 +44,30 @@ def settled(table: pd.DataFrame, format: str) -> pd.DataFrame:
 
 def write_blocks(blocks: Iterable[pd.DataFrame], path: Path, format: str) -> None:
     """One table from its blocks of rows. Several must be parts of one that is `settled`."""
+    from pyarrow.csv import CSVWriter
+    from pyarrow.parquet import ParquetWriter
+
     tables = (_to_arrow(block, format) for block in blocks)
     first = next(tables)
     with path.open("wb") as file:
-        if format == "parquet":
-            from pyarrow.parquet import ParquetWriter
-
-            with ParquetWriter(file, first.schema) as writer:
-                for table in chain([first], tables):
-                    writer.write_table(table)
-            return
-        file.write(BYTE_ORDER_MARK + _lines([pa.array([name]) for name in first.column_names]))
-        for table in chain([first], tables):
-            for batch in table.to_batches(_ROWS_AT_ONCE):
-                file.write(_lines(batch.columns))
+        if format == "csv":  # Arrow's writer is several times as fast as that of pandas.
+            file.write("\ufeff".encode())  # Excel needs it to read UTF-8.
+        with (CSVWriter if format == "csv" else ParquetWriter)(file, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
 
 
 def _to_arrow(table: pd.DataFrame, format: str) -> pa.Table:
     # pandas warns of an insertion among 100 separate columns, which the copy joins.
     table = table.copy().reset_index(drop=not any(table.index.names))
     columns = {str(name): _storable(column, format) for name, column in table.items()}
-    return pa.Table.from_pandas(pd.DataFrame(columns, copy=False), preserve_index=False, nthreads=1)
+    arrow = pa.Table.from_pandas(
+        pd.DataFrame(columns, copy=False), preserve_index=False, nthreads=1
+    )
+    if format == "parquet":
+        return arrow
+    names = _for_spreadsheets(pa.chunked_array([arrow.column_names])).to_pylist()
+    return pa.table([_for_spreadsheets(column) for column in arrow.columns], names)
 
 
 def _storable(column: "pd.Series[Any]", format: str) -> "pd.Series[Any]":
@@ -78,28 +79,10 @@ def _storable(column: "pd.Series[Any]", format: str) -> "pd.Series[Any]":
     return column if format == "parquet" or column.dtype.kind in "biuf" else column.astype("str")
 
 
-def _lines(columns: list[pa.Array]) -> bytes:
-    """Arrow's own writer is no faster, and spells True and 1.0 in ways that pandas did not."""
-    comma, nothing, end = (pa.scalar(text, pa.large_string()) for text in (",", "", "\n"))
-    cells = [_cells(column).cast(pa.large_string()).fill_null('""') for column in columns]
-    cells[-1] = pc.binary_join_element_wise(cells[-1], end, nothing)
-    rows = pc.binary_join_element_wise(*cells, comma)
-    everything = pa.LargeListArray.from_arrays([0, len(rows)], rows)
-    return bytes(pc.binary_join(everything, nothing)[0].as_buffer())
-
-
-def _cells(column: pa.Array) -> pa.Array:
+def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_boolean(column.type):
         return pc.if_else(column, "True", "False")
-    if pa.types.is_integer(column.type):
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
         return column
-    if pa.types.is_floating(column.type):
-        text = column.cast(pa.float64() if column.type == pa.float16() else column.type)
-        text = text.cast(pa.string())
-        is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(text, "-"))
-        return pc.binary_join_element_wise(text, pc.if_else(is_whole, ".0", ""), "")
-    coded = column.dictionary_encode()  # A document's text is repeated for each of its topics.
-    inert = pc.replace_substring_regex(coded.dictionary, _FORMULA, r"\1'\2")
-    quote, nothing = pa.scalar('"', inert.type), pa.scalar("", inert.type)
-    doubled = pc.replace_substring(inert, '"', '""')
-    return pc.binary_join_element_wise(quote, doubled, quote, nothing).take(coded.indices)
+    texts = pc.unique(column)  # A document's text is repeated for each of its topics.
+    return pc.replace_substring_regex(texts, _FORMULA, r"\1'\2").take(pc.index_in(column, texts))
