@@ -119,7 +119,7 @@ def test_labels_and_workbooks(read, tmp_path):
     ("model", "text", "message"),
     [
         (COIN, "flip\n", "a header but no rows"),
-        (COIN, "NA\n1\n", "row 1.*'na'"),
+        (COIN, "NA\n1\n", "row 1.*'NA'"),
         (COIN, "flip\n1\nheads\n", "row 3.*'heads'"),
         (COIN, "who,flip\nAnn,\nBo,1\nCy,0\n", "row 2.*is empty"),
         (COIN, "flip\n#DIV/0!\n1\n", "row 2.*not a number"),
@@ -127,7 +127,7 @@ def test_labels_and_workbooks(read, tmp_path):
         (COIN, "who,flip\nAnn,1\nBo,0\nTotal,5\n", "row 4.*does not sum"),
         (DIE, "a,b,c\n4,,3\n", "'b' is empty"),
         (COIN, "a,b\n1,0\n", "--column"),
-        (COIN, "time\n1,5\n2,5\n", "line 2: expected 1 fields"),
+        (COIN, "time\n1,5\n2,5\n", "row 2: this could be the header"),
         (BINOMIAL, "won,lost\n1,9\n", "--column twice"),
         (BINOMIAL, "y,n\n1,\n2,20\n3,30\n", "row 2.*is empty"),
         (DIE, "1,2,3\n4,0,3\n", "--header-row"),

@@ -147,8 +147,8 @@ def test_a_folder_of_exports_is_one_bibliography(tmp_path):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("savedrecs.txt", "2 records start, but 1 end"),
-        ("a.ris", "2 records start, but 1 end"),
+        ("savedrecs.txt", "record 2 has no ER"),
+        ("a.ris", "record 2 has no ER"),
         ("a.bib", "line 6: the entry '@book"),
     ],
 )
@@ -212,7 +212,7 @@ def saved(cells):
 def test_a_cell_without_a_value_is_named(read):
     with pytest.warns(WordurnWarning, match="no stored value.*in rows '2'"):
         read(saved({"B2": "=1+1"}), "a.xlsx")
-    with pytest.warns(WordurnWarning, match=r"#NAME\? in row 3"):
+    with pytest.warns(WordurnWarning, match=r"in rows '3'"):
         assert read("n,text\n1,ships carry cod\n2,#NAME?\n").lengths.tolist() == [3, 0]
 
 

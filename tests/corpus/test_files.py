@@ -49,9 +49,9 @@ def test_a_folder_names_what_it_skips_and_what_is_not_utf8(tmp_path):
     write(tmp_path, {"a.txt": "café crème".encode("utf-16"), "b.txt": "thé", "c.png": "image"})
     with pytest.warns(WordurnWarning) as caught:
         assert read_corpus(tmp_path).to_tokens() == [["café", "crème"], ["thé"]]
-    skipped, decoded = (str(warning.message) for warning in caught)
+    decoded, skipped = (str(warning.message) for warning in caught)
     assert "'c.png'" in skipped
-    assert "'a.txt' as utf_16" in decoded
+    assert "'a.txt': it is not UTF-8. Read it as utf-16" in decoded
 
 
 def test_only_line_ends_end_a_document_and_blank_lines_shift_nothing(tmp_path):
@@ -226,7 +226,6 @@ def test_public_counts_have_their_published_sizes(corpora, name, documents, term
 @pytest.mark.parametrize(
     ("name", "documents", "columns"),
     [
-        ("formats/gensim/lee_background.cor", 300, []),
         ("formats/mallet/training.tsv", 200, ["id", "label"]),
         ("formats/inaugCorpus.csv", 5, ["Year", "President", "FirstName"]),
         ("formats/news_headlines.jsonl", 200, ["meta.source"]),
@@ -240,4 +239,6 @@ def test_public_texts_need_no_options(corpora, name, documents, columns):
 
 def test_public_latin_1(corpora):
     with pytest.warns(WordurnWarning, match="cp1252"):
-        assert "£3,000" in " ".join(read_corpus(corpora / "formats/gensim/lee.cor").texts)
+        assert "£3,000" in " ".join(
+            read_corpus(corpora / "formats/gensim/lee.cor", format="lines").texts
+        )

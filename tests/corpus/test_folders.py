@@ -92,25 +92,25 @@ def test_scanned_and_damaged_files_are_named(folder):
     with pytest.warns(WordurnWarning) as caught:
         corpus = read_corpus(folder)
     damaged, scanned = (str(warning.message) for warning in caught)
-    assert "password: 'cut.docx'" in damaged
-    assert "'scan.pdf'. A scan needs OCR" in scanned
+    assert "'cut.docx': skipped, as damaged" in damaged
+    assert "'scan.pdf': half or more of the pages have no text" in scanned
     assert (corpus.ids[-1], corpus.lengths[-1]) == ("scan.pdf", 0)
     with pytest.raises(InputError, match=r"not a readable \.docx file"):
         read_corpus(folder / "cut.docx")
 
 
-def test_scripts_are_documents_unless_a_browser_saved_them(folder):
+def test_what_a_browser_saved_beside_a_page_is_skipped(folder):
     (folder / "1992_left_farm_files").mkdir()
-    for name in ("1992_left_farm_files/menu.js", "own.js"):
+    for name in ("1992_left_farm_files/menu.txt", "own.txt"):
         (folder / name).write_text("function harvest() {}")
     corpus = read_corpus(folder)
-    assert corpus.ids[3:].tolist() == ["own.js"]
+    assert corpus.ids[3:].tolist() == ["own.txt"]
     assert "Skipped '1992_left_farm_files'" in repr(corpus)
 
 
 def test_a_file_that_was_converted_to_text_counts_once(folder):
     (folder / "1991_right_tax.txt").write_text("judges")
-    with pytest.warns(WordurnWarning, match=r"same name: '1991_right_tax\.docx'"):
+    with pytest.warns(WordurnWarning, match=r"tax\.docx': skipped, for the \.txt"):
         assert read_corpus(folder).n_documents == 3
 
 
@@ -153,8 +153,8 @@ def test_a_table_of_texts_joins_by_the_column_of_ids_and_no_other(read, tmp_path
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("text\ncod\n", {"metadata": pd.DataFrame({"id": [0]})}, "the documents have none"),
-        ("id,text\n1,cod\n", {"metadata": pd.DataFrame({"rank": [1]})}, "Name the column of ids"),
+        ("text\ncod\n", {"metadata": pd.DataFrame({"id": [0]})}, "No column"),
+        ("id,text\n1,cod\n", {"metadata": pd.DataFrame({"rank": [1]})}, "--id-column"),
         (
             "id,text\na,cod\n",
             {"metadata": pd.DataFrame({"id": ["a", "a"]})},

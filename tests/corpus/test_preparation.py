@@ -32,6 +32,12 @@ def test_a_stem_is_shown_by_its_commonest_spelling():
         ("the mice ran to the mines", {}, "mouse run mines"),
         ("mice said says", {"extra_stop_words": ["say"]}, "mouse"),
         ("los gobiernos y las ciudades", {"stop_words": "es"}, "gobierno ciudad"),
+        (
+            "Gebühr Gebühren Schule Schulen steigen",
+            {"stop_words": "de"},
+            "gebühr gebühr schule schule steigen",
+        ),
+        ("किताब किताबें किसानों", {"stop_words": "hi"}, "किताब किताब किसान"),
         ("die Häuser", {"stop_words": "de"}, "haus"),
     ],
 )
@@ -114,7 +120,7 @@ ARTICLES = [f"Story{n} tells of ships{n}.\n  {FOOTER} \nEnd." for n in range(6)]
 def test_boilerplate_is_counted_and_dropped_on_request():
     corpus = Corpus.from_texts(ARTICLES)
     assert "copyright" in corpus.vocabulary
-    assert "kept: 1 lines that 3 or more documents repeat, such as 'Copyright" in repr(corpus)
+    assert "kept: passages that many documents repeat, such as 'Copyright" in repr(corpus)
     corpus = Corpus.from_texts(iter([*ARTICLES, "harbour ships"]), drop_boilerplate=True)
     assert corpus.to_tokens()[0] == ["story0", "tells", "ships0", "end"]
     assert corpus.texts[0] == ARTICLES[0]
@@ -124,6 +130,34 @@ def test_boilerplate_is_counted_and_dropped_on_request():
 
 def test_copies_of_one_document_are_no_boilerplate():
     assert "Boilerplate" not in repr(Corpus.from_texts(ARTICLES[:1] * 9))
+
+
+def own_words(number, size=12):
+    return " ".join(f"own{number}x{place}" for place in range(size))
+
+
+def test_a_passage_is_boilerplate_within_a_line():
+    header = "FOR IMMEDIATE RELEASE Contact: Pat Sample, Harbour Office, 555 0100"
+    texts = [f"{header} {own_words(n)}" if n < 166 else own_words(n) for n in range(200)]
+    corpus = reloaded(Corpus.from_texts(texts, drop_boilerplate=True, min_df=1))
+    assert corpus.lengths.tolist() == [12] * 200
+    assert "Sample" not in str(corpus._preprocessing)
+    assert match(corpus, [f"own0x0 {header} own0x1"]).unseen.tolist() == [0]
+    text, spans = corpus._spans(0)
+    assert text[slice(*spans[0])] == "own0x0"
+
+
+def test_one_story_under_five_bylines_leaves_one_whole_copy():
+    texts = [f"By Pat{n} Sample{n}\n{LONG}\n{FOOTER}" for n in range(5)]
+    texts += [f"{own_words(n)}\n{FOOTER}" for n in range(5)]
+    corpus = Corpus.from_texts(texts, drop_boilerplate=True, drop_duplicates=True)
+    assert corpus.lengths.tolist() == [42] + [12] * 5
+
+
+def test_a_menu_that_outweighs_its_pages_is_boilerplate():
+    texts = [f"{LONG} {own_words(n, 3)}" for n in range(30)]
+    corpus = Corpus.from_texts(texts, drop_boilerplate=True, drop_duplicates=True)
+    assert corpus.lengths.tolist() == [3] * 30
 
 
 def test_parts_keep_their_parent_s_id_and_metadata():

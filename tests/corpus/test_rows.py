@@ -14,16 +14,21 @@ ROWS = "1990,ships carry cod to the port\n1991,farmers sell wheat in town\n"
 
 
 def test_a_first_row_with_a_missing_value_is_no_header(files):
-    with pytest.warns(WordurnWarning, match="row 1 looks like a document"):
+    with pytest.warns(WordurnWarning, match="first row looks like a document"):
         assert read_corpus(files / "no_header.csv").n_documents == 4
 
 
 @pytest.mark.parametrize(
-    "first", ["unknown,the tariff protects our farmers", "Age,Tell us about it"]
+    "content",
+    [
+        f"unknown,the tariff protects our farmers\n{ROWS}",
+        f"Age,Tell us about it\n{ROWS}",
+        f"1989,\n{ROWS}",
+        "cats purr loudly\ndogs bark at night\nhens lay eggs\n",
+    ],
 )
-def test_a_row_that_could_be_either_is_asked_about(read, first):
-    content = f"{first}\n{ROWS}"
-    with pytest.raises(InputError, match=r"row 1: this could be the header.*--header-row"):
+def test_a_row_that_could_be_either_is_asked_about(read, content):
+    with pytest.raises(InputError, match=r"row .: this could be the header.*--header-row"):
         read(content)
     with warnings.catch_warnings(action="ignore", category=WordurnWarning):
         assert read(content, header_row=0).n_documents == 3
@@ -41,18 +46,8 @@ def test_a_short_unknown_name_is_taken_for_a_header_with_a_warning(read, name):
 def test_a_document_that_resembles_a_name_is_not_dropped_in_silence(read):
     with pytest.warns(WordurnWarning, match="took row 1 for the header"):
         read("1989,Review\n" + ROWS)
-    with pytest.warns(WordurnWarning, match="skipped what stands above the table, from 'cats"):
+    with pytest.warns(WordurnWarning, match="skipped the rows above row 3"):
         read("cats purr all day\n\nSummary\nships carry cod to port\nfarmers sell wheat\n")
-
-
-def test_a_short_first_row_above_short_rows_is_kept(read):
-    with pytest.warns(WordurnWarning, match="row 1 looks like a document"):
-        assert read("cats purr loudly\ndogs bark at night\nhens lay eggs\n").n_documents == 3
-
-
-def test_a_short_first_row_is_no_title_without_a_header_below_it(read):
-    with pytest.warns(WordurnWarning, match="looks like a document"):
-        assert read("1989,\n" + ROWS).lengths.tolist() == [0, 4, 4]
 
 
 @pytest.mark.parametrize("options", [{}, {"header_row": 1}])
@@ -90,14 +85,15 @@ def test_a_document_may_be_the_name_of_its_column(read):
     ],
 )
 def test_a_quoted_text_may_hold_a_line_break_and_a_tab(read, content):
-    corpus = read(content, "a.tsv")
+    corpus = read(content, "a.tsv", format="csv")
     assert (corpus.ids.tolist(), corpus.lengths.tolist()) == ([1, 2], [4, 3])
 
 
 def test_the_format_csv_settles_what_a_quote_between_tabs_means(read):
     content = 'id\ttext\na\t"ships carry\ncod\tport"\n'
-    with pytest.warns(WordurnWarning, match="quote on line 2"):
-        assert read(content, "a.tsv").n_documents == 2
+    with pytest.raises(InputError, match="line 2: set format"):
+        read(content, "a.tsv")
+    assert read(content, "a.tsv", format="tsv").n_documents == 2
     assert read(content, "a.tsv", format="csv").n_documents == 1
 
 

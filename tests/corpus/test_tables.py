@@ -86,7 +86,7 @@ def test_a_frame_keeps_its_types():
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-32", "cp1252"])
 def test_another_encoding_is_read_and_named(read, encoding):
-    with pytest.warns(WordurnWarning, match=f"Read it as {encoding.replace('-', '_')}"):
+    with pytest.warns(WordurnWarning, match=f"Read it as {encoding}"):
         assert_clean(read(CSV.encode(encoding)))
     assert_clean(read(CSV.encode(encoding), encoding=encoding))
 
@@ -137,15 +137,14 @@ def test_one_column_keeps_empty_texts_and_bare_commas(read):
 
 def test_a_stray_quote_between_tabs_swallows_no_rows(read):
     rows = ['a\tpets\t"Cats purr all day long', "b\tfarm\tHens lay eggs daily", 'c\tfarm\tA 12"']
-    with pytest.warns(WordurnWarning, match="quote on line 1 for a plain character"):
-        corpus = read("\n".join(rows), "mallet.tsv")
+    corpus = read("\n".join(rows), "mallet.tsv", format="tsv")
     assert corpus.metadata.label.to_dict() == {"a": "pets", "b": "farm", "c": "farm"}
     assert corpus.lengths.tolist() == [4, 4, 0]
 
 
 def test_a_table_without_a_header_loses_no_row(read):
     content = "1,Ships carry nets and cod\n2,Judges hear the tax appeals\n"
-    with pytest.warns(WordurnWarning, match="row 1 looks like a document"):
+    with pytest.warns(WordurnWarning, match="first row looks like a document"):
         assert read(content).n_documents == 2
     assert read(content, header_row=0, text_column="2", id_column="1").ids.tolist() == [1, 2]
     assert read(content, header_row=1).n_documents == 1

@@ -54,6 +54,10 @@ def test_samples_need_no_option_and_a_saved_corpus_treats_them_alike(files, name
         ('צה"ל של צה״ל עם ג׳ירפה בֵּית־סֵפֶר', 'צה"ל צה"ל ג\'ירפה בית ספר'),
         ("ذهب الطَّالِبُ إلى الجامعـــة", "ذهب الطالب الجامعة"),
         ("Irak'ın ve İstanbul'da IŞIK yağmur ılık", "ırak istanbul ışık yağmur ılık"),
+        (
+            "Illinois IMF ışık yağmur Isparta KADIN ılık",
+            "illinois imf ışık yağmur ısparta kadın ılık",
+        ),
         ("India and Iran met Erdoğan", "india iran met erdoğan"),
         ("臺灣的計算機網絡與數據庫", "臺灣 計算機網絡 數據庫"),
         ("① first ⑵ second, m² CO₂ _third_", "first second m2 co2 third"),
@@ -136,6 +140,11 @@ def test_a_file_of_stop_words_has_one_a_line_or_many(tmp_path, listed, kept):
         ("cod<script>var a = 1 < 2</script><!-- note -->ships", "cod ships"),
         ("&lt;br&gt;cod&amp;amp;ships &#233;t&#xE9; AT&T; R&D", "cod ships été"),
         ("ratio<limit and width>height", "ratio limit width height"),
+        (
+            "ratio<limit when size=2 the greedy step, width>height",
+            "ratio limit size greedy step width height",
+        ),
+        ("<font size=2 nowrap>cod<iframe allowfullscreen src='a b'>", "cod"),
         ("cod (www.cod.org/a_b), pic.twitter.com/Ab3 ann@cod.org.ships", "cod"),
         ("[ships](https://a.org/b) see:https://a.org/c cod/herring", "ships see cod herring"),
         ('**cod** ![nets](img/boat.png "Boat") [sic](ships)', "cod nets sic ships"),
@@ -177,3 +186,10 @@ def test_a_fit_saved_under_the_first_rules_keeps_them(files, tmp_path, name):
         for case in cases:
             matched, unseen = match(corpus, case["new"])
             assert (matched.to_tokens(), unseen.tolist()) == (case["tokens"], case["unseen"])
+
+
+def test_a_fit_saved_under_the_second_rules_keeps_them(files):
+    cases = json.loads((files / "second_rules" / "expected.json").read_text(encoding="utf-8"))
+    for name, case in cases.items():
+        matched, unseen = match(load(files / "second_rules" / f"{name}.nc").corpus, case["new"])
+        assert (matched.to_tokens(), unseen.tolist()) == (case["tokens"], case["unseen"])

@@ -1,7 +1,7 @@
 """Tables of observations for conjugate models, as people save them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ import pandas as pd
 from wordurn._cli.options import Reading
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
-from wordurn._corpus.readers import files, formats
-from wordurn._corpus.readers.cells import NUMBER, is_blank, is_datum
+from wordurn._corpus.readers import formats
+from wordurn._corpus.readers.cells import is_blank, is_datum, typed_column
 from wordurn._corpus.readers.columns import find_column, name_key
 from wordurn._corpus.readers.delimited import delimited_rows
 from wordurn._corpus.readers.grid import TOTALS, read_grid
@@ -21,7 +21,6 @@ from wordurn._corpus.readers.workbook import workbook_rows
 from wordurn._corpus.wording import listed, quoted
 
 _HEEDED = ("encoding", "separator", "sheet", "header_row", "id_column")
-_TRUTHS = {"true": 1.0, "false": 0.0}
 _IDS = {"", "id", "index", "row", "group", "unnamed0"}
 _COUNTS = {"count", "counts", "frequency", "freq", "n"}
 _SUCCESSES = {"successes", "success", "heads", "y", "k", "x"}
@@ -40,12 +39,8 @@ class Observations:
                 raise InputError(f"{flag} is for documents, and this model reads a table.")
         path = path.expanduser()
         self.request = Request(path, **{name: getattr(reading, name) for name in _HEEDED})
-        files.require_file(path)
-        if formats.BY_SUFFIX.get(formats.suffix(path)) == "excel":
-            self._rows = workbook_rows(self.request)
-        else:
-            self.request.encoding = files.resolve_encoding(path, reading.encoding)
-            self._rows = delimited_rows(self.request)
+        is_workbook = formats.by_bytes(path) == "excel"
+        self._rows = (workbook_rows if is_workbook else delimited_rows)(self.request)
 
     def numbers(self, wanted: Sequence[str]) -> Floats:
         """One column, or one row without a header."""
@@ -120,7 +115,7 @@ class Observations:
 
     def _read(self, is_datum: Callable[[object], bool]) -> None:
         rows = (row for row in self._rows if not all(map(is_blank, row.cells)))
-        self._header, _, numbered = read_grid(self.request, rows, is_datum, pad=True)
+        self._header, numbered = read_grid(self.request, rows, is_datum)
         records = dict(numbered)
         if not records:
             raise self.request.error("there are no observations.")
@@ -131,10 +126,9 @@ class Observations:
         }
         self._empty = [name for name, texts in columns.items() if not any(texts)]
         self._columns = {name: texts for name, texts in columns.items() if any(texts)}
-        names = [cell for cell in self._header.cells if not is_blank(cell)] if self._header else []
-        if len(set(names)) < len(names):
+        if twice := next((name for name in columns if " (column " in name), None):
             raise self.request.error(
-                f"two columns are named {quoted(max(names, key=names.count))}."
+                f"two columns are named {quoted(twice.partition(' (col')[0])}."
             )
         for line, label in zip(self._lines, next(iter(self._columns.values())), strict=True):
             if name_key(label) in TOTALS:
@@ -170,14 +164,17 @@ class Observations:
         return None
 
     def _numbers(self, name: str) -> Floats:
-        texts = [text.lower() for text in self._columns[name]]
-        for line, text in zip(self._lines, texts, strict=True):
-            if text not in _TRUTHS and not NUMBER.fullmatch(text):
-                problem = (
-                    f"holds {quoted(text)}, not a number such as 1234.5" if text else "is empty"
-                )
-                raise self._error(line, f"the column {quoted(name)} {problem}.")
-        return np.array([float(_TRUTHS.get(text, text)) for text in texts])
+        texts, reasons = self._columns[name], list[str]()
+        column = typed_column(replace(self.request, doubts=reasons), name, texts)
+        is_numeric = column.dtype.kind in "biuf"
+        missing = column.isna() if is_numeric else pd.to_numeric(column, errors="coerce").isna()
+        if missing.any() or not is_numeric:
+            text = texts[first := int(missing.argmax())]
+            problem = f"holds {quoted(text)}, not a number such as 1234.5" if text else "is empty"
+            raise self._error(self._lines[first], f"the column {quoted(name)} {problem}.")
+        for reason in reasons:
+            self.request.doubt(reason)
+        return column.to_numpy(np.float64)
 
     def _note(self, what: str) -> None:
         self.request.notes.append(f"Read {len(self._lines):,} rows: {what}.")

@@ -41,8 +41,9 @@ class FileOptions:
         str | None,
         Option(
             metavar="NAME",
-            help="lines, csv, tsv, excel, json, jsonl, parquet, stata, spss, ris, bibtex, pubmed, "
-            "wos, mallet, ldac, uci, mm or svmlight. By default, the file's name and start decide.",
+            help="lines, text, csv, tsv, excel, json, jsonl, parquet, stata, spss, nexis, factiva, "
+            "proquest, captions, mail, ris, bibtex, pubmed, wos, mallet, ldac, uci, mm or "
+            "svmlight. By default, the file's name and start decide.",
         ),
     ] = None
     text_column: Annotated[
@@ -66,6 +67,20 @@ class FileOptions:
     date_format: Annotated[
         str | None, Option(metavar="CODES", help="How unclear dates are spelled, as in %d/%m/%y.")
     ] = None
+    document_pattern: Annotated[
+        str | None,
+        Option(
+            metavar="REGEX",
+            help="What starts each document of a text file. Named groups become metadata.",
+        ),
+    ] = None
+    record_path: Annotated[
+        str | None, Option(metavar="PATH", help="Where JSON has its records, as in message.items.")
+    ] = None
+    metadata_columns: Annotated[
+        str | None,
+        Option(metavar="NAMES", help="In wide counts, the numbers that are no terms, or none."),
+    ] = None
 
     def read_like(self, path: Path, training: "Corpus") -> "Matched":
         """New documents, treated as those of `training` were."""
@@ -74,7 +89,10 @@ class FileOptions:
         return read_matched(path, training, **self._source_options())
 
     def _source_options(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(FileOptions)}
+        options = {field.name: getattr(self, field.name) for field in fields(FileOptions)}
+        if (names := self.metadata_columns) is not None:
+            options["metadata_columns"] = [] if names.lower() == "none" else names.split(",")
+        return options
 
 
 @dataclass(frozen=True)
@@ -83,7 +101,9 @@ class Reading(FileOptions):
 
     metadata: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A table of more columns, joined by id or file name."),
+        Option(
+            metavar="FILE", help="A table of more columns, joined by id, file name or a column."
+        ),
     ] = None
     name_pattern: Annotated[
         str | None,
@@ -109,7 +129,7 @@ class Reading(FileOptions):
         bool, Option("--drop-duplicates", help="Drop exact and near copies of earlier documents.")
     ] = False
     drop_boilerplate: Annotated[
-        bool, Option("--drop-boilerplate", help="Take out the lines that many documents repeat.")
+        bool, Option("--drop-boilerplate", help="Take out the passages that many documents repeat.")
     ] = False
     split: Annotated[
         str | None,

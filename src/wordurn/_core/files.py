@@ -17,6 +17,7 @@ from wordurn._core.interrupts import finishing, raising_interrupts
 type PathLike = str | os.PathLike[str]
 
 _LONGEST_NAME = 255  # In bytes, on the usual file systems.
+_MARKDOWN_MARK = b"| Check | Verdict | Smallest visible error |"
 _PAGE_MARK = b'<meta name="generator" content="wordurn'
 
 
@@ -62,6 +63,8 @@ def is_our_output(path: Path) -> bool:
         start = file.read(1024)
         if start.startswith(b"%PDF"):
             return b"/Creator (wordurn)" in file.read()
+    if start.startswith(b"# "):
+        return _MARKDOWN_MARK in start
     return start.lower().startswith(b"<!doctype html") and _PAGE_MARK in start
 
 

@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from wordurn._core.arrays import Array
+from wordurn._corpus.preparation.boilerplate import spans
 
 type Edits = list[tuple[int, int, int]]  # the start and end of each, and the new length
 
@@ -30,6 +32,19 @@ _BLOCKS = {"p", "div", "li", "tr", "blockquote", "title", *(f"h{n}" for n in ran
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "och", "og", "eller"}  # "pre- and post-war"
 # Chinese text may follow an address without a space, so only alphabets can be part of one.
 _ADDRESS_END = r"[!#-;=?-~\u00c0-\u052f]*[\w/=#\u00c0-\u052f-]"
+
+
+# How UTF-8 looks when it was read as Windows-1252, Mac Roman or Windows-1251.
+_MOJIBAKE = re.compile(r"[Â-ô][\x80-\xbfŒ-˜–-™]|√|‚Ä|вЂ|[РС][\xa0-\xbfђ-џЂ-Џ]")
+
+
+def mended(text: str) -> str:
+    """Text that was encoded twice, as in "FÃ¤hren", as it was meant."""
+    if text.isascii() or not _MOJIBAKE.search(text):  # ftfy is slow to find nothing.
+        return text
+    import ftfy
+
+    return ftfy.fix_encoding(text)
 
 
 class _Step(NamedTuple):
@@ -69,6 +84,21 @@ def _hyphen(match: re.Match[str]) -> str:
     return match[0] if (both or f"{left}-{right}" in words) and left + right not in words else ""
 
 
+def _tags(attributes: str, more: str = "") -> _Step:
+    pattern = rf"""{more}<(script|style)\b[^<>]*+>(?:(?!</?\1).)*+</\1>
+                 | <!--(?:(?!<!--|-->).)*+-->
+                 | <(?:!doctype|\?xml)[^<>]*+>
+                 | </?(?P<name>[a-z][\w:-]*+)(?:{attributes})>"""
+    return _Step("tags", ("<",), re.compile(pattern, re.VERBOSE | re.I | re.DOTALL), _tag)
+
+
+_FLAG = "nowrap|noshade|checked|disabled|hidden"
+# One attribute has a quoted value, or all have values: "k<n where p=0.5 and k>2" holds no tag.
+_TAGS = _tags(
+    rf"""\s(?=[^<>]*?=\s*+\\?["'])[^<>]*+ | (?:\s++(?:[\w:-]++=[^\s<>]++|{_FLAG}))*+\s*+/?""",
+    more="<jats:title>Abstract</jats:title>|",  # Crossref starts each abstract so.
+)
+_EARLIER_TAGS = _tags(rf"\s[^<>=]*+=[^<>]*+|(?:\s++(?:{_FLAG}))*+\s*+/?")
 _STEPS = (
     _Step(
         "HTML entities",
@@ -86,20 +116,7 @@ _STEPS = (
         re.compile(r"_x00([01][0-9A-F])_|<U\+([0-9A-F]{4}|000[0-9A-F]{5})>"),
         lambda match: html.unescape(f"&#x{match[2]};") if match[2] else " ",
     ),
-    _Step(
-        "tags",
-        ("<",),
-        re.compile(
-            r"""<(script|style)\b[^<>]*+>(?:(?!</?\1).)*+</\1>
-              | <!--(?:(?!<!--|-->).)*+-->
-              | <(?:!doctype|\?xml)[^<>]*+>
-              # An attribute must have a value somewhere, or "a<b and c>d" would hold a tag.
-              | </?(?P<name>[a-z][\w:-]*+)
-                (?:\s[^<>=]*+=[^<>]*+|(?:\s++(?:nowrap|noshade|checked|disabled|hidden))*+\s*+/?)>""",
-            re.VERBOSE | re.IGNORECASE | re.DOTALL,
-        ),
-        _tag,
-    ),
+    _TAGS,
     _Step(
         "Markdown links",
         (r"]\(",),
@@ -143,10 +160,13 @@ _LINE = re.compile(r"[^\n]+")
 class Cleaner:
     """`changes` counts what each step changed, in all the texts so far."""
 
-    def __init__(self, markup: bool, boilerplate: Set[str]) -> None:
+    def __init__(self, markup: bool, boilerplate: Set[str], revision: int) -> None:
         self.changes: Counter[str] = Counter()
         steps = list(_STEPS) if markup else []
-        if boilerplate:
+        self._digests = np.array(sorted(map(int, boilerplate if revision else ())), np.uint64)
+        if not revision:  # Its boilerplate is the lines themselves.
+            steps = [_EARLIER_TAGS if step is _TAGS else step for step in steps]
+        if boilerplate and not revision:
             steps.append(
                 _Step("", ("",), _LINE, lambda m: "" if m[0].strip() in boilerplate else m[0])
             )
@@ -174,6 +194,11 @@ class Cleaner:
             if character in text and step is not done and search(text):
                 done = step
                 text = self._apply(step, text, rounds)
+        if cuts := spans(text, self._digests):
+            if rounds is not None:
+                rounds.append([(start, end, 1) for start, end in cuts])
+            edges = [0, *chain.from_iterable(cuts), len(text)]
+            text = "\n".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
         return text
 
     def _apply(self, step: _Step, text: str, rounds: list[Edits] | None) -> str:

@@ -27,12 +27,14 @@ from wordurn._corpus.sentences import sentence_ends
 from wordurn._corpus.stop_words import StopWords
 from wordurn._corpus.texts import require_documents
 from wordurn._corpus.tokens import Tokens, document_blocks, number_tokens, subset
-from wordurn._corpus.words import RULES
+from wordurn._corpus.words import REVISION, RULES
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-AS_GIVEN = Preprocessing(GIVEN, lowercase=False, min_length=0, rules_for_text=RULES)
+AS_GIVEN = Preprocessing(
+    GIVEN, lowercase=False, min_length=0, rules_for_text=RULES, revision=REVISION
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +137,7 @@ class Corpus:
         drop_duplicates : bool, default False
             Drop each document that repeats an earlier one, exactly or nearly.
         drop_boilerplate : bool, default False
-            Take out the lines that many documents repeat, such as a footer.
+            Take out the lines and passages that many documents repeat, such as a footer.
         split : "paragraphs" or int, optional
             Make each paragraph a document, or each chunk of up to so many words. A part keeps its
             document's metadata, and has that document's id in the column "parent".

@@ -7,7 +7,7 @@ TERMS = 20_000_000
 DOCUMENTS = 200_000_000
 DOCUMENT_CHARACTERS = 100_000_000
 COLUMNS = 20_000  # of metadata
-JSON_CHARACTERS = 2_000_000_000  # in one value; JSON Lines is streamed
+FILE_CHARACTERS = 2_000_000_000  # in a file that is read whole, such as one JSON value
 
 DECOMPRESSED_BYTES = 64_000_000_000
 # Text and tables shrink about 3 to 30 times. Small files may shrink by any factor.

@@ -16,7 +16,7 @@ from wordurn._corpus.metadata import document_table
 from wordurn._corpus.phrases import PhraseTable
 from wordurn._corpus.preparation.base_forms import forms_of_new_words
 from wordurn._corpus.preprocessing import BUILT_IN, CUSTOM, GIVEN, Preprocessing
-from wordurn._corpus.texts import CheckedTexts, TextKeeper, is_missing, require_documents
+from wordurn._corpus.texts import TextKeeper, is_missing, require_documents
 from wordurn._corpus.tokens import Tokens, number_tokens, renumber
 from wordurn._corpus.words import find_locale
 
@@ -71,10 +71,12 @@ def match_texts(
         # How the training text was split is unknown, so the vocabulary is the guide.
         whole = frozenset(training.vocabulary)
         locale = find_locale(" ".join(training.vocabulary[:10_000]), None)
+        if not rules.revision:
+            locale = locale.removesuffix("+en")
         rules = replace(rules, rules=rules.rules_for_text, locale=locale)
         rules = replace(rules, lowercase=True, min_length=1)
     keeper = TextKeeper(keep=None)
-    clean = map(rules.cleaner(), keeper.watch(CheckedTexts(texts, rules.placeholders)))
+    clean = map(rules.cleaner(), keeper.watch(rules.checked(texts)))
     tokens = rules.tokenise(clean, whole=whole)
     return _finish(training, tokens, table, keeper.kept, rules)
 
@@ -194,6 +196,6 @@ def _base_forms(
     if not rules.base_forms:
         return words
     new = [w for w in words if w not in known and w not in rules.forms and not rules.discards(w)]
-    found = forms_of_new_words(rules.base_forms, rules.languages, new, known) if new else {}
+    found = forms_of_new_words(rules, new, known) if new else {}
     terms = (found.get(word, word) for word in words)
     return [rules.forms.get(term, term) for term in terms]

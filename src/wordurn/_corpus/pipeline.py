@@ -1,7 +1,6 @@
 """Raw texts to filtered tokens: clean, split, tokenise, drop duplicates, merge and filter."""
 
 from array import array
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, compress
@@ -16,14 +15,14 @@ from wordurn._core.errors import InputError
 from wordurn._corpus.cleaning import PLACEHOLDERS
 from wordurn._corpus.filtering import Filtered, Filters
 from wordurn._corpus.phrases import Phrase, learn_phrases
-from wordurn._corpus.preparation.boilerplate import LineCounter, spell_out
+from wordurn._corpus.preparation.boilerplate import find_boilerplate
 from wordurn._corpus.preparation.duplicates import find_duplicates
 from wordurn._corpus.preparation.parts import checked_split, part_table, split_text
 from wordurn._corpus.preprocessing import CUSTOM, Preprocessing, Tokenizer
-from wordurn._corpus.texts import CheckedTexts, TextKeeper
+from wordurn._corpus.texts import TextKeeper
 from wordurn._corpus.tokens import Tokens, number_tokens, renumber, subset, term_frequencies
 from wordurn._corpus.wording import listed, option, quoted
-from wordurn._corpus.words import RULES, find_locale
+from wordurn._corpus.words import REVISION, RULES, find_locale
 
 type Phrases = str | Iterable[str] | None
 
@@ -41,7 +40,7 @@ def text_rules(
 ) -> Preprocessing:
     if min_length is not None:
         min_length = checks.whole_number("min_length", min_length, least=1)
-    rules = Preprocessing(placeholders=frozenset(PLACEHOLDERS))
+    rules = Preprocessing(placeholders=frozenset(PLACEHOLDERS), revision=REVISION)
     if tokenizer is None:
         rules = replace(rules, lowercase=bool(lowercase), min_length=min_length or 2)
         return replace(rules, keep_syllables=min_length is None)
@@ -73,14 +72,14 @@ class Pipeline:
 
     def run(self, items: Iterable[object], table_for: Callable[[int], pd.DataFrame]) -> Prepared:
         """`table_for` gives the ids and metadata of so many documents, once they are read."""
-        checked = CheckedTexts(items, self.rules.placeholders)
+        checked = self.rules.checked(items)
         rules, texts, notes = self._learn_rules(iter(checked))
-        cleaner, keeper, lines = rules.cleaner(), TextKeeper(self.keep_texts), LineCounter()
-        n_parts = array("q")
+        cleaner, keeper = rules.cleaner(), TextKeeper(self.keep_texts)
+        n_parts, ends = array("q"), list[str]()
         if self.split is None:
-            clean = lines.watch(map(cleaner, keeper.watch(texts)))
+            clean = _sampled(map(cleaner, keeper.watch(texts)), ends)
         else:
-            clean = keeper.watch(_parts(lines.watch(map(cleaner, texts)), self.split, n_parts))
+            clean = keeper.watch(_parts(_sampled(map(cleaner, texts), ends), self.split, n_parts))
         tokens = rules.tokenise(clean, memory_map=self.memory_map)
         sizes = np.array(n_parts) if self.split else np.ones(len(tokens.offsets) - 1, np.int64)
         table, kept = table_for(len(sizes)), keeper.kept
@@ -91,9 +90,8 @@ class Pipeline:
         if cleaner.changes:
             changes = ", ".join(f"{name} ({count:,})" for name, count in cleaner.changes.items())
             notes.append(f"Cleaned away: {changes}.")
-        if not self.drop_boilerplate and (repeated := lines.repeated()):
-            spelled = spell_out(repeated, map(rules.cleaner(), kept or []))
-            summary = _describe_lines(len(repeated), lines.threshold, spelled)
+        if not self.drop_boilerplate and (example := find_boilerplate(ends).example):
+            summary = self._describe(example)
             notes.append(f"Boilerplate, kept: {summary}. {option('drop_boilerplate')} drops it.")
 
         # Whole documents are compared, since the parts of near duplicates need not line up.
@@ -124,12 +122,9 @@ class Pipeline:
         if self.drop_boilerplate or isinstance(self.phrases, str):
             texts = list(texts)  # They are read more than once.
         if self.drop_boilerplate:
-            lines = LineCounter()
-            deque(lines.watch(map(rules.cleaner(), texts)), maxlen=0)
-            found = spell_out(lines.repeated(), map(rules.cleaner(), texts))
-            rules = replace(rules, boilerplate=frozenset(found))
-            summary = _describe_lines(len(found), lines.threshold, found)
-            notes.append(f"Boilerplate, dropped: {summary}.")
+            digests, example = find_boilerplate(map(rules.cleaner(), texts))
+            rules = replace(rules, boilerplate=frozenset(map(str, digests.tolist())))
+            notes.append(f"Boilerplate, dropped: {self._describe(example) if example else 'none'}.")
         stopped = {p for ps in self.filters.stop_phrases(rules).values() for p in ps if len(p) > 1}
         if isinstance(self.phrases, str):
             rules = replace(rules, phrases=tuple(stopped))
@@ -139,6 +134,10 @@ class Pipeline:
         else:
             phrases = () if self.phrases is None else _listed_phrases(self.phrases, rules)
         return replace(rules, phrases=tuple(sorted({*phrases, *stopped}))), texts, notes
+
+    def _describe(self, boilerplate: str) -> str:
+        example = "" if self.keep_texts is False else f", such as {quoted(boilerplate)}"
+        return f"passages that many documents repeat{example}"
 
     def _originals(self, tokens: Tokens, sizes: Array, ids: pd.Index) -> tuple[Array, list[str]]:
         """Which documents to keep, and a note on duplicates."""
@@ -182,9 +181,12 @@ def _parts(texts: Iterable[str], split: str | int, counts: array[int]) -> Iterat
         yield from parts
 
 
-def _describe_lines(n_lines: int, threshold: int, lines: Iterable[str]) -> str:
-    example = next((f", such as {quoted(line)}" for line in lines), "")
-    return f"{n_lines:,} lines that {threshold:,} or more documents repeat{example}"
+def _sampled(texts: Iterable[str], ends: list[str]) -> Iterator[str]:
+    """The texts. Both ends of the first ones go into `ends`, enough to show boilerplate."""
+    for text in texts:
+        if len(ends) < 200:
+            ends.append(text if len(text) < 2_000 else f"{text[:1_000]}\n{text[-1_000:]}")
+        yield text
 
 
 def _listed_phrases(phrases: Iterable[str], rules: Preprocessing) -> tuple[Phrase, ...]:

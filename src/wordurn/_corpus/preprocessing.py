@@ -14,6 +14,7 @@ from wordurn._corpus.cleaning import Cleaner
 from wordurn._corpus.phrases import Phrase, PhraseTable
 from wordurn._corpus.sentences import split_sentences
 from wordurn._corpus.splitting import PUNCTUATION, RunCache, number_words, slices
+from wordurn._corpus.texts import CheckedTexts
 from wordurn._corpus.tokens import Tokens, number_tokens
 from wordurn._corpus.words import BREAK, RULES, has_letter, is_whole_syllable, normalise
 
@@ -42,10 +43,11 @@ class Preprocessing:
     locale: str = ""
     keep_syllables: bool = False  # Korean and Japanese words of one character are not too short
     placeholders: frozenset[str] = frozenset()  # texts that stand for no text
-    boilerplate: frozenset[str] = frozenset()  # lines to take out
+    boilerplate: frozenset[str] = frozenset()  # the digests of what to take out
     base_forms: str = ""  # "lemmas" or "stems"
     languages: tuple[str, ...] = ()  # of the base forms
     forms: Mapping[str, str] = field(default_factory=dict, hash=False)  # from word to term
+    revision: int = 0  # of the rules; see `words.REVISION`
     # What splits raw text for a model that was given tokens or counts.
     rules_for_text: str = field(default=first_words.RULES, compare=False)
 
@@ -68,8 +70,11 @@ class Preprocessing:
     def discards(self, word: str) -> bool:
         return self.is_stop_word(word) or self.is_short(word) or self.is_number(word)
 
+    def checked(self, texts: Iterable[object]) -> CheckedTexts:
+        return CheckedTexts(texts, self.placeholders, self.rules == RULES and self.revision > 0)
+
     def cleaner(self) -> Cleaner:
-        return Cleaner(self.rules == RULES, self.boilerplate)
+        return Cleaner(self.rules == RULES, self.boilerplate, self.revision)
 
     def tokenise(
         self, texts: Iterable[str], *, whole: Container[str] = (), memory_map: bool = False
@@ -115,7 +120,7 @@ class Preprocessing:
                 if spelling in whole:
                     return (spelling,)
         core = run if breaks else run.strip(PUNCTUATION)
-        if core.isascii() and core.isalnum() and self.locale != "tr":
+        if core.isascii() and core.isalnum() and self.locale not in words.TURKISH:
             return (core.lower() if self.lowercase else core,)
         return tuple([word for word, _, _ in self._find_words(run) if word or breaks])
 

@@ -89,7 +89,7 @@ def detect_languages(words: Sequence[str], frequencies: Array, locale: str) -> t
         for word in language_list(best):
             remaining.pop(word, None)
     if not found:  # English stop words are Turkish nouns.
-        found = {"tr": ["tr"], "ja": ["ja", "en"]}.get(locale, ["en"])
+        found = {"tr+en": ["tr"], "ja": ["ja", "en"]}.get(locale, ["en"])
     scripts = [*_OWN_SCRIPT, *([] if set(found) & set(_ARABIC_SCRIPT) else ["ar"])]
     by_script = []
     for code in scripts:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from wordurn._core.errors import InputError
 from wordurn._corpus import limits
+from wordurn._corpus.cleaning import mended
 from wordurn._corpus.words import encodable
 
 KEPT_CHARACTERS = 100_000_000  # by default, a larger corpus does not keep its texts
@@ -33,9 +34,9 @@ def is_missing(value: Any) -> bool:
 class CheckedTexts:
     """Strings within the limits. A missing value or a placeholder is an empty one."""
 
-    def __init__(self, texts: Iterable[Any], placeholders: Set[str]) -> None:
+    def __init__(self, texts: Iterable[Any], placeholders: Set[str], mend: bool) -> None:
         require_documents("texts", texts)
-        self._source, self._placeholders = texts, placeholders
+        self._source, self._placeholders, self._mend = texts, placeholders, mend
         self.emptied: dict[str, int] = {}
 
     def __iter__(self) -> Iterator[str]:
@@ -53,7 +54,7 @@ class CheckedTexts:
             if len(text) < 40 and (bare := text.strip()) in self._placeholders:
                 self.emptied[bare] = self.emptied.get(bare, 0) + 1
                 text = ""
-            yield text
+            yield mended(text) if self._mend else text
 
 
 class TextKeeper:

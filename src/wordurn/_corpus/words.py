@@ -1,7 +1,7 @@
 """The built-in tokeniser.
 
 A saved fit names these rules, and those of `cleaning`, by `RULES`, and applies them to new text.
-A change that could split any text differently needs a new name, with the old rules kept.
+A change that could split any text differently needs a new `REVISION`, with the old rules kept.
 """
 
 import unicodedata
@@ -12,6 +12,11 @@ from itertools import accumulate, pairwise
 import regex
 
 RULES = "words-2"
+# 1 mends text that was encoded twice, is stricter about tags, knows boilerplate by digests, finds
+# more lemmas, and has the locale "tr+en".
+REVISION = 1
+
+TURKISH = ("tr", "tr+en")  # locales; the second lowers the I of English words to i
 
 # Stands for punctuation between two words, which a phrase may not span.
 BREAK = ""
@@ -37,6 +42,12 @@ _WORDS = rf"""
 _WORD = regex.compile(_WORDS, regex.VERBOSE | regex.V1)
 # Turkish joins endings to a name with an apostrophe, and they are no words.
 _TURKISH_WORD = regex.compile(r"(?P<stop>(?<=\w)['’]\p{L}++)|" + _WORDS, regex.VERBOSE | regex.V1)
+
+# Few Turkish words start with ı, and none has q, w or x.
+_ENGLISH = regex.compile(
+    r"(?i)(?=[\x00-\x7f]+$)(?:.*[qwx]|i(?!rak|r[gkmz]|si(?!s$)|sl(?:a[hkt]|an(?!d)|ik)|spa|srar"
+    r"|s[km]|ssiz|st[ai][kr]|z[dg]|hl|l(?:i[ckm]|g)|[tv]ir))"
+)
 
 _SPELLING = str.maketrans({"’": "'", "ʼ": "'", "\u00ad": None, "\u2060": None})
 _HEBREW_QUOTES = str.maketrans("״”׳", '""\'')
@@ -71,7 +82,7 @@ def normalise(word: str, lowercase: bool = True) -> str:
 
 def spell(word: str, lowercase: bool = True, locale: str = "") -> str:
     """`normalise`, and what Turkish, Arabic, Hebrew, Thai and Lao need besides."""
-    if locale == "tr" and lowercase:
+    if locale in TURKISH and lowercase and (locale == "tr" or not _ENGLISH.match(word)):
         word = unicodedata.normalize("NFC", word).replace("I", "ı")
     word = normalise(word, lowercase)
     if word.isascii():
@@ -83,7 +94,7 @@ def spell(word: str, lowercase: bool = True, locale: str = "") -> str:
 
 def find_words(text: str, lowercase: bool, locale: str = "") -> Iterator[tuple[str, int, int]]:
     """Each word or `BREAK`, with its start and end in `text`."""
-    for match in (_TURKISH_WORD if locale == "tr" else _WORD).finditer(text):
+    for match in (_TURKISH_WORD if locale in TURKISH else _WORD).finditer(text):
         run, start = match[0], match.start()
         if match.lastgroup == "stop":
             yield BREAK, start, match.end()
@@ -144,11 +155,11 @@ def find_locale(sample: str, languages: tuple[str, ...] | None) -> str:
     The characters of `sample` decide, unless the user named `languages`.
     """
     if languages:
-        return "tr" if languages[0] == "tr" else "ja" if "ja" in languages else ""
+        return "tr+en" if languages[0] == "tr" else "ja" if "ja" in languages else ""
     if sample.isascii():
         return ""
     if sample.count("ı") + sample.count("ğ") > max(1, len(sample) / 100):
-        return "tr"
+        return "tr+en"
     characters = _HAN_OR_KANA.findall(sample)
     return "ja" if sum(map(_is_japanese, characters)) > len(characters) / 20 else ""
 

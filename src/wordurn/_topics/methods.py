@@ -50,7 +50,7 @@ def _on_corpus(corpus: Corpus) -> list[str]:
         steps.append(f"reduced to {rules.base_forms} ({', '.join(rules.languages)})")
     sentences = [f"The documents were {listed(steps)}."]
     if rules.boilerplate:
-        sentences.append(f"We removed {counted(len(rules.boilerplate), 'line')} of boilerplate.")
+        sentences.append("We removed boilerplate that many documents repeated.")
     if rules.phrases:
         sentences.append(f"We joined {counted(len(rules.phrases), 'phrase')} into single terms.")
     sentences += [

@@ -38,12 +38,12 @@ def rtf_text(source: str) -> str:
     return str(rtf_to_text(source))
 
 
-def html_text(markup: str) -> str:
+def html_text(markup: str, *unwanted: str) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
     page = LexborHTMLParser(markup)
     styled = [n for n in page.css("[style]") if _HIDING.search(n.attributes["style"] or "")]
-    hidden = {node.mem_id for node in (*page.css(_UNSEEN), *styled)}
+    hidden = {node.mem_id for node in (*page.css(", ".join([_UNSEEN, *unwanted])), *styled)}
     pieces, pending = [], [("", page.root)]
     while pending:
         space, node = pending.pop()

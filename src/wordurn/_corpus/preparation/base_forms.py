@@ -1,12 +1,17 @@
 """Lemmas, or stems shown by their commonest spelling."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
+
+import regex
 
 from wordurn._core.errors import InputError
 from wordurn._core.extras import require_extra
-from wordurn._corpus.words import normalise
+from wordurn._corpus.preprocessing import Preprocessing
+from wordurn._corpus.words import REVISION, normalise
 
 KINDS = ("lemmas", "stems")
+
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")  # Hindi writes its vowels as marks.
 
 # Where a library's name for a language is not its usual code.
 _LEMMA_CODES = {"no": "nb", "hr": "hbs"}
@@ -32,7 +37,9 @@ def supported(kind: str, languages: Iterable[str]) -> tuple[str, ...]:
     return tuple(usable[:1] if kind == "stems" else usable)
 
 
-def _reducer(kind: str, languages: tuple[str, ...]) -> Callable[[str], str]:
+def _reducer(
+    kind: str, languages: tuple[str, ...], known: Container[str] = (), revision: int = REVISION
+) -> Callable[[str], str]:
     if kind == "stems":
         import Stemmer
 
@@ -44,8 +51,15 @@ def _reducer(kind: str, languages: tuple[str, ...]) -> Callable[[str], str]:
     codes = tuple(_LEMMA_CODES.get(language, language) for language in languages)
 
     def lemma(word: str) -> str:
-        # The dictionaries give German nouns, and names, their capital.
-        return normalise(lemmatize(word, lang=codes), word.islower()) if word.isalpha() else word
+        if not (_LETTERS.fullmatch(word) if revision else word.isalpha()):
+            return word
+        # The dictionaries give German nouns, and names, their capital. Without it "gebühren" is
+        # a verb, but beside "gebühr" it is a plural.
+        if revision and "de" in codes and word.islower():
+            noun = normalise(lemmatize(word.title(), lang="de"))
+            if len(noun) < len(word) and noun in known:
+                return noun
+        return normalise(lemmatize(word, lang=codes), word.islower())
 
     return lemma
 
@@ -58,7 +72,7 @@ def learn_forms(
     avoid: Callable[[str], bool],
 ) -> dict[str, str]:
     """The term of each word that changes. No lemma is one to `avoid`, unless it is `stopped`."""
-    reduce = _reducer(kind, languages)
+    reduce = _reducer(kind, languages, totals)
     if kind == "stems":
         shown = {reduce(word): word for word in stopped}
         ranked = sorted(totals, key=lambda word: (-totals[word], len(word)))
@@ -79,9 +93,9 @@ def _last(word: str, lemmas: Mapping[str, str]) -> str:
 
 
 def forms_of_new_words(
-    kind: str, languages: tuple[str, ...], new: list[str], vocabulary: Iterable[str]
+    rules: Preprocessing, new: list[str], vocabulary: Collection[str]
 ) -> dict[str, str]:
     """The base forms of words that training never saw."""
-    reduce = _reducer(kind, languages)
-    shown = {reduce(term): term for term in vocabulary} if kind == "stems" else None
+    reduce = _reducer(rules.base_forms, rules.languages, vocabulary, rules.revision)
+    shown = {reduce(term): term for term in vocabulary} if rules.base_forms == "stems" else None
     return {word: reduce(word) if shown is None else shown.get(reduce(word), word) for word in new}

@@ -34,6 +34,9 @@ def read_corpus(
     sheet: str | None = None,
     header_row: int | None = None,
     date_format: str | None = None,
+    document_pattern: str | None = None,
+    record_path: str | None = None,
+    metadata_columns: Sequence[str] | None = None,
     metadata: PathLike | pd.DataFrame | None = None,
     name_pattern: str | None = None,
     stop_words: StopWords = "auto",
@@ -62,9 +65,10 @@ def read_corpus(
     source : path or pandas.DataFrame
         A file, which may be compressed with gzip, bzip2 or xz; a folder; or a DataFrame.
     format : str, optional
-        "lines", "csv", "tsv", "excel", "json", "jsonl", "parquet", "stata", "spss", "ris",
-        "bibtex", "pubmed", "wos" (Web of Science), "mallet", "ldac", "uci", "mm" (Matrix Market)
-        or "svmlight". By default the name and content decide.
+        "lines", "text" (a document a file), "csv", "tsv", "excel", "json", "jsonl", "parquet",
+        "stata", "spss", "nexis", "factiva", "proquest", "captions", "mail", "ris", "bibtex",
+        "pubmed", "wos" (Web of Science), "mallet", "ldac", "uci", "mm" (Matrix Market) or
+        "svmlight". By default the name and content decide.
     text_column : str or sequence of str, optional
         The column of texts, or several to join. The others become metadata.
     id_column : str, optional
@@ -72,7 +76,7 @@ def read_corpus(
     vocabulary : path, iterable of str or mapping, optional
         The terms of a file of counts: a file with one a line, or a list.
     encoding : str, optional
-        By default UTF-8, or else what charset-normalizer detects.
+        By default what chardet detects.
     separator : str, optional
         What separates columns. By default a comma, semicolon, tab or bar.
     sheet : str, optional
@@ -81,9 +85,15 @@ def read_corpus(
         The row that names the columns, counted from 1, or 0 if there is none.
     date_format : str, optional
         How dates are spelled where that is unclear, as in "%d/%m/%y".
+    document_pattern : str, optional
+        A regular expression for what starts each document of a text, such as a chat. Its named
+        groups become metadata, and `^` is the start of any line.
+    record_path : str, optional
+        Where the records are in JSON, in JMESPath, as in "message.items".
+    metadata_columns : sequence of str, optional
+        The columns of numbers that are no terms, in a table with a column for each term.
     metadata : path or pandas.DataFrame, optional
-        A second table, joined by id. For a folder, it may list paths or names, with or without
-        their suffix. Its column of ids is `id_column`, or else the one that holds the ids.
+        A second table, joined by id, by file name, or by a column that the documents have too.
     name_pattern : str, optional
         Takes metadata from file names or other ids: "{year}_{party}", or a regular expression
         with named groups.
@@ -109,7 +119,7 @@ def read_corpus(
     drop_duplicates : bool, default False
         Drop each document that repeats an earlier one, exactly or nearly.
     drop_boilerplate : bool, default False
-        Take out the lines that many documents repeat, such as a footer.
+        Take out the lines and passages that many documents repeat, such as a footer.
     split : "paragraphs" or int, optional
         Make each paragraph a document, or each chunk of up to so many words. A part keeps its
         document's metadata, and has that document's id in the column "parent".
@@ -150,6 +160,9 @@ def read_corpus(
         sheet=sheet,
         header_row=header_row,
         date_format=date_format,
+        document_pattern=document_pattern,
+        record_path=record_path,
+        metadata_columns=metadata_columns,
         memory_map=memory_map,
         wants_text=tokenizer is not None or phrases is not None,
         joins=metadata is not None,
@@ -181,7 +194,7 @@ def read_corpus(
         prepared = pipeline.run(content.items, table_for)
     given = content.tokens.vocabulary if isinstance(content, Counts) else ()
     corpus = Corpus._assemble(prepared, given)
-    return replace(corpus, notes=(*request.notes, *corpus.notes))
+    return replace(corpus, notes=(*dict.fromkeys(request.notes), *corpus.notes))
 
 
 def read_matched(path: PathLike, training: Corpus, **options: Any) -> Matched:

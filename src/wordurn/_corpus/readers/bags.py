@@ -11,7 +11,6 @@ import pandas as pd
 from wordurn._core.arrays import Array
 from wordurn._corpus import limits
 from wordurn._corpus.counts import append_counts, count_tokens, numbered_terms, require_counts
-from wordurn._corpus.readers import files
 from wordurn._corpus.readers.cells import typed_table
 from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.readers.vocabularies import read_vocabulary
@@ -69,7 +68,7 @@ def read_ldac(request: Request) -> Counts:
 
 def read_svmlight(request: Request) -> Counts:
     """SVMlight numbers terms from 1, but scikit-learn writes them from 0."""
-    head = files.first_lines(request.path, request.encoding)
+    head = request.head()
     if any(_NAMED_PAIR.search(line.partition("#")[0]) for line in head[:200]):
         return _read_named(request)
     declared = re.search(r"^# Column indices are (zero|one)-based", "".join(head[:9]), re.M)
@@ -107,7 +106,7 @@ def _read_named(request: Request) -> Counts:
         return [[(term, float(count)) for term, _, count in row] for row in rows]
 
     def rows() -> Iterator[list[tuple[str, float]]]:
-        for batch in batches(enumerate(files.read_lines(request.path, request.encoding), 1), "#"):
+        for batch in batches(request.lines(), "#"):
             labels.extend(line.split(None, 1)[0] for _, line in batch)
             yield from parse_batch(request, batch, parse, "SVMlight")
 
@@ -149,12 +148,11 @@ def _read_bags(
     spare: int,
 ) -> tuple[Array, Array, Array, int]:
     """Terms, offsets, labels and the highest term number."""
-    lines = enumerate(files.read_lines(request.path, request.encoding), 1)
     ceiling = limits.TERMS if vocabulary is None else len(vocabulary) + spare
     lengths, labels = array("q", [0]), array("d")
     highest, n_entries = -1, 0
     with token_store(request.memory_map) as store:
-        for batch in batches(lines, "#"):
+        for batch in batches(request.lines(), "#"):
             bags = parse_batch(request, batch, parse, form)
             rows = np.repeat(np.arange(len(bags.sizes)), bags.sizes)
             numbers = np.array([number for number, _ in batch])[rows]

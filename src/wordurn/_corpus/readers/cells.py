@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from wordurn._corpus.cleaning import NO_VALUE
+from wordurn._corpus.cleaning import NO_VALUE, mended
 from wordurn._corpus.metadata import storable_column
 from wordurn._corpus.readers.dates import DATE, DURATION, DoubtError, parse_dates
 from wordurn._corpus.readers.request import Request
@@ -57,7 +57,7 @@ def typed_table(
     if not columns:
         return None
     typed = {
-        name: _ids(values) if name == id_name else _typed(request, name, values)
+        name: _ids(values) if name == id_name else typed_column(request, name, values)
         for name, values in columns.items()
     }
     return with_ids(request, pd.DataFrame(typed), id_name)
@@ -83,7 +83,7 @@ def with_ids(request: Request, table: pd.DataFrame, id_name: str | None) -> pd.D
 def _cleaned(values: Sequence[Any]) -> pd.Series:
     def clean(value: Any) -> Any:
         if isinstance(value, str):
-            return unicodedata.normalize("NFC", encodable(value).strip()) or None
+            return unicodedata.normalize("NFC", mended(encodable(value)).strip()) or None
         return None if is_missing(value) else value
 
     return storable_column(pd.Series([clean(value) for value in values], dtype=object))
@@ -96,7 +96,7 @@ def _ids(values: Sequence[Any]) -> pd.Series:
     return ids
 
 
-def _typed(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
+def typed_column(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
     column = _cleaned(values)
     if column.dtype == "str":
         column = _parsed(request, name, _without_markers(request, name, column))
@@ -136,12 +136,12 @@ def _parsed(request: Request, name: str, column: pd.Series) -> pd.Series:
     try:
         parsed = _parse(request, name, filled) if filled else None
     except DoubtError as reason:
-        if not request.quiet_types:
+        if name == "date" or not request.is_prose:  # Fields such as pages are known to mix kinds.
             request.doubt(f"the column {name!r} stays text, because {reason}.")
         return column
     if parsed is None:
         has_groups = len(filled) <= max(len(column) / 2, min(len(column) - 1, 20))
-        if has_groups and not request.quiet_types:
+        if has_groups and not request.is_prose:
             check_spellings(request, name, filled)
         return column
     meaning = dict(zip(filled, parsed, strict=True))
@@ -194,7 +194,3 @@ def _numbers(request: Request, name: str, values: list[str]) -> list[Any] | None
     if twin := next((v for v in values if v.endswith(".10") and v[:-1] in seen), None):
         raise DoubtError(f"{quoted(twin)} and {quoted(twin[:-1])} may be different sections")
     return [float(value) for value in values]
-
-
-def is_value(cell: object) -> bool:
-    return is_datum(cell) and str(cell).strip().lower() not in (*_NO_NUMBER, "true", "false")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordurn._corpus.cleaning import PLACEHOLDERS
-from wordurn._corpus.readers.request import Request
+from wordurn._corpus.readers.request import PROSE, Request
 from wordurn._corpus.texts import is_missing
 from wordurn._corpus.wording import listed, option, quoted
 
@@ -109,6 +109,8 @@ def id_column(request: Request, names: Sequence[str]) -> str | None:
 
 def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Choice:
     """Decide from the first rows of each column."""
+    if request.is_prose and request.text_column is None:
+        return Choice(list(PROSE), id_column(request, list(sample)), False)
     texts = [find_column(request, name, sample) for name in wanted_names(request)]
     if request.text_column == ():  # a table of metadata
         return Choice([], None, False)
@@ -127,15 +129,17 @@ def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Cho
 
 
 def _holds_tokens(request: Request, cells: list[Any]) -> bool:
-    """In a cell of text, a list of whole sentences is no list of tokens."""
+    """A list of whole sentences is no list of tokens."""
     lists = [as_tokens(cell) for cell in cells]
     tokens = [token for found in lists for token in found or []]
-    is_written = bool(tokens) and all(token.count(" ") <= 3 for token in tokens)
-    is_written &= not request.wants_text
-    if is_written and 0 < lists.count(None) <= len(lists) / 2:
+    if not tokens or max(token.count(" ") for token in tokens) > 3:
+        return False
+    if request.wants_text and not any(map(is_token_list, cells)):
+        return False
+    if 0 < lists.count(None) <= len(lists) / 2 and not any(map(is_token_list, cells)):
         odd = quoted(cells[lists.index(None)])
         request.doubt(f"{odd} is no list of tokens, so the lists are read as raw text too.")
-    return None not in lists and (is_written or any(map(is_token_list, cells)))
+    return None not in lists
 
 
 def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) -> str:
@@ -147,6 +151,7 @@ def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) ->
     wordy = [name for name in sample if lengths[name]]
     prose = [name for name in wordy if lengths[name] >= _PROSE_WORDS]
     plain = [name for name in sample if name_key(name) in _PLAINLY_TEXT]
+    plain = plain or [name for name in wordy if name_key(name.split(".")[-1]) in _PLAINLY_TEXT]
     named = [name for name in wordy if is_text_name(name)]
     rivals = [name for name in prose if lengths[name] > longest / 5]
 
@@ -165,7 +170,7 @@ def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) ->
     if not candidates:
         raise request.error(
             f"none of the columns {listed(sample)} seems to hold text. "
-            f"Name it with {option('text_column')}."
+            f"Name it with {option('text_column')}, or in nested JSON set {option('record_path')}."
         )
     if len(sample) > 1:
         unused = [name for name in prose if name != candidates[0]]

@@ -1,5 +1,6 @@
 """Counts in a table: wide, with a column for each term, or tidy, with a row for each count."""
 
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable
@@ -9,9 +10,16 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
+from wordurn._core.checks import one_or_many
 from wordurn._corpus.counts import count_tokens, holds_row_labels, require_counts
 from wordurn._corpus.readers.cells import NUMBER, check_spellings, is_blank, typed_table
-from wordurn._corpus.readers.columns import id_column, is_text_name, name_key, word_count
+from wordurn._corpus.readers.columns import (
+    find_column,
+    id_column,
+    is_text_name,
+    name_key,
+    word_count,
+)
 from wordurn._corpus.readers.grid import TOTALS
 from wordurn._corpus.readers.request import Counts, Record, Request
 from wordurn._corpus.wording import listed, option, quoted
@@ -21,6 +29,10 @@ COUNT_ROWS = 20  # enough to tell counts from text
 _TERM_NAMES = {"term", "terms", "word", "token", "feature", "lemma", "stem", "ngram", "bigram"}
 _COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "value"}
 _MANY_TERMS = 20
+_METADATA_NAME = re.compile(
+    r"age|year|month|day|likes|shares|retweets|votes|score|rating|stars|income|sex|gender|female"
+    r"|party|label|class|group|wave|treat(ment|ed)|weight|length|n(um)?(words|tokens)"
+)
 
 
 def read_counts(
@@ -32,7 +44,8 @@ def read_counts(
     """
     if request.text_column is not None or not sample:
         return None
-    columns = {name: [record[name] for record in sample[:COUNT_ROWS]] for name in sample[0]}
+    declared = request.metadata_columns
+    columns = {name: [record.get(name) for record in sample[:COUNT_ROWS]] for name in sample[0]}
     filled = {name: [c for c in cells if not is_blank(c)] for name, cells in columns.items()}
     labels = [
         name for name, cells in filled.items() if 2 * sum(map(_is_number, cells)) < len(cells)
@@ -51,26 +64,31 @@ def read_counts(
                     f"set {option('text_column')}."
                 )
             return _read_tidy(request, records, columns, term[0], count[0])
-    if any(is_text_name(n) and (words[n] >= label_words or name_key(n) == "text") for n in others):
+    texts = [n for n in others if is_text_name(n) and (words[n] >= label_words or n == "text")]
+    if texts and declared is None:
         return None
 
     indices = [name for name in columns if holds_row_labels(name, columns[name])]
     years = [n for n in columns if name_key(n) == "year" and all(map(_is_year, filled[n]))]
+    given = [find_column(request, str(name), columns) for name in one_or_many(declared or ())]
     # "id" and "document" are terms like any other, unless they come first and can be ids.
     first = [name for name in columns if name not in (*labels, *indices, *years)][:1]
     first = [n for n in first if n == next(iter(columns)) or _are_ids(columns[n])]
     named = id_column(request, [*columns] if request.id_column else [*labels, *first])
-    others = [name for name in columns if name in (*labels, *indices, *years, named)]
-    terms = [name for name in columns if name not in others]
-    values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
-    longest = 15 if len(terms) >= _MANY_TERMS and values - {"0", "1"} else label_words
-    if any(words[name] > longest for name in labels if name not in indices):
-        return None
-    # A pivot table leaves its zeros blank, and its titles must not pass for the documents.
-    is_pivot = labels == [named] and any(len(filled[n]) < len(columns[n]) for n in terms)
-    is_matrix = "0" in values or is_pivot or (indices and set(labels) <= set(indices))
-    if not is_matrix or len(terms) <= max(len(labels), 1):
-        return None
+    aside = {*labels, *indices, *years, *given, named}
+    others, terms = [n for n in columns if n in aside], [n for n in columns if n not in aside]
+    if declared is None:
+        values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
+        longest = 15 if len(terms) >= _MANY_TERMS and values - {"0", "1"} else label_words
+        if any(words[name] > longest for name in labels if name not in indices):
+            return None
+        # A pivot table leaves its zeros blank, and its titles must not pass for the documents.
+        is_pivot = labels == [named] and any(len(filled[n]) < len(columns[n]) for n in terms)
+        is_matrix = "0" in values or is_pivot or (indices and set(labels) <= set(indices))
+        if not is_matrix or len(terms) <= max(len(labels), 1):
+            return None
+    elif not terms:
+        raise request.error(f"{option('metadata_columns')} leaves no column of counts.")
     ids = next((name for name in (named, *labels, *indices) if name is not None), None)
     return _read_wide(request, records, terms, others, ids)
 
@@ -127,12 +145,29 @@ def _read_wide(
     if name_key(terms[-1]) in TOTALS and _ends_with_sums(matrix.T.tocsr()):
         request.notes.append(f"Skipped the totals in the column {terms[-1]!r}.")
         matrix, terms = matrix[:, :-1], terms[:-1]
-    request.doubt(
-        f"no column holds text, so it is read as counts of {len(terms):,} terms: {listed(terms)}. "
-        f"If one does, set {option('text_column')}. If one holds ids, set {option('id_column')}."
-    )
+    if request.metadata_columns is None:
+        _refuse_metadata(request, terms, matrix.mean(axis=0))
+        request.doubt(
+            f"no column holds text, so it is read as counts of {len(terms):,} terms: "
+            f"{listed(terms)}. If one does, set {option('text_column')}. If some are no terms, "
+            f"set {option('metadata_columns')}."
+        )
     table = typed_table(request, described, ids)
     return Counts(count_tokens(matrix, terms, request.memory_map), table)
+
+
+def _refuse_metadata(request: Request, terms: list[str], means: Array) -> None:
+    """Metadata stands at either end of the terms, and differs in its name or its size."""
+    ends = sorted({*range(len(terms))[:5], *range(len(terms))[-5:]})
+    large = 5 * max(1, float(np.median(means)))
+    odd = [
+        terms[i] for i in ends if means[i] > large or _METADATA_NAME.fullmatch(name_key(terms[i]))
+    ]
+    if odd:
+        raise request.error(
+            f"it seems to hold counts, but {listed(odd)} may be no terms. Name the numbers that "
+            f"are metadata with {option('metadata_columns')}, or give [] (none)."
+        )
 
 
 def _ends_with_sums(matrix: Any) -> bool:

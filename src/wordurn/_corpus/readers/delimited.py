@@ -1,78 +1,55 @@
-"""CSV and its relatives."""
+"""CSV and its relatives. The csv module splits them, as pandas would pad a row that is cut."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain
 
 from wordurn._core.errors import InputError
 from wordurn._corpus import limits
-from wordurn._corpus.readers import files
 from wordurn._corpus.readers.columns import names_text
 from wordurn._corpus.readers.request import Request, Row
 from wordurn._corpus.wording import option
 
+R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\n')
 _SEPARATORS = "\t;|,"  # On a tie, the one least likely to be punctuation wins.
 _NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\s*', re.I)
-R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\n')
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
-def delimited_rows(request: Request, default: str = ",") -> Iterator[Row]:
+def delimited_rows(request: Request) -> Iterator[Row]:
     # The limit is global, and stops at 131,072 characters unless raised.
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT_CHARACTERS))
-    head = files.first_lines(request.path, request.encoding)
-    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-    separator = request.separator or (hint[1] if hint else _find_separator(request, head, default))
-    separator = _SEPARATOR_NAMES.get(separator, separator)
+    head = request.head() or [""]
+    hint = _EXCEL_HINT.fullmatch(head[0])
+    separator = request.separator or (hint[1] if hint else _find_separator(request, head))
+    separator = request.separator = _SEPARATOR_NAMES.get(separator, separator)
     if not isinstance(separator, str) or len(separator) != 1 or separator in '"\r\n':
         raise request.error(f"separator must be one character, such as ';', not {separator!r}.")
-    request.separator = separator
-    if _is_from_r(head, separator):
-        return _r_rows(request, separator)
-    if _escapes_quotes(head, separator):
-        return _parse(request, separator, backslashes=True)
-    literal = separator == "\t" and request.format != "csv" and _quotes_are_literal(request)
-    rows = _split_lines(request) if literal else _parse(request, separator)
-    return (row for row in rows if not (hint and row.number == 1))
+    # R's write.table quotes every name, and puts a backslash before a quote inside a text.
+    is_r = all(map(_QUOTED.fullmatch, head[0].strip().split(separator)))
+    backslashes = is_r and bool(re.search(rf'\\"[^"\n{re.escape(separator)}]', "".join(head)))
+    rows: Iterator[Row]
+    if separator == "\t" and not is_r and _quotes_are_literal(request):
+        rows = (Row(n, [_unquoted(cell) for cell in cells]) for n, cells in _split_lines(request))
+    else:
+        rows = _parse(request, backslashes)
+    rows = (row for row in rows if row.cells and not (hint and row.number == 1))
+    start = [row for _, row in zip(range(100), rows, strict=False)]
+    # It also starts each row with its name, and leaves that column out of the header.
+    if len(start) > 1 and {len(row.cells) for row in start[1:]} == {len(start[0].cells) + 1}:
+        is_numbered = separator == "\t" and len(start[0].cells) > 1 and start[1].cells[0] == "1"
+        if is_numbered or (is_r and head[1:2] and head[1].startswith('"')):
+            start[0].cells.insert(0, "")
+            request.header_row = 1 if request.header_row is None else request.header_row
+    return chain(start, rows)
 
 
-def _is_from_r(head: list[str], separator: str) -> bool:
-    """R's write.table starts each row with its name, and leaves that column out of the header."""
-    with suppress(csv.Error):
-        lines = (line.replace('\\"', '""') for line in head if line.strip())
-        names, *rows = [*islice(csv.reader(lines, delimiter=separator), 100)] or [[]]
-        rows = rows[: max(2, len(rows) - 1)]  # The last may be cut.
-        quoted = len(head) > 1 and head[0].strip()[-1:] == head[0][0] == head[1][0] == '"'
-        return (
-            {len(row) for row in rows} == {len(names) + 1}
-            and len({row[0] for row in rows}) == len(rows)
-            and (quoted or (separator == "\t" and len(names) > 1 and rows[0][0] == "1"))
-            and any(row[-1] for row in rows)
-            and head[0].count('"') in (0, 2 * len(names))
-        )
-    return False
-
-
-def _escapes_quotes(head: list[str], separator: str) -> bool:
-    """Whether a quote in a text has a backslash before it, as R's write.table puts one."""
-    every_name_quoted = head and all(map(_QUOTED.fullmatch, head[0].strip().split(separator)))
-    inside = re.compile(rf'\\"[^"\n{re.escape(separator)}]')  # where no field can end
-    return bool(every_name_quoted) and any(map(inside.search, head))
-
-
-def _r_rows(request: Request, separator: str) -> Iterator[Row]:
-    rows = _parse(request, separator, backslashes=True)
-    header = next(rows)
-    request.header_row = header.number if request.header_row is None else request.header_row
-    return chain([Row(header.number, ["", *header.cells])], rows)
-
-
-def _find_separator(request: Request, head: list[str], default: str) -> str:
+def _find_separator(request: Request, head: list[str]) -> str:
     """The separator that splits the header, or else the most rows into as many fields."""
 
     def score(separator: str) -> tuple[bool, float]:
@@ -87,24 +64,23 @@ def _find_separator(request: Request, head: list[str], default: str) -> str:
         )
         return splits_header, count / widths.total() if width > 1 else 0
 
-    if head and R_HEADER.fullmatch(head[0]):
+    if R_HEADER.fullmatch(head[0]):
         return " "
-    scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best] > (False, 0.5):
+    best = max(_SEPARATORS, key=score)
+    if score(best) > (False, 0.5):
         return best
-    # Below a lone column name, commas are punctuation, with or without quotes.
-    return _NO_SEPARATOR if head and names_text(request, [head[0]]) else default
+    if names_text(request, [head[0]]):  # Below a lone column name, commas are punctuation.
+        return _NO_SEPARATOR
+    return "\t" if request.format == "tsv" or {".tsv", ".tab"} & {*request.path.suffixes} else ","
 
 
-def _parse(request: Request, separator: str, backslashes: bool = False) -> Iterator[Row]:
+def _parse(request: Request, backslashes: bool = False) -> Iterator[Row]:
     # The reader would take a line of spaces for an empty field.
-    lines = files.read_lines(request.path, request.encoding)
-    lines = (line if line.strip(" \n") else "\n" for line in lines)
+    lines = (line if line.strip(" \n") else "\n" for _, line in request.lines())
     if backslashes:
         lines = (line.replace('\\"', '""') for line in lines)
+    separator, number = str(request.separator), 1
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
-    number = 1
     try:
         for cells in reader:
             yield Row(number, cells)
@@ -119,40 +95,30 @@ def _parse(request: Request, separator: str, backslashes: bool = False) -> Itera
 
 def _quotes_are_literal(request: Request) -> bool:
     """Whether each line is a row, in which a quote is just a character, as is usual with tabs."""
-    width, unclosed = 0, None
-    for row, below in pairwise(chain(_split_lines(request, str), [Row(0, [])])):
-        width = width if width > 1 else len(row.cells)  # A title has no tabs.
-        if len(row.cells) != width and row.cells[width:] != [""]:  # A tab may end each row.
+    width, unclosed = 0, 0
+    for number, cells in _split_lines(request):
+        width = width if width > 1 else len(cells)  # A title has no tabs.
+        if request.format == "csv" or (len(cells) != width and cells[width:] != [""]):
             return False
-        opens = [cell.startswith('"') and cell.count('"') % 2 == 1 for cell in row.cells]
-        if unclosed is None and any(opens):
-            unclosed = row, below, opens
-    if width < 2 or unclosed is None:
-        return width > 1
-    with suppress(InputError):
-        if {len(row.cells) for row in _parse(request, "\t") if len(row.cells) > 1} == {width}:
-            # Both readings fit. If the next line is not shaped like a row, it continues the text.
-            row, below, opens = unclosed
-            pairs = zip(row.cells, below.cells, opens, strict=False)
-            if any(_shape(a) != _shape(b) for a, b, is_open in pairs if not is_open):
-                return False
-            request.doubt(
-                f"took the quote on line {row.number:,} for a plain character. If it opens a text "
-                f"of several lines, set {option('format')} to csv."
-            )
-    return True
+        if any(cell.startswith('"') and cell.count('"') % 2 for cell in cells):
+            unclosed = unclosed or number
+    widths = set()
+    if unclosed and width > 1 and request.format is None:
+        with suppress(InputError):
+            widths = {len(row.cells) for row in _parse(request) if len(row.cells) > 1}
+    if widths == {width}:
+        raise request.error(
+            f"set {option('format')} to csv if this quote opens a text of several lines, or to "
+            "tsv if it is a plain character.",
+            unclosed,
+        )
+    return width > 1
 
 
-def _shape(cell: str) -> str:
-    return re.sub(r"\d+", "0", re.sub(r"[^\W\d]+", "a", cell))
-
-
-def _unquote(cell: str) -> str:
+def _unquoted(cell: str) -> str:
     match = _QUOTED.fullmatch(cell)
     return match[1].replace('""', '"') if match else cell
 
 
-def _split_lines(request: Request, unquote: Callable[[str], str] = _unquote) -> Iterator[Row]:
-    for number, line in enumerate(files.read_lines(request.path, request.encoding), 1):
-        if line.strip():
-            yield Row(number, [unquote(cell) for cell in line.rstrip("\n").split("\t")])
+def _split_lines(request: Request) -> Iterator[Row]:
+    return (Row(n, line.rstrip("\n").split("\t")) for n, line in request.lines() if line.strip())

@@ -1,9 +1,8 @@
-"""Send a file to the reader for its format."""
+"""Send a file or a folder to the reader for its format."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,55 +10,44 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError
-from wordurn._corpus.readers import (
-    bags,
-    files,
-    folders,
-    formats,
-    frames,
-    plain,
-    records,
-    triples,
-)
-from wordurn._corpus.readers.bibliography import read_bibliography
+from wordurn._corpus.readers import bags, documents, files, folders, formats, frames, plain, triples
 from wordurn._corpus.readers.columns import names_text
 from wordurn._corpus.readers.delimited import delimited_rows
+from wordurn._corpus.readers.grid import read_grid
+from wordurn._corpus.readers.records import json_records
 from wordurn._corpus.readers.request import Counts, DocumentStream, Request
-from wordurn._corpus.readers.tables import read_rows
+from wordurn._corpus.readers.tables import read_records, read_table
 from wordurn._corpus.readers.workbook import workbook_rows
 from wordurn._corpus.wording import option
 
-_COLUMNS = ("text_column", "id_column")
-_DELIMITED = (*_COLUMNS, "encoding", "separator", "header_row")
-_SHEETS = (*_COLUMNS, "sheet", "header_row")
-_COUNTS = ("encoding", "vocabulary")
-_OPTIONS = (*_DELIMITED, "sheet", "vocabulary")
-_REFERENCES = ("ris", "bibtex", "pubmed", "wos")
-
-
-def _read_references(format: str, request: Request) -> DocumentStream:
-    return read_bibliography(request, {request.path: format})
-
+_COLUMNS = "text_column id_column metadata_columns"
+_DELIMITED = f"{_COLUMNS} encoding separator header_row"
+_PROSE = "text_column id_column encoding document_pattern"
+_JSON = "text_column id_column encoding record_path"
+_COUNTS = "encoding vocabulary"
+_OPTIONS = f"{_DELIMITED} sheet vocabulary document_pattern record_path"
+_FEW_FILES = 4  # A folder with more is not just a file of counts with its vocabulary.
 
 # Each format's reader, and the options that it heeds.
-_READERS: dict[str, tuple[Callable[[Request], DocumentStream | Counts], tuple[str, ...]]] = {
-    "lines": (plain.read_line_documents, ("encoding",)),
-    "csv": (lambda request: read_rows(request, delimited_rows(request)), _DELIMITED),
-    "tsv": (lambda request: read_rows(request, delimited_rows(request, "\t")), _DELIMITED),
-    "excel": (lambda request: read_rows(request, workbook_rows(request)), _SHEETS),
-    "json": (records.read_json, (*_COLUMNS, "encoding")),
-    "jsonl": (records.read_json, (*_COLUMNS, "encoding")),
+_READERS: dict[str, tuple[Callable[[Request], DocumentStream | Counts], str]] = {
+    "lines": (plain.read_line_documents, "encoding"),
+    "csv": (lambda r: read_table(r, read_grid(r, delimited_rows(r))), _DELIMITED),
+    "excel": (
+        lambda r: read_table(r, read_grid(r, workbook_rows(r))),
+        f"{_COLUMNS} sheet header_row",
+    ),
+    "json": (lambda r: read_records(r, json_records(r)), _JSON),
     "parquet": (frames.read_parquet, _COLUMNS),
-    "stata": (frames.read_stata, (*_COLUMNS, "encoding")),
+    "stata": (frames.read_stata, f"{_COLUMNS} encoding"),
     "spss": (frames.read_spss, _COLUMNS),
-    **{name: (partial(_read_references, name), (*_COLUMNS, "encoding")) for name in _REFERENCES},
-    "mallet": (plain.read_mallet, ("encoding",)),
+    **dict.fromkeys(documents.FORMATS, (lambda r: folders.read_files(r, [r.path]), _PROSE)),
+    "mallet": (plain.read_mallet, "encoding"),
     "ldac": (bags.read_ldac, _COUNTS),
     "uci": (triples.read_uci, _COUNTS),
     "mm": (triples.read_matrix_market, _COUNTS),
     "svmlight": (bags.read_svmlight, _COUNTS),
 }
-_FEW_FILES = 4  # A folder with more is not just a file of counts with its vocabulary.
+_READERS |= {"tsv": _READERS["csv"], "jsonl": _READERS["json"]}
 
 
 def open_source(
@@ -87,92 +75,63 @@ def open_source(
 def _read_folder(request: Request) -> DocumentStream | Counts:
     found = folders.folder_files(request)
     parts = [path for path in found if not path.name.startswith("_")]  # not Spark's _SUCCESS
-    if (
-        parts
-        and request.format in (None, "parquet")
-        and all(_by_bytes(p) == "parquet" for p in parts)
-    ):
+    if parts and all(formats.by_bytes(path) == "parquet" for path in parts):
         _refuse_unused(request, "a folder of Parquet files", _COLUMNS)
         return frames.read_parquet(request, parts)
-    if found and all(_sniffed(path) in _REFERENCES for path in found):
-        _refuse_unused(request, "a folder of bibliographies", (*_COLUMNS, "encoding"))
-        return read_bibliography(request, {path: _sniffed(path) for path in found})
-    counts = [p for p in found if len(found) <= _FEW_FILES and _sniffed(p) in formats.COUNT_FORMATS]
-    if len(counts) == 1:
+    few = found if len(found) <= _FEW_FILES and request.format not in documents.FORMATS else []
+    if len(counts := [path for path in few if _holds_counts(path)]) == 1:
         request.path = counts[0]
         request.notes.append(f"Read the counts in {request.path.name}.")
         return _read_file(request)
-    if request.format is not None:
-        raise request.error(f"this is a folder, so {option('format')} does not apply.")
-    heeded = ("encoding", "id_column") if request.joins else ("encoding",)
-    _refuse_unused(request, "a folder of documents", heeded)
-    return folders.read_folder(request, found)
+    if request.format not in (None, *documents.FORMATS):
+        raise request.error(f"this is a folder, which {option('format')} {request.format} is not.")
+    _refuse_unused(request, "a folder of documents", _PROSE)
+    return folders.read_files(request, found)
 
 
-def _by_bytes(path: Path) -> str | None:
-    with files.open_bytes(path) as file:
-        start = file.read(16)
-    return next((f for sign, f in formats.BY_SIGNATURE.items() if start.startswith(sign)), None)
-
-
-def _sniffed(path: Path) -> str:
-    """The format of a file in a folder, if it is plain text."""
-    if formats.suffix(path) in (*formats.UNREADABLE, *formats.DOCUMENTS) or _by_bytes(path):
-        return ""
+def _holds_counts(path: Path) -> bool:
     with suppress(InputError):
-        return formats.sniff(files.first_lines(path, files.find_encoding(path), 1 << 16))
-    return ""
+        return _find_format(Request(path, doubts=[]))[0] in formats.COUNT_FORMATS
+    return False
+
+
+def _find_format(request: Request) -> tuple[str, bool]:
+    """The format, and whether the first lines decided it."""
+    suffix = formats.suffix(request.path)
+    if suffix in formats.DOCUMENTS or request.document_pattern is not None:
+        return "text", False
+    if suffix not in (*formats.BY_SUFFIX, *formats.TEXT):
+        raise request.error(f"{suffix} is {formats.describe(suffix)}.")
+    format = formats.by_bytes(request.path) or formats.BY_SUFFIX.get(suffix)
+    if format not in (None, "csv", "tsv"):
+        return format, False
+    head = request.head()
+    found = formats.sniff(head if format is None else head[:2])
+    is_asked = request.text_column is not None or request.separator or request.header_row
+    # Web of Science's export with tabs is also a plain table, with columns such as AB.
+    if found == "wos" and not (is_asked and names_text(request, head[0].strip().split("\t"))):
+        return found, False
+    is_table = found == "wos" or (found == "lines" and is_asked)
+    return format or ("csv" if is_table else found), format is None
 
 
 def _read_file(request: Request) -> DocumentStream | Counts:
-    format, suffix = request.format, formats.suffix(request.path)
-    if format is None and suffix in formats.UNREADABLE:
-        raise InputError(f"{request.path} {formats.UNREADABLE[suffix]}.")
-    if format is None and suffix in formats.DOCUMENTS:
-        _refuse_unused(request, "a single document", ("encoding",))
-        return folders.read_folder(request, [request.path])
     files.require_file(request.path)
-    format = format or _by_bytes(request.path) or formats.BY_SUFFIX.get(suffix)
-    if format is None or ("encoding" in _READERS[format][1] and format != "stata"):
-        request.encoding = files.resolve_encoding(request.path, request.encoding)
-    if request.format is None and format in ("csv", "tsv", "ris") and request.header_row is None:
-        format = (
-            formats.bibliography(files.first_lines(request.path, request.encoding)[:2]) or format
-        )
-    sniffed = format is None
-    if format is None:
-        head = files.first_lines(request.path, request.encoding)
-        format = formats.sniff(head)
-        if format == "lines" and (request.text_column is not None or request.separator):
-            format = "csv"
-        if format != "lines":
-            request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")
-        elif formats.resembles_mallet(head):
-            request.doubt(
-                "each line seems to start with an id and a label, which are read as text. "
-                f"Set {option('format')} to mallet if they are, or to lines if not."
-            )
-    if format == "wos" and request.format is None and _is_asked_for_table(request):
-        format = "tsv"
+    format, is_guess = (request.format, False) if request.format else _find_format(request)
+    if is_guess and format != "lines":
+        request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")
     reader, heeded = _READERS[format]
     _refuse_unused(request, f"the format {format}", heeded)
     try:
         return reader(request)
     except InputError as error:
-        if not sniffed:
+        if not is_guess or format == "lines":
             raise
         advice = f"Its first lines suggest the format {format}; {option('format')} overrides that."
         raise InputError(f"{error} {advice}") from None
 
 
-def _is_asked_for_table(request: Request) -> bool:
-    """Web of Science's export with tabs is also a plain table, with columns such as AB."""
-    header = files.first_lines(request.path, request.encoding)[0].strip().split("\t")
-    is_named = request.text_column and names_text(request, header)
-    return len(header) > 1 and bool(is_named or request.separator or request.header_row is not None)
-
-
-def _refuse_unused(request: Request, what: str, heeded: tuple[str, ...]) -> None:
-    for name in _OPTIONS:
-        if name not in heeded and getattr(request, name) is not None:
+def _refuse_unused(request: Request, what: str, heeded: str) -> None:
+    for name in _OPTIONS.split():
+        if name not in heeded.split() and getattr(request, name) is not None:
             raise request.error(f"{option(name)} does not apply to {what}.")

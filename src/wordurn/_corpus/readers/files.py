@@ -1,17 +1,17 @@
 """Files as streams of text, decompressed and decoded within the limits."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import chardet
 
 from wordurn._core.errors import InputError, warn
 from wordurn._corpus import limits
@@ -25,9 +25,12 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
-# Among all the encodings there are, a few accents are too little to choose by.
-_USUAL_ENCODINGS = ["cp1252", "gb18030", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_CHARSET = re.compile(rb"(?i)<meta [^<>]*charset=[\"']?([\w-]+)")  # A web page names its own.
+# Those that today's programs write. Among all there are, a few accents are too little to choose by.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp1253 cp1254 "
+    "cp1255 cp1256 cp1257 cp874 iso8859-2 koi8-r mac-roman cp932 euc_jis_2004 cp949 "
+    "gb18030 big5hkscs"
+)
 _BLOCK = 1 << 20
 
 
@@ -78,55 +81,39 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
                 yield io.BufferedReader(_Decompressed(stream, path), _BLOCK)
 
 
-def find_encoding(path: Path) -> str:
-    """UTF-8 if all of the file is that, or else what charset-normalizer makes of it."""
-    sample = _first_foreign_block(path)
-    if sample is None:
-        return UTF8
-    from charset_normalizer import from_bytes
-
-    page = _CHARSET.search(sample)
-    choices = [*_USUAL_ENCODINGS, *([page[1].decode()] if page else [])]
-    best = from_bytes(sample, cp_isolation=choices, preemptive_behaviour=bool(page)).best()
-    if best is None:
+def find_encoding(data: bytes, where: object) -> str:
+    """What chardet makes of the bytes. Its default, Windows-1252, needs no evidence."""
+    found = chardet.detect(
+        data,
+        max_bytes=4 * _BLOCK,
+        include_encodings=_ENCODINGS.split(),
+        prefer_superset=False,
+        compat_names=False,
+    )
+    if found["encoding"] is None or (found["confidence"] < 0.03 and found["encoding"] != "cp1252"):
         raise InputError(
-            f"{path} is not text in UTF-8, UTF-16, Windows-1252 or GB18030. "
-            f"If it is text, set {option('encoding')}."
+            f"{where} is not text, or mixes encodings. If it is text, set {option('encoding')}."
         )
-    return str(best.encoding)
+    return found["encoding"]
 
 
-def _first_foreign_block(path: Path) -> bytes | None:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    with open_bytes(path) as file:
-        for block in iter(partial(file.read, _BLOCK), b""):
-            last = not file.peek(1)
-            wide = block.count(0) > len(block) // 4  # UTF-16 or UTF-32
-            try:
-                decoder.decode(block, last)
-            except UnicodeDecodeError:
-                pass
-            else:
-                if not wide:
-                    continue
-            # Cut between two characters.
-            end = len(block) if last or b"\0" in block else block.rfind(b"\n") + 1
-            return block[: end or len(block)]
-    return None
-
-
-def resolve_encoding(path: Path, encoding: str | None) -> str:
+def resolve_encoding(
+    path: Path, given: str | None, tell: Callable[[str], None] | None = None
+) -> str:
     """The user's encoding, checked, or the detected one, with a warning unless it is UTF-8."""
-    if encoding is None:
-        found = find_encoding(path)
-        if found != UTF8:
-            warn(f"{path} is not UTF-8. Read it as {found}; {option('encoding')} overrides that.")
-        return found
-    try:
-        "".encode(encoding)
-    except (LookupError, TypeError, ValueError):
-        raise InputError(f"There is no text encoding named {encoding!r}.") from None
-    return encoding
+    if given is not None:
+        try:
+            "".encode(given)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"There is no text encoding named {given!r}.") from None
+        return given
+    with open_bytes(path) as file:
+        found = find_encoding(file.read(4 * _BLOCK + 1), path)
+    if found in ("ascii", "utf-8", UTF8):
+        return UTF8
+    remark = f"it is not UTF-8. Read it as {found}; {option('encoding')} overrides that."
+    (tell or (lambda remark: warn(f"{path}: {remark}")))(remark)
+    return found
 
 
 @contextmanager
@@ -141,14 +128,13 @@ def open_text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
             ) from None
 
 
-def read_text(path: Path, encoding: str, limit: int | None = None) -> str:
-    limit = limit or limits.DOCUMENT_CHARACTERS
+def read_text(path: Path, encoding: str | None) -> str:
     pieces, size = [], 0
-    with open_text(path, encoding) as text:
+    with open_text(path, resolve_encoding(path, encoding)) as text:
         while piece := text.read(_BLOCK):
             pieces.append(piece)
             size += len(piece)
-            limits.require_within(size, limit, "characters or more", str(path))
+            limits.require_within(size, limits.FILE_CHARACTERS, "characters or more", str(path))
     return "".join(pieces).removeprefix("\ufeff")
 
 

@@ -1,23 +1,28 @@
-"""A folder with one document a file."""
+"""The files of a folder, as one stream of documents."""
 
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
 
 from wordurn._core.errors import InputError
+from wordurn._core.file_sets import recorded
 from wordurn._core.files import is_our_output
-from wordurn._corpus.extraction.office import office_text
-from wordurn._corpus.extraction.pages import html_text, pdf_pages
-from wordurn._corpus.readers import files, formats
-from wordurn._corpus.readers.request import DocumentStream, Request
+from wordurn._corpus.readers import bibliography, documents, formats
+from wordurn._corpus.readers.request import DocumentStream, Record, Request
+from wordurn._corpus.readers.tables import read_records
 from wordurn._corpus.wording import listed, option
 from wordurn._corpus.words import encodable
 
+type Opened = tuple[Path, str, Iterable[Record]]  # a file, its format and its documents
+
+_STRAYS = 10  # So many other files may lie beside exports, and be no documents.
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r"}
 
 
@@ -44,8 +49,9 @@ def folder_files(request: Request) -> list[Path]:
             for name in sorted(filter(visible, folders))
             if name not in assets and os.path.realpath(Path(folder, name)) not in visited
         ]
-        paths = (Path(folder, name) for name in names if visible(name))
-        found += [path for path in paths if not is_our_output(path)]
+        exported = recorded(Path(folder))
+        paths = (Path(folder, name) for name in names if visible(name) and name not in exported)
+        found += [path for path in paths if path.suffix != ".nc" and not is_our_output(path)]
 
     def natural(path: Path) -> tuple[str, str]:
         name = _name(request, path)
@@ -62,70 +68,95 @@ def _name(request: Request, path: Path) -> str:
     return unicodedata.normalize("NFC", encodable(name))
 
 
-def read_folder(request: Request, found: list[Path]) -> DocumentStream:
-    not_text = {*formats.UNREADABLE, *formats.BY_SUFFIX}
-    paths = [path for path in found if formats.suffix(path) not in not_text]
-    others = [_name(request, path) for path in found if formats.suffix(path) in not_text]
-    if not paths:
-        advice = f", only {listed(others)}. To read a table, name its file" if others else ""
-        raise request.error(f"the folder holds no documents{advice}.")
-    if others:
-        request.doubt(
-            f"skipped the files that are not text, PDF, .docx, .odt or HTML: {listed(others)}."
-        )
+def read_files(request: Request, paths: list[Path]) -> DocumentStream:
+    """Of a folder, or one file alone."""
+    is_folder = paths != [request.path]
+    remarks: dict[str, list[str]] = defaultdict(list)
+    opened = _open(request, _wanted(request, paths, remarks) if is_folder else paths, remarks)
+    ids: list[tuple[str, int]] = []  # each document's file, and its number if that has several
+
+    def records() -> Iterator[Record]:
+        for path, _, found in _without_strays(request, opened, remarks):
+            name, rest = _name(request, path), iter(found)
+            start = list(islice(rest, 2))
+            for number, record in enumerate(chain(start, rest), 1):
+                ids.append((name, number if len(start) > 1 else 0))
+                yield record
+        for remark, names in remarks.items():
+            request.doubt(f"{listed(names)}: {remark}" if is_folder else remark)
+        if not ids:
+            advice = " To read a table, name its file." if is_folder else ""
+            raise request.error(f"there are no documents.{advice}")
+
+    # Beside a table of metadata, id_column names a column of that table.
+    reading = replace(
+        request, is_prose=True, id_column=None if request.joins else request.id_column
+    )
+    stream = read_records(reading, records())
+
+    def table() -> pd.DataFrame | None:
+        own, names = stream.table(), [name for name, _ in ids]
+        request.has_ids = reading.has_ids or is_folder or len(ids) == 1
+        if reading.has_ids or not request.has_ids:
+            return own
+        index = pd.Index([f"{name}#{number}" if number else name for name, number in ids])
+        own = pd.DataFrame(index=index) if own is None else own.set_axis(index)
+        if any(parents := [name.rpartition("/")[0] or None for name in names]):
+            own["folder"] = parents
+        return own.assign(file=names) if any(number for _, number in ids) else own
+
+    return DocumentStream(stream.items, table)
+
+
+def _wanted(request: Request, paths: list[Path], remarks: dict[str, list[str]]) -> Iterator[Path]:
     converted = {path.with_suffix("") for path in paths if path.suffix.lower() == ".txt"}
-    originals = {
-        p
-        for p in paths
-        if p.with_suffix("") in converted and formats.suffix(p) in formats.DOCUMENTS
-    }
-    if originals:
-        skipped = listed(_name(request, path) for path in paths if path in originals)
-        request.doubt(f"skipped the files that have a .txt of the same name: {skipped}.")
-    names: list[str] = []
-
-    def texts() -> Iterator[str]:
-        remarks: dict[str, list[str]] = defaultdict(list)
-        for path in (path for path in paths if path not in originals):
-            text, remark = _read(request, path)
-            if text is not None:
-                names.append(_name(request, path))
-                yield text
-            if remark:
-                remarks[remark].append(_name(request, path))
-        for remark, group in remarks.items():
-            request.doubt(remark.replace("{}", listed(group)))
-
-    def table() -> pd.DataFrame:
-        parents = [name.rpartition("/")[0] or None for name in names]
-        return pd.DataFrame({"folder": parents} if any(parents) else {}, index=pd.Index(names))
-
-    request.has_ids = True
-    return DocumentStream(texts(), table)
+    for path in paths:
+        suffix = formats.suffix(path)
+        known = formats.BY_SUFFIX.get(suffix)
+        is_prose = known in documents.FORMATS or suffix in (*formats.TEXT, *formats.DOCUMENTS)
+        if suffix in formats.DOCUMENTS and path.with_suffix("") in converted:
+            remarks["skipped, for the .txt of the same name."].append(_name(request, path))
+        elif is_prose or (request.format is not None and known in (None, "json")):
+            yield path
+        else:
+            remark = f"skipped, as no kind of document. If it is text, set {option('format')}."
+            remarks[remark].append(_name(request, path))
 
 
-def _read(request: Request, path: Path) -> tuple[str | None, str]:
-    """The text, or None to skip the file, and any remark, with {} for the files it applies to."""
-    suffix = formats.suffix(path)
-    if suffix == ".pdf" or suffix in formats.OFFICE:
+def _open(
+    request: Request, paths: Iterable[Path], remarks: dict[str, list[str]]
+) -> Iterator[Opened]:
+    for path in paths:
+        doubts: list[str] = []
+        one = replace(request, path=path, doubts=doubts)
         try:
-            kind, one = f"a readable {suffix} file", Request(path)
-            if suffix == ".pdf":
-                pages = one.extract(kind, pdf_pages, path.absolute())
-            else:
-                pages = [one.extract(kind, office_text, path.absolute())]
+            text = documents.file_text(one)
         except InputError:
-            if path == request.path:
+            if path == request.path or request.encoding is not None:
                 raise
-            return None, "skipped the files that are damaged, too large or have a password: {}."
-        scanned = suffix == ".pdf" and 2 * sum(not page.strip() for page in pages) >= len(pages)
-        advice = "there is no text on half or more of the pages of {}. A scan needs OCR first."
-        return "".join(pages).strip(), advice if scanned else ""
-    if request.encoding is not None:
-        encoding, remark = files.resolve_encoding(path, request.encoding), ""
-    else:
-        encoding = files.find_encoding(path)
-        remark = f"read {{}} as {encoding}; {option('encoding')} overrides that."
-    text = files.read_text(path, encoding)
-    text = Request(path).extract("a web page", html_text, text) if suffix in formats.HTML else text
-    return text, "" if encoding == files.UTF8 else remark
+            doubts.append("skipped, as damaged, too large, locked or not text.")
+        else:
+            format, records = documents.file_records(one, text)
+            yield path, format, records if format == "mail" else list(records)
+        for doubt in doubts:
+            remarks[doubt].append(_name(request, path))
+
+
+def _without_strays(
+    request: Request, opened: Iterator[Opened], remarks: dict[str, list[str]]
+) -> Iterator[Opened]:
+    """A few notes beside exports are no documents. Nor is a bibliography beside many papers."""
+    ahead, n_strays, n_exported = [], 0, 0
+    while n_strays <= _STRAYS and (file := next(opened, None)):
+        ahead.append(file)
+        if file[1] in documents.EXPORTS:
+            n_exported += len(list(file[2]))
+        else:
+            n_strays += 1
+    are_exports = n_strays <= _STRAYS and n_exported >= 2 * n_strays
+    for file in chain(ahead, opened):
+        if file[1] not in documents.EXPORTS if are_exports else file[1] in bibliography.READERS:
+            beside = "exports" if are_exports else "documents"
+            remarks[f"skipped, as another kind than the {beside}."].append(_name(request, file[0]))
+        else:
+            yield file

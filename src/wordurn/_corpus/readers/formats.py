@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from wordurn._corpus.readers import news
 from wordurn._corpus.readers.columns import is_text_name
 from wordurn._corpus.readers.delimited import R_HEADER
-from wordurn._corpus.readers.files import plain_name
+from wordurn._corpus.readers.files import open_bytes, plain_name
+from wordurn._corpus.wording import option
 
 BY_SUFFIX = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "excel", ".xlsm": "excel",
@@ -15,58 +17,77 @@ BY_SUFFIX = {
     ".ldac": "ldac", ".lda-c": "ldac", ".blei": "ldac", ".svmlight": "svmlight",
     ".svm": "svmlight", ".libsvm": "svmlight", ".xls": "excel", ".xlsb": "excel",
     ".ods": "excel", ".dta": "stata", ".sav": "spss", ".zsav": "spss", ".ris": "ris",
-    ".bib": "bibtex", ".nbib": "pubmed", ".ciw": "wos",
+    ".bib": "bibtex", ".nbib": "pubmed", ".ciw": "wos", ".js": "json", ".vtt": "captions",
+    ".srt": "captions", ".eml": "mail", ".mbox": "mail", ".mbx": "mail",
 }  # fmt: skip
+HTML = (".html", ".htm", ".xhtml")
+DOCUMENTS = (".pdf", ".docx", ".odt", ".rtf", *HTML)
+TEXT = ("", ".txt", ".text", ".md", ".markdown", ".rst", ".dat")  # Their first lines say more.
 BY_SIGNATURE = {
     b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel",
     b"<stata_dta>": "stata", b"$FL2": "spss", b"$FL3": "spss",
 }  # fmt: skip
-HTML = (".html", ".htm", ".xhtml")
-OFFICE = (".docx", ".odt")
-DOCUMENTS = (".pdf", *OFFICE, *HTML)
 COUNT_FORMATS = ("ldac", "uci", "mm", "svmlight")
 
-_UNPACK = "is an archive. Unpack it, and give the folder"
-_CONVERT = "is not plain text. Convert it to text first"
-UNREADABLE = {
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar", ".zst"], _UNPACK),
-    **dict.fromkeys([".doc", ".rtf", ".pptx", ".epub"], _CONVERT),
-    **dict.fromkeys([".xml", ".svg", ".webp", ".tif", ".tiff"], _CONVERT),
-    **dict.fromkeys([".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4", ".pyc"], _CONVERT),
-    **dict.fromkeys([".pkl", ".pickle", ".npy", ".npz", ".rds", ".db", ".sqlite"], _CONVERT),
-    ".numbers": "is a kind of workbook that wordurn cannot read. Save it as .xlsx or .csv",
-    ".enw": "is in EndNote's own format. Export it as RIS",
-    ".nc": "looks like a saved fit, not documents",
+_ADVICE = {
+    ".zip .tar .tgz .7z .rar .zst": "an archive. Unpack it, and give the folder",
+    ".doc .pptx .epub .pages": "a document of a kind that is not read. Save it as .docx or text",
+    ".numbers": "a workbook of a kind that is not read. Save it as .xlsx or .csv",
+    ".rdata .rda .rds": "R's own format. Save the table with write.csv",
+    ".wav .mp3 .m4a .mp4 .mov": "a recording. Give its transcript or captions",
+    ".msg .pst .olm": "Outlook's own format. Export the mail as .eml or mbox",
+    ".enw": "EndNote's own format. Export it as RIS",
+    ".nc": "a saved fit, not documents",
 }
 
 _PAIRS = re.compile(r"\s*[-+\d.,e]+(\s+(qid|-?\d+):\S+)*+\s*(#.*)?", re.S)
 _NAMED_PAIRS = re.compile(r"\S+(\s+\S+:[0-9][0-9.]*)++\s*")
 _TRIPLE = re.compile(r"\s*\d+\s+\d+\s+[-+\d.e]+\s*")
 _JSON = re.compile(r'\s*(\{\s*"|\[\s*(\{\s*"|\[?\s*"[^"]*"\s*[,\]]))')
-_BIBLIOGRAPHIES = {
-    "ris": re.compile(r"^TY  ?- \S+ *\n+[A-Z][A-Z0-9]  ?- ", re.M),
-    "pubmed": re.compile(r"\A\s*PMID- [0-9]+ *\n"),
-    "wos": re.compile(r"\A\s*(FN .*\nVR |PT [A-Z]\n[A-Z]{2} |PT\tAU\t.*\tTI\t)"),
-    "bibtex": re.compile(r"^@[A-Za-z]+ *\{[^,\n]*,\s*[\w-]+\s*=", re.M),
+_SIGNATURES = {
+    "ris": r"(?m)^TY  ?- \S+ *\n+[A-Z][A-Z0-9]  ?- ",
+    "pubmed": r"\A\s*PMID- [0-9]+ *\n",
+    "wos": r"\A\s*(FN .*\nVR |PT [A-Z]\n[A-Z]{2} |PT\tAU\t.*\tTI\t)",
+    "bibtex": r"(?m)^@[A-Za-z]+ *\{[^,\n]*,\s*[\w-]+\s*=",
+    "captions": r"\A\s*(WEBVTT|[0-9]+\n[0-9:,]+ --> )",
+    # A block of headers, with a sender's address and a subject.
+    "mail": r"\A(From .*\n)?(?=(.+\n)*?From: .*(@| at ))(?=(.+\n)*?Subject:)"
+    r"(?>[\w-]+:.*\n([ \t].*\n)*)+\n",
 }
 
 
 def suffix(path: Path) -> str:
-    return plain_name(path).suffix.lower()
+    """What follows the stop in "Mr. Hale" or "speech.2024" is none."""
+    found = plain_name(path).suffix.lower()
+    return found if re.fullmatch(r"\.[0-9]?[a-z][a-z0-9-]{0,9}", found) else ""
 
 
-def bibliography(head: list[str]) -> str | None:
-    """The kind of bibliography whose signature the first lines bear."""
-    start = "".join(head[:30])
-    return next((name for name, sign in _BIBLIOGRAPHIES.items() if sign.search(start)), None)
+def describe(ending: str) -> str:
+    """What a file is, and what to do, if no reader knows its suffix."""
+    known = next((advice for key, advice in _ADVICE.items() if ending in key.split()), None)
+    return known or f"no known format. If it is text, set {option('format')}, as to text or lines"
+
+
+def by_bytes(path: Path) -> str | None:
+    with open_bytes(path) as file:
+        start = file.read(16)
+    return next((name for sign, name in BY_SIGNATURE.items() if start.startswith(sign)), None)
+
+
+def signed(text: str) -> str | None:
+    """The kind of export whose signature a text bears."""
+    start = "\n".join(text[: 1 << 16].split("\n")[:100])
+    return next((name for name, sign in _SIGNATURES.items() if re.search(sign, start)), None) or (
+        news.service(text)
+    )
 
 
 def sniff(head: list[str]) -> str:
-    """The format of a file whose name does not tell."""
+    """The format of a text file whose name does not tell."""
     lines = [line for line in head if line.strip()][:200]
     if not lines:
         return "lines"
-    if name := bibliography(head):
+    if name := signed("".join(head)):
         return name
     if lines[0].lstrip().lower().startswith("%%matrixmarket"):
         return "mm"
@@ -90,14 +111,6 @@ def sniff(head: list[str]) -> str:
     if (tabs and share > max(1, 0.8 * len(lines))) or any(map(_is_header, lines[:5])):
         return "csv"
     return "lines"
-
-
-def resembles_mallet(head: list[str]) -> bool:
-    """Whether lines start with a unique id and one of a few labels. Prose can too."""
-    starts = [words[:2] for line in head[:200] if len(words := line.split(None, 2)) > 1]
-    ids, labels = {first for first, _ in starts}, {second for _, second in starts}
-    numbered = all(any(map(str.isdigit, first)) for first in ids)
-    return numbered and len(ids) == len(starts) > 2 and len(labels) <= len(starts) / 3
 
 
 def _is_header(line: str) -> bool:

@@ -43,7 +43,7 @@ def _counts(request: Request, start: pd.DataFrame, frames: Iterable[pd.DataFrame
         names = [str(name) for name in frame.columns]
         labelled = not isinstance(frame.index, pd.RangeIndex) and "" not in names
         for row in frame.itertuples(index=labelled, name=None):
-            yield dict(zip([""] * labelled + names, row, strict=True))
+            yield dict(zip(["", *names] if labelled else names, row, strict=True))
 
     sample = list(records(start.head(COUNT_ROWS)))
     every = (record for frame in frames for record in records(frame))

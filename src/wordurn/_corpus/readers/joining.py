@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -16,12 +17,16 @@ from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._corpus.metadata import storable
 from wordurn._corpus.readers.cells import typed_table
-from wordurn._corpus.readers.columns import id_column, name_key
+from wordurn._corpus.readers.columns import find_column, id_column, name_key
+from wordurn._corpus.readers.dates import DAY
 from wordurn._corpus.readers.dispatch import open_source
 from wordurn._corpus.readers.request import DocumentStream, Request
 from wordurn._corpus.wording import listed, option, quoted
 
 _FIELD = re.compile(r"\{([^{}]*)\}")
+_RECORD_NUMBER = r"#[0-9]+$"  # in the id of one of a file's several documents
+# These fields show where they end, even if nothing parts them from the next.
+_SHAPES = {"date": f"(?i:{DAY})", "year": "[0-9]{4}", "month": "[0-9]{2}", "day": "[0-9]{2}"}
 
 
 class MetadataSources:
@@ -54,67 +59,58 @@ class MetadataSources:
         if self._pattern is not None:
             table = _extended(request, table, _from_names(request, table.index, self._pattern))
         if self._table is not None:
-            table = _extended(request, table, self._joined(request, table.index, self._table))
+            table = _extended(request, table, self._joined(request, table, self._table))
         return table
 
-    def _joined(self, request: Request, ids: pd.Index, other: pd.DataFrame) -> pd.DataFrame:
-        if not request.has_ids and isinstance(ids, pd.RangeIndex):
-            raise request.error(
-                f"{self._name} is joined by id, but the documents have none. "
-                f"Name their column with {option('id_column')}."
-            )
-        spellings = _spellings(ids, is_folder=request.path.is_dir())
+    def _joined(self, request: Request, own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+        """By the ids or by shared columns, whichever gives more documents a row."""
+        other = storable(other.reset_index(drop=True))
         keys = {str(name): list(map(_key, column)) for name, column in other.items()}
-        rows = {name: _find_rows(spellings, values) for name, values in keys.items()}
-        key = self._key_column(
-            request, ids, {name: int((r >= 0).sum()) for name, r in rows.items()}
-        )
-        counts = Counter(keys[key])
-        if twice := next(
-            (keys[key][r] for r in rows[key] if r >= 0 and counts[keys[key][r]] > 1), ""
-        ):
+        ours = {name_key(name): name for name in own}
+        shared = tuple(name for name in keys if name_key(name) in ours)
+        ids = _spellings(own.index, is_folder=request.path.is_dir())
+        ways: list[tuple[tuple[str, ...], list[list[str]]]]
+        ways = [((name,), ids) for name in self._id_columns(request, own.index, list(keys))]
+        for names in [*zip(shared), shared] if shared else []:
+            columns = (map(_key, own[ours[name_key(name)]]) for name in names)
+            ways.append((names, [[", ".join(row)] for row in zip(*columns, strict=True)]))
+        joins = []
+        for names, spellings in ways:
+            theirs = list(map(", ".join, zip(*map(keys.__getitem__, names), strict=True)))
+            rows, counts = _find_rows(spellings, theirs), Counter(theirs)
+            twice = next((theirs[row] for row in rows[rows >= 0] if counts[theirs[row]] > 1), "")
+            if (rows >= 0).any():
+                joins.append((names, rows, twice))
+        if not joins:
+            raise InputError(
+                f"No column of {self._name} holds the documents' ids, such as "
+                f"{quoted(own.index[0])}, or has the name and values of one of their columns. "
+                f"If the ids are in another column, set {option('id_column')}."
+            )
+        best, rows, twice = max(joins, key=lambda join: (not join[2], (join[1] >= 0).sum()))
+        if twice:
             raise InputError(f"{self._name} has several rows for {quoted(twice)}. Keep one.")
-        found = rows[key] >= 0
-        unused = len(other) - len(set(rows[key][found]))
-        name = Path(self._name).name  # A fit holds the notes, and goes to others.
+        found = rows >= 0
+        unused = len(other) - len(set(rows[found]))
         request.notes.append(
-            f"Joined {name} by its column {key!r}: {found.sum():,} of {len(ids):,} documents "
+            f"Joined the metadata by {listed(best)}: {found.sum():,} of {len(own):,} documents "
             f"have a row{f', and {unused:,} rows have no document' if unused else ''}."
         )
         if not found.all():
-            request.doubt(f"{self._name} has no row for {listed(ids[~found])}.")
-        other = storable(other.drop(columns=key).reset_index(drop=True))
-        if not found.all():  # Gaps would turn whole numbers into floats.
-            other = other.astype(
-                {n: "Int64" for n, kind in other.dtypes.items() if kind == "int64"}
-            )
-        return other.reindex(rows[key])
+            request.doubt(f"{self._name} has no row for {listed(own.index[~found])}.")
+            # Gaps would turn whole numbers into floats.
+            other = other.astype({n: "Int64" for n, t in other.dtypes.items() if t == "int64"})
+        return other.drop(columns=list(best)).reindex(rows)
 
-    def _key_column(self, request: Request, ids: pd.Index, matches: dict[str, int]) -> str:
-        wanted = name_key(request.id_column or "")
-        named = [name for name in matches if wanted and name_key(name) == wanted]
-        if not named and (request.path.is_dir() and request.id_column):
-            raise InputError(
-                f"{self._name} has no column {request.id_column!r}, only {listed(matches)}."
-            )
-        if not named and ids.dtype.kind == "i":
-            # Any column of small numbers would match, so the name must show that it holds ids.
-            named = [
-                name
-                for name in [id_column(replace(request, id_column=None), [*matches])]
-                if name is not None
-            ]
-            if not named:
-                raise InputError(
-                    f"Name the column of ids in {self._name} {request.id_column or 'id'!r}."
-                )
-        key = max(named or matches, key=matches.__getitem__)
-        if not matches[key]:
-            raise InputError(
-                f"None of the columns {listed(named or matches)} of {self._name} holds the "
-                f"documents' ids, such as {quoted(ids[0])}."
-            )
-        return key
+    def _id_columns(self, request: Request, ids: pd.Index, names: list[str]) -> list[str]:
+        if request.id_column and request.path.is_dir():
+            return [find_column(replace(request, path=Path(self._name)), request.id_column, names)]
+        named = [n for n in names if name_key(n) == name_key(request.id_column or "?") != ""]
+        if named or ids.dtype.kind != "i":
+            return named or names
+        # Any column of small numbers would match, so the name must show that it holds ids.
+        usual = id_column(replace(request, id_column=None), names)
+        return [usual] if request.has_ids and usual is not None else []
 
 
 def _key(value: object) -> str:
@@ -128,16 +124,14 @@ def _spellings(ids: pd.Index, is_folder: bool) -> list[list[str]]:
     """What may stand for each id, best first. A short form serves only if one file has it."""
     if not is_folder:
         return [[_key(value)] for value in ids]
-    forms = [
-        [*dict.fromkeys([str(p), str(p.with_suffix("")), p.name, p.stem])]
-        for p in map(PurePosixPath, ids)
-    ]
-    counts = Counter(form for group in forms for form in group)
-    return [[first, *(form for form in rest if counts[form] == 1)] for first, *rest in forms]
+    paths = [PurePosixPath(re.sub(_RECORD_NUMBER, "", str(name))) for name in ids]
+    forms = {p: [*dict.fromkeys([str(p), str(p.with_suffix("")), p.name, p.stem])] for p in paths}
+    counts = Counter(form for group in forms.values() for form in group)
+    return [[form for form in forms[p] if form == str(p) or counts[form] == 1] for p in paths]
 
 
 def _find_rows(spellings: list[list[str]], keys: list[str]) -> Array:
-    rows = {key: row for row, key in enumerate(keys) if key}
+    rows = {key: row for row, key in enumerate(keys) if key.strip(", ")}
     return np.array([next((rows[s] for s in forms if s in rows), -1) for forms in spellings])
 
 
@@ -146,8 +140,16 @@ def _compile(pattern: object) -> re.Pattern[str]:
     source = pattern if isinstance(pattern, str) else ""
     if "(?P<" not in source:
         pieces = _FIELD.split(source)
+        names, gaps = pieces[1::2], pieces[2:-1:2]
+        touching = [pair for pair, gap in zip(pairwise(names), gaps, strict=True) if not gap]
+        if vague := next((pair for pair in touching if _SHAPES.keys().isdisjoint(pair)), None):
+            raise InputError(
+                f"{option('name_pattern')} does not show where {{{vague[0]}}} ends. Put what "
+                "follows it between the fields, or use a regular expression."
+            )
+        shapes = {name: _SHAPES[name] for pair in touching for name in pair if name in _SHAPES}
         pieces[::2] = map(re.escape, pieces[::2])
-        pieces[1::2] = (f"(?P<{name}>[^/]+?)" if name else "[^/]*?" for name in pieces[1::2])
+        pieces[1::2] = (f"(?P<{n}>{shapes.get(n, '[^/]+?')})" if n else "[^/]*?" for n in names)
         source = rf"(?:^|/){''.join(pieces)}(?:\.[A-Za-z][A-Za-z0-9]{{1,4}}(?:\.gz)?)?$"
     try:
         compiled = re.compile(source)
@@ -163,7 +165,7 @@ def _compile(pattern: object) -> re.Pattern[str]:
 
 
 def _from_names(request: Request, ids: Iterable[object], pattern: re.Pattern[str]) -> pd.DataFrame:
-    matches = {name: pattern.search(name) for name in map(str, ids)}
+    matches = {name: pattern.search(re.sub(_RECORD_NUMBER, "", name)) for name in map(str, ids)}
     misfits = [name for name, match in matches.items() if match is None]
     if len(misfits) == len(matches):
         raise request.error(f"{option('name_pattern')} fits no name, such as {quoted(misfits[0])}.")

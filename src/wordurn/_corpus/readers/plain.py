@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import repeat
 
 from wordurn._corpus import limits
-from wordurn._corpus.readers import files
 from wordurn._corpus.readers.cells import typed_table
+from wordurn._corpus.readers.patterns import refuse_records
 from wordurn._corpus.readers.request import DocumentStream, Request
-from wordurn._corpus.wording import quoted
+from wordurn._corpus.wording import option, quoted
 
 # Commas part the fields too, but as in MALLET, an id may hold one.
 _MALLET_LINE = re.compile(r"(\S*[^\s,]),*\s[\s,]*(\S*[^\s,])[\s,]*(.*)", re.S)
@@ -18,9 +18,20 @@ _COMMA_LINE = re.compile(r"([^\s,]+),+([^\s,]+)(?:,+|$)(.*)", re.S)
 def read_line_documents(request: Request) -> DocumentStream:
     """A blank line is an empty document, so that rows stay in line, unless it ends the file."""
 
+    if request.format is None:
+        head = request.head()
+        refuse_records(request, "".join(head), "lines")
+        starts = [words[:2] for line in head[:200] if len(words := line.split(None, 2)) > 1]
+        ids = {first for first, _ in starts if any(map(str.isdigit, first))}
+        if len(ids) == len(starts) >= max(3, 3 * len({label for _, label in starts})):
+            request.doubt(
+                "each line seems to start with an id and a label, which are read as text. "
+                f"Set {option('format')} to mallet if they are, or to lines if not."
+            )
+
     def texts() -> Iterator[str]:
         waiting, n_blank, first_blank = 0, 0, 0
-        for number, line in enumerate(files.read_lines(request.path, request.encoding), 1):
+        for number, line in request.lines():
             if not (text := line.strip()):
                 waiting += 1
                 continue
@@ -46,7 +57,7 @@ def read_mallet(request: Request) -> DocumentStream:
     labels: list[str] = []
 
     def texts() -> Iterator[str]:
-        for number, line in enumerate(files.read_lines(request.path, request.encoding), 1):
+        for number, line in request.lines():
             if not line.strip():
                 continue
             fields = line.rstrip("\n").split("\t", 2)

@@ -11,7 +11,6 @@ import numpy as np
 from wordurn._core.arrays import Array
 from wordurn._corpus import limits
 from wordurn._corpus.counts import append_counts, count_tokens, numbered_terms, require_counts
-from wordurn._corpus.readers import files
 from wordurn._corpus.readers.bags import batches, parse_batch
 from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.readers.vocabularies import read_vocabulary
@@ -83,8 +82,7 @@ def read_matrix_market(request: Request) -> Counts:
 
 
 def _filled_lines(request: Request) -> Iterator[tuple[int, str]]:
-    lines = enumerate(files.read_lines(request.path, request.encoding), 1)
-    return (item for item in lines if item[1].strip())
+    return (item for item in request.lines() if item[1].strip())
 
 
 def _blocks(request: Request, header: _Header) -> Iterator[tuple[Array, Array, Array]]:
@@ -97,8 +95,7 @@ def _blocks(request: Request, header: _Header) -> Iterator[tuple[Array, Array, A
         return table
 
     found, declared = 0, f"the header declares {header.n_entries:,} entries"
-    lines = enumerate(files.read_lines(request.path, request.encoding), 1)
-    for batch in batches(islice(lines, header.last_line, None), "%"):
+    for batch in batches(islice(request.lines(), header.last_line, None), "%"):
         table = parse_batch(request, batch, parse, "an entry")
         numbers = np.array([number for number, _ in batch])
         if found + len(table) > header.n_entries:
