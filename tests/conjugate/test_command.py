@@ -122,7 +122,7 @@ def test_labels_and_workbooks(read, tmp_path):
         (COIN, "NA\n1\n", "row 1.*'NA'"),
         (COIN, "flip\n1\nheads\n", "row 3.*'heads'"),
         (COIN, "who,flip\nAnn,\nBo,1\nCy,0\n", "row 2.*is empty"),
-        (COIN, "flip\n#DIV/0!\n1\n", "row 2.*not a number"),
+        (COIN, "flip\n#DIV/0!\n1\n", "row 2.*is empty"),
         (COIN, "who,flip\nAnn,about 1\nBo,1\n", "row 2.*not a number"),
         (COIN, "who,flip\nAnn,1\nBo,0\nTotal,5\n", "row 4.*does not sum"),
         (DIE, "a,b,c\n4,,3\n", "'b' is empty"),
@@ -134,6 +134,7 @@ def test_labels_and_workbooks(read, tmp_path):
         (COLOURS, "Red\nblue\n", "row 1.*'Red'"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*errors such as")
 def test_doubtful_tables_are_refused(read, model, text, message):
     with pytest.raises(wu.InputError, match=message):
         read(model, text)

@@ -3,6 +3,7 @@
 import io
 import shutil
 import zipfile
+from pathlib import Path
 
 import docx
 import pandas as pd
@@ -10,6 +11,7 @@ import pypdfium2
 import pytest
 from docx.oxml import parse_xml
 
+import wordurn
 from wordurn import InputError, WordurnWarning, load, read_corpus
 from wordurn._cli import main
 
@@ -214,3 +216,18 @@ def test_the_main_part_of_a_word_file_may_have_another_name(tmp_path):
             content = source.read(name).replace(b"document.xml", b"document2.xml")
             renamed.writestr(name.replace("document.xml", "document2.xml"), content)
     assert read_corpus(tmp_path / "a.docx").texts == ("Ships carry cod.",)
+
+
+def test_what_wordurn_wrote_in_a_folder_is_no_document(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"a.txt": "ships carry cod", "b.txt": "farmers sell wheat"}.items():
+        (tmp_path / name).write_text(text)
+    brief = "--topics 2 --chains 2 --draws 4 --tune 4 --init random"
+    assert main(f"report . {brief} --out page.html --save first.nc".split()) == 0
+    assert main(["export", "first.nc", "--out", "tables"]) == 0
+    template = Path(wordurn.__file__).parent / "_report" / "templates" / "validation.md"
+    shutil.copy(template, "checks.md")
+    assert main(f"fit . {brief} --out second.nc".split()) == 0
+    assert (
+        load("second.nc").corpus.ids.tolist() == read_corpus(".").ids.tolist() == ["a.txt", "b.txt"]
+    )

@@ -83,7 +83,10 @@ def _find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tupl
     named = [top for top in asked if names_text(request, rows[top].cells)]
     # Without such a name, only a title that holds no data and stands apart is passed over.
     apart = [t for t in starts if t and rows[t].number > rows[t - 1].number + 1 and verdicts[t]]
-    apart = [t for t in apart if not any(is_datum(c) for row in rows[:t] for c in row.cells)]
+    above = {
+        t: [cell for row in rows[:t] for cell in row.cells[: len(rows[t].cells)]] for t in apart
+    }
+    apart = [t for t in apart if not any(map(is_datum, above[t]))]
     top = next(chain(named, apart, starts))
     row, verdict = rows[top], bool(named) or verdicts[top]
     choice = f"Set {option('header_row')} to the header's row, or to 0 if there is none."
