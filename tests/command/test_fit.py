@@ -150,7 +150,9 @@ def test_a_full_disk_gets_a_message(fit, capsys, monkeypatch):
 def test_a_warning_is_one_plain_line(fit, capsys, tmp_path):
     (tmp_path / "wide.txt").write_text("ship sail\nwheat barn\n", encoding="utf-16")
     assert fit(path="wide.txt") == 0
-    assert capsys.readouterr().err.startswith("Warning: wide.txt: it is not UTF-8. Read it as utf-16")
+    assert capsys.readouterr().err.startswith(
+        "Warning: wide.txt: it is not UTF-8. Read it as utf-16"
+    )
 
 
 def test_terms_stay_text_in_the_terminal(fit, capsys, tmp_path):
