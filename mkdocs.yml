@@ -29,6 +29,7 @@ nav:
       - docs/command.md
   - Model:
       - docs/conjugate.md
+      - docs/closed-form.md
       - docs/graphs.md
       - docs/pymc.md
       - docs/your-own-model.md

@@ -7,7 +7,8 @@ import wordurn as wu
 
 # What users get back and never build: their constructors are private.
 RESULTS = {
-    "Check", "CollapsedModel", "ConjugateModel", "Diagnostics", "Effects", "Fit", "Perplexity",
+    "Check", "ClosedForm",
+    "CollapsedModel", "ConjugateModel", "Diagnostics", "Effects", "Fit", "Perplexity",
     "PointMass", "Selection", "Simulation", "Validation",
 }  # fmt: skip
 OPERATORS = {"__call__", "__contains__", "__getitem__", "__iter__", "__len__", "__bool__"}

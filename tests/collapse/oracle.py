@@ -7,7 +7,6 @@ import numpy as np
 import pymc as pm
 
 import wordurn as wu
-from wordurn._validation.declared import Declared, enumerate_states
 
 MODELS = Path(__file__).parents[2] / "models"
 CHAINS = 32
@@ -23,17 +22,26 @@ def quick(model, **options):
     return sampler.sample(**defaults | options, progressbar=False)
 
 
-def enumerated(model):
-    widths = {
-        variable.name: variable.width for variable in wu.collapse(model)._read().network.latent
-    }
-    return enumerate_states(Declared(model), widths)
+class Enumerated:
+    """The closed form's states, and each table's Dirichlet given each."""
+
+    def __init__(self, model):
+        solution = wu.closed_form(model)._solution
+        known, unknowns = solution.conditionals, solution.unknowns
+        self.states, self.log_joint, self.draw = solution.states, known.log_joint, solution.draw
+        self.probabilities = np.exp(solution.log_probabilities)
+        self.betas = [name for name, kind in unknowns.supports.items() if kind == "unit"]
+        self.concentrations = {
+            name: known.shapes[:, numbers]
+            for name, numbers in unknowns.positives.items()
+            if unknowns.supports[name] != "positive"
+        }
 
 
 def state_numbers(exact, draws):
     """The enumerated state that each draw is. A state of probability zero raises KeyError."""
     count = len(exact.log_joint)
-    size = np.shape(draws[exact.declared.tables[0]])[:2]
+    size = np.shape(draws[next(iter(exact.concentrations))])[:2]
     known = np.hstack(
         [np.zeros((count, 1), int), *(z.reshape(count, -1) for z in exact.states.values())]
     )
@@ -55,7 +63,7 @@ def assert_mean(series, mean, variance):
 
 def assert_matches_enumeration(model, exact=None, draws=500, thin=5):
     """Labelled states and tables: a toy's chains switch labels freely."""
-    exact = exact or enumerated(model)
+    exact = exact or Enumerated(model)
     names = [variable.name for variable in model.free_RVs]
     result = quick(model, draws=draws, tune=50, thin=thin, chains=CHAINS, var_names=names)
     numbers, p = state_numbers(exact, result.posterior), exact.probabilities
@@ -70,8 +78,8 @@ def assert_matches_enumeration(model, exact=None, draws=500, thin=5):
     for name, a in exact.concentrations.items():
         total = a.sum(axis=-1, keepdims=True)
         moments = [a / total, a * (a + 1) / (total * (total + 1))]
-        if exact.declared.is_beta(name):
-            moments = [moment[..., 1] for moment in moments]
+        if name in exact.betas:
+            moments = [moment[..., 0] for moment in moments]
         first, second = (moment.reshape(len(p), -1) for moment in moments)
         drawn = result.posterior[name].to_numpy().reshape(CHAINS, draws, -1)
         # Residuals about each state's own mean also show a table that belongs to another state.

@@ -1,13 +1,10 @@
 """`compare` and `validate` on a declared model, and the enumeration beneath them."""
 
 import numpy as np
-import pymc as pm
 import pytest
-from collapse.oracle import declare, enumerated, quick
-from scipy import special
+from collapse.oracle import Enumerated, declare, quick
 
 import wordurn as wu
-from wordurn._validation.declared import Declared, enumerate_states
 
 QUIETLY = {"random_seed": 1, "progressbar": False, "cores": 1}
 
@@ -17,20 +14,9 @@ def mixture(words=(0, 0, 0, 1), beta=1.0):
 
 
 def test_enumeration_gives_the_joint_probabilities_worked_by_hand():
-    exact = enumerated(mixture())
+    exact = Enumerated(mixture())
     np.testing.assert_allclose(np.exp(exact.log_joint), [1 / 60, 1 / 108, 1 / 108, 1 / 60])
     np.testing.assert_allclose(exact.concentrations["phi"][0], [[4, 2], [1, 1]])
-
-
-def test_enumeration_follows_potentials_and_notices_lost_conjugacy():
-    with pm.Model() as model:
-        p = pm.Beta("p", 1, 1)
-        pm.Potential("two heads", 2 * pm.math.log(p))
-    exact = enumerate_states(Declared(model), {})
-    assert exact.log_joint == pytest.approx([special.betaln(3, 1)])
-    with model:
-        pm.Potential("tilt", p)
-    assert enumerate_states(Declared(model), {}) is None
 
 
 def test_the_three_witnesses_agree():

@@ -160,7 +160,7 @@ def test_a_model_without_latents_shows_its_closed_form():
         pm.Poisson("n", pm.Gamma("rate", 2, 1) * np.array([1, 3]), observed=[4, 5])
         pm.Normal("y", pm.Normal("mu", 1e6, 1), 2, observed=y)
         pm.Binomial("heads", 10**6, pm.Beta("p", 1, 1), observed=300_000)
-    *_, p, rate, mu, evidence = repr(wu.collapse(model)).splitlines()
+    *_, rate, mu, p, evidence = repr(wu.collapse(model)).splitlines()
     assert p == "  p | data ~ Beta(300001, 700001)"
     assert rate == "  rate | data ~ Gamma(11, 5)"
     assert mu == "  mu | data ~ Normal(1000000.667, 0.8164965809)"

@@ -8,13 +8,14 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from collapse import test_kinds as kinds
+from collapse.oracle import Enumerated
 from collapse.weighing import Prior
 from scipy import special, stats
 
 import wordurn as wu
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.comparison import compare_draws
-from wordurn._validation.declared import Declared, enumerate_states
+from wordurn._validation.declared.evaluation import Declared
 from wordurn._validation.draws import Exact, ExactSummary, Witness
 
 DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 2])
@@ -58,12 +59,11 @@ def compiled():
 def exact_draws(count, rng):
     """Enumerate z on a fine grid of alpha."""
     model = declare(alpha=1.0)
-    declared = Declared(model)
     grid = stats.gamma.ppf((np.arange(80) + 0.5) / 80, SHAPE, scale=1 / RATE)
     given = []
     for alpha in grid:
         pm.set_data({"alpha": alpha}, model)
-        given.append(enumerate_states(declared, {"z": 2}))
+        given.append(Enumerated(model))
     weights = special.softmax([special.logsumexp(exact.log_joint) for exact in given])
     parts = []
     for alpha, exact, n in zip(grid, given, rng.multinomial(count, weights), strict=True):

@@ -9,8 +9,8 @@ import pytest
 from scipy import stats
 
 import wordurn as wu
-from wordurn._validation.declared import Declared, enumerate_states
 from wordurn._validation.declared.case import DeclaredCase
+from wordurn._validation.declared.evaluation import Declared
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import Comparables
 
@@ -115,16 +115,19 @@ def test_a_model_with_labelled_dimensions_is_judged(spread, verdict):
     assert found["Calibration"] == found["Your sampler against the closed form"] == verdict
 
 
-def test_axes_that_pymc_would_reorder_are_refused_with_an_order_that_works():
-    def declare(dims):
-        with pm.Model(coords={"k": range(2), "d": range(2)}) as model:
-            pmd.Dirichlet("p", pmd.as_xtensor([1, 3], dims=("k",)), core_dims="k", dims=dims)
-        return model
+def test_labelled_axes_may_come_in_any_order():
+    with pm.Model(coords={"k": range(2), "d": range(3)}) as model:
+        pmd.Dirichlet("p", pmd.as_xtensor([1, 3], dims=("k",)), core_dims="k", dims=("k", "d"))
+    draws = np.random.default_rng(0).dirichlet([1, 3], (4, 500, 3)).mT
+    assert wu.compare(model, posterior={"p": draws}, **QUIET).passed
+    assert wu.compare(model, posterior={"p": 1 - draws}, **QUIET).verdict == "disagree"
 
-    with pytest.raises(wu.InputError, match=r"axes of p in the order dims=\('d', 'k'\)"):
-        wu.validate(declare(("k", "d")), **QUIET)
-    draws = np.random.default_rng(0).dirichlet([1, 3], (4, 500, 2))
-    assert wu.compare(declare(("d", "k")), posterior={"p": draws}, **QUIET).passed
+
+@pytest.mark.usefixtures("few_data_sets")
+def test_pymcs_sampler_is_calibrated_on_a_model_with_labelled_dimensions():
+    assert verdicts(wu.validate(labelled_regression(), **QUIET)) == dict.fromkeys(
+        ["NUTS against the closed form", "Calibration", "Coverage"], "agree"
+    )
 
 
 @pytest.mark.usefixtures("few_data_sets")
@@ -136,26 +139,15 @@ def test_a_discrete_model_gets_pymcs_steps_and_is_enumerated():
     )
 
 
-@pytest.mark.parametrize("scale", [1e-3, 1, 1e5])
-def test_the_closed_form_of_a_regression_at_any_scale(scale):
-    x = np.column_stack([X, np.cos(np.arange(20))])
-    exact = enumerate_states(Declared(regression(x, scale * Y, 5 * scale, scale)), {})
-    evidence = stats.multivariate_normal(cov=scale**2 * (25 * x @ x.T + np.eye(20)))
-    assert exact.log_joint == pytest.approx([evidence.logpdf(scale * Y)], abs=1e-3)
-    mean, covariance = regression_posterior(x, scale * Y, 5 * scale, scale)
-    draws = exact.draw(4000, np.random.default_rng(0))["b"]
-    distances = ((draws - mean) @ np.linalg.inv(covariance) * (draws - mean)).sum(axis=1)
-    assert stats.kstest(distances, stats.chi2(3).cdf).pvalue > 1e-3
-
-
-def test_a_mixture_of_rates_is_enumerated():
-    with pm.Model() as model:
-        rates = pm.Gamma("rates", 2, 0.5, shape=2)
-        pm.Poisson("w", rates[pm.Bernoulli("z", 0.3, shape=2)], observed=[1, 6])
-    exact, prior = enumerate_states(Declared(model), {"z": 2}), wu.GammaPoisson(2, 0.5)
-    together, apart = prior.log_evidence([1, 6]), prior.log_evidence(1) + prior.log_evidence(6)
-    expected = np.log([0.49, 0.21, 0.21, 0.09]) + np.array([together, apart, apart, together])
-    np.testing.assert_allclose(exact.log_joint, expected)
+def test_the_closed_form_in_a_comparison_is_the_analytic_number():
+    mean, covariance = regression_posterior(X, Y)
+    draws = regression_sampler()(None, {"y": Y}, draws=500, chains=4, random_seed=0)
+    table = wu.compare(regression(), posterior=draws, **QUIET).checks[0].table
+    expected = table.set_index(["quantity", "statistic"])["reference"].sort_index()
+    np.testing.assert_allclose([expected[f"b[{n}]", "mean"] for n in (0, 1)], mean, rtol=1e-12)
+    assert expected["b[1]", "variance"] == pytest.approx(covariance[1, 1], rel=1e-12)
+    assert expected["b[1]", "mass below the 5% quantile"] == 0.05
+    assert len(expected["log-probability of y"]) == 5
 
 
 def one_unknown(kind):
@@ -189,7 +181,8 @@ def test_quadrature_follows_a_narrow_ridge():
 @pytest.mark.parametrize(("alpha", "verdict"), [(3, "agree"), (5, "disagree")])
 def test_compare_uses_quadrature_in_two_dimensions(alpha, verdict):
     with pm.Model() as model:
-        sd = pm.InverseGamma("variance", 3, 2) ** 0.5
+        # The bound is idle, but it hides the closed form.
+        sd = pm.math.minimum(pm.InverseGamma("variance", 3, 2), 1e9) ** 0.5
         pm.Normal("y", pm.Normal("mu", 0, sd), sd, observed=Y)
     draws = wu.NormalInverseGamma(0, 1, alpha, 2).update(Y).to_datatree(random_seed=1)
     assert verdicts(wu.compare(model, posterior=draws, **QUIET)) == {
@@ -200,7 +193,6 @@ def test_compare_uses_quadrature_in_two_dimensions(alpha, verdict):
 def test_an_improper_posterior_has_no_exact_answer():
     with pm.Model() as model:
         pm.Normal("y", pm.Flat("a") + pm.Flat("b"), observed=Y)
-    assert enumerate_states(Declared(model), {}) is None
     assert quadrature(Declared(model)) is None
 
 

@@ -4,7 +4,7 @@ Every statistic is the mean of some function of a draw: the quantity itself, its
 from a centre, or whether it lies below a quantile. One test of means thus serves for all.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,7 +47,9 @@ def compare_draws(
     name: str, draws: Witness, reference: Exact | Witness, false_alarm: float = FALSE_ALARM
 ) -> Check:
     """Test every statistic of every shared quantity, with Bonferroni's allowance for them all."""
-    quantities = [quantity for quantity in draws.values if quantity in reference.values]
+    stand_ins = reference.draws if isinstance(reference, Exact) else None
+    shared = {*reference.values, *(stand_ins.values if stand_ins else ())}
+    quantities = [quantity for quantity in draws.values if quantity in shared]
     if not quantities:
         return undecided(name, "There was nothing to compare.", false_alarm)
     witnesses = [draws, reference] if isinstance(reference, Witness) else [draws]
@@ -68,11 +70,18 @@ def compare_draws(
         known = []
         sampled = [_Statistic("mean", np.arange(len(sd)), sd), *_shape_statistics(pooled)]
     else:
-        exact = [reference.values[quantity] for quantity in quantities]
+        exact = [reference.values.get(name, ExactSummary(np.nan, np.nan)) for name in quantities]
         sd, known, sampled = np.array([each.sd for each in exact]), _known_statistics(exact), []
-        if reference.draws is not None:
-            theirs, independent = reference.draws.stacked(quantities), True
-            known, sampled = known[:1], _shape_statistics(theirs[:, 0])
+        if stand_ins is not None:
+            theirs, independent = stand_ins.stacked(quantities), True
+            lacking = np.flatnonzero([name not in reference.values for name in quantities])
+            shapeless = np.flatnonzero([np.isnan(each.quantiles).all() for each in exact])
+            sd[lacking] = theirs[lacking, 0].std(axis=1)
+            known[1] = replace(known[1], columns=np.setdiff1d(known[1].columns, shapeless))
+            sampled = [_Statistic("mean", lacking, sd)] + [
+                replace(each, columns=np.intersect1d(each.columns, shapeless))
+                for each in _shape_statistics(theirs[:, 0])
+            ]
     statistics = known + sampled
     rows = [(quantities[q], statistic.name) for statistic in statistics for q in statistic.columns]
     if not rows:
@@ -107,8 +116,8 @@ def compare_draws(
     limit = student_limit(degrees, false_alarm, len(rows))
     row_quantities, row_statistics = zip(*rows, strict=True)
     table = gaps(row_quantities, row_statistics, found.mean, target, error, limit)
-    scale = sd[statistics[0].columns]
-    seen = visible(error, limit)[: len(scale)][scale > 0] / scale[scale > 0]
+    scale = np.concatenate([np.where(s.name == "mean", sd[s.columns], 0) for s in statistics])
+    seen = visible(error, limit)[scale > 0] / scale[scale > 0]
     smallest = float(np.median(seen)) if len(seen) else 0.0
     return Check(name, *judge(table, worries), false_alarm, smallest, table=table)
 

@@ -60,7 +60,10 @@ class ExactSummary(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Exact:
-    """Where only independent `draws` are to be had, they stand in for kurtosis and quantiles."""
+    """Independent `draws` stand in for a quantity that `values` lacks.
+
+    They also give the spread and the quantiles of one whose summary has no quantiles.
+    """
 
     source: str
     values: Mapping[str, ExactSummary]

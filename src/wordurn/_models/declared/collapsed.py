@@ -16,6 +16,7 @@ from wordurn._core.parallel import Execution, resolve_cores
 from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
 from wordurn._engine.trace import Settings
+from wordurn._models.closed_form.result import ClosedForm
 from wordurn._models.declared.declaration.refusal import Variable, refusing
 from wordurn._models.declared.printing.description import describe
 from wordurn._models.declared.reading.guard import check_against_graph
@@ -88,7 +89,23 @@ class CollapsedModel:
         if not isinstance(model, pm.Model):
             raise InputError(f"model must be a pm.Model, not {type(model).__name__}.")
         self.model = model
-        allowed_values(self._read().layout)
+        if isinstance(found := self._read_or_solve(), MappedNetwork):
+            allowed_values(found.layout)
+
+    def _read_or_solve(self, *, as_format_2: bool = False) -> MappedNetwork | ClosedForm:
+        """A model with nothing to sample may have a closed form, though it has no tables."""
+        try:
+            return self._read(as_format_2=as_format_2)
+        except InputError:
+            if not self.model.discrete_value_vars and (exact := self._closed_form()):
+                return exact
+            raise
+
+    def _closed_form(self) -> ClosedForm | None:
+        try:
+            return ClosedForm(self.model)
+        except InputError:
+            return None
 
     def _read(
         self, data: Mapping[Variable, Array] | None = None, *, as_format_2: bool = False
@@ -100,9 +117,11 @@ class CollapsedModel:
         return mapped
 
     def __repr__(self) -> str:
-        mapped = self._read()
+        if isinstance(mapped := self._read_or_solve(), ClosedForm):
+            return repr(mapped)
+        exact = None if mapped.latent else self._closed_form()
         kernel = "LDA's tuned kernel" if as_plain_lda(mapped) else "the general kernel"
-        return describe(mapped, kernel)
+        return describe(mapped, kernel, repr(exact) if exact else "")
 
     def sample(
         self,
@@ -139,7 +158,8 @@ class CollapsedModel:
         xarray.DataTree
             With the model's names, dimensions and coordinates. Collapsed variables are drawn from
             their conditionals. `sample_stats.lp` is the log-density of the other
-            variables and the data. Chains are not relabelled to match one another.
+            variables and the data. Chains are not relabelled to match one another. A model that
+            only `closed_form` covers gets its exact draws, which need no tuning or checkpoint.
         """
         options = RunOptions(
             checks.whole_number("draws", draws, least=1),
@@ -149,7 +169,11 @@ class CollapsedModel:
             initvals=initvals,
             checkpoint=(checkpoint, checkpoint_every),
         )
-        mapped = self._read(as_format_2=began_in_format_2(checkpoint))
+        mapped = self._read_or_solve(as_format_2=began_in_format_2(checkpoint))
+        if isinstance(mapped, ClosedForm):
+            return mapped.to_datatree(
+                draws=draws, chains=chains, var_names=var_names, random_seed=random_seed
+            )
         with refusing():
             kept = KeptVariables(mapped, var_names)
         _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)

@@ -52,6 +52,8 @@ def may_be_constrained(model: pm.Model, variable: Any) -> bool:
     transform = model.rvs_to_transforms.get(variable)
     if transform is None or isinstance(transform, SinhStickBreaking):
         return False
+    if is_labelled(variable):
+        return _differs_from_default(transform, variable)
     default = _default_transform(variable.owner.op, variable)
     if type(transform) is not type(default):
         return True
@@ -65,6 +67,27 @@ def may_be_constrained(model: pm.Model, variable: Any) -> bool:
         for each in (transform, default)
     )
     return not equal_computations(ours, usual)
+
+
+def _differs_from_default(transform: Any, variable: Any) -> bool:
+    """The transforms of `pymc.dims` are classes of their own, with the usual ones' names."""
+    op = getattr(variable.owner.op, "core_op", None)
+    if op is None:  # It wraps a plain distribution, as a ZeroSumNormal does.
+        return type(transform).__name__ != "ZeroSumTransform"
+    default = _default_transform(op, variable)
+    is_own = not type(transform).__module__.startswith("pymc.dims")
+    return is_own or transform.name == "interval" or transform.name != getattr(default, "name", "")
+
+
+def family(variable: Any) -> str:
+    """PyTensor's name for a variable's distribution."""
+    op = variable.owner.op
+    return str(getattr(getattr(op, "core_op", op), "name", ""))
+
+
+def is_labelled(variable: Any) -> bool:
+    """Whether it comes from `pymc.dims`."""
+    return hasattr(variable.type, "dims")
 
 
 def generators(variable: Any, named: Collection[Any] = ()) -> list[Any]:

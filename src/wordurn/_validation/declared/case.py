@@ -8,18 +8,18 @@ import pandas as pd
 import pymc as pm
 
 from wordurn._core.errors import InputError
-from wordurn._core.seeds import child_seed, stream
+from wordurn._core.seeds import child_seed
 from wordurn._models.declared.collapsed import CollapsedModel
+from wordurn._models.graphs.variables import family
 from wordurn._validation.calibration import Replicate
 from wordurn._validation.case import Case
 from wordurn._validation.check import PendingCheck
-from wordurn._validation.declared.enumeration import enumerate_states, latent_widths
-from wordurn._validation.declared.evaluation import Declared, family
-from wordurn._validation.declared.quadrature import quadrature
+from wordurn._validation.declared.evaluation import Declared
+from wordurn._validation.declared.exact import exact_witness
 from wordurn._validation.declared.quantities import Comparables
 from wordurn._validation.declared.samplers import Collapsed, PymcSteps
-from wordurn._validation.declared.unlabelled import unlabelled
 from wordurn._validation.draws import (
+    Exact,
     Quantities,
     Sampled,
     SamplerFunction,
@@ -46,15 +46,15 @@ class DeclaredCase(Case):
 
     def __init__(self, model: pm.Model | CollapsedModel, run: ValidationRun) -> None:
         self.model = model.model if isinstance(model, CollapsedModel) else model
-        self.run, self.declared = run, Declared(unlabelled(self.model))
+        self.run, self.declared = run, Declared(self.model)
         self.data = self.declared.data
         _require_small(self.declared.size(self.declared.names))
         try:
             collapsed = model if isinstance(model, CollapsedModel) else CollapsedModel(model)
-        except InputError:
-            self.sampler = PymcSteps(self.declared.model)
-        else:
             network = collapsed._read().network
+        except InputError:
+            self.sampler = PymcSteps(self.model)
+        else:
             cells = sum(table.n_rows * table.width for table in network.tables)
             _require_small(cells + sum(each.size * each.width for each in network.variables))
             self.sampler = Collapsed(collapsed)
@@ -85,18 +85,8 @@ class DeclaredCase(Case):
         found = self.label_free(flat | (data or {}))
         return {name: values.reshape(draws.shape[:2]) for name, values in found.items()}
 
-    def _exact(self) -> Witness | None:
-        declared, widths = self.declared, latent_widths(self.declared)
-        listed = None if widths is None else enumerate_states(declared, widths)
-        if (exact := listed or quadrature(declared)) is None:
-            self.run.notes.append(
-                "There is no exact answer: no closed form, enumeration or grid reaches this model."
-            )
-            return None
-        count = 64_000 if self.run.thorough else 16_000
-        drawn = self.label_free(exact.draw(count, stream(self.run.seed, "enumeration")))
-        source = "enumeration" if declared.latent else "the closed form" if listed else "quadrature"
-        return Witness(source, {name: x[None] for name, x in drawn.items()}, independent=True)
+    def _exact(self) -> Exact | Witness | None:
+        return exact_witness(self.label_free, self.run)
 
     def twins(self) -> dict[str, pm.Model]:
         if isinstance(self.sampler, PymcSteps):

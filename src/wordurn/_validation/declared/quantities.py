@@ -8,11 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from wordurn._core.arrays import Array
-from wordurn._validation.declared.evaluation import Declared, family
+from wordurn._models.graphs.variables import family
+from wordurn._validation.declared.evaluation import Declared
 from wordurn._validation.draws import Quantities
 
 _ELEMENTS = 8  # of each variable
-_FLOOR = 1e-30  # Samplers may underflow at different places below this.
+FLOOR = 1e-30  # Samplers may underflow at different places below this.
 _MOST_AXES = 8  # of one length, to try every set of
 
 
@@ -31,7 +32,7 @@ class Comparables:
     def __call__(self, values: Quantities) -> Quantities:
         """For each draw, quantities that no relabelling changes."""
         floored = {
-            name: np.where(np.abs(values[name]) < _FLOOR, _FLOOR, values[name])
+            name: np.where(np.abs(values[name]) < FLOOR, FLOOR, values[name])
             for name in self.declared.continuous
         }
         parts = [dict(self._of(batch)) for batch in self.declared.batches(values | floored)]
@@ -41,7 +42,7 @@ class Comparables:
         declared, terms = self.declared, self.declared.log_terms(batch)
         for name in declared.names:
             shape, logs = declared.shapes[name], terms[name]
-            labels = _some_elements(name, shape)
+            labels = some_elements(name, shape)
             is_discrete = not declared.model[name].dtype.startswith("float")
             if is_discrete and logs.shape[1] == math.prod(shape):
                 for element, label in labels.items():
@@ -71,7 +72,7 @@ def _rounded(values: Array) -> Array:
     return np.clip(np.nan_to_num(values, nan=-np.inf), -1e30, 1e30).astype(np.float32)
 
 
-def _some_elements(name: str, shape: tuple[int, ...]) -> dict[int, str]:
+def some_elements(name: str, shape: tuple[int, ...]) -> dict[int, str]:
     size = math.prod(shape)
     chosen = np.unique(np.linspace(0, size - 1, min(size, _ELEMENTS)).astype(int)).tolist()
     places = {n: ", ".join(map(str, np.unravel_index(n, shape))) for n in chosen}

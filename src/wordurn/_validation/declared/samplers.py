@@ -4,7 +4,7 @@ import threading
 import uuid
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pymc as pm
 import pytensor
@@ -17,6 +17,7 @@ from wordurn._core.seeds import child_seed
 from wordurn._engine.trace import Settings
 from wordurn._models.declared.collapsed import CollapsedModel, sample_mapped
 from wordurn._models.declared.sampling.result import KeptVariables, RunOptions
+from wordurn._models.graphs.density import ModelDensity, labelled_like
 from wordurn._validation.draws import Quantities, Sampled, count_divergences
 from wordurn._validation.pymc_sampling import PymcSampler, step_methods
 
@@ -72,10 +73,9 @@ class PymcSteps:
     ) -> Sampled:
         thin = _NUTS_THIN if self.is_nuts else _THIN
         with _ONE_AT_A_TIME:
-            compiled = _with_shared_data(self)
+            compiled, shared = _with_shared_data(self)
             for name, values in data.items():
-                shared = compiled.model.rvs_to_values[compiled.model[name]]
-                shared.set_value(values.astype(shared.dtype))
+                shared[name].set_value(values.astype(shared[name].dtype))
             for target_accept, tune in _ATTEMPTS:
                 try:
                     result = compiled.sample(
@@ -94,10 +94,10 @@ class PymcSteps:
 
 
 @lru_cache(maxsize=1)
-def _with_shared_data(sampler: PymcSteps) -> PymcSampler:
-    model, shared = sampler.model, {}
+def _with_shared_data(sampler: PymcSteps) -> tuple[PymcSampler, dict[str, Any]]:
+    model, data, shared = sampler.model, ModelDensity(sampler.model).data, {}
     for variable in model.observed_RVs:
-        values = model.rvs_to_values[variable].eval(mode="FAST_COMPILE")
-        name = f"{variable.name} {sampler.key}"
-        shared[variable] = pytensor.shared(values, name=name, shape=values.shape)
-    return PymcSampler(pm.observe(model, shared))
+        values, name = data[variable.name], f"{variable.name} {sampler.key}"
+        shared[variable.name] = pytensor.shared(values, name=name, shape=values.shape)
+    observed = {model[name]: labelled_like(own, model[name]) for name, own in shared.items()}
+    return PymcSampler(pm.observe(model, observed)), shared

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats
-from wordurn._engine.general.chain import Chain
+from wordurn._core.arrays import Array
 from wordurn._engine.general.network import Lookup
 from wordurn._models.declared.declaration.families import (
     DIRICHLET,
@@ -97,32 +96,7 @@ def _table_conditional(variable: Variable, notes: list[str]) -> str:
     return f"Gamma({u}, {v})"
 
 
-def _numbers(values: Floats) -> str:
-    text = np.array2string(
-        np.asarray(values, float),
-        separator=", ",
-        threshold=24,
-        edgeitems=2,
-        formatter={"float_kind": lambda value: f"{value:.10g}"},
-    )
-    return " ".join(text.split())
-
-
-def _closed_forms(mapped: MappedNetwork) -> Iterator[str]:
-    chain = Chain(mapped.layout, np.zeros(0, int))
-    for number, source in mapped.collapsed.items():
-        rows = chain.concentration(number).reshape(*source.shape, -1)
-        arguments = [rows] if family(source.variable) == DIRICHLET else [rows[..., 1], rows[..., 0]]
-        form = f"{family(source.variable)}({', '.join(map(_numbers, arguments))})"
-        yield f"  {source.variable.name} | data ~ {form}"
-    for variable, table in mapped.scalars.items():
-        arguments = list(table.conditional(chain.current().reported[0]))
-        form = f"{'Normal' if table.is_normal else 'Gamma'}({', '.join(map(_numbers, arguments))})"
-        yield f"  {variable.name} | data ~ {form}"
-    yield f"  log p(data) = {chain.initial_lp:.10g}"
-
-
-def describe(mapped: MappedNetwork, kernel: str) -> str:
+def describe(mapped: MappedNetwork, kernel: str, closed_form: str = "") -> str:
     model, roles, notes = mapped.model, mapped.roles, list[str]()
 
     def declared(variable: Variable) -> str:
@@ -143,8 +117,8 @@ def describe(mapped: MappedNetwork, kernel: str) -> str:
         ("Sampled by slices, with the tables integrated out:", list(mapped.parameters)),
     ):
         lines += [title, *map(declared, variables)] if variables else []
-    if not mapped.latent and not mapped.parameters:
-        return "\n".join([*lines, "The posterior, in closed form:", *_closed_forms(mapped)])
+    if closed_form:
+        return "\n".join([*lines, closed_form])
     lines.append("Full conditionals:")
     for number, variable in enumerate(mapped.latent):
         factors = "\n    × ".join(_factors(mapped, number, notes))

@@ -1,0 +1,1 @@
+"""A log-density as a formula in its unknowns. Its form is proved, and never guessed from values."""
