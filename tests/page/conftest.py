@@ -50,15 +50,42 @@ def report(news, tmp_path_factory):
         )
 
 
+@pytest.fixture(scope="session")
+def desks():
+    """Three desks in folders. Each word of "six nations" and "red card" is commoner elsewhere."""
+    rng = np.random.default_rng(0)
+    words = {
+        "sport": "rugby scrum tackle referee pitch lineout",
+        "world": "nations treaty summit envoy six red border ceasefire",
+        "money": "card credit bank loan mortgage e-mail interest",
+    }
+    ids = [f"{desk}/{number}" for desk in words for number in range(20)]
+    texts = [" ".join(rng.choice(words[name.split("/")[0]].split(), 40)) for name in ids]
+    texts = [text.replace("six nations", "six").replace("red card", "red") for text in texts]
+    for number in range(8):
+        texts[number] += ". A red card in the Six Nations! It is what it is."
+    texts[20] += " and sport"
+    story = "rugby scrum tackle referee pitch lineout rugby tackle scrum pitch referee " * 9
+    story += "lineout pitch rugby referee tackle lineout scrum rugby pitch tackle pitch scrum"
+    ids += [f"wire/{number}" for number in range(25)]
+    texts += [story + f" {words['sport'].split()[number % 6]}" for number in range(25)]
+    return sample(3, wu.Corpus.from_texts(texts, ids=ids), chains=4, draws=5, init="search")
+
+
+@pytest.fixture(scope="session")
+def desks_report(desks, tmp_path_factory):
+    return desks.report(tmp_path_factory.mktemp("page") / "desks.html", title="Desks")
+
+
 @pytest.fixture(scope="module")
 def tab(browser):
-    page, faults = browser.new_page(offline=True), []
+    page, faults = browser.new_context(offline=True).new_page(), []
     page.set_default_timeout(30_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda sent: sent.url.startswith("file:") or faults.append(sent.url))
     yield page, faults
-    page.close()
+    page.context.close()
 
 
 @pytest.fixture
@@ -66,6 +93,7 @@ def page(tab):
     """It fails the test if it logs an error or asks for anything but a local file."""
     page, faults = tab
     page.set_viewport_size({"width": 1200, "height": 700})
+    page.emulate_media(media="screen")
     yield page
     found, faults[:] = list(faults), []
     if page.url.startswith("file:") and page.evaluate("localStorage.length"):

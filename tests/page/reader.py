@@ -5,14 +5,17 @@ import gzip
 import json
 import re
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree import ElementTree
 
 import pandas as pd
 
+DOCUMENT = "a[href^='#document/']"
 PAGES = [
     "topics",
     "topics/1",
     "map",
+    "correlations",
     "groups",
     "effects",
     "documents",
@@ -33,6 +36,15 @@ def visit(page, path, address):
     assert not re.search(r"\[object |undefined|NaN|null", page.inner_html("main")), address
 
 
+def search(page, report, query):
+    """Each list's heading, with its documents."""
+    visit(page, report, f"search/{quote(query)}")
+    lists = page.locator(".results").all()
+    titles = [one.locator(f"{DOCUMENT} .about").all_text_contents() for one in lists]
+    names = [[title.split()[1] for title in some] for some in titles]
+    return dict(zip(texts(page, ".results h2"), names, strict=True))
+
+
 def follow(page, selector):
     page.click(selector)
     settle(page)
@@ -46,6 +58,15 @@ def texts(page, selector):
     return page.locator(selector).all_text_contents()
 
 
+def numbers(page, selector):
+    """The topics of the chips in a part of the page."""
+    return [int(text.rstrip("?†")) for text in texts(page, f"{selector} .chip")]
+
+
+def type_name(page, topic, name):
+    page.get_by_label(f"Name of topic {topic}", exact=True).fill(name)
+
+
 def figures(text):
     return [float(number) for number in re.findall(r"-?\d+\.\d+", text)]
 
@@ -55,10 +76,14 @@ def saved_words(page, within):
     return "".join(ElementTree.parse(save(page, within, "SVG")).getroot().itertext())
 
 
-def save(page, within, kind):
+def download_of(page, within, kind):
     with page.expect_download() as download:
         page.locator(within).get_by_role("button", name=kind).first.click()
-    return Path(download.value.path())
+    return download.value
+
+
+def save(page, within, kind):
+    return Path(download_of(page, within, kind).path())
 
 
 def saved_table(page, within, **options):

@@ -13,32 +13,24 @@ from answers.samples import THEMES, sample, themed_corpus, topic_of
 from matplotlib.image import imread
 from numpy.testing import assert_allclose
 from page.reader import (
+    DOCUMENT,
     PAGES,
     data_of,
     figures,
     follow,
+    numbers,
     pick,
     save,
     saved_table,
+    search,
     settle,
     texts,
+    type_name,
     visit,
 )
 
 import wordurn as wu
 from wordurn._cli import main
-
-DOCUMENT = "a[href^='#document/']"
-
-
-def search(page, report, query):
-    """Each list's heading, with its documents."""
-    visit(page, report, f"search/{quote(query)}")
-    lists = page.locator(".results").all()
-    titles = [one.locator(f"{DOCUMENT} .clip").all_text_contents() for one in lists]
-    names = [[title.split()[1] for title in some] for some in titles]
-    return dict(zip(texts(page, ".results h2"), names, strict=True))
-
 
 # Topics and documents
 
@@ -63,7 +55,7 @@ def test_a_reader_goes_from_a_topic_to_a_coloured_document(news, report, page):
     best = news.top_documents(2, excerpt=0).index[0][1]
     assert page.text_content(".text") == news.corpus.texts[news.corpus.ids.get_loc(best)]
     page.click("mark[data-topic='2']")
-    assert page.inner_text(".picked .chip") == "2"
+    assert numbers(page, ".picked") == [2]
 
 
 def test_labels_tell_topics_apart(news, report, page):
@@ -163,48 +155,6 @@ def test_a_declared_model_has_every_view(page, tmp_path):
     assert page.locator("mark").count() == page.locator(f"mark[data-topic='{sea}']").count() == 21
 
 
-# Search
-
-
-@pytest.mark.parametrize(
-    ("query", "results", "highlighted"),
-    [
-        ("art", {"1 document": ["gallery"]}, ["Art"]),
-        ('"six nations"', {"1 document": ["match"]}, ["Six Nations"]),
-        ("“red card” decided", {"1 document": ["match"]}, ["red\ncard", "decided"]),
-        ("part*", {"1 document": ["politics"]}, ["party", "part"]),
-        ("final café isn't", {"1 document with the phrase": ["print"]}, ["ﬁnal CAFE\u0301 isn’t"]),
-        (
-            "red card",
-            {
-                "1 document with the phrase": ["match"],
-                "1 document with the words apart": ["greeting"],
-            },
-            ["red\ncard", "card", "red"],
-        ),
-    ],
-)
-def test_search_finds_whole_words_and_phrases(query, results, highlighted, report, page):
-    assert search(page, report, query) == results
-    assert texts(page, ".found") == highlighted
-    follow(page, DOCUMENT)
-    assert texts(page, ".text .found")[0] == highlighted[0]
-
-
-def test_search_says_when_nothing_matches(report, page):
-    for query in "arty", '"card red"', "(*[", "*":
-        assert search(page, report, query) == {}
-        assert texts(page, "main h2") == ["Nothing matches"]
-    page.fill("#search", "SAID")
-    page.wait_for_selector(".results")
-    assert texts(page, "main h2") == ["1,300 documents", "1 term"]
-
-
-def test_search_says_what_it_cannot_see(news, page, tmp_path):
-    visit(page, news.report(tmp_path / "a.html", by=[], max_characters=5_000), "search/art")
-    assert "whole text of 0 of the 1,305 documents" in page.inner_text("p.warning")
-
-
 # Addresses and memory
 
 
@@ -214,21 +164,6 @@ def test_search_says_what_it_cannot_see(news, page, tmp_path):
 def test_a_wrong_address_is_not_found(address, report, page):
     visit(page, report, address)
     assert texts(page, "main h2") == ["Not found"]
-
-
-def test_settings_outlast_a_reload(report, page):
-    visit(page, report, "topics/1")
-    before = page.text_content("main")
-    page.fill("#terms [type=range]", "2")
-    for caption, option in ("Order by", "coherence"), ("Intervals of", "their population"):
-        pick(page, caption, option)
-    chosen = page.text_content("main")
-    page.reload()
-    settle(page)
-    assert page.text_content("main") == chosen != before
-    assert page.input_value("#terms [type=range]") == "2"
-    assert page.input_value("[data-control='Order by']") == "coherence"
-    assert page.input_value("[data-control='Intervals of']") == "their population"
 
 
 def test_back_and_reload_return_to_the_place_in_a_long_list(report, page):
@@ -255,14 +190,17 @@ def test_groups_are_sortable_and_drawn_with_intervals(news, report, page):
     pick(page, "Intervals of", "their population")
     expected = news.prevalence("desk", population=True).loc["dro"]
     order = expected.sort_values("prevalence", ascending=False)
+    chart = page.text_content("#group-chart")
     page.click("#group-table button:has-text('dro')")
-    assert texts(page, "#group-table .chip")[:2] == list(map(str, order.index[:2]))
+    assert numbers(page, "#group-table")[:2] == list(order.index[:2])
+    assert page.text_content("#group-chart") == chart
+    pick(page, "Group", f"dro ({order['documents'].iloc[0]})")
     drawn = [figures(text.split(": ")[1]) for text in texts(page, "#group-chart .entry title")]
     assert_allclose(drawn[:2], 100 * order.iloc[:2, :3], atol=0.06)
     assert page.locator("#group-chart .interval").count() == 12
     assert figures(page.inner_text("#group-table td[data-column=dro]")) == drawn[0]
     page.click("#group-table button:has-text('dro')")
-    assert texts(page, "#group-table .chip")[-1] == str(order.index[0])
+    assert numbers(page, "#group-table")[-1] == order.index[0]
 
     pick(page, "By", "edition")
     assert page.locator("#group-chart .entry .curve").count() == 2 * 12
@@ -282,11 +220,6 @@ def test_diagnostics_give_the_answer_first_and_explain_their_words(news, report,
 
 
 # Names and saving
-
-
-def type_name(page, topic, name):
-    page.get_by_label(f"Name of topic {topic}", exact=True).fill(name)
-    page.keyboard.press("Enter")
 
 
 def test_names_go_from_the_page_to_the_fit(news, page, tmp_path):
@@ -365,7 +298,8 @@ def test_text_stays_text(page, tmp_path):
     for address in [*PAGES, "search/%3Cb%20id%3Dmade%3E", "term/id%3Dmade%3E", "document/0"]:
         visit(page, path, address)
         assert page.locator("#made").count() == 0
-    assert page.title() == page.inner_text("h1") == markup
+    assert page.inner_text("h1") == markup
+    assert page.title().endswith(f" – {markup}")
     assert page.text_content(".text") == texts_[0]
     assert texts(page, "mark") == corpus.to_tokens()[0]
 
@@ -387,6 +321,47 @@ OFF_SCREEN = """() => [...document.querySelectorAll("nav a, td, circle, svg text
     .filter((one) => { const box = one.getBoundingClientRect(); return box.left < -1 || box.right > innerWidth + 1; })
     .map((one) => one.outerHTML)"""  # noqa: E501
 
+# Words that a box hides, that run over two lines, or that a chart has shortened.
+NOT_WHOLE = """() => {
+  const found = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  for (let node; (node = texts.nextNode()); ) {
+    const box = node.parentElement.closest(":not(span, b, mark, a), .grow");
+    if (!node.parentElement.checkVisibility()) continue;
+    if (box instanceof SVGElement && node.data.includes("…")) found.push(node.data);
+    if (box instanceof SVGElement) continue;
+    if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) found.push(node.data);
+    for (const { 0: word, index } of node.data.slice(0, 200).matchAll(/[a-z]{2,}/gi)) {
+      const range = new Range();
+      range.setStart(node, index);
+      range.setEnd(node, index + word.length);
+      if (new Set([...range.getClientRects()].map(({ top }) => top)).size > 1) found.push(word);
+    }
+  }
+  return found;
+}"""
+
+
+def test_long_words_and_names_stay_whole(page, tmp_path):
+    corpus, long = themed_corpus(), "Donaudampfschifffahrt"
+    texts_ = [text.replace("a", "aaaaa") for text in corpus.texts]
+    metadata = {"side": [f"{long} number {row % 6}" for row in range(60)]}
+    fit = sample(3, wu.Corpus.from_texts(texts_, metadata=metadata), chains=1, draws=2)
+    names = {topic: f"{long} and the long years after it, part {topic}" for topic in (0, 1)}
+    path = fit.rename(names).report(tmp_path / "a.html", effects="side")
+    for media, width in ("screen", 360), ("print", 700):
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 740})
+        for address in PAGES:
+            visit(page, path, address)
+            assert page.evaluate(NOT_WHOLE) + page.evaluate(OFF_SCREEN) == [], (media, address)
+    page.emulate_media(media="screen")
+    visit(page, path, "map")
+    drawn = ElementTree.parse(save(page, ".map", "SVG")).getroot().findall(".//{*}text")
+    assert all(name in "".join(text.text for text in drawn) for name in names.values())
+    visit(page, path, "documents")
+    words = {word for text in texts_ for word in text.replace(".", "").split()}
+    assert {one.rstrip("….").split()[-1] for one in texts(page, ".quotation") if one} <= words
+
 
 def test_a_phone_and_paper_show_everything(report, page):
     for media, width in ("screen", 360), ("print", 700):
@@ -401,7 +376,6 @@ def test_a_phone_and_paper_show_everything(report, page):
     assert page.is_visible("#terms .bar")
     assert page.eval_on_selector(".track i", "i => getComputedStyle(i).printColorAdjust") == "exact"
     assert page.eval_on_selector(".list", "list => list.scrollHeight === list.clientHeight")
-    page.emulate_media(media="screen")
 
 
 def test_two_hundred_topics_on_a_phone(page, tmp_path):
@@ -416,7 +390,7 @@ def test_two_hundred_topics_on_a_phone(page, tmp_path):
         assert page.evaluate(OFF_SCREEN) == [], address
     assert not page.is_visible(".detail")
     follow(page, ".list a[href='#topics/199']")
-    assert page.inner_text(".detail .chip") == "199"
+    assert numbers(page, ".detail")[0] == 199
     assert not page.is_visible(".list")
     x, y, radius = np.array([topic["circle"] for topic in data_of(path)["topics"]]).T
     room = np.hypot(x - x[:, None], y - y[:, None]) - radius - radius[:, None]
@@ -430,7 +404,7 @@ def test_one_command_takes_chinese_abstracts_to_a_report(corpora, page, tmp_path
     assert main(["report", str(source), "--topics", "13", "--out", str(path), *quick]) == 0
     visit(page, path, f"search/{quote('治疗患者')}")
     assert {"治疗", "患者"} <= set(texts(page, ".found"))
-    follow(page, "a[href^='#topics/']")
+    follow(page, "#match-topics a")
     assert {"治疗", "患者", "临床"} <= set(texts(page, "#terms a"))
     assert texts(page, "#prevalence .entry title")[0].startswith("医学")
     follow(page, DOCUMENT)

@@ -53,7 +53,7 @@ def test_a_joint_fit_shows_its_own_contrasts_and_trends(page, tmp_path):
     saved = saved_table(page, "#contrast", index_col="topic")
     expected = effects.contrast("date", *saved[["level", "baseline"]].iloc[0])
     assert_same(saved, expected, ["difference", *BOUNDS])
-    visit(page, path, "topics/2")
+    visit(page, path, "topics/2?effect=date")
     for option, columns in ("each party", ["date", "party"]), ("all documents", ["date"]):
         pick(page, "Curves for", option)
         assert page.locator("#expected .band").count() == len(columns)
@@ -129,7 +129,7 @@ def test_prevalence_allows_for_a_nested_column_unless_told_not_to(personal, page
     views = ("topics/0", "#prevalence"), ("groups", "#group-chart"), ("groups", "#group-table")
     expected = personal.prevalence("party", cluster="author")
     for address, section in views:
-        visit(page, path, address)
+        visit(page, path, f"{address}?{page.url.partition('?')[2]}")
         assert "never has more than one party" in page.inner_text(f"{section} p.warning")
         saved = saved_table(page, section, index_col=["party", "topic"])
         assert_same(expected, saved, ["prevalence", *BOUNDS])
@@ -140,7 +140,7 @@ def test_prevalence_allows_for_a_nested_column_unless_told_not_to(personal, page
         personal.prevalence("party", population=True)
     words = str(caught[0].message).removesuffix(" Pass cluster='author'.")
     for address, section in views:
-        visit(page, path, address)
+        visit(page, path, f"{address}?{page.url.partition('?')[2]}")
         warning = page.inner_text(f"{section} p.warning")
         assert warning.endswith(f"they are no finding about party. {words}")
         assert set(saved_table(page, section)["note"]) == {warning}

@@ -128,7 +128,7 @@ def test_attachments_notes_and_folders_stay_behind(tmp_path):
     page, saved = everything(fit.report("a.html")), all_bytes(fit.save("fit.nc"))
     assert "side" in columns(Path("a.html"))
     assert "secret" not in page
-    assert b"more.csv" in saved
+    assert b"Joined" in saved
     for word in "/hidden/", str(tmp_path):
         assert word not in page
         assert word.encode() not in saved
@@ -162,6 +162,6 @@ def test_the_command_says_what_went_into_the_page(survey, capsys):
     assert leaves.startswith("It leaves out 'StartDate', 'IPAddress', 'RecipientEmail'")
     assert main(["report", "fit.nc", "--show=name"]) == 0
     assert capsys.readouterr().err.splitlines()[0] == (
-        "The page holds the text of 60 of the 60 documents, the vocabulary, the documents' ids, "
+        "The page holds the text of all 60 documents, the vocabulary, the documents' ids, "
         "and the metadata 'name', 'StartDate' and 'party'."
     )

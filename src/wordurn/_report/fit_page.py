@@ -14,7 +14,7 @@ from wordurn._core.arrays import Array
 
 _SCRIPTS = (
     "parts",
-    "memory",
+    "address",
     "saving",
     "charts",
     "names",
@@ -23,6 +23,7 @@ _SCRIPTS = (
     "search",
     "groups",
     "effects",
+    "correlations",
     "topics",
     "map",
     "diagnostics",

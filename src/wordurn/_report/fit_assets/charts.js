@@ -5,14 +5,20 @@ const PRINTED_WIDTH = 680;
 const ruler = Object.assign(html("canvas").getContext("2d"), { font: `12px ${CHART_FONT}` });
 const textWidth = (text) => ruler.measureText(text).width;
 
-function shortened(text, room) {
-  if (textWidth(text) <= room) return text;
-  const characters = [...text].slice(0, Math.max(room / 3, 0));
-  while (characters.length && textWidth(`${characters.join("")}…`) > room) characters.pop();
-  return `${characters.join("").trimEnd()}…`;
+// Lines that end between words. Only a word that is wider than the room is broken.
+function wrapped(text, room, { breakWords = true } = {}) {
+  if (textWidth(text) <= room) return [text];
+  const lines = [""];
+  for (const { segment } of new Intl.Segmenter("en", { granularity: "word" }).segment(text)) {
+    for (const piece of breakWords && textWidth(segment) > room ? [...segment] : [segment]) {
+      if (/[\p{L}\p{N}]/u.test(piece) && lines.at(-1) && textWidth(lines.at(-1) + piece) > room - 8) lines.push("");
+      lines[lines.length - 1] += piece;
+    }
+  }
+  return lines;
 }
 
-// An item has a `file` name, a `title()`, a `caption`, any `warnings`, its chart `draw` and its table's `rows()`.
+// An item has a `title()`, a `caption`, any `warnings`, its chart `draw` and its table's `rows()`.
 // The page shows its `notes` once for all figures, but a saved one takes them along.
 function figure(item) {
   const box = html("div", { class: "chart" });
@@ -38,17 +44,22 @@ function ticks(low, high, most = 5) {
 }
 
 const percentTick = (level) => `${+(100 * level).toPrecision(6)}%`;
-const withInterval = ({ value, lower, upper }, unit = "%") =>
-  `${hundredths(value)}${unit} (${lower == null ? "no interval" : `${hundredths(lower)} to ${hundredths(upper)}`})`;
+const withInterval = ({ value, lower, upper }, { digits, unit } = SHARES) =>
+  `${digits(value)}${unit} (${lower == null ? "no interval" : `${digits(lower)} to ${digits(upper)}`})`;
+
+// How each kind of number is written.
+const SHARES = { digits: hundredths, unit: "%", tick: percentTick };
+const POINTS = { digits: hundredths, unit: "", tick: (level) => percentTick(level).slice(0, -1) };
+const CORRELATIONS = { digits: (value) => fixed(value, 2), unit: "", tick: String };
 
 function legend(series, width) {
   if (series.length < 2) return { height: 0, marks: [] };
   let [x, y] = [0, 12];
   const marks = series.map(({ name, hue }, number) => {
-    const text = shortened(name, width - 20);
-    if (x + textWidth(text) + 16 > width) [x, y] = [0, y + 18];
-    const entry = svg("g", { class: colour(hue) }, symbol(x + 5, y - 4, number), svg("text", { x: x + 14, y }, text));
-    x += textWidth(text) + 32;
+    if (x && x + textWidth(name) + 16 > width) [x, y] = [0, y + 18];
+    const lines = wrapped(name, width - 20);
+    const entry = svg("g", { class: colour(hue) }, symbol(x + 5, y - 4, number), lines.map((text, line) => svg("text", { x: x + 14, y: y + 15 * line }, text)));
+    [x, y] = [x + textWidth(name) + 32, y + 15 * (lines.length - 1)];
     return entry;
   });
   return { height: y + 10, marks };
@@ -61,33 +72,36 @@ function symbol(x, y, number) {
 }
 
 // A row has a `label`, any `href` and `reference` value, and an estimate for each series: { value, lower, upper }.
-// One series of shares is drawn as bars. Several, or differences, are drawn as dots.
-function rowChart(rows, series, { differences = false } = {}) {
+// One series of shares is drawn as bars. Several, or other numbers, are drawn as dots.
+function rowChart(rows, series, kind = SHARES) {
   const all = rows.flatMap((row) => [row.reference ?? 0, ...row.estimates.flatMap(({ value, lower, upper }) => [value, lower, upper])]);
   const [low, high] = [Math.min(least(all), 0), Math.max(greatest(all), 1e-6)];
-  const unit = differences ? "" : "%";
-  const asBars = series.length === 1 && !differences;
+  const asBars = series.length === 1 && kind === SHARES;
   return (width) => {
     const labels = rows.map((row) => (typeof row.label === "function" ? row.label() : row.label));
     const longest = greatest(labels.map(textWidth)) + 10;
-    const stacked = width < 520 && longest > 0.45 * width;
-    const left = stacked ? 6 : Math.min(longest, 0.45 * width);
-    const figures = rows.map((row) => row.estimates.map((estimate) => withInterval(estimate, unit)));
+    const stacked = longest > 0.45 * width;
+    const left = stacked ? 6 : longest;
+    const figures = rows.map((row) => row.estimates.map((estimate) => withInterval(estimate, kind)));
     const right = width - greatest(figures.flat().map(textWidth)) - 14;
     const x = (value) => left + ((right - left) * (value - low)) / (high - low);
     const key = legend(series, width);
     const line = series.length > 1 ? 15 : 20;
-    const step = line * series.length + (stacked ? 18 : 0) + (series.length > 1 ? 8 : 0);
+    const step = line * series.length + (series.length > 1 ? 8 : 0);
     const top = key.height + 20;
-    const levels = ticks(low, high, Math.max((right - left) / 55, 2));
+    const levels = ticks(low, high, Math.min(Math.max((right - left) / 45, 2), 10));
+    let bottom = top;
     const marks = rows.map((row, r) => {
-      const [from, to] = [top + r * step + (stacked ? 18 : 0), top + (r + 1) * step];
+      const above = stacked ? wrapped(labels[r], width) : [];
+      const start = bottom;
+      const from = stacked ? start + 15 * above.length + 3 : start;
+      const to = (bottom = from + step);
       const first = (from + to - line * (series.length - 1)) / 2;
-      const name = svg("text", stacked ? { x: 0, y: from - 4 } : { x: 0, y: (from + to) / 2 + 4 },
-        shortened(labels[r], (stacked ? width : left) - 8));
+      const name = stacked ? above.map((text, place) => svg("text", { x: 0, y: start + 14 + 15 * place }, text))
+        : svg("text", { x: 0, y: (from + to) / 2 + 4 }, labels[r]);
       return svg("g", { class: "entry" },
         svg("title", {}, `${labels[r]}: ${figures[r].join("; ")}`),
-        (series.length > 1 || width > 520) && r % 2 === 0 && svg("rect", { class: "stripe", y: top + r * step, width, height: step }),
+        (series.length > 1 || stacked || width > 520) && r % 2 === 0 && svg("rect", { class: "stripe", y: start, width, height: to - start }),
         levels.map((level) => svg("line", { class: level ? "grid" : "zero", x1: x(level), x2: x(level), y1: from, y2: to })),
         row.href ? svg("a", { href: row.href }, name) : name,
         row.estimates.map(({ value, lower, upper }, s) => {
@@ -101,8 +115,8 @@ function rowChart(rows, series, { differences = false } = {}) {
         row.reference != null && svg("path", { class: "reference", d: `M${x(row.reference)} ${first + 5}l4 6h-8z` }));
     });
     const axis = levels.map((level) => svg("text", { class: x(level) < 10 ? "faint" : "faint middle", x: x(level) < 10 ? 0 : x(level), y: top - 6 },
-      percentTick(level).replace("%", unit)));
-    return { height: top + rows.length * step + 4, marks: [key.marks, axis, marks] };
+      kind.tick(level)));
+    return { height: bottom + 4, marks: [key.marks, axis, marks] };
   };
 }
 
@@ -117,18 +131,18 @@ function runsWithIntervals(points) {
 }
 
 // A series has a `name`, a `hue` and `points`: { x, value }, with any `lower`, `upper` and `title`.
-function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
+function lineChart(series, { xTicks, yText = percentTick, fromZero = true, height = 250 }) {
   const points = series.flatMap((one) => one.points);
   const [first, last] = [least, greatest].map((end) => end(points.map((point) => point.x)));
   const values = points.flatMap(({ value, lower, upper }) => [value, lower ?? value, upper ?? value]);
   let [low, high] = fromZero ? [Math.min(least(values), 0), Math.max(1.05 * greatest(values), 1e-4)] : [least(values), greatest(values)];
   if (low === high) [low, high] = [low - 1, high + 1];
-  const levels = ticks(low, high);
+  const levels = ticks(low, high, height > 150 ? 5 : 3);
   return (width) => {
     const key = legend(series, width);
     const left = 10 + greatest(levels.map((level) => textWidth(yText(level))));
     const x = (value) => left + ((width - left - 12) * (value - first)) / (last - first || 1);
-    const y = (value) => key.height + 224 - (214 * (value - low)) / (high - low);
+    const y = (value) => key.height + height - 26 - ((height - 36) * (value - low)) / (high - low);
     let free = 0;
     const spaced = xTicks.filter(([value, text]) => {
       const half = textWidth(text) / 2;
@@ -150,7 +164,26 @@ function lineChart(series, { xTicks, yText = percentTick, fromZero = true }) {
     const grid = levels.map((level) => [
       svg("line", { class: "grid", x1: left, x2: width - 12, y1: y(level), y2: y(level) }),
       svg("text", { class: "faint end", x: left - 8, y: y(level) + 4 }, yText(level))]);
-    const axis = spaced.map(([value, text]) => svg("text", { class: "faint middle", x: x(value), y: key.height + 244 }, text));
-    return { height: key.height + 250, marks: [key.marks, grid, axis, bands, curves] };
+    const axis = spaced.map(([value, text]) => svg("text", { class: "faint middle", x: x(value), y: key.height + height - 6 }, text));
+    return { height: key.height + height, marks: [key.marks, grid, axis, bands, curves] };
+  };
+}
+
+// Small charts side by side. A panel has a `label()`, an `href` and its chart `draw`.
+function panelChart(panels) {
+  return (width) => {
+    const columns = Math.max(Math.floor(width / 220), 1);
+    const room = (width + 16) / columns - 16;
+    let [top, bottom] = [0, 0];
+    const marks = panels.map(({ label, href, draw }, place) => {
+      if (place % columns === 0) top = bottom;
+      const [lines, chart] = [wrapped(label(), room), draw(room)];
+      const below = 15 * lines.length + 4;
+      bottom = Math.max(bottom, top + below + chart.height + 12);
+      return svg("g", { class: "panel", transform: `translate(${(place % columns) * (room + 16)} ${top})` },
+        svg("a", { href }, lines.map((text, line) => svg("text", { y: 13 + 15 * line }, text))),
+        svg("g", { transform: `translate(0 ${below})` }, chart.marks));
+    });
+    return { height: bottom, marks };
   };
 }

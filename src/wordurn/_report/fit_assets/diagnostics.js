@@ -17,7 +17,6 @@ function traceFigure() {
   const series = chains.map((values, chain) => ({ name: `Chain ${chain}`, hue: chain, points: values.map((value, place) => ({ x: place * step, value })) }));
   const xTicks = ticks(0, Math.max((chains[0].length - 1) * step, 5)).map((draw) => [draw, count(draw)]);
   return figure({
-    file: "log joint",
     title: () => "The log joint of each chain, draw by draw",
     caption: "A settled chain is level. Chains at different levels have found different sets of topics.",
     draw: lineChart(series, { xTicks, yText: count, fromZero: false }),
@@ -28,8 +27,9 @@ function traceFigure() {
 function diagnosticsPage() {
   const { findings: [answer, ...findings], chains } = data.diagnostics;
   const tallies = [...new Set(topics.map((topic) => topic.chains))].sort((a, b) => b - a);
-  const link = (k) => html("a", { class: `chip ${colour(k)}`, href: address("topics", k), title: label(k) }, k, topics[k].reliable && " ✓");
-  const saveMethods = () => download("methods.txt", `${data.methods}\n`, "text/plain");
+  const link = (k) => html("a", { href: address("topics", k) }, chip(k));
+  const saveMethods = () => download(fileName("methods", "txt"), `${data.methods}\n`, "text/plain");
+  entitle("Diagnostics");
   return html("div", { class: "narrow" },
     section("Can these topics be trusted?",
       html("p", { class: "answer" }, answer),
@@ -37,14 +37,14 @@ function diagnosticsPage() {
       html("ul", { class: "findings" }, findings.map((finding) => html("li", {}, finding)))),
     data.nChains > 1 && section("Which topics recur",
       tallies.map((tally) => [note(`In ${tally} of ${data.nChains} chains`), html("div", { class: "chips" }, allTopics.filter((k) => topics[k].chains === tally).map(link))]),
-      note("✓ marks the reliable ones.")),
+      note(DOUBTS)),
     section("What the words mean", html("dl", {}, Object.entries(GLOSSARY).map(([word, meaning]) => [html("dt", {}, word), html("dd", {}, meaning)]))),
     section("The log joint of each chain, draw by draw",
       traceFigure(),
       table(["Chain", "Mean", "Change between halves", "R-hat of halves", "Effective draws", "Settled"],
         chains.map((row) => [`Chain ${row.chain}`, count(Math.round(row.log_joint)), fixed(row.change, 1), fixed(row.rhat, 2),
           fixed(row.ess, 0), row.settled == null ? "unknown" : row.settled ? "yes" : "no"])),
-      saveButtons({ file: "chains", rows: () => [Object.keys(chains[0]), ...chains.map(Object.values)] })),
+      saveButtons({ title: () => "Chains", rows: () => [Object.keys(chains[0]), ...chains.map(Object.values)] })),
     section("How this fit was made",
       html("p", { id: "methods" }, data.methods),
       html("p", {}, html("code", {}, data.model)),

@@ -29,23 +29,24 @@ function documentRow(d, focus, after) {
   const facts = details(d).slice(0, 4).map((cell) => ` · ${cell}`).join("");
   return html("a", { class: "row", href: address("document", d, ...(focus.address ?? [])) },
     html("span", { class: "grow" },
-      html("span", { class: "clip" }, marked(titleOf(d)), html("span", { class: "quiet" }, marked(facts))),
+      html("span", { class: "about" }, marked(titleOf(d)), html("span", { class: "quiet" }, marked(facts))),
       documents.hasWordOrder && quotation(d, focus)),
     after ?? mainTopics(d, 0.15).slice(0, 2).map((k) => chip(k)));
 }
 
 // `heads` and `cells(d)` are the list's own columns.
-function saveDocuments(file, places, focus, heads, cells) {
+function saveDocuments(title, places, focus, heads, cells) {
   const own = ["document", ...heads, "n_tokens", "excerpt"];
   const theirs = documents.columns.map(([name]) => (own.includes(name) ? `metadata_${name}` : name));
   const row = (d) => [documents.ids[d], ...cells(d), documents.lengths[d],
     documents.hasWordOrder ? quotation(d, focus).textContent : "", ...documents.columns.map(([, column]) => column[d])];
-  return places.length > 0 && saveButtons({ file, warnings: [coverage()].filter(Boolean), rows: () => [[...own, ...theirs], ...places.map(row)] });
+  return places.length > 0 && saveButtons({ title: () => title, warnings: [coverage()].filter(Boolean), rows: () => [[...own, ...theirs], ...places.map(row)] });
 }
 
 function coverage() {
   const whole = documents.leftOut.filter((characters) => !characters).length;
   if (whole === data.nDocuments) return "";
+  if (!documents.texts.some(Boolean)) return "This page holds none of the documents' text, so search sees only their ids and metadata, and the vocabulary.";
   const cut = listed.filter((d) => documents.leftOut[d] && documents.texts[d]).length;
   const some = listed.length < data.nDocuments ? ` It lists ${count(listed.length)}.` : "";
   return `This page holds the whole text of ${count(whole)} of the ${counted(data.nDocuments, "document")}${cut ? `, and the opening of ${count(cut)}` : ""}.${some} `
@@ -57,7 +58,7 @@ const coverageWarning = () => coverage() && warning(coverage());
 function documentsPage(argument) {
   const k = argument ? placeAmong(argument, topics.length) : null;
   if (argument && k === null) return notFound(`topic ${argument}`);
-  const options = [[null, "any"], ...allTopics.map((topic) => [topic, `${topic}: ${label(topic, 4)}`])];
+  const title = entitle(k === null ? "Documents" : `Documents of ${titleOfTopic(k)}`);
   const shown = k === null ? listed
     : listed.filter((d) => mainTopics(d, 0.1).includes(k)).sort((a, b) => proportionOf(b, k) - proportionOf(a, k));
   const focus = k === null ? NO_FOCUS : topicFocus(k);
@@ -65,8 +66,8 @@ function documentsPage(argument) {
     (topic === undefined ? [...TOPIC_HEADS, ""].map(() => null) : [...topicCells(topic), proportionOf(d, topic)]);
   return html("section", { class: "narrow" },
     controls(html("h2", {}, counted(shown.length, "document")),
-      menu("Topic", options, k, (topic) => { location.hash = topic === null ? "documents" : `documents/${topic}`; }),
-      saveDocuments(k === null ? "documents" : `documents of topic ${k}`, shown, focus, [...TOPIC_HEADS, "proportion"], cells)),
+      topicMenu("documents", k, "any"),
+      saveDocuments(title, shown, focus, [...TOPIC_HEADS, "proportion"], cells)),
     k !== null && note("Those in which it is the largest topic, or makes up a tenth or more."),
     coverageWarning(),
     paged(shown, (d) => documentRow(d, focus, k === null ? null : amount(percent(proportionOf(d, k))))));
@@ -108,31 +109,36 @@ function documentPage(argument, kind, query) {
   const focus = (kind === "search" && query && searchFocus(query)) || (kind === "term" && termFocus(query)) || NO_FOCUS;
   const own = mainTopics(d, 0.02);
   const hues = distinctHues(own);
-  let isolated = null;
+  let isolated = chosen("only", [null, ...allTopics]);
   const key = live(() => own.map((k) =>
     html("button", { "aria-pressed": String(k === isolated), onclick: () => isolate(k) },
       chip(k, hues.get(k)), labelled(k, 3), amount(percent(proportionOf(d, k))))),
   { class: "legend" });
   const picked = live(() => isolated !== null && html("a", { class: "row", href: address("topics", isolated) },
-    chip(isolated, hues.get(isolated)), labelled(isolated, 8, "grow clip")), { class: "picked" });
+    chip(isolated, hues.get(isolated)), labelled(isolated, 8, "grow")), { class: "picked" });
   const text = documents.texts[d] && colouredText(d, hues, focus.spans(d), ({ target }) => target.dataset.topic && isolate(+target.dataset.topic));
   function isolate(k) {
     isolated = k === isolated ? null : k;
+    choose({ only: isolated }, { step: false });
+    pickOut();
+  }
+  function pickOut() {
     for (const mark of text ? text.querySelectorAll("mark") : []) mark.classList.toggle("dim", isolated !== null && +mark.dataset.topic !== isolated);
     key.redraw();
     picked.redraw();
   }
+  pickOut();
   const left = documents.leftOut[d];
   const rows = () => [["document", ...TOPIC_HEADS, "proportion"], ...own.map((k) => [documents.ids[d], ...topicCells(k), proportionOf(d, k)])];
   return html("section", { class: "narrow" },
-    html("h2", { class: "title" }, titleOf(d)),
-    note([`id: ${documents.ids[d]}`, ...details(d, ": "), counted(documents.lengths[d], "token")].join(" · ")),
+    html("h2", { class: "title" }, entitle(titleOf(d))),
+    note([...(documents.hasTitles ? [`id: ${documents.ids[d]}`] : []), ...details(d, ": "), counted(documents.lengths[d], "token")].join(" · ")),
     key,
     text || note(left ? "This page does not hold the document's text." : "The document is empty."),
     text && left > 0 && warning(`This page leaves out the last ${counted(left, "character")}.`),
     text && note("Each word has the colour of its likeliest topic, or is underlined if that topic is a minor one here. Choose a word or a topic to see that topic alone. ",
       !documents.hasWordOrder ? "The original text was not kept, so these are its tokens, in alphabetical order."
         : `Plain words are not in the vocabulary${documents.spans[d] ? "" : ", or are spelled otherwise there"}.`),
-    saveButtons({ file: `topics of document ${d}`, rows }),
+    saveButtons({ title: () => `Topics of ${titleOf(d)}`, rows }),
     picked);
 }

@@ -29,8 +29,9 @@ function contrastSection() {
   const { name, contrasts, quartiles } = effectColumn();
   const all = [...contrasts, ...contrasts.map(reversed)];
   const words = all.map(({ ends }) => ends.join(" less "));
-  const picked = chosen(`contrast of ${name}`, words);
+  const picked = chosen("contrast", words);
   const { ends, estimates } = all[words.indexOf(picked)];
+  const title = () => `Difference by ${name}: ${picked}`;
   const estimate = (k) => estimateIn(estimates, 0, k);
   const order = allTopics.toSorted((a, b) => estimate(b).value - estimate(a).value);
   const about = aboutEffects("The difference in each topic's expected share of a document, in percentage points", order.map(estimate),
@@ -38,13 +39,12 @@ function contrastSection() {
   const apart = order.filter((k) => estimate(k).lower > 0 || estimate(k).upper < 0).length;
   const chance = ` Intervals that exclude zero: ${apart} of ${topics.length}. With no effect at all, about ${+((1 - data.prob) * topics.length).toPrecision(2)} would.`;
   return html("section", { id: "contrast" },
-    controls(html("h2", {}, `Difference by ${name}`), choiceMenu("Compare", `contrast of ${name}`, words)),
+    controls(html("h2", {}, entitle(title())), choiceMenu("Compare", "contrast", words)),
     figure({
       ...about,
-      file: `effect of ${name}`,
-      title: () => `Difference by ${name}: ${picked}`,
+      title,
       caption: about.caption + (estimate(0).lower == null ? "" : chance) + DOUBTS,
-      draw: rowChart(order.map((k) => ({ label: () => captionOf(k), href: address("topics", k), estimates: [estimate(k)] })), [{ hue: 0 }], { differences: true }),
+      draw: rowChart(order.map((k) => ({ label: () => captionOf(k), href: address("topics", k), estimates: [estimate(k)] })), [{ hue: 0 }], POINTS),
       rows: () => [["column", "level", "baseline", ...TOPIC_HEADS, "difference", "lower", "upper"],
         ...order.map((k) => [name, ...ends, ...topicCells(k), ...Object.values(estimate(k))])],
     }));
@@ -62,18 +62,17 @@ function trendTicks(kind, places, labels) {
 function expectedProportions(k) {
   const { name, kind, expected } = effectColumn();
   const options = expected.map(({ by }) => (by === null ? "all documents" : `each ${by}`));
-  const { by, series, labels, places, estimates } = expected[options.indexOf(chosen(`curves of ${name}`, options))];
+  const { by, series, labels, places, estimates } = expected[options.indexOf(chosen("curves", options))];
   const cases = labels.map((label, place) => ({ label, group: series[place], x: places[place], ...estimateIn(estimates, place, k) }));
   const curves = [...new Set(series)].map((group, number) =>
     ({ name: group, hue: by === null ? k : number, points: cases.filter((one) => one.group === group) }));
   const heads = [...TOPIC_HEADS, "proportion", "lower", "upper"];
   const given = (by === null ? [name] : [name, by]).map((column) => (heads.includes(column) ? `metadata_${column}` : column));
   return [
-    options.length > 1 && choiceMenu("Curves for", `curves of ${name}`, options),
+    options.length > 1 && choiceMenu("Curves for", "curves", options),
     figure({
       ...aboutEffects(`The topic's expected share of a document by ${name}`, cases,
         effects.clusters && " It holds for a new cluster, and so can differ from the mean of these documents."),
-      file: `effect of ${name} on topic ${k}`,
       title: () => `Expected share by ${given.length > 1 ? `${name} and ${by}` : name} of ${titleOfTopic(k)}`,
       draw: kind === "levels" ? rowChart(cases.map((one) => ({ label: one.label, estimates: [one] })), [{ hue: k }])
         : lineChart(curves, { xTicks: trendTicks(kind, places, labels) }),
@@ -90,16 +89,15 @@ function topicEffectsSection(k) {
 }
 
 function effectsPage() {
-  const k = chosen("effectTopic", allTopics);
+  const k = chosen("topic", allTopics);
   const [curveMenu, chart] = expectedProportions(k);
-  const options = allTopics.map((topic) => [topic, captionOf(topic)]);
   return html("div", { class: "narrow" },
     html("section", { id: "regression" },
       controls(html("h2", {}, "Effects of ", html("code", {}, effects.formula)), effectMenu()),
       effectNotes()),
     contrastSection(),
     html("section", { id: "expected" },
-      controls(html("h2", {}, `Expected share by ${effectColumn().name}`), menu("Topic", options, k, (effectTopic) => chooseAndShow({ effectTopic })), curveMenu),
-      topicRow(k, html("span", { class: isRare(k) ? "figure warning" : "figure quiet" }, recurrence(k))),
+      controls(html("h2", {}, `Expected share by ${effectColumn().name}`), choiceMenu("Topic", "topic", allTopics, captionOf), curveMenu),
+      topicRow(k, recurrence(k)),
       chart));
 }

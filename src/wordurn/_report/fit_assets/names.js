@@ -3,12 +3,48 @@
 
 const NAMES_FILE = "topic-names.json";
 const UNPRINTABLE = /[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\p{Surrogate}]/u;
-let typedNames = recall("names");
+const NAMES_KEY = `wordurn ${data.fit} names`;
+let [typedNames, names] = [{}, []];
 
-function nameOf(k) {
-  const [replaced, typed] = typedNames[k] ?? [];
-  return replaced === topics[k].name ? typed || topics[k].seedName : topics[k].name;
+// Another tab may have named topics since, so this comes before each use of the storage.
+function recallNames() {
+  try {
+    typedNames = { ...typedNames, ...JSON.parse(localStorage.getItem(NAMES_KEY)) };
+  } catch {
+    // A sandboxed frame has no storage, and this tab's own names still hold.
+  }
+  settleNames();
 }
+
+// Of two topics with one name, the fit's keeps it, or else the first.
+function settleNames() {
+  names = topics.map(({ name, seedName }, k) => (typedNames[k]?.[0] === name ? typedNames[k][1] || seedName : name));
+  const repeats = (k) => names[k] && names[k] !== topics[k].name && names.some((name, other) => other !== k && name === names[k]);
+  for (let k; (k = allTopics.findLast(repeats)) !== undefined; ) names[k] = topics[k].name;
+}
+
+// Whether the browser will keep it.
+function keepName(k, name) {
+  typedNames[k] = [topics[k].name, name];
+  settleNames();
+  try {
+    localStorage.setItem(NAMES_KEY, JSON.stringify(typedNames));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function showNames(typedIn) {
+  for (const span of main.querySelectorAll("[data-label]")) span.textContent = label(+span.dataset.label, +span.dataset.length);
+  for (const box of main.querySelectorAll("[data-name]")) {
+    if (box !== typedIn) box.value = nameOf(+box.dataset.name);
+  }
+}
+
+recallNames();
+addEventListener("storage", () => { recallNames(); showNames(); });
+const nameOf = (k) => names[k];
 
 // It goes with the seeds' name, and not with one that was given since.
 const caveatOf = (k) => (topics[k].seeds?.failure && nameOf(k) === topics[k].seedName ? `[${data.notTaken}]` : "");
@@ -20,12 +56,10 @@ function label(k, length = 8) {
   return shownName(k) ? `${shownName(k)}: ${words}` : words;
 }
 
-// A label is cut to fit its line, unless that could cut a caveat off.
-const labelled = (k, length, kind = "clip") =>
-  html("span", { class: topics[k].seeds?.failure ? `${kind ?? ""} whole` : kind, "data-label": k, "data-length": length }, label(k, length));
+const labelled = (k, length, kind) => html("span", { class: kind, "data-label": k, "data-length": length }, label(k, length));
 
-// For a chart, which has no room for chips.
-const captionOf = (k) => `${k}${isDoubtful(k) ? "?" : ""}${topics[k].seeds?.failure ? "†" : ""} ${shownName(k) || topics[k].label.slice(0, 3).join(" · ")}`;
+// For a chart or a menu, which has no room for chips.
+const captionOf = (k) => `${numberOf(k)} ${shownName(k) || topics[k].label.slice(0, 3).join(" · ")}`;
 const titleOfTopic = (k) => `topic ${k}, ${label(k, 3)}${isDoubtful(k) ? " (not reliable)" : ""}`;
 const FAILED_SEEDS = topics.some(({ seeds }) => seeds?.failure) ? " †\u00a0The topic's seeds did not take, so it is about something else." : "";
 const DOUBTS = (allTopics.some(isDoubtful) ? " A topic with ? is not reliable: a fit with another seed may lack it." : "") + FAILED_SEEDS;
@@ -39,32 +73,34 @@ function objection(k, name) {
   return owner === undefined ? "" : `Topic ${owner} is named “${shown}” already.`;
 }
 
+// A name is kept as it is typed. So a reload loses none, and nothing moves under the click that leaves the box.
 function nameBox(k) {
   const message = html("span", { class: "warning", role: "alert" });
-  function onchange({ target }) {
+  let before = nameOf(k);
+  function oninput({ target }) {
+    recallNames();
     const name = target.value.trim();
     const refusal = objection(k, name);
-    message.textContent = refusal && `Not kept. ${refusal}`;
-    if (refusal) return;
-    // Another tab of this page may have named other topics.
-    typedNames = { ...typedNames, ...recall("names"), [k]: [topics[k].name, name] };
-    if (!remember("names", typedNames)) message.textContent = "This browser will forget the name, so save the names before you leave.";
-    target.value = nameOf(k);
-    for (const span of main.querySelectorAll(`[data-label="${k}"]`)) span.textContent = label(k, +span.dataset.length);
+    const isStored = keepName(k, refusal ? before : name);
+    if (refusal) message.textContent = `Not kept. ${refusal}`;
+    else message.textContent = isStored ? "" : "This browser will forget the name, so save the names before you leave.";
+    showNames(target);
   }
-  return html("span", { class: "name" },
-    html("input", { value: nameOf(k), placeholder: "Name this topic", "aria-label": `Name of topic ${k}`, dir: "auto", onchange }), message);
+  const accept = () => { before = nameOf(k); };
+  const about = { value: nameOf(k), placeholder: "Name this topic", "aria-label": `Name of topic ${k}`, "data-name": k, dir: "auto" };
+  return html("span", { class: "name" }, html("input", { ...about, oninput, onfocus: accept, onchange: accept }), message);
 }
 
 function saveNames() {
+  recallNames();
   const changed = new Set(renamedTopics());
-  const names = allTopics.filter((k) => changed.has(k) || nameOf(k) !== topics[k].seedName).map((k) => [k, nameOf(k) === topics[k].seedName ? "" : nameOf(k)]);
-  download(NAMES_FILE, JSON.stringify({ fit: data.fit, names: Object.fromEntries(names) }, null, 2), "application/json");
+  const given = allTopics.filter((k) => changed.has(k) || nameOf(k) !== topics[k].seedName).map((k) => [k, nameOf(k) === topics[k].seedName ? "" : nameOf(k)]);
+  download(NAMES_FILE, JSON.stringify({ fit: data.fit, names: Object.fromEntries(given) }, null, 2), "application/json");
 }
 
 function namesPage() {
   return html("section", { class: "narrow" },
-    controls(html("h2", {}, "Name the topics"), html("button", { onclick: saveNames }, "Save the names")),
+    controls(html("h2", {}, entitle("Name the topics")), html("button", { onclick: saveNames }, "Save the names")),
     note("Names that you type stay in this browser, and not in the page's file. To give them to the fit, and so to every table, plot and report, save them and run ",
       html("code", {}, `wordurn rename FIT --names ${NAMES_FILE}`), " or ", html("code", {}, `fit = fit.rename("${NAMES_FILE}")`), "."),
     orderedTopics().map((k) => html("div", { class: "row naming" },

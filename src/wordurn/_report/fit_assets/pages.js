@@ -1,6 +1,7 @@
 const PAGES = new Map(Object.entries({
   topics: topicsPage,
   map: mapPage,
+  correlations: data.correlations && correlationsPage,
   groups: data.groups.length > 0 && groupsPage,
   effects: data.effects && effectsPage,
   documents: documentsPage,
@@ -11,14 +12,6 @@ const PAGES = new Map(Object.entries({
   diagnostics: diagnosticsPage,
 }));
 const searchBox = document.getElementById("search");
-
-function route() {
-  try {
-    return (location.hash.slice(1) || "topics").split("/").map(decodeURIComponent);
-  } catch {
-    return [location.hash.slice(1)]; // The address was cut in the middle of an escape.
-  }
-}
 
 // On a new page the reader starts at the top, but the list of topics stays where it was.
 function arrive(listWas) {
@@ -37,7 +30,7 @@ function show() {
   const [name, ...parts] = route();
   const [place, list, control] = [history.state, main.querySelector(".list"), document.activeElement.dataset.control];
   const listWas = { scrolled: list?.scrollTop, focused: list?.contains(document.activeElement) };
-  if (main.contains(document.activeElement)) document.activeElement.blur(); // A name that is being typed is kept.
+  recallNames();
   main.replaceChildren(PAGES.get(name) ? PAGES.get(name)(...parts) : notFound(`page “${name}”`));
   drawCharts();
   if (place) returnToPlace(place);
@@ -49,7 +42,7 @@ function show() {
   }
   if (document.activeElement !== searchBox || name !== "search") searchBox.value = name === "search" ? parts[0] ?? "" : "";
   main.dataset.page = name;
-  main.dataset.address = shownAddress = location.hash;
+  updateLinks();
 }
 
 let typing;

@@ -39,32 +39,45 @@ const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const mass = `${+(100 * data.prob).toFixed(2)}%`;
 const allTopics = range(topics.length);
 
-const address = (...parts) => `#${parts.map((part) => encodeURIComponent(String(part).toWellFormed())).join("/")}`;
-const placeAmong = (argument, length) => (/^\d+$/.test(argument) && +argument < length ? +argument : null);
-
 // More colours than these could not be told apart.
 const COLOURS = 8;
 const colour = (number) => `c${number % COLOURS}`;
-const chip = (k, hue = k) => html("span", { class: `chip ${colour(hue)}` }, k);
 const note = (...children) => html("p", { class: "quiet" }, children);
 const warning = (...children) => html("p", { class: "warning" }, children);
 const amount = (text) => html("span", { class: "figure quiet" }, text);
 const section = (title, ...children) => html("section", {}, html("h2", {}, title), children);
 const controls = (...children) => html("div", { class: "controls" }, children);
 
-const isRare = (k) => data.nChains > 1 && 2 * topics[k].chains <= data.nChains;
+// Wherever a topic stands, ? says that it is not reliable, and † that its seeds did not take.
 const isDoubtful = (k) => data.diagnostics.reliable !== null && !topics[k].reliable;
-const recurrence = (k) => (data.nChains > 1 ? `${topics[k].reliable ? "✓ " : ""}${topics[k].chains} of ${data.nChains} chains` : "one chain");
+const numberOf = (k) => `${k}${isDoubtful(k) ? "?" : ""}${topics[k].seeds?.failure ? "†" : ""}`;
+
+function chip(k, hue = k) {
+  return html("span", { class: `chip ${colour(hue)}${isDoubtful(k) ? " doubtful" : ""}`, title: titleOfTopic(k) }, numberOf(k));
+}
+
+function recurrence(k) {
+  if (isDoubtful(k)) return html("span", { class: "figure quiet warning" }, "not reliable");
+  if (topics[k].reliable) return amount(`✓ ${topics[k].chains} of ${data.nChains} chains`);
+  return amount(data.nChains > 1 ? `${topics[k].chains} of ${data.nChains} chains` : "one chain");
+}
 
 function topicRow(k, ...after) {
-  return html("a", { class: "row", href: address("topics", k) }, chip(k), labelled(k, 8, "grow clip"), after);
+  return html("a", { class: "row", href: address("topics", k) }, chip(k), labelled(k, 5, "grow"), after);
 }
 
 // A menu of [value, text] pairs.
 function menu(caption, options, chosen, onChoice) {
   const items = options.map(([value, text]) => html("option", { selected: value === chosen }, text));
   const onchange = (event) => onChoice(options[event.target.selectedIndex][0]);
-  return html("label", {}, html("span", { class: "quiet" }, caption), html("select", { onchange, "data-control": caption }, items));
+  return html("label", {}, html("span", { class: "quiet" }, caption), html("select", { onchange, "data-control": caption }, items),
+    html("span", { class: "printed" }, options.find(([value]) => value === chosen)?.[1]));
+}
+
+// For a view whose address may end in a topic's number.
+function topicMenu(view, k, none) {
+  const go = (topic) => { location.hash = topic === null ? address(view) : address(view, topic); };
+  return menu("Topic", [[null, none], ...allTopics.map((topic) => [topic, captionOf(topic)])], k, go);
 }
 
 // A part of the page that `draw` fills now, and again at each call of its `redraw`.
@@ -91,12 +104,13 @@ function paged(items, row, step = 30) {
 // On a narrow page each row wraps, and each cell repeats its column's name.
 function table(names, rows, heads = names) {
   const cell = (content, column) => fill(content?.tagName === "TD" ? content : html("td", {}, content), { "data-column": names[column + 1] }, []);
-  return html("div", { class: "scroll" }, html("table", {},
+  const widest = greatest(names.slice(1).flatMap((name) => name.split(/(?<=-)| /)).map((word) => textWidth(word)));
+  return html("div", { class: "scroll" }, html("table", { style: `--cell:${Math.max(1.1 * widest + 10, 76)}px` },
     html("thead", {}, html("tr", {}, heads.map((head) => (head.tagName ? head : html("th", {}, head))))),
     html("tbody", {}, rows.map(([first, ...cells]) => html("tr", {}, html("th", { scope: "row" }, first), cells.map(cell))))));
 }
 
 function notFound(what) {
-  return html("section", { class: "narrow" }, html("h2", {}, "Not found"),
+  return html("section", { class: "narrow" }, html("h2", {}, entitle("Not found")),
     html("p", {}, `This report has no ${what}. `, html("a", { href: "#topics" }, "See all topics.")));
 }

@@ -2,8 +2,15 @@
 
 function download(name, content, type) {
   const href = URL.createObjectURL(new Blob([content], { type }));
-  html("a", { href, download: name.replace(/[^\p{L}\p{M}\p{N}.]+/gu, "-") }).click();
+  html("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+// A file is named for what it shows. A name takes at most 255 bytes.
+function fileName(title, suffix) {
+  const words = `${REPORT_TITLE.slice(0, 40)} ${title}`.toLowerCase().match(/[\p{L}\p{M}\p{N}]+(?:\.\d+)?/gu) ?? [];
+  const { read } = new TextEncoder().encodeInto(words.join("-"), new Uint8Array(200));
+  return `${words.join("-").slice(0, read)}.${suffix}`;
 }
 
 // A spreadsheet set to another separator also starts a cell after a semicolon, tab or line end.
@@ -21,20 +28,14 @@ const csv = (rows) => `\ufeff${rows.map((row) => `${row.map(csvCell).join(",")}\
 const TOPIC_HEADS = ["topic", "name", "label", "chains", "reliable"];
 const topicCells = (k) => [k, shownName(k), topics[k].label.join(" "), topics[k].chains, topics[k].reliable];
 
+// The page's header says this, and whatever is saved takes it along.
+const CUT_SHORT = data.diagnostics.cut_short ? [data.diagnostics.findings[0]] : [];
+
 const SAVED_WIDTH = 720;
 const PAINTS = ["fill", "fill-opacity", "stroke", "stroke-opacity", "stroke-width", "stroke-dasharray", "font-size", "font-weight", "text-anchor"];
 
-function wrapped(text, room) {
-  const lines = [""];
-  for (const { segment } of new Intl.Segmenter("en", { granularity: "word" }).segment(text)) {
-    if (/[\p{L}\p{N}]/u.test(segment) && textWidth(lines.at(-1) + segment) > room) lines.push("");
-    lines[lines.length - 1] += segment;
-  }
-  return lines;
-}
-
 // A figure that stands alone: on white, with its title, warnings and caption, and no style sheet.
-function standalone({ title, caption, warnings = [], notes = [], draw }) {
+function standalone({ title, caption, warnings, notes = [], draw }) {
   const inner = SAVED_WIDTH - 32;
   const { height, marks } = draw(inner);
   let y = 10;
@@ -69,12 +70,14 @@ async function asPng({ width, height, markup }) {
 }
 
 // `rows` gives the table, heads first. With `draw` there is a picture too.
-function saveButtons(item) {
+// The `title()`, and any `variant` that it leaves unsaid, name the files.
+function saveButtons(given) {
+  const item = { ...given, warnings: [...CUT_SHORT, ...(given.warnings ?? [])] };
   const button = (kind, type, content) => html("button", {
-    onclick: async () => download(`${item.file}.${kind.toLowerCase()}`, await content(), type),
+    onclick: async () => download(fileName(`${item.title()} ${item.variant ?? ""}`, kind.toLowerCase()), await content(), type),
   }, kind);
   const rows = () => {
-    const warned = [...(item.warnings ?? []), ...(item.notes ?? [])].join(" ");
+    const warned = [...item.warnings, ...(item.notes ?? [])].join(" ");
     return item.rows().map((row, number) => (warned ? [...row, number ? warned : "note"] : row));
   };
   return html("div", { class: "save quiet" }, "Save",

@@ -14,12 +14,17 @@ function matchAt(pattern, text, place) {
   return pattern.exec(text);
 }
 
-// Finds the words one after the other, and whole, in folded text. A final * stands for any ending.
-function finder(words) {
-  const literal = (word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const literal = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const HYPHEN = /(?<=[\p{L}\p{N}\p{M}])[-\u2010-\u2013](?=[\p{L}\p{N}])/u;
+
+// Finds the words one after the other, and whole, in folded text. A final * stands for any ending, and a
+// hyphen for a space or for nothing too. Any of the `marks` may stand between two words.
+function finder(words, marks = "") {
   const open = /.\*$/.test(words.at(-1));
-  const gap = (word) => (new RegExp(`${UNSPACED}$`, "v").test(word) ? "[\\s_]*" : "[\\s_\\-\u2010]+");
-  const parts = words.map((word, place) => (place < words.length - 1 ? literal(word) + gap(word) : literal(open ? word.slice(0, -1) : word)));
+  const between = `[\\s_\\-\u2010-\u2013${literal(marks)}]`;
+  const spelled = (word) => word.split(HYPHEN).map(literal).join(`${between}*`);
+  const gap = (word) => between + (new RegExp(`${UNSPACED}$`, "v").test(word) ? "*" : "+");
+  const parts = words.map((word, place) => (place < words.length - 1 ? spelled(word) + gap(word) : spelled(open ? word.slice(0, -1) : word)));
   const pattern = new RegExp(parts.join(""), "g");
   return (text) => {
     const spans = [];
@@ -118,5 +123,8 @@ function passage(text, spans, room) {
   const lead = text.slice(Math.max(best - room, 0), best);
   const opening = lead.match(/(?:[.!?]\s+|[。！？\n])(.*)$/s) ?? lead.slice(-30).match(/\s(.*)$/s);
   const start = best <= room ? 0 : best - (opening?.[1].length ?? 0);
-  return [start, Math.min(start + PASSAGE, text.length)];
+  const isCut = start + PASSAGE < text.length;
+  const lastSpace = text.slice(start + PASSAGE - 30, start + PASSAGE + 1).search(/\s+\S*$/);
+  if (isCut && lastSpace >= 0) return [start, start + PASSAGE - 30 + lastSpace];
+  return [start, isCut ? start + PASSAGE - (text.codePointAt(start + PASSAGE - 1) > 0xffff) : text.length];
 }

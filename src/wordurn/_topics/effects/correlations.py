@@ -12,22 +12,21 @@ from wordurn._core.seeds import stream
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.posterior import Posterior
 
-_STATES = 200
+STATES = 200
 
 
-def correlations(fitted: Fitted, prob: float) -> pd.DataFrame:
+def correlations(fitted: Fitted, prob: float, n_states: int = STATES) -> pd.DataFrame:
     prob, posterior = checks.probability("prob", prob), fitted.posterior
     if np.count_nonzero(posterior.lengths) < 3 or posterior.n_topics < 2:
         raise InputError("Correlations need two topics, and three documents that are not empty.")
     first, second = np.triu_indices(posterior.n_topics, 1)
-    states = posterior.spaced_states(_STATES)
+    states = posterior.spaced_states(n_states)
     require_memory(32 * len(states) * len(first), "The correlations", "Fit fewer topics.")
     draws = np.array([_draw(posterior, *state)[first, second] for state in states])
     both = posterior.alignment.pooled[:, first] & posterior.alignment.pooled[:, second]
     found, known = np.full((3, len(first)), np.nan), both.any(axis=0)
     draws = np.where(both[[chain for chain, _ in states]], draws, np.nan)[:, known]
-    tails = np.nanquantile(draws, [(1 - prob) / 2, (1 + prob) / 2], axis=0, method="weibull")
-    found[:, known] = np.nanmean(draws, axis=0), *tails
+    found[:, known] = np.nanmean(draws, axis=0), *_tails(draws, prob)
     shares = posterior.theta_mean[posterior.lengths > 0].mean(axis=0)
     odds, reliable = shares / (1 - shares), fitted.stability.reliable
     columns = dict(zip(("correlation", "lower", "upper"), found, strict=True))
@@ -37,6 +36,16 @@ def correlations(fitted: Fitted, prob: float) -> pd.DataFrame:
     columns |= {"chains": both.sum(axis=0), "reliable": reliable[first] & reliable[second]}
     index = pd.MultiIndex.from_arrays([first, second], names=["topic", "other"])
     return pd.DataFrame(columns, index)
+
+
+def _tails(draws: Floats, prob: float) -> Floats:
+    """`np.nanquantile` takes a column at a time, so those with equally many draws go together."""
+    ordered, counts = np.sort(draws, axis=0), np.isfinite(draws).sum(axis=0)
+    tails, levels = np.empty((2, len(counts))), [(1 - prob) / 2, (1 + prob) / 2]
+    for count in np.unique(counts):
+        alike = counts == count
+        tails[:, alike] = np.quantile(ordered[:count, alike], levels, axis=0, method="weibull")
+    return tails
 
 
 def _draw(posterior: Posterior, chain: int, draw: int) -> Floats:

@@ -21,6 +21,7 @@ from wordurn._topics.intervals import phi_intervals
 from wordurn._topics.methods import methods
 from wordurn._topics.names import LONGEST_NAME, fingerprint
 from wordurn._topics.page.columns import Columns, choose_columns
+from wordurn._topics.page.correlations import correlation_data
 from wordurn._topics.page.documents import document_data
 from wordurn._topics.page.effects import effects_data, page_effects
 from wordurn._topics.page.groups import prevalence_chart
@@ -82,6 +83,7 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "rankings": RANKINGS,
         "groups": [prevalence_chart(fitted, *chart, prob) for chart in columns.charted.items()],
         "effects": None if effects is None else effects_data(effects, prob),
+        "correlations": correlation_data(fitted, prob),
         "topics": _topics(fitted, rankings, prob),
         "vocabulary": _vocabulary(fitted, terms),
         "diagnostics": diagnostics.to_dict(),
@@ -103,7 +105,8 @@ def _contents(documents: dict[str, Any], columns: Columns, n_documents: int) -> 
         sum(map(bool, documents["texts"])),
         "text" if documents["hasWordOrder"] else "terms",
     )
-    texts = f"the {what} of {held:,} of the {counted(n_documents, 'document')}"
+    some = "all" if held == n_documents else f"{held:,} of the"
+    texts = f"the {what} of {some} {counted(n_documents, 'document')}"
     parts = [texts if held else "no document's text", "the vocabulary"]
     if columns.ids is not None:
         parts.append("the documents' ids")

@@ -8,16 +8,17 @@ import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.preparation.duplicates import find_duplicates
 from wordurn._corpus.preprocessing import GIVEN
-from wordurn._corpus.tokens import document_blocks
+from wordurn._corpus.tokens import document_blocks, select_documents
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.page.columns import Columns
 from wordurn._topics.ranking import largest
 
 MOST_LISTED = 200_000
 # Finding words in a text is most of the page's cost. Past this, the page looks for them itself.
-LOCATED_CHARACTERS = 2_000_000
-_BEST, _TOPICS_EACH, _CELL_WIDTH = 10, 8, 200
+LOCATED_CHARACTERS = 1_000_000
+_BEST, _DEEPEST, _TOPICS_EACH, _CELL_WIDTH = 10, 2_000, 8, 200
 _SHORTEST_OPENING, _LONGEST_OPENING = 1_000, 50_000
 _BLOCK_CELLS = 2**22
 _TITLES = ("title", "headline", "subject", "name", "标题", "题目")
@@ -28,10 +29,12 @@ def document_data(
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The documents, and the tokens of the text that they carry, numbered as in `page_terms`."""
     corpus, theta = fitted.corpus, fitted.posterior.theta_mean
-    best = fitted.best_documents(np.arange(theta.shape[1]), _BEST)
+    best = _best_documents(fitted)
     # Every topic's best document, then every topic's second best; then the rest, evenly spread.
     rest = np.random.default_rng(0).permutation(corpus.n_documents)
-    by_need = pd.unique(np.concatenate([best.T.ravel(), rest]))[: max(MOST_LISTED, best.size)]
+    by_rank = np.argsort(np.concatenate([np.arange(len(row)) for row in best]), kind="stable")
+    leading = pd.unique(np.concatenate(best)[by_rank])
+    by_need = pd.unique(np.concatenate([leading, rest]))[: max(MOST_LISTED, len(leading))]
     listed = np.sort(by_need)
     topics = largest(theta[listed], _TOPICS_EACH)
     titles = [name for title in _TITLES for name in columns.cells if name.lower() == title][:1]
@@ -40,7 +43,7 @@ def document_data(
     whole = _characters(fitted)
     if corpus.texts is None and corpus._preprocessing.rules != GIVEN:
         max_characters = 0  # The texts were turned off, and their tokens say nearly as much.
-    shown = _shown_characters(whole, by_need, len(np.unique(best)), max_characters)
+    shown = _shown_characters(whole, by_need, len(leading), max_characters)
     # A text that is cut takes as large a share of its tokens along.
     sizes = np.where(shown == whole, corpus.lengths, corpus.lengths * shown // np.maximum(whole, 1))
     held = by_need[shown[by_need] > 0]
@@ -52,7 +55,6 @@ def document_data(
         terms, texts = _as_bags(corpus, rows, terms, shown[listed])
     else:
         texts = [corpus.texts[d][: shown[d]] for d in listed.tolist()]
-    looks_for_words = corpus.texts is not None and len(spans) < len(held)
     documents = {
         "ids": ids.astype("str").tolist(),
         "lengths": corpus.lengths[listed].tolist(),
@@ -68,13 +70,32 @@ def document_data(
         "leftOut": (whole - shown)[listed].tolist(),
         "offsets": np.append(0, np.cumsum(sizes[listed])).tolist(),
         "spans": [spans.get(position) for position in listed.tolist()],
-        "baseForms": list(corpus._preprocessing.forms.items()) if looks_for_words else [],
+        "baseForms": list(corpus._preprocessing.forms.items()) if len(held) else [],
         "best": [
             [np.searchsorted(listed, row).tolist(), theta[row, topic].round(3).tolist()]
             for topic, row in enumerate(best)
         ],
     }
     return documents, _tokens(fitted, listed, rows, terms, page_terms)
+
+
+def _best_documents(fitted: Fitted) -> list[Array]:
+    """For each topic. Of a document and its copies or near copies, only the best counts."""
+    corpus, best = fitted.corpus, dict[int, Array]()
+    topics, depth = np.arange(fitted.posterior.n_topics), 2 * _BEST
+    while len(topics):
+        ranked = fitted.best_documents(topics, depth)
+        positions, places = np.unique(ranked, return_inverse=True)
+        originals = find_duplicates(*select_documents(corpus.terms, corpus.offsets, positions))[0]
+        firsts = np.where(originals < 0, np.arange(len(positions)), originals)
+        while (firsts[firsts] != firsts).any():  # A copy of a near copy.
+            firsts = firsts[firsts]
+        for topic, row, stories in zip(topics.tolist(), ranked, firsts[places], strict=True):
+            best[topic] = row[~pd.Index(stories).duplicated()][:_BEST]
+        is_deep_enough = ranked.shape[1] < depth or depth >= _DEEPEST
+        topics = topics[[len(best[topic]) < _BEST and not is_deep_enough for topic in topics]]
+        depth *= 10
+    return list(best.values())
 
 
 def _cells(column: "pd.Series[Any]") -> list[str]:
