@@ -77,6 +77,8 @@ def test_any_fit_shows_a_formula_with_its_warnings(personal, page, tmp_path, cap
     assert main([*command, "--effects", "wing + (1|author)"]) == 0
     page.reload()
     visit(page, path, "effects")
+    assert page.input_value("[data-control=Compare]") == "left less right"
+    pick(page, "Compare", "left less lone")
     assert page.locator("#contrast p.warning").count() == 1
     assert "rests on a single 'author'" in page.inner_text("#contrast p.warning")
     assert saved_table(page, "#contrast")[BOUNDS].isna().all(axis=None)

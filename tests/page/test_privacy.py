@@ -142,6 +142,8 @@ def test_dropped_boilerplate_is_not_quoted():
     fit = sample(2, wu.Corpus.from_texts(texts, drop_boilerplate=True), **BRIEF)
     assert "Ottilie" in str(fit.corpus)
     assert "ottilie" not in everything(fit.report("a.html", max_characters=0)).lower()
+    corpus = wu.Corpus.from_texts(texts, drop_boilerplate=True, keep_texts=False)
+    assert b"ottilie" not in all_bytes(sample(2, corpus, **BRIEF).save("fit.nc")).lower()
 
 
 def test_without_kept_texts_there_is_no_running_text():

@@ -91,11 +91,11 @@ def test_a_larger_fits_correlations_take_fewer_draws(news, report, page, tmp_pat
     monkeypatch.setattr(correlations, "_LARGE", 0)
     large = news.report(tmp_path / "a.html", by=[], max_characters=0)
     for path, n_draws in (report, 40), (large, 8):
-        pairs = np.array(data_of(path)["correlations"]["pairs"], float)
+        pairs = np.array(data_of(path)["correlations"], float)
         assert (abs(pairs[:, 2] - expected["correlation"]) < 5 * spread / n_draws**0.5 + 5e-4).all()
     visit(page, large, "correlations")
     assert page.locator(".entry .curve").count() == 0
-    assert "For intervals in a fit of this size" in page.inner_text("figcaption")
+    assert "the page has too few draws for" in page.inner_text("figcaption")
 
 
 def test_every_topics_trend_is_drawn_with_its_band(news, report, page):

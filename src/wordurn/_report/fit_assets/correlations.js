@@ -1,7 +1,7 @@
 // Which topics share documents.
 
 const SHOWN_PAIRS = 20;
-const pairs = (data.correlations?.pairs ?? [])
+const pairs = data.correlations
   .map(([topic, other, value, lower, upper, unrelated]) => ({ topic, other, value, lower, upper, unrelated }))
   .sort((a, b) => b.value - a.value);
 const pairsOf = (k) => pairs.filter(({ topic, other }) => topic === k || other === k).map((pair) => ({ ...pair, topic: k, other: pair.topic + pair.other - k }));
@@ -25,8 +25,8 @@ function correlationsPage(argument) {
   const ordered = end === "highest" ? all : all.toReversed();
   const drawn = ordered.slice(0, SHOWN_PAIRS);
   const title = () => `The ${end} correlations ${k === null ? "between topics" : `of ${titleOfTopic(k)}`}`;
-  const intervals = data.correlations.hasIntervals ? `, with its ${mass} interval, which takes the documents as independent.`
-    : ". For intervals in a fit of this size, run wordurn topics FIT --correlations.";
+  const intervals = (drawn.some(({ lower }) => lower !== null) ? `, with its ${mass} interval, which takes the documents as independent.` : ".")
+    + (drawn.some(({ lower }) => lower === null) ? " For the intervals that the page has too few draws for, run wordurn topics FIT --correlations." : "");
   const row = (pair) => ({
     label: () => (k === null ? `${captionOf(pair.topic)} and ${captionOf(pair.other)}` : captionOf(pair.other)),
     href: address("correlations", k === null ? pair.topic : pair.other),

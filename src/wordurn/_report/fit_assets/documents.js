@@ -31,7 +31,7 @@ function documentRow(d, focus, after) {
     html("span", { class: "grow" },
       html("span", { class: "about" }, marked(titleOf(d)), html("span", { class: "quiet" }, marked(facts))),
       documents.hasWordOrder && quotation(d, focus)),
-    after ?? mainTopics(d, 0.15).slice(0, 2).map((k) => chip(k)));
+    after ?? html("span", { class: "main-topics" }, mainTopics(d, 0.15).slice(0, 2).map((k) => chip(k))));
 }
 
 // `heads` and `cells(d)` are the list's own columns.

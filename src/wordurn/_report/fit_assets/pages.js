@@ -1,7 +1,7 @@
 const PAGES = new Map(Object.entries({
   topics: topicsPage,
   map: mapPage,
-  correlations: data.correlations && correlationsPage,
+  correlations: pairs.length > 0 && correlationsPage,
   groups: data.groups.length > 0 && groupsPage,
   effects: data.effects && effectsPage,
   documents: documentsPage,

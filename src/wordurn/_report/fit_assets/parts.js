@@ -32,7 +32,7 @@ const count = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const hundredths = (share) => (Math.abs(share) < 5e-6 ? "0.0" : (100 * share).toFixed(Math.abs(share) < 0.001 ? 3 : Math.abs(share) < 0.00995 ? 2 : 1));
 const percent = (share) => `${hundredths(share)}%`;
-const fixed = (number, digits) => (number == null ? "–" : number.toFixed(digits));
+const fixed = (number, digits) => (number == null ? "–" : number.toFixed(digits).replace(/^-(?=[0.]*$)/, ""));
 const range = (length) => Array.from({ length }, (_, index) => index);
 const greatest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const least = (numbers) => numbers.reduce((a, b) => Math.min(a, b), Infinity);

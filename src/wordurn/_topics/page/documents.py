@@ -93,7 +93,7 @@ def _best_documents(fitted: Fitted) -> list[Array]:
         for topic, row, stories in zip(topics.tolist(), ranked, firsts[places], strict=True):
             best[topic] = row[~pd.Index(stories).duplicated()][:_BEST]
         is_deep_enough = ranked.shape[1] < depth or depth >= _DEEPEST
-        topics = topics[[len(best[topic]) < _BEST and not is_deep_enough for topic in topics]]
+        topics = topics[[len(best[k]) < _BEST and not is_deep_enough for k in topics.tolist()]]
         depth *= 10
     return list(best.values())
 

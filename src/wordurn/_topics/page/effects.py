@@ -61,6 +61,7 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
         pairs = [*combinations(levels, 2)]
         if len(levels) > _FEW_LEVELS:
             pairs = [(level, counts.index[0]) for level in levels if level != counts.index[0]]
+        pairs.sort(key=lambda pair: -counts.loc[list(pair)].min())  # The best known first.
         expected = [_expected(effects, pd.DataFrame({name: levels}), name, None, prob)]
         about = {"kind": "levels", "leftOut": len(counts) - len(levels)}
     else:
