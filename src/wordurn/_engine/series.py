@@ -1,7 +1,24 @@
-"""Count tables in half the bytes, for a saved fit. docs/saving.md describes the format.
+"""Count tables in half the bytes, for a saved fit.
 
 A cell changes little from draw to draw. So each cell's counts are written together, as a *series*,
 and series with as many non-zero counts side by side, where a general compressor learns their odds.
+
+A *track* is up to 128 consecutive draws of one chain and one name in `spans`. Tracks are numbered
+by name, then chain, then draw. A row of `pieces` gives a track, and where one of its pieces starts
+and stops in `series`. The attribute `tables` names the count tables, one a line, and `packed_bytes`
+is the size of the whole. A piece of any other name is one array: up to 4 MiB of a draw's bytes. A
+piece of a count table is the number of its first cell, and four arrays about the 65,536 cells from
+there:
+
+1. For each cell, the number of draws in which it is not zero.
+2. For each cell that has any such draw, its least count in them.
+3. For each such draw, `2 * skipped + (count > least)`, where `skipped` counts the draws since the
+   last. Cells with fewer such draws come first, and are otherwise in order.
+4. In that order, `count - least` where it is not zero.
+
+An array is its length, its width in bytes, and then all its lowest bytes, all its next, and so on.
+Each of these planes is cut into Zstandard frames of 32,768 bytes, with each frame's compressed size
+before it. Those numbers are 64-bit, little-endian.
 """
 
 import io

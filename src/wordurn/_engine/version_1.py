@@ -1,4 +1,11 @@
-"""Read format version 1, which held LDA alone. docs/saving.md describes it."""
+"""Read format version 1, which held LDA alone.
+
+The root's attributes hold `format`, `format_version`, the settings and the sweeps done. `model` has
+the arguments of `LDA`, as UTF-8 JSON. `sampler` has version 2's `values`, each chain's last priors,
+and `spans[chain, draw, part]` of the two count tables and `z`. `bulk` has `packed` and `last_z`.
+`corpus`, `sample_stats`, `alignment` and `posterior` are as in version 2. The draws have checksums,
+but the corpus has none.
+"""
 
 import json
 
