@@ -34,6 +34,6 @@ def test_the_verdict_comes_first_and_the_failed_check_is_named(
     assert failed
     assert all(check.name in seen for check in failed)
     shown = [float(number) for number in re.findall(r"\b0\.\d+", seen)]
-    below = (DRAWS < stats.beta(27, 23).ppf(0.95)).mean()  # Where 0.95 should lie.
+    below = (stats.beta(27, 23).ppf(0.95) > DRAWS).mean()  # Where 0.95 should lie.
     assert min(abs(number - below) for number in shown) < 0.005
     assert page.evaluate("document.documentElement.scrollWidth") <= width
