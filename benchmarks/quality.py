@@ -168,7 +168,7 @@ def _wordurn(label: str, data: Data, *, optimize_priors: bool) -> Model:
     shown, seconds = fit.phi.to_numpy(), elapsed()
     draws = range(fit.n_draws // STATES - 1, fit.n_draws, fit.n_draws // STATES)
     tables = [
-        Table(fit._posterior.phi_given(chain, draw), fit._posterior.alpha[chain, draw])
+        Table(fit._posterior.phi.expected(chain, draw), fit._posterior["alpha"].draw(chain, draw))
         for chain in range(fit.n_chains)
         for draw in draws
     ]

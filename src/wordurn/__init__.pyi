@@ -43,12 +43,12 @@ from ._models.lda.selection import Selection as Selection
 from ._models.lda.selection import select_topics as select_topics
 from ._models.lda.simulation import Simulation as Simulation
 from ._models.loading import load as load
-from ._topics.coherence import coherence as coherence
-from ._topics.diagnostics import Diagnostics as Diagnostics
+from ._topics.diagnosis.diagnostics import Diagnostics as Diagnostics
 from ._topics.effects.effects import Effects as Effects
 from ._topics.fit import Fit as Fit
 from ._topics.matching import match_topics as match_topics
 from ._topics.prediction.perplexity import Perplexity as Perplexity
+from ._topics.quality.coherence import coherence as coherence
 from ._validation.check import Check as Check
 from ._validation.entry import check_fit as check_fit
 from ._validation.entry import compare as compare

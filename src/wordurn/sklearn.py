@@ -152,8 +152,10 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
                 search_effort=self.search_effort,
             )
         posterior = fit._posterior
-        masses = (posterior.topic_masses.mean(axis=1) * posterior.chain_weights).sum(axis=0)
-        self.topic_word_, self.doc_topic_ = posterior.phi_mean.copy(), posterior.theta_mean.copy()
+        masses = posterior.topic_tokens.mean + np.broadcast_to(fit.beta, posterior.phi.shape).sum(
+            axis=1
+        )
+        self.topic_word_, self.doc_topic_ = posterior.phi.mean.copy(), posterior.theta.mean.copy()
         self.components_ = self.topic_word_ * masses[:, None]
         self.doc_topic_prior_ = fit.alpha.to_numpy()
         self.topic_word_prior_ = fit.beta if isinstance(fit.beta, float) else fit.beta.to_numpy()

@@ -21,4 +21,4 @@ def divided_fit():
     alignment = fit._posterior.alignment
     pooled = alignment.overlap > [0.95, 0]
     alignment = replace(alignment, pooled=pooled, recurs=pooled)
-    return wu.Fit(fit.model, fit.corpus, replace(fit._posterior, known_alignment=alignment))
+    return wu.Fit(fit._fitted.bound, replace(fit._posterior, known_alignment=alignment))

@@ -12,7 +12,9 @@ import wordurn as wu
 from wordurn._engine import rows
 from wordurn._engine.packing import cursors_for, pack_tables
 from wordurn._engine.trace import Draws
-from wordurn._topics.beta_mixtures import mixture_bounds, new_memo
+from wordurn._posterior import intervals
+from wordurn._posterior.beta_mixtures import mixture_bounds, new_memo
+from wordurn._posterior.proportions import DirichletProportions, TokenShares
 
 STATES = 60
 
@@ -79,8 +81,16 @@ def many():
     return sample(4, corpus, draws=6, tune=10, chains=3)
 
 
+@pytest.fixture
+def plain_quantiles(monkeypatch):
+    monkeypatch.setattr(intervals, "with_error_between_chains", lambda bounds, *_: bounds)
+
+
 def afresh(fit, **changes):
-    return wu.Fit(fit.model, fit.corpus, replace(fit._posterior, **changes))
+    bound, posterior = fit._fitted.bound, fit._posterior
+    variables = changes.pop("variables", {})
+    posterior = bound.posterior(changes.pop("trace", posterior.trace))
+    return wu.Fit(bound, replace(posterior, variables=posterior.variables | variables, **changes))
 
 
 def test_any_rows_have_the_figures_of_the_whole_table(many):
@@ -96,22 +106,23 @@ def test_any_rows_have_the_figures_of_the_whole_table(many):
 
 
 @pytest.mark.parametrize("own_priors", [False, True])
-def test_a_fits_table_against_its_states(many, own_priors):
-    def factors(chain, draw, documents):
-        return 1 + (documents[:, None] + np.arange(4) * (chain + draw)) % 5 * 1.0
+def test_a_fits_table_against_its_states(many, own_priors, plain_quantiles):
+    def own(chain, draw, documents):
+        return 0.1 + (documents[:, None] + np.arange(4) * (chain + draw)) % 5 * 0.1
 
-    roles = replace(many._posterior.roles, document_factors=factors if own_priors else None)
+    given = many._posterior.theta.table, many.corpus.lengths, np.full((3, 6, 4), 0.1)
+    theta = DirichletProportions(*given, own if own_priors else None)
     everywhere = np.ones((3, 4), bool)
     alignment = replace(many._posterior.alignment, pooled=everywhere, recurs=everywhere)
-    fit = afresh(many, roles=roles, known_alignment=alignment)
+    fit = afresh(many, variables={"theta": theta}, known_alignment=alignment)
     posterior, states = fit._posterior, list(np.ndindex(3, 6))
     counts = np.zeros((len(states), *fit.theta.shape))
     for table, state in zip(counts, states, strict=True):
-        *cells, values = posterior.document_cells(*state)
-        table[tuple(cells)] = values
-    priors = np.stack([posterior.document_prior(*state) for state in states], axis=1)
+        documents, labels, values = theta.table.cells(*state)
+        table[documents, alignment.labels[state][labels]] = values
+    priors = np.stack([posterior.theta.prior(*state) for state in states], axis=1)
     table = fit.document_topics()
-    means = np.mean([posterior.theta_given(*state) for state in states], axis=0)
+    means = np.mean([posterior.theta.expected(*state) for state in states], axis=0)
     np.testing.assert_allclose(table["proportion"], means.ravel())
     upper = table["upper"].to_numpy().reshape(means.shape)
     np.testing.assert_allclose(mass_below(counts, priors, upper), 0.95, atol=1e-6)
@@ -130,11 +141,11 @@ def test_one_documents_answer_reads_only_its_stretch(many):
     assert not fit.document_topics(5).equals(many.document_topics(5))
 
 
-def test_shares_of_tokens_vary_only_between_states(many):
+def test_shares_of_tokens_vary_only_between_states(many, plain_quantiles):
     everywhere = np.ones((3, 4), bool)
     alignment = replace(many._posterior.alignment, pooled=everywhere, recurs=everywhere)
-    roles = replace(many._posterior.roles, is_share=True, alpha=np.full((3, 6, 4), 1e-12))
-    fit = afresh(many, roles=roles, known_alignment=alignment)
-    shares = [fit._posterior.theta_given(*state)[6] for state in np.ndindex(3, 6)]
+    theta = TokenShares(many._posterior.theta.table, many.corpus.lengths)
+    fit = afresh(many, variables={"theta": theta}, known_alignment=alignment)
+    shares = [fit._posterior.theta.expected(*state)[6] for state in np.ndindex(3, 6)]
     table = fit.document_topics(6, prob=0.999)
     np.testing.assert_allclose(table[["lower", "upper"]].T, np.quantile(shares, [0, 1], axis=0))

@@ -9,7 +9,7 @@ from answers.samples import THEMES, sample, topic_of
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._topics.ranking import rank_by_frex, telling_terms
+from wordurn._topics.summaries.ranking import rank_by_frex, telling_terms
 
 
 def frex_by_definition(phi, counts):

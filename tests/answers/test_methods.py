@@ -70,7 +70,7 @@ def test_chains_that_differ_are_not_said_to_agree(divided_fit):
 
 def test_a_saved_fit_remembers_what_sampled_it(fit, tmp_path, capsys):
     trace = replace(fit._posterior.trace, software=("wordurn 0.0.1 (Python 2)",))
-    wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=trace)).save(tmp_path / "fit.nc")
+    wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=trace)).save(tmp_path / "fit.nc")
     assert main(["methods", str(tmp_path / "fit.nc")]) == 0
     assert (
         f"0.0.1 (Python 2), and the summaries wordurn {wu.__version__}." in capsys.readouterr().out

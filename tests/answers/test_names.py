@@ -110,10 +110,10 @@ def test_names_are_saved_and_survive_a_longer_run(named, tmp_path):
 def test_a_name_follows_its_topic_to_another_number(named):
     posterior, order = named._posterior, [1, 2, 0]
     moved = replace(posterior)
-    vars(moved)["phi_mean"] = posterior.phi_mean[order]
+    vars(moved.phi)["mean"] = posterior.phi.mean[order]
     carried = carry_names(named._fitted, replace(named._fitted, posterior=moved))
     assert carried.topic_names == [names_of(named)[topic] for topic in order]
-    vars(moved)["phi_mean"] = np.full_like(posterior.phi_mean, 1 / posterior.n_terms)
+    vars(moved.phi)["mean"] = np.full_like(posterior.phi.mean, 1 / posterior.n_terms)
     with pytest.warns(UserWarning, match="Check these names.*'law'"):
         carry_names(named._fitted, replace(named._fitted, posterior=moved))
 

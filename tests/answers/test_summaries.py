@@ -8,9 +8,9 @@ from answers.samples import THEMES, sample, themed_corpus, topic_of
 from numpy.testing import assert_allclose
 
 import wordurn as wu
-from wordurn._topics import posterior as posterior_module
-from wordurn._topics import prevalence as prevalence_module
-from wordurn._topics.intervals import pooled_interval
+from wordurn._posterior import tables as posterior_module
+from wordurn._posterior.intervals import pooled_interval
+from wordurn._topics.effects import prevalence as prevalence_module
 
 
 def test_topics_find_the_themes(fit):
@@ -191,7 +191,7 @@ def test_a_drifting_chain_is_named(fit):
     log_joint = np.random.default_rng(0).normal(-1000, 1, (8, 100))
     log_joint[6] += np.linspace(-5, 0, 100)
     drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
-    found = wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=drifting)).diagnostics()
+    found = wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=drifting)).diagnostics()
     assert found.settled is False
     assert "In chain 6 the log joint is still rising" in found.findings[-2]
     assert found.findings[-2].endswith("That is harmless.")

@@ -131,7 +131,7 @@ def test_effects_wording_and_correlations_take_any_fit(fit, corpus):
         found = each.effects("high").contrast("high", True, False)
         np.testing.assert_allclose(found["difference"], gap, atol=1e-6)
         assert len(each.wording(0, "high"))
-    assert "understated, or come from the model" in " ".join(shares.effects("high").notes)
+    assert shares.effects("high").contrast("high", 1, 0)["difference"].sum() == pytest.approx(0)
     # A document is all of one topic, so the correlation is that of two indicators.
     correlations = shares.correlations()
     np.testing.assert_allclose(correlations["correlation"], correlations["unrelated"], atol=0.02)
@@ -338,7 +338,7 @@ def test_an_axis_that_may_be_topics_is_not_left_unaligned_in_silence(corpus):
         return model
 
     fit = wu.TopicModel(unnamed).sample(corpus, **RUN | {"tune": 10, "draws": 2})
-    with pytest.warns(wu.WordurnWarning, match="Axis 0 of mu has no name"):
+    with pytest.warns(wu.WordurnWarning, match="mu cannot follow the topics"):
         fit.to_datatree()
 
 

@@ -1,15 +1,16 @@
 """Regressions and group means on a finished fit."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 import pytest
 from effects.studies import topic_of, true_difference
 from scipy import linalg, stats
 
 import wordurn as wu
+from wordurn._covariates.design import Design
 from wordurn._topics.effects import linear, notes
 from wordurn._topics.effects.clusters import cluster_reach, shared_variance
-from wordurn._topics.effects.design import Design
 
 
 def test_the_sandwich_is_that_of_the_dense_formulas():
@@ -45,7 +46,7 @@ def test_the_draws_widen_an_interval(partisan, monkeypatch):
 
     whole = widths()
     monkeypatch.setattr(linear, "_between_states", lambda *_: 0)
-    theta = np.array([partisan._posterior.theta_given(c, d) for c, d in np.ndindex(4, 40)])
+    theta = np.array([partisan._posterior.theta.expected(c, d) for c, d in np.ndindex(4, 40)])
     is_d = (partisan.corpus.metadata["party"] == "D").to_numpy()
     spread = (theta[:, is_d].mean(axis=1) - theta[:, ~is_d].mean(axis=1)).std(axis=0)
     assert np.sqrt(whole**2 - widths() ** 2) / 2 / 1.65 == pytest.approx(spread, rel=0.4)
@@ -109,7 +110,7 @@ def test_an_author_who_changed_party_hides_nothing(personal):
     metadata = personal.corpus.metadata.copy()
     metadata.loc[:20, "party"] = "R"
     corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
-    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
     for ask in fit.prevalence, fit.effects, lambda by: fit.wording(0, by):
         with pytest.warns(wu.WordurnWarning, match="'author'"):
             ask("party")
@@ -120,7 +121,7 @@ def test_clusters_that_nearly_match_a_group_term_are_not_named(personal):
     first, second = metadata.loc[metadata["party"] == "D", "author"].unique()[:2]
     desks = metadata.assign(desk=metadata["author"].replace(first, second))
     corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=desks)
-    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
     assert "too narrow" not in " ".join(fit.effects("party + (1|author)").notes)
 
 
@@ -129,7 +130,7 @@ def test_clusters_that_the_formula_explains_are_not_named(partisan):
     stage = partisan.theta[topic_of(partisan, 1)].rank(pct=True).round(1)
     added = {"stage": stage, "term": metadata["party"] + stage.astype(str)}
     corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata=metadata.assign(**added))
-    fit = wu.Fit(partisan.model, corpus, partisan._posterior)
+    fit = wu.Fit(replace(partisan._fitted.bound, corpus=corpus), partisan._posterior)
     with pytest.warns(wu.WordurnWarning, match=r"Add \(1\|term\)"):
         fit.effects("party")
     assert "too narrow" not in fit.effects("party * C(stage)").notes[0]
@@ -139,7 +140,7 @@ def test_speeches_are_named_when_they_make_a_trend(personal):
     speech = personal.corpus.metadata["author"].str[1:].astype(int)
     metadata = {"speech": speech, "year": 2000 + speech, "speaker": speech % 3}
     corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
-    fit = wu.Fit(personal.model, corpus, personal._posterior)
+    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
     with pytest.warns(wu.WordurnWarning, match=r"effect of 'year'.*Add \(1\|speech\)"):
         fit.effects("year")
 
@@ -161,74 +162,6 @@ def test_one_cluster_gives_no_interval(personal):
     effects = personal.effects("I(author == 'a0') + (1|author)")
     with pytest.raises(wu.InputError, match="rests on a single 'author'"):
         effects.contrast("author", "a0", "a1")
-
-
-TABLE = pd.DataFrame(
-    {
-        "party": list("DDDRRRDR"),
-        "house": list("xxxyyyxy"),
-        "age": [30, 41, 52, 33, 44, 55, 60, 0],
-        "gap": [1, 2, None, 4, 5, 6, 7, 8],
-        "blank": ["a", "b", " ", "a", "b", "a", "b", "a"],
-        "same": 1,
-        "my day": [f"2020-0{month}-01" for month in range(1, 9)],
-    },
-    index=list("abcdefgh"),
-)
-
-
-@pytest.mark.parametrize(
-    ("formula", "message"),
-    [
-        ("Party", "no column 'Party'. Is it 'party'"),
-        ("gap", "'gap' is missing for 1 of 8 documents, first for document 'c'"),
-        ("blank", "'blank' is missing"),
-        ("same", "the same in every document"),
-        ("party + house", r"collinear: house\[y\] follows from party\[R\]"),
-        ("age + I(2 * age + 1)", "collinear"),
-        ("age + (1|party)", "too few clusters"),
-        ("log(age)", "-inf at 'h'"),
-        ("bs(party, df=4)", "need columns of numbers"),
-        ("poly(age, 7)", "more than 8 documents"),
-        ("theta ~ party", "no left side"),
-        ("my day", "backquotes"),
-        ("party age", "missing before 'age'"),
-        ("(party) age)", "missing before"),
-        ("party +", "Cannot read the formula"),
-        ("", "must be text"),
-        ("s(age)", "cannot call 's'.*bs is a spline"),
-        ("age.to_csv('x')", "cannot call 'age.to_csv'"),
-        ("np.save('x', age)", "cannot call 'np.save'"),
-        ("bs.__init__.__globals__.get('np')", "cannot call"),
-        ("I(open('x', 'w'))", "cannot call 'open'"),
-        ("`open`('x', 'w')", "Cannot read the formula"),
-        ("(1|eval('1'))", "cannot call 'eval'"),
-        ("I(age + 9**9**9**99)", "powers"),
-    ],
-)
-def test_a_bad_formula_names_its_cause(formula, message, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(wu.InputError, match=message):
-        Design.of(formula, TABLE)
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_saved_formula_is_checked_like_any_other(joint, tmp_path, monkeypatch):
-    planted = joint.model._saved() | {"prevalence": "party + np.save('ran', date)"}
-    monkeypatch.setattr(wu.LDA, "_saved", lambda _: planted)
-    monkeypatch.chdir(tmp_path)
-    joint.save("fit.nc")
-    with pytest.raises(wu.InputError, match=r"cannot call 'np\.save'"):
-        wu.load("fit.nc")
-    assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
-
-
-def test_the_columns_that_saved_coefficients_refer_to_never_change():
-    design = Design.of("party + bs(`my day`, df=3) + (age|`my day`)", TABLE)
-    assert design.fixed.own[1].tolist() == pytest.approx(
-        [1, -0.5, 0.021466, -0.514459, -0.476789], abs=1e-6
-    )
-    assert [term.name for term in design.groups] == ["1|my day", "age|my day"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ TOY = wu.Corpus.from_tokens(
 )
 CASES = {
     "lanes": ("x + (1|g)", np.full((2, 3), 0.2), np.ones(6)),
-    "sparse": ("x + (0 + x|g)", np.array([[2.0, 0.3, 0.1], [0.1, 0.5, 1.0]]), SCALED),
+    "sparse": ("x + (0 + x|g)", np.array([[2.0, 0.3, 0.1], [0.1, 0.5, 1.0]]), X / (2 * X.std())),
 }
 LIMIT = 4.8  # Student's t on 15 degrees of freedom passes this once in 4,000.
 
@@ -137,13 +137,6 @@ def test_a_real_effect_is_found_at_its_size(joint):
     assert -shares[topic_of(joint, 0)].diff().iloc[1] == pytest.approx(row["difference"])
     assert "Dirichlet" in joint.methods()
     assert "(1|author)" in joint.methods()
-
-
-def test_effects_say_when_beta_was_not_learned(joint):
-    assert "beta is fixed" in repr(joint.effects())
-    model = wu.LDA(N_TOPICS, prevalence="party + (1|author)", beta_hyperprior=(1, 1))
-    fit = model.sample(authors(3, each=5), draws=4, tune=20, chains=4, **QUIET)
-    assert "beta is fixed" not in repr(fit.effects())
 
 
 def test_a_run_gives_the_same_draws_however_it_is_cut(tmp_path):

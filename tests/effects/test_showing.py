@@ -1,6 +1,7 @@
 """Effects as pictures, and from the command."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -92,6 +93,8 @@ def test_the_command_fits_a_formula(tmp_path, monkeypatch, capsys):
 def test_a_trend_over_a_factor_keeps_to_its_levels(partisan):
     week = np.arange(partisan.corpus.n_documents) % 50 * 7
     corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata={"day": week})
-    effects = wu.Fit(partisan.model, corpus, partisan._posterior).effects("C(day)")
+    effects = wu.Fit(replace(partisan._fitted.bound, corpus=corpus), partisan._posterior).effects(
+        "C(day)"
+    )
     days = wu.plots.trend(effects, 0, "day").lines[0].get_xdata()
     assert list(days) == sorted(set(week))

@@ -167,7 +167,7 @@ def test_a_long_run_outlives_a_mistyped_path(fit):
 
 def replace_seconds(fit, seconds):
     trace = replace(fit._posterior.trace, seconds=seconds)
-    return wu.Fit(fit.model, fit.corpus, replace(fit._posterior, trace=trace))
+    return wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=trace))
 
 
 def test_with_every_disk_full_the_error_says_so(command, fill_disk, monkeypatch, folder, capsys):

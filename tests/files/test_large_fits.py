@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 import wordurn as wu
 from wordurn._core import memory
-from wordurn._topics.consensus import best_matches
+from wordurn._posterior.consensus import best_matches
 
 
 def test_topics_too_many_to_align_are_refused_before_sampling(sample, monkeypatch):
@@ -50,7 +50,7 @@ def test_over_a_hundred_topics_are_exported_without_a_warning(sample):
     ],
 )
 def test_options_are_checked_before_any_draw_is_read(fit, call):
-    fresh = wu.Fit(fit.model, fit.corpus, fit._posterior.unaligned())
-    vars(fresh._posterior)["trace"] = replace(fit._posterior.trace, packed=None)
+    bound, unreadable = fit._fitted.bound, replace(fit._posterior.trace, packed=None)
+    fresh = wu.Fit(bound, bound.posterior(unreadable).unaligned())
     with pytest.raises(wu.InputError):
         call(fresh)

@@ -9,12 +9,13 @@ from scipy import stats
 from scipy.special import gammaln
 
 import wordurn as wu
-from wordurn._core.parallel import Execution
 from wordurn._core.seeds import stream
 from wordurn._engine import driver
 from wordurn._engine.moves import FOR_EVER, Move
+from wordurn._engine.options import RunOptions
 from wordurn._engine.trace import Settings
 from wordurn._models.lda.sampler import LDASampler
+from wordurn._posterior.proportions import DirichletProportions
 
 MODEL = wu.LDA(3, alpha=[0.3, 1.0, 2.0], beta=0.4)
 TOY = oracle.corpus_of([[0, 0, 1], [1, 2], [2, 0]], 3)
@@ -61,7 +62,7 @@ class WithExtraMove(LDASampler):
 def run(kernel, draws, temper=1.0, cores=1):
     settings = Settings(16, tune=10, thin=1, random_seed=1, kernel=kernel, store_assignments=True)
     sampler = WithExtraMove(settings, TOY.terms, TOY.offsets, MODEL._priors_for(TOY), temper)
-    return driver.sample(sampler, draws, Execution(cores))
+    return driver.sample(sampler, RunOptions(draws, 16, cores=cores))
 
 
 @pytest.mark.parametrize(
@@ -86,8 +87,10 @@ def test_each_document_may_have_its_own_prior():
     plain = oracle.sample(wu.LDA(3), corpus, draws=50)
     factors = np.random.default_rng(0).uniform(1, 30, (8, 12, 3))  # [chain, document, label]
     posterior = plain._posterior
-    roles = replace(posterior.roles, document_factors=lambda chain, _, rows: factors[chain, rows])
-    fit = wu.Fit(plain.model, corpus, replace(posterior, roles=roles).unaligned())
+    given = posterior.theta.table, corpus.lengths, np.full((8, 50, 3), 0.1)
+    theta = DirichletProportions(*given, lambda chain, _, rows: 0.1 * factors[chain, rows])
+    aligned = replace(posterior, variables=posterior.variables | {"theta": theta})
+    fit = wu.Fit(plain._fitted.bound, aligned.unaligned())
     n_dk, n_kw = oracle.counts(corpus, oracle.raw_z(plain), 3)
     shapes = n_dk + 0.1 * factors[:, None]
     means = shapes / shapes.sum(axis=-1, keepdims=True)
@@ -102,6 +105,5 @@ def test_each_document_may_have_its_own_prior():
     phi = (n_kw + 0.01) / (n_kw + 0.01).sum(axis=-1, keepdims=True)
     scores = fit.search(["w0"], top=None)["log_likelihood"].sort_index()
     np.testing.assert_allclose(scores, np.log((means @ phi)[..., 0].mean(axis=(0, 1))))
-    aligned = replace(posterior, roles=roles)
     labels = aligned.alignment.labels[5, 7]
-    np.testing.assert_allclose(aligned.theta_given(5, 7)[:, labels], means[5, 7])
+    np.testing.assert_allclose(aligned.theta.expected(5, 7)[:, labels], means[5, 7])

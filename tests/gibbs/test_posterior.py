@@ -13,7 +13,7 @@ import wordurn as wu
 from wordurn._core import trees
 from wordurn._core.arrays import frozen_bytes
 from wordurn._engine import packing
-from wordurn._topics import posterior
+from wordurn._posterior import tables
 
 MODEL = wu.LDA(3, alpha=0.2, beta=0.1)
 TRUTH = MODEL.simulate(40, 50, 30, random_seed=1)
@@ -96,7 +96,7 @@ def test_a_topic_is_not_averaged_with_a_different_one():
 def test_lazy_variables_equal_eager_ones(fit, monkeypatch):
     eager = fit.to_datatree(log_likelihood=True)
     monkeypatch.setattr(trees, "_EAGER_CELLS", 0)
-    monkeypatch.setattr(posterior, "_BLOCK_CELLS", 2000)
+    monkeypatch.setattr(tables, "_BLOCK_CELLS", 2000)
     part = {"chain": [5, 1], "draw": slice(3, 40, 7), "topic": 2, "document": [9, 9, 0], "term": -1}
     part |= {"token": slice(None, None, -50)}
     for group in "posterior", "log_likelihood":

@@ -69,7 +69,7 @@ def test_counts_pass_two_to_the_twenty_fourth(kernel):
     options = {"chains": 1, "tune": 0, "draws": 1, "store_assignments": False, "initvals": start}
     fit = oracle.sample(wu.LDA(2), corpus, kernel=kernel, **options)
     share = start.mean()
-    assert fit._posterior.topic_tokens.sum() == n_tokens
+    assert fit._posterior.topic_tokens.values.sum() == n_tokens
     assert abs(fit.theta.iloc[0, 1] - share) < 5 * (2 * share / n_tokens) ** 0.5
 
 

@@ -113,8 +113,8 @@ def test_indices_out_of_range_are_refused(path, name):
 
 def test_newer_foreign_and_missing_files_are_told_apart(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
-    with pytest.raises(wu.InputError, match=r"format version 3.*Upgrade wordurn"):
+        file.attrs["format_version"] = 4
+    with pytest.raises(wu.InputError, match=r"format version 4.*Upgrade wordurn"):
         wu.load(path)
     xr.Dataset({"x": ("i", [1])}).to_netcdf(path, engine="h5netcdf")
     with pytest.raises(wu.InputError, match=r"not written by Fit\.save"):
@@ -169,6 +169,9 @@ def test_format_version_1_still_opens():
     expected = oracle.log_joint(fit.corpus, z, np.full(2, 0.5), fit.beta.to_numpy())
     np.testing.assert_allclose(fit.to_datatree()["sample_stats/lp"], expected)
     n_dk = oracle.counts(fit.corpus, z, 2)[0]
-    np.testing.assert_array_equal(next(fit._posterior.document_count_blocks(np.arange(4)))[1], n_dk)
+    np.testing.assert_array_equal(
+        next(fit._posterior.theta.table.blocks(np.arange(4), fit._posterior.alignment.labels))[1],
+        n_dk,
+    )
     assert fit.transform(["Sailors on a SHIP"]).iloc[0, 0] > 0.5
     assert fit.extend(2, progressbar=False).n_draws == 8

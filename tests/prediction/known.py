@@ -44,7 +44,7 @@ def states(fit):
     """Each retained state's chain, alpha and conditional mean of phi."""
     posterior = fit._posterior
     for chain, draw in np.ndindex(fit.n_chains, fit.n_draws):
-        yield chain, posterior.alpha[chain, draw], posterior.phi_given(chain, draw)
+        yield chain, posterior["alpha"].draw(chain, draw), posterior.phi.expected(chain, draw)
 
 
 def enumerate_document(alpha, phi, terms):

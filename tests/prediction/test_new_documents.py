@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from prediction import known
 
 import wordurn as wu
-from wordurn._topics.prediction import new_documents
+from wordurn._models.lda.prediction import new_documents
 
 ANSWERS = {
     "transform": lambda fit, new, **options: fit.transform(new, **options),

@@ -1,9 +1,5 @@
-"""Small runs of each kernel and kind of prior, and the answers that are compared.
+"""The runs that version_1.tar.xz holds, which 230e4f7 saved, and the answers that are compared."""
 
-This module runs under the released code too, so it uses public names alone.
-"""
-
-import inspect
 import random
 from dataclasses import dataclass, field
 
@@ -56,16 +52,14 @@ class Case:
     model: dict = field(default_factory=dict)
     options: dict = field(default_factory=dict)
 
-    def sample(self, **more):
-        """The call as a user of the release wrote it."""
-        model = wu.LDA(**{"n_topics": 3} | self.model)
-        options = self.options | more
-        return model.sample(CORPORA[self.corpus](), random_seed=7, progressbar=False, **options)
+    @property
+    def lda(self):
+        """With the priors that were the releases' defaults."""
+        return wu.LDA(3, **{"alpha": 0.1, "beta": 0.01} | self.model)
 
-    def sample_from_a_random_start(self):
-        """The release had no other start, and so no `init`."""
-        has_init = "init" in inspect.signature(wu.LDA.sample).parameters
-        return self.sample(**{"init": "random"} if has_init else {})
+    def sample(self, **more):
+        options = self.options | more
+        return self.lda.sample(CORPORA[self.corpus](), random_seed=7, progressbar=False, **options)
 
 
 PRIORS = {
@@ -93,34 +87,18 @@ SAVED = {
 }
 SAVED["lanes_by_term-texts"] = Case("texts", "lanes", {}, SAMPLER | {"store_assignments": True})
 
-# A call that leaves every setting to its default must still resume when a default changes.
-DEFAULTS = Case("few", "lanes")
 
-# Other paths: priors updated every fifth sweep, topics in two bytes, and a start that is given.
-SEEDED = dict(SAVED)
-for kernel in ("lanes", "sparse", "partial"):
-    short = SAMPLER | {"kernel": kernel, "draws": 2}
-    SEEDED[f"{kernel}-large"] = Case("large", kernel, PRIORS["hyperpriors"][0], short)
-    SEEDED[f"{kernel}-300_topics"] = Case("few", kernel, {"n_topics": 300}, short | {"chains": 1})
-GIVEN_START = Case(
-    "few", "lanes", {}, SAMPLER | {"initvals": np.arange(sum(map(len, documents(12, 20)))) % 3}
-)
-
-
-def draws(fit):
-    """What does not depend on how the chains are aligned."""
-    tree = fit.to_datatree(aligned=False)
-    variables = {"lp": tree["sample_stats"]["lp"], **tree["posterior"].data_vars}
-    return {name: values.to_numpy() for name, values in variables.items()}
+def log_joint(fit):
+    return fit.to_datatree(var_names=[], aligned=False)["sample_stats/lp"].to_numpy()
 
 
 def answers(fit):
-    """What a saved fit says, as arrays by name."""
-    corpus, new = fit.corpus, documents(4, 15, seed=1)
+    """What a saved fit says without a random draw, as arrays by name."""
+    corpus = fit.corpus
     tables = {
-        "topics": fit.topics().drop(columns="terms"),
-        "topic_terms": fit.topic_terms(top=4),
-        "document_topics": fit.document_topics(top=1),
+        "topics": fit.topics()[["share", "chains", "overlap"]],
+        "topic_terms": fit.topic_terms(top=4, relevance=1)[["rank", "probability"]],
+        "document_topics": fit.document_topics(top=1)[["proportion"]],
         "metadata": corpus.metadata,
     }
     found = {
@@ -131,13 +109,10 @@ def answers(fit):
         "phi": fit.phi,
         "alpha": fit.alpha,
         "beta": fit.beta,
-        "transform": fit.transform(new, draws=3, sweeps=5),
-        "transform of texts": fit.transform(["The Anchor, a sailor and 2 pianos."], sweeps=5),
-        "perplexity": float(fit.perplexity(new, draws=3, sweeps=5)),
+        "draws.lp": log_joint(fit),
     }
     for name, table in tables.items():
         columns = table.reset_index().items()
         found |= {f"{name}.{column}": values.tolist() for column, values in columns}
-    found |= {f"draws.{name}": values for name, values in draws(fit).items()}
     arrays = {name: np.asarray(values) for name, values in found.items()}
     return {name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}

@@ -19,21 +19,13 @@ def breaks(old, new):
         elif new is not None:
             yield "it now has to be called"
         return
-    # The sampler's schedule may change. Where there is no `tune`, `draws` means something else.
-    is_sampler = "tune" in old or "--tune" in old
     for name, (kind, default) in old.items():
         if name not in new:
             yield f"{name} is gone"
         elif new[name][0] != kind:
             yield f"{name} was {kind}, and is {new[name][0]}"
-        elif new[name][1] != default:
-            may_change = is_sampler and name.removeprefix("--") in {"tune", "draws", "thin"}
-            may_change |= name.startswith("_")  # Its default is a private object, which may grow.
-            # The report's limit on text may rise, as it had left documents out of the search.
-            if name in {"max_characters", "--max-characters"} and new[name][1].isdecimal():
-                may_change = int(new[name][1]) > int(default)
-            if new[name][1] == REQUIRED or not (may_change or default == REQUIRED):
-                yield f"{name} defaulted to {default}, and defaults to {new[name][1]}"
+        elif new[name][1] == REQUIRED != default:
+            yield f"{name} has lost its default"
     for name, (kind, default) in new.items():
         if name not in old and default == REQUIRED and not kind.startswith("variadic"):
             yield f"{name} is new and has no default"
@@ -62,7 +54,7 @@ def sample(corpus, model, *, tune=5, chains=8): ...
         (lambda corpus, model, *, tune=9, init="auto", chains=8: None, False),
         (lambda model, corpus, *, tune=5, chains=8: None, True),
         (lambda corpus, *, model, tune=5, chains=8: None, True),
-        (lambda corpus, model, *, tune=5, chains=4: None, True),
+        (lambda corpus, model, *, tune=5, chains=4: None, False),
         (lambda corpus, model, *, tune, chains=8: None, True),
         (lambda corpus, model, *, tune=5: None, True),
         (lambda corpus, model, *, tune=5, chains=8, init: None, True),

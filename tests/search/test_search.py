@@ -75,7 +75,7 @@ def test_a_sample_of_the_documents_in_small_steps(monkeypatch):
     monkeypatch.setattr(chain, "_MOST_CELLS", 6000)
     monkeypatch.setattr(chain, "_STEP_WORK", 2**20)
     fit = searched(wu.LDA(12, beta=0.05), TRUTH.corpus)
-    search = fit.model._sampler(fit.corpus, fit._posterior.trace.settings).search
+    search = fit._fitted.bound.sampler(fit._posterior.trace.settings).search
     assert search._n_documents < 300
     assert len(search._blocks) > 3
     assert overlaps(fit, TRUTH).min() > 0.85

@@ -60,11 +60,11 @@ def report(
     from wordurn._core import checks
     from wordurn._core.interrupts import finishing, whole_results_only
     from wordurn._corpus.wording import listed
+    from wordurn._covariates.design import Design
     from wordurn._models.loading import load
-    from wordurn._topics.effects.design import Design
+    from wordurn._posterior.saving import SAVING, kept_on_failure
     from wordurn._topics.page.data import PageOptions, write_report
     from wordurn._topics.page.effects import require_predictors
-    from wordurn._topics.saving import SAVING, kept_on_failure
 
     name = path.resolve().stem or "topics"
     out = out or _default_page(name, save)
@@ -98,7 +98,7 @@ def report(
     with ExitStack() as guards:
         if samples and save is None:  # The page is all that the run will leave.
             guards.enter_context(finishing(SAVING))
-            guards.enter_context(kept_on_failure(fit._fitted))
+            guards.enter_context(kept_on_failure(fit._fitted.run))
         if samples:
             note(fit.diagnostics())
         page = write_report(fit._fitted, out, options)

@@ -26,12 +26,15 @@ def check_room(path: Path | None, corpus: "Corpus", n_topics: int, sampling: "Sa
 def save_run(fit: "Fit", path: Path, remark: str = "") -> "Fit":
     """A fit that replaces an earlier part of its own run takes over that one's names."""
     from wordurn._core.interrupts import finishing
-    from wordurn._topics.saving import kept_on_failure, save, with_names_in
+    from wordurn._posterior.saving import groups_of_names, kept_on_failure, save
+    from wordurn._topics.names import with_saved_names
 
     with finishing():
-        with kept_on_failure(fit._fitted):
-            fit = fit._with(with_names_in(path, fit._fitted))
-        note(f"Saved {save(fit._fitted, path, worth_keeping=True)}.{remark}")
+        with kept_on_failure(fit._fitted.run):
+            fit = fit._of(
+                with_saved_names(fit._fitted, path, groups_of_names(path, fit._posterior))
+            )
+        note(f"Saved {save(fit._fitted.run, path, worth_keeping=True)}.{remark}")
     return fit
 
 

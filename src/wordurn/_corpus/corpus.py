@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, frozen_bytes
 from wordurn._core.errors import InputError
 from wordurn._corpus.counts import (
     CountData,
@@ -79,6 +79,10 @@ class Corpus:
     _given_vocabulary: tuple[str, ...] = ()  # the counts' own, if filtering changed it
 
     __iter__ = None  # or Python would iterate through __getitem__
+
+    def __post_init__(self) -> None:
+        for name in "terms", "offsets":
+            object.__setattr__(self, name, frozen_bytes(getattr(self, name)))
 
     @classmethod
     def from_texts(
@@ -442,6 +446,10 @@ class Corpus:
     def __repr__(self) -> str:
         size = f"{self.n_documents:,} documents, {self.n_terms:,} terms, {self.n_tokens:,} tokens"
         return "\n".join([f"Corpus: {size}", *self.notes])
+
+    def _snapshot(self) -> Self:
+        """The same corpus, with metadata of its own. pandas copies a column once it changes."""
+        return replace(self, metadata=self.metadata.copy(deep=False))
 
     def _tokens(self) -> Tokens:
         return Tokens(self.terms, self.offsets, self.vocabulary, self._sentences)

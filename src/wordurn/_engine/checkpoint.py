@@ -9,6 +9,7 @@ from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike, as_path, writable
 from wordurn._corpus.corpus import Corpus
+from wordurn._engine.options import RunOptions
 from wordurn._engine.saved import SavedRun
 from wordurn._engine.trace import Trace
 
@@ -35,13 +36,13 @@ class Checkpoint:
     @classmethod
     def optional(
         cls,
-        path: PathLike | None,
-        every: float,
+        options: RunOptions,
         describe: Callable[[], Mapping[str, object]],
         corpus: Corpus | None,
         columns: Sequence[str] = (),
     ) -> Self | None:
         """A large model takes time to `describe`, so that is done only for a path."""
+        path, every = options.checkpoint, options.checkpoint_every
         return None if path is None else cls(path, every, describe(), corpus, columns)
 
     def resume(self, start: Trace, draws: int, left_open: Collection[str]) -> Trace:
@@ -55,7 +56,10 @@ class Checkpoint:
             raise self._refusal("is of another kind of model")
         if _fingerprint(saved.corpus) != _fingerprint(self._corpus):
             raise self._refusal("is of another corpus")
-        if differences := _differences(saved.model, self._model, {*saved.model, *self._model}):
+        arguments = {*saved.model, *self._model} - {
+            "design"
+        }  # It follows from formula and columns.
+        if differences := _differences(saved.model, self._model, arguments):
             raise self._refusal(f"is of another model, with {differences}")
         for name in self._columns:
             if _column(saved.corpus, name) != _column(self._corpus, name):

@@ -2,13 +2,12 @@
 
 import hashlib
 import time
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 
-from wordurn._core import checks
 from wordurn._core.arrays import Named
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import sole_writer
@@ -20,6 +19,7 @@ from wordurn._core.text import counted
 from wordurn._core.version import software
 from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.group import Recorded
+from wordurn._engine.options import RunOptions
 from wordurn._engine.placement import LocalChains, RemoteChains, share
 from wordurn._engine.sampler import Sampler
 from wordurn._engine.store import ByteStore, packed_bytes
@@ -30,18 +30,15 @@ _FIRST_ROUND_SITES = 1_000_000
 
 def sample(
     sampler: Sampler,
-    draws: int,
-    execution: Execution,
-    *,
+    options: RunOptions,
     initvals: Sequence[Named] = (),
     checkpoint: Checkpoint | None = None,
-    left_open: Collection[str] = (),
 ) -> Trace:
     """Begin a run, or resume it from its checkpoint.
 
-    The settings that the user `left_open`, such as the seed, then take their saved values.
+    The settings that the user left open, such as the seed, then take their saved values.
     """
-    draws = checks.whole_number("draws", draws, least=1)
+    draws, execution, left_open = options.draws, options.execution, options.left_open
     settings = replace(sampler.settings, initvals=_digest(initvals))
     start = Trace(settings, initvals, planned_draws=draws)
     if checkpoint is None:

@@ -3,11 +3,15 @@
 A value depends on a key and a counter alone, so a chain has no generator state to save.
 """
 
+import math
+
 import numpy as np
 
-from wordurn._core.jit import inlined
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled, inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_SMALLEST = 1e-300
 
 
 @inlined
@@ -21,3 +25,56 @@ def mix(x: np.uint64) -> np.uint64:
 def uniform(key: np.uint64, counter: int) -> float:
     """A 53-bit uniform on [0, 1)."""
     return float(np.int64(mix(key + np.uint64(counter) * GOLDEN) >> np.uint64(11))) * 2.0**-53
+
+
+@inlined
+def log_gamma(shape: float, key: np.uint64, counter: int) -> tuple[float, int]:
+    """The logarithm of a Gamma(shape) draw, which cannot underflow, and the next counter.
+
+    By Marsaglia and Tsang (2000), with Gamma(a) = Gamma(a + 1) * U^(1/a) below 1.
+    """
+    boost = 0.0
+    if shape < 1:
+        boost, shape, counter = math.log1p(-uniform(key, counter)) / shape, shape + 1, counter + 1
+    d = shape - 1 / 3
+    root = math.sqrt(9 * d)
+    while True:
+        x, y = 2 * uniform(key, counter) - 1, 2 * uniform(key, counter + 1) - 1
+        radius, u, counter = x * x + y * y, uniform(key, counter + 2), counter + 3
+        if not 0 < radius < 1:
+            continue
+        normal = x * math.sqrt(-2 * math.log(radius) / radius)
+        step = normal / root
+        if step <= -1.0:
+            continue
+        log_v, squared = 3 * math.log1p(step), normal * normal
+        is_sure = u < 1 - 0.0331 * squared * squared
+        if is_sure or math.log(u) < squared / 2 + d * (log_v - step * (3 + step * (3 + step))):
+            return math.log(d) + log_v + boost, counter
+
+
+def dirichlet_rows(table: Floats, key: int, chain: int, draw: int, rows: Array) -> Floats:
+    """Replace each row of concentrations by a draw, which depends on its own number alone."""
+    table = np.ascontiguousarray(table, np.float64)
+    _dirichlet_rows(table, np.uint64(key), chain << 32 | draw, np.array(rows, np.int64))
+    return table
+
+
+@compiled
+def _dirichlet_rows(table: Floats, key: np.uint64, state: int, rows: Array) -> None:
+    """A concentration of zero gives zero, and any other a share whose logarithm is finite."""
+    key = mix(key + np.uint64(state) * GOLDEN)
+    for place, row in enumerate(table):
+        own, counter, largest = mix(key ^ mix(np.uint64(rows[place] + 1) * GOLDEN)), 0, -np.inf
+        for k in range(len(row)):
+            if row[k] > 0:
+                row[k], counter = log_gamma(row[k], own, counter)
+                largest = max(largest, row[k])
+            else:
+                row[k] = -np.inf
+        total = 0.0
+        for k in range(len(row)):
+            row[k] = max(np.exp(row[k] - largest), _SMALLEST) if row[k] > -np.inf else 0.0
+            total += row[k]
+        for k in range(len(row)):
+            row[k] /= total

@@ -79,10 +79,8 @@ def skip(row: int, column: int, gap: int, n_columns: int) -> tuple[int, int]:
 
 
 @compiled
-def add_cells(
-    packed: Array, spans: Array, labels: Array, by_row: Floats, by_label: Floats, out: Floats
-) -> None:
-    """Add each table `t` to `out[row, label]`, divided by `by_row[row] + by_label[t, label]`."""
+def add_cells(packed: Array, spans: Array, labels: Array, divisors: Floats, out: Floats) -> None:
+    """Add each table `t` to `out[row, label]`, divided by `divisors[t, label]`."""
     u, (n_rows, n_columns) = np.uint64, out.shape
     for table in range(len(spans)):
         at, stop, row, column = spans[table, 0], spans[table, 1], 0, -1
@@ -92,7 +90,7 @@ def add_cells(
             if row >= n_rows:
                 break
             label = u(labels[table, u(column)])
-            out[u(row), label] += count / (by_row[u(row)] + by_label[table, label])
+            out[u(row), label] += count / divisors[table, label]
 
 
 def pack_tables(tables: Array) -> tuple[Array, Array]:

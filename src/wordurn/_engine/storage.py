@@ -26,7 +26,7 @@ from wordurn._engine.trace import Draws, Settings, Trace
 from wordurn._engine.version_1 import read_version_1
 
 # The name is that of version 1, so that its readers know a newer file and ask for an upgrade.
-FORMAT, VERSION = "wordurn LDA fit", 2
+FORMAT, VERSION = "wordurn LDA fit", 3
 
 _HDF5_ERRORS = OSError, LookupError, ValueError, TypeError, RuntimeError
 _CHUNK = 2**20
@@ -177,7 +177,7 @@ def _read_run(path: PathLike, source: Path) -> SavedRun:
             rest = tree.nbytes - tree.children["bulk"].nbytes
             require_memory(rest, f"Loading {path}", "Use a larger machine.")
             corpus = from_datatree(tree.children["corpus"]) if "corpus" in tree.children else None
-            saved = (read_version_1 if version == 1 else _read_version_2)(tree, corpus, packed)
+            saved = (read_version_1 if version == 1 else _read_tree)(tree, corpus, packed)
         _check_draws(saved.trace)
     except InputError:
         raise
@@ -201,7 +201,9 @@ def _version(path: PathLike, attrs: h5py.AttributeManager) -> int:
     return version
 
 
-def _read_version_2(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> SavedRun:
+def _read_tree(tree: xr.DataTree, corpus: Corpus | None, packed: Array) -> SavedRun:
+    """Versions 2 and 3 differ only in what their models hold."""
+
     def arrays(group: str) -> Named:
         return {str(name): values.to_numpy() for name, values in tree[group].data_vars.items()}
 

@@ -6,9 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from wordurn._core import checks
 from wordurn._core.arrays import Array, Named
-from wordurn._core.seeds import RandomSeed, resolve_seed
 from wordurn._engine.packing import cursors_for, unpack_rows
 
 DURING_THE_SEARCH = "during the search"
@@ -32,15 +30,6 @@ class Settings:
     search_effort: int = 1
     initvals: str | None = None  # A digest of the given start, "none", or None if unknown.
     unknown: Mapping[str, object] = field(default_factory=dict)  # Saved by a later release.
-
-    @classmethod
-    def checked(cls, *, chains: int, tune: int, thin: int, random_seed: RandomSeed) -> Self:
-        return cls(
-            chains=checks.whole_number("chains", chains, least=1),
-            tune=checks.whole_number("tune", tune),
-            thin=checks.whole_number("thin", thin, least=1),
-            random_seed=resolve_seed(random_seed),
-        )
 
     def as_dict(self) -> dict[str, object]:
         named = asdict(self)

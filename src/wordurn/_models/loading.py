@@ -1,16 +1,20 @@
 """Open a saved fit, whatever its kind of model."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.corpus import Corpus
+from wordurn._engine.saved import SavedRun
+from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.model import LDA
-from wordurn._topics.findings import on_cut_short
+from wordurn._models.lda.saved_design import saved_design
+from wordurn._posterior.bound import BoundModel
+from wordurn._topics.diagnosis.findings import on_cut_short
 from wordurn._topics.fit import Fit
-from wordurn._topics.protocol import FittableModel
+from wordurn._topics.fitted import Fitted
+from wordurn._topics.names import with_saved_names
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -42,24 +46,36 @@ def load(
         The file is missing, damaged, not a fit, or from a newer release.
     """
     from wordurn._engine.storage import read_run
-    from wordurn._topics.saving import restore, with_saved_names
+    from wordurn._posterior.saving import restore
 
     saved = read_run(path)
-    arguments = dict(saved.model)
-    kind = arguments.pop("kind")
     if saved.corpus is None or saved.trace.n_draws == 0:
         what = "of a collapsed PyMC model" if saved.corpus is None else "with no draws yet"
         raise InputError(f"{path} is a checkpoint {what}. Repeat the call that made it to go on.")
-    kinds: dict[object, Callable[..., FittableModel]] = {"LDA": LDA}
-    if kind == "TopicModel":
-        from wordurn._models.declared.topics.model import SampledModel  # It imports PyMC.
-
-        kinds[kind] = partial(SampledModel, saved.corpus, declare=declare)
     try:
-        model = kinds[kind](**arguments)
+        bound = _bound_model(saved, saved.corpus, declare)
     except (KeyError, TypeError):
+        kind = saved.model.get("kind")
         raise InputError(f"{path} holds a newer kind of {kind} model. Upgrade wordurn.") from None
-    fit = Fit(model, saved.corpus, restore(path, saved, model, saved.corpus))
+    bound.check_states(saved.trace)
+    fitted = Fitted(bound, restore(path, bound, saved.trace, saved.groups))
     if saved.trace.cut_short:
         warn(f"{path}: {on_cut_short(saved.trace)}")
-    return fit._with(with_saved_names(fit._fitted, path, saved.groups))
+    return Fit._of(with_saved_names(fitted, path, saved.groups))
+
+
+def _bound_model(saved: SavedRun, corpus: Corpus, declare: Any) -> BoundModel:
+    arguments: dict[str, Any] = dict(saved.model)
+    kind = arguments.pop("kind")
+    if kind == "TopicModel":
+        from wordurn._models.declared.topics.model import restored  # It imports PyMC.
+
+        return restored(corpus, declare, **arguments)
+    if kind != "LDA":
+        raise KeyError(kind)
+    formula, _ = arguments.pop("prevalence", None), arguments.pop("design", None)
+    model = LDA(**arguments)
+    if formula is None:
+        return BoundLDA(model, corpus)
+    vars(model)["prevalence"] = formula  # Here it is only the title of the saved design.
+    return BoundLDA(model, corpus, saved_design(saved, model))

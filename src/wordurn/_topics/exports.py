@@ -13,9 +13,10 @@ from wordurn._core.file_sets import file_set, recorded
 from wordurn._core.files import PathLike, as_path, spare_finished
 from wordurn._core.progress import slow_step
 from wordurn._core.tables import FORMATS, settled, write_blocks
-from wordurn._topics import quality, summaries
 from wordurn._topics.fitted import Fitted, with_metadata
-from wordurn._topics.similarity import js_coordinates
+from wordurn._topics.quality import scores
+from wordurn._topics.summaries import tables as summaries
+from wordurn._topics.summaries.similarity import js_coordinates
 
 TABLES = ("topics", "topic_terms", "documents", "document_topics")
 
@@ -67,7 +68,7 @@ def _fingerprint(fitted: Fitted) -> str:
     """Tables of fits with one fingerprint agree on the documents and on the topics' numbers."""
     posterior = fitted.posterior
     digest = hashlib.sha256(fitted.corpus._fingerprint().encode())
-    for array in posterior.log_joint, posterior.topic_tokens:
+    for array in posterior.log_joint, posterior.topic_tokens.values:
         digest.update(array.tobytes())
     return digest.hexdigest()[:16]
 
@@ -85,8 +86,8 @@ def _blocks(fitted: Fitted, repeats: int, name: str) -> Iterator[Array]:
 
 def to_pyldavis(fitted: Fitted) -> dict[str, object]:
     return {
-        "topic_term_dists": np.roll(fitted.posterior.phi_mean, -1, axis=0),
-        "doc_topic_dists": np.roll(fitted.posterior.theta_mean, -1, axis=1),
+        "topic_term_dists": np.roll(fitted.posterior.phi.mean, -1, axis=0),
+        "doc_topic_dists": np.roll(fitted.posterior.theta.mean, -1, axis=1),
         "doc_lengths": fitted.corpus.lengths,
         "vocab": list(fitted.corpus.vocabulary),
         "term_frequency": fitted.frequencies.copy(),
@@ -100,15 +101,15 @@ def scored_topics(fitted: Fitted, prob: float) -> pd.DataFrame:
     has_pairs = np.count_nonzero(fitted.frequencies) > 1
     for measure in "npmi", "umass":
         table[measure] = (
-            quality.topic_coherence(fitted, None, measure, 10, None) if has_pairs else np.nan
+            scores.topic_coherence(fitted, None, measure, 10, None) if has_pairs else np.nan
         )
-    table["exclusivity"] = quality.exclusivity(fitted, 10)
+    table["exclusivity"] = scores.exclusivity(fitted, 10)
     table["terms"] = table.pop("terms")
     return table
 
 
 def _wide_documents(fitted: Fitted, metadata: pd.DataFrame, rows: Array) -> pd.DataFrame:
-    theta, lengths = fitted.posterior.theta_mean[rows], fitted.corpus.lengths[rows]
+    theta, lengths = fitted.posterior.theta.mean[rows], fitted.corpus.lengths[rows]
     largest = pd.arrays.IntegerArray(theta.argmax(axis=1), mask=lengths == 0)
     proportions = {f"topic_{topic}": column for topic, column in enumerate(theta.T)}
     about = {

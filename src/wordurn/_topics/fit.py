@@ -1,7 +1,7 @@
 """The result of sampling a topic model. Each method hands its work to a plain function."""
 
-import copy
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,22 +12,24 @@ from wordurn._core.files import PathLike
 from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine import driver
-from wordurn._engine.checkpoint import Checkpoint
-from wordurn._topics import exports, quality, retrieval, summaries
-from wordurn._topics.diagnostics import Diagnostics, diagnose
+from wordurn._covariates.groups import Bins
+from wordurn._engine.options import RunOptions
+from wordurn._posterior.bound import DRAWS, SWEEPS, AnyTopicModel, BoundModel, Effort, NewDocuments
+from wordurn._posterior.posterior import Posterior
+from wordurn._topics import exports
+from wordurn._topics.diagnosis.diagnostics import Diagnostics, diagnose
+from wordurn._topics.diagnosis.methods import methods
 from wordurn._topics.effects.correlations import correlations
 from wordurn._topics.effects.effects import Effects
+from wordurn._topics.effects.prevalence import prevalence
 from wordurn._topics.effects.wording import wording
 from wordurn._topics.fitted import DocumentValues, Fitted, Relevance, Topics
-from wordurn._topics.groups import Bins
-from wordurn._topics.methods import methods
-from wordurn._topics.names import NewNames, carry_names, rename
-from wordurn._topics.posterior import Posterior
+from wordurn._topics.names import NewNames, carry_names, rename, with_saved_names
 from wordurn._topics.prediction import answers
 from wordurn._topics.prediction.perplexity import Perplexity
-from wordurn._topics.prevalence import prevalence
-from wordurn._topics.protocol import DRAWS, SWEEPS, Effort, FittableModel, NewDocuments
+from wordurn._topics.quality import scores
+from wordurn._topics.summaries import retrieval
+from wordurn._topics.summaries import tables as summaries
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -54,8 +56,23 @@ class Fit:
     (1, 2)
     """
 
-    def __init__(self, model: FittableModel, corpus: Corpus, posterior: Posterior) -> None:
-        self._fitted, self._posterior = Fitted(model, corpus, posterior), posterior
+    def __init__(self, bound: BoundModel, posterior: Posterior) -> None:
+        self._fitted, self._posterior = Fitted(bound, posterior), posterior
+
+    @classmethod
+    def _of(cls, fitted: Fitted) -> "Fit":
+        fit = cls(fitted.bound, fitted.posterior)
+        fit._fitted = fitted
+        return fit
+
+    @classmethod
+    def _sampled(cls, bound: BoundModel, options: RunOptions) -> "Fit":
+        """The body of every topic model's `sample`. A checkpoint's topics keep their names."""
+        trace, checkpoint = bound.run(options)
+        fitted = Fitted(bound, replace(bound.posterior(trace), cores=options.cores))
+        if checkpoint is not None:
+            fitted = with_saved_names(fitted, checkpoint.path, checkpoint.groups)
+        return cls._of(fitted)
 
     def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):
@@ -74,14 +91,14 @@ class Fit:
     # The run
 
     @property
-    def model(self) -> FittableModel:
+    def model(self) -> AnyTopicModel:
         """The model that was sampled."""
-        return self._fitted.model
+        return self._fitted.bound.model
 
     @property
     def corpus(self) -> Corpus:
-        """The documents that it was sampled on."""
-        return self._fitted.corpus
+        """The documents that it was sampled on. Only `with_metadata` changes a fit's metadata."""
+        return self._fitted.corpus._snapshot()
 
     @property
     def n_chains(self) -> int:
@@ -147,12 +164,9 @@ class Fit:
             A new fit. Its chains are aligned afresh, so topic numbers may change. Each name goes
             to its topic's match, with a warning if that is no longer the same topic.
         """
-        model, corpus, trace = self.model, self.corpus, self._posterior.trace
-        total = self.n_draws + checks.whole_number("draws", draws, least=1)
-        sampler = model._sampler(corpus, trace.settings)
-        trace = driver.extend(sampler, trace, total, Execution(cores, client, progressbar))
-        posterior = Posterior(trace, model._roles(corpus, trace), corpus.lengths, cores)
-        return self._with(carry_names(self._fitted, Fitted(model, corpus, posterior)))
+        bound, draws = self._fitted.bound, checks.whole_number("draws", draws, least=1)
+        longer = bound.extend(self._posterior, draws, Execution(cores, client, progressbar))
+        return self._of(carry_names(self._fitted, Fitted(bound, longer)))
 
     def rename(self, names: NewNames) -> "Fit":
         """Name topics, for every table, plot, export and page. `save` keeps the names.
@@ -179,43 +193,58 @@ class Fit:
         >>> fit.topic_terms("sea", top=2).index.get_level_values("term").tolist()
         ['ship', 'sail']
         """
-        return self._with(rename(self._fitted, names))
+        return self._of(rename(self._fitted, names))
 
-    def _named_as_in(self, checkpoint: Checkpoint | None) -> "Fit":
-        """With the names that the topics had in the checkpoint that the run resumed."""
-        if checkpoint is None:
-            return self
-        from wordurn._topics.saving import with_saved_names
+    def with_metadata(self, columns: Mapping[str, DocumentValues] | pd.DataFrame) -> "Fit":
+        """Add columns to the metadata, or replace them. `save` keeps them.
 
-        return self._with(with_saved_names(self._fitted, checkpoint.path, checkpoint.groups))
+        Parameters
+        ----------
+        columns : mapping or pandas.DataFrame
+            One value a document for each name. A Series or DataFrame is matched by id. A column
+            that the model was fitted on cannot be replaced.
 
-    def _with(self, fitted: Fitted) -> "Fit":
-        fit = copy.copy(self)
-        fit._fitted, fit._posterior = fitted, fitted.posterior
-        return fit
+        Returns
+        -------
+        Fit
+            A new fit with the same draws.
+
+        Examples
+        --------
+        >>> import wordurn as wu
+        >>> corpus = wu.Corpus.from_tokens([["ship", "sail", "ship"], ["corn", "farm", "corn"]] * 9)
+        >>> fit = wu.LDA(2).sample(corpus, random_seed=1, progressbar=False)
+        >>> fit.with_metadata({"place": ["coast", "plain"] * 9}).prevalence("place").shape[0]
+        4
+        """
+        return self._of(self._fitted.with_columns(columns))
 
     # Posterior means
 
     @property
     def theta(self) -> pd.DataFrame:
         """Posterior mean topic proportions, as documents × topics."""
-        return pd.DataFrame(self._posterior.theta_mean, self.corpus.ids, self._fitted.topic_index)
+        return pd.DataFrame(self._posterior.theta.mean, self.corpus.ids, self._fitted.topic_index)
 
     @property
     def phi(self) -> pd.DataFrame:
         """Posterior mean term probabilities, as topics × terms."""
         fitted = self._fitted
-        return pd.DataFrame(self._posterior.phi_mean, fitted.topic_index, fitted.term_index)
+        return pd.DataFrame(self._posterior.phi.mean, fitted.topic_index, fitted.term_index)
 
     @property
     def alpha(self) -> "pd.Series[float]":
         """Each topic's alpha: the model's own, or the mean of what the chains learned."""
-        return summaries.mean_alpha(self._fitted)
+        alpha = self._posterior.concentration(self._posterior.theta, "alpha")
+        return pd.Series(alpha, self._fitted.topic_index, name="alpha")
 
     @property
     def beta(self) -> float | pd.DataFrame:
         """The model's beta, or the mean of what was learned. Topics × terms unless symmetric."""
-        return summaries.mean_beta(self._fitted)
+        beta, fitted = self._posterior.concentration(self._posterior.phi, "beta"), self._fitted
+        return (
+            pd.DataFrame(beta, fitted.topic_index, fitted.term_index) if beta.ndim else float(beta)
+        )
 
     # Topics, documents and words
 
@@ -259,6 +288,7 @@ class Fit:
         top: int | None = 10,
         relevance: Relevance = 1.0,
         prob: float = 0.9,
+        at: Mapping[str, object] | None = None,
     ) -> pd.DataFrame:
         """Give the top terms of topics, each with its probability and interval.
 
@@ -270,6 +300,9 @@ class Fit:
             How many terms to give. None gives every term that occurs.
         relevance, prob
             As in `topics`.
+        at : mapping, optional
+            Where the model gives each topic versions, such as one for each party: the one to
+            show, as in {"party": "D"}. The others are averaged, weighted by their tokens.
 
         Returns
         -------
@@ -277,7 +310,7 @@ class Fit:
             Indexed by topic and term, best first, with `rank`, `probability`, `lower` and
             `upper`.
         """
-        return summaries.topic_terms(self._fitted, topics, top, relevance, prob)
+        return summaries.topic_terms(self._fitted, topics, top, relevance, prob, at)
 
     def document_topics(
         self,
@@ -502,7 +535,7 @@ class Fit:
         pandas.Series
             A score for each topic.
         """
-        return quality.topic_coherence(self._fitted, reference, measure, top, window)
+        return scores.topic_coherence(self._fitted, reference, measure, top, window)
 
     def exclusivity(self, *, top: int = 10) -> "pd.Series[float]":
         """Score how far each topic has its top terms to itself.
@@ -517,7 +550,7 @@ class Fit:
         pandas.Series
             The mean of phi_kw / Σ_j phi_jw over those terms: 1 if no other topic uses them.
         """
-        return quality.exclusivity(self._fitted, top)
+        return scores.exclusivity(self._fitted, top)
 
     def diversity(self, *, top: int = 25) -> float:
         """Give the share of distinct terms among all topics' top terms.
@@ -532,7 +565,7 @@ class Fit:
         float
             1 if no two topics share a term.
         """
-        return quality.diversity(self._fitted, top)
+        return scores.diversity(self._fitted, top)
 
     def variation_of_information(self, labels: DocumentValues, *, hard: bool = False) -> float:
         """Measure the distance between the topics and known labels.
@@ -550,7 +583,7 @@ class Fit:
         float
             The distance in bits. 0 is a perfect match.
         """
-        return quality.distance_to_labels(self._fitted, labels, hard)
+        return scores.distance_to_labels(self._fitted, labels, hard)
 
     # Finding documents and terms
 
@@ -667,7 +700,9 @@ class Fit:
             the vocabulary lacks them.
         """
         how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
-        return answers.transform(self._fitted, self.model._predictor(self._posterior, *how), new)
+        return answers.transform(
+            self._fitted, self._fitted.bound.predictor(self._posterior, *how), new
+        )
 
     def infer(
         self,
@@ -700,7 +735,7 @@ class Fit:
             `n_unseen` and the metadata.
         """
         how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
-        predictor = self.model._predictor(self._posterior, *how)
+        predictor = self._fitted.bound.predictor(self._posterior, *how)
         return answers.infer(self._fitted, predictor, new, top, prob)
 
     def perplexity(
@@ -738,7 +773,7 @@ class Fit:
         - Wallach, Murray, Salakhutdinov and Mimno (2009). Evaluation methods for topic models.
         """
         how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
-        predictor = self.model._predictor(self._posterior, *how)
+        predictor = self._fitted.bound.predictor(self._posterior, *how)
         return answers.perplexity(self._fitted, predictor, new, method)
 
     # Files and other tools
@@ -759,9 +794,9 @@ class Fit:
         pathlib.Path
             The file that was written.
         """
-        from wordurn._topics.saving import save
+        from wordurn._posterior.saving import save
 
-        return save(self._fitted, path)
+        return save(self._fitted.run, path)
 
     def export(
         self,
@@ -849,7 +884,7 @@ class Fit:
         self,
         *,
         var_names: Sequence[str] | None = None,
-        log_likelihood: bool = False,
+        log_likelihood: bool | str = False,
         aligned: bool = True,
     ) -> "xr.DataTree":
         """Give the draws to ArviZ.
@@ -859,10 +894,12 @@ class Fit:
         var_names : sequence of str, optional
             Any of "theta", "phi", "z", "alpha" and "beta", and under `prevalence` "coefficients"
             and "group_scales". By default, theta, phi and whatever else was stored or sampled.
-        log_likelihood : bool
-            Add each token's log-probability given theta and phi.
+        log_likelihood : bool or {"token", "document"}
+            Add the log-probability of the words given theta and phi. True gives each token's,
+            and "document" their sum in each document, which is small enough for `az.compare`.
         aligned : bool
-            False keeps the labels that the sampler used.
+            False keeps the labels that the sampler used, and the variables that cannot follow a
+            change of labels, such as a packed Cholesky factor.
 
         Returns
         -------
@@ -872,10 +909,18 @@ class Fit:
             also has its own number there (`pooled`), and its `overlap`. Mask draws by `pooled`.
             If topics have names, `constant_data` has them as `topic_name`.
         """
-        from wordurn._topics.datatree import to_datatree
+        from wordurn._posterior.datatree import to_datatree
 
-        build = self._posterior.roles.tree or to_datatree
-        return build(self._fitted, var_names, log_likelihood=log_likelihood, aligned=aligned)
+        fitted = self._fitted
+        names = [fitted.shown_name(topic) for topic in fitted.topic_index] if aligned else []
+        return to_datatree(
+            self._posterior,
+            fitted.corpus,
+            names,
+            var_names,
+            log_likelihood=log_likelihood,
+            aligned=aligned,
+        )
 
     def to_pyldavis(self) -> dict[str, object]:
         """Give the fit to pyLDAvis, with the same topic numbers.

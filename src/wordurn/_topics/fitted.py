@@ -14,13 +14,15 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.metadata import storable
 from wordurn._corpus.tokens import term_frequencies
-from wordurn._topics.intervals import mean_shares
-from wordurn._topics.posterior import Posterior
-from wordurn._topics.protocol import FittableModel
-from wordurn._topics.ranking import largest, rank_by_frex, rank_terms, telling_terms
-from wordurn._topics.seeding import NOT_TAKEN, Seeding, assess_seeds
-from wordurn._topics.stability import Stability, assess
+from wordurn._posterior.bound import BoundModel, NamedRun
+from wordurn._posterior.posterior import At, Posterior
+from wordurn._topics.diagnosis.seeding import NOT_TAKEN, Seeding, assess_seeds
+from wordurn._topics.diagnosis.stability import RELIABLE_CHAINS, Stability, assess
+from wordurn._topics.summaries.ranking import largest, rank_by_frex, rank_terms, telling_terms
+
+DISPUTED = "chains disagree"
 
 type Topics = int | str | Iterable[int | str] | None
 type Relevance = float | Literal["frex"]
@@ -53,16 +55,37 @@ def with_metadata(
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    model: FittableModel
-    corpus: Corpus
+    bound: BoundModel
     posterior: Posterior
     given_names: Mapping[int, str] = field(default_factory=dict)  # They override seeds' names.
+
+    @property
+    def corpus(self) -> Corpus:
+        return self.bound.corpus
+
+    @property
+    def run(self) -> NamedRun:
+        return NamedRun(self.bound, self.posterior, self.given_names)
 
     def with_names(self, given_names: Mapping[int, str]) -> "Fitted":
         renamed = replace(self, given_names=given_names)
         if "stability" in vars(self):  # It is slow to assess, and names do not change it.
             vars(renamed)["stability"] = self.stability
         return renamed
+
+    def with_columns(self, columns: "Mapping[str, DocumentValues] | pd.DataFrame") -> "Fitted":
+        if not isinstance(columns, Mapping | pd.DataFrame):
+            raise InputError(f"columns must map names to values, not {type(columns).__name__}.")
+        metadata = self.corpus.metadata.copy(deep=False)
+        for name, values in columns.items():
+            if name in self.bound.columns:
+                raise InputError(
+                    f"The model was fitted on {name!r}, so that column cannot change. Give the new "
+                    "values another name."
+                )
+            metadata[name] = self.document_values(f"The column {name!r}", values)
+        corpus = replace(self.corpus, metadata=storable(metadata))
+        return replace(self, bound=replace(self.bound, corpus=corpus))
 
     @property
     def topic_index(self) -> pd.RangeIndex:
@@ -75,16 +98,23 @@ class Fitted:
     @property
     def topic_names(self) -> list[str]:
         """The names of named topics, and "" for the others."""
-        names = {**dict(enumerate(self.posterior.roles.names)), **self.given_names}
+        names = {**dict(enumerate(self.posterior.names)), **self.given_names}
         return [names.get(topic, "") for topic in self.topic_index]
 
     def shown_name(self, topic: int) -> str:
         """The name as every plot, page and sentence gives it, or "" if the topic has none."""
-        name, took = self.topic_names[topic], self.seeding.took
-        misleads = (
-            topic < len(took) and not took[topic] and name == self.posterior.roles.names[topic]
-        )
-        return f"{name} [{NOT_TAKEN}]" if misleads else name
+        name, doubt = self.topic_names[topic], self.doubt_about_name(topic)
+        return f"{name} [{doubt}]" if doubt else name
+
+    def doubt_about_name(self, topic: int) -> str:
+        """Why the name that the model gave a topic would mislead, or "" if it would not."""
+        posterior, took = self.posterior, self.seeding.took
+        if topic >= len(posterior.names) or self.topic_names[topic] != posterior.names[topic]:
+            return ""
+        if topic < len(took) and not took[topic]:
+            return NOT_TAKEN
+        is_shared = self.stability.chains[topic] >= RELIABLE_CHAINS * posterior.n_chains
+        return "" if is_shared else DISPUTED
 
     def topic_columns(
         self, topics: Array | slice = slice(None), beside: Container[object] = ()
@@ -116,33 +146,33 @@ class Fitted:
     def vocabulary(self) -> Array:
         return np.array(self.corpus.vocabulary, dtype=object)
 
-    def ranked_terms(self, top: int | None, relevance: Relevance = 1.0) -> Array:
+    def ranked_terms(self, top: int | None, relevance: Relevance = 1.0, at: At = None) -> Array:
         """Term numbers, as [topic, rank]."""
-        top = checks.top(top)
+        top, phi = checks.top(top), self.posterior.phi_at(at)
         if isinstance(relevance, str) and relevance.lower() == "frex":
-            return rank_by_frex(self.posterior.phi_mean, self.frequencies, top)
+            return rank_by_frex(phi.mean, self.frequencies, top)
         if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
             raise InputError(
                 f'relevance must be a number from 0 to 1, or "frex", not {relevance!r}.'
             )
-        return rank_terms(self.posterior.phi_mean, self.frequencies, top, float(relevance))
+        return rank_terms(phi.mean, self.frequencies, top, float(relevance))
 
     def label_terms(self, top: int) -> list[list[str]]:
         """What stands for each topic where it has no name: terms that tell it from the others."""
-        ranked = telling_terms(self.posterior.phi_mean, self.frequencies, top)
+        ranked = telling_terms(self.posterior.phi.mean, self.frequencies, top)
         return [self.vocabulary[terms].tolist() for terms in ranked]
 
     def term_topics(self) -> Floats:
         """p(topic | term), as terms × topics. A topic with no tokens keeps a trace of weight."""
-        weights = np.maximum(mean_shares(self.posterior), 1e-12)
-        joint: Floats = self.posterior.phi_mean.T * weights
+        weights = np.maximum(self.posterior.shares.mean, 1e-12)
+        joint: Floats = self.posterior.phi.mean.T * weights
         joint /= joint.sum(axis=1, keepdims=True)
         return joint
 
     def best_documents(self, topics: Array, top: int) -> Array:
         """Positions, as [topic, rank]."""
         filled = np.flatnonzero(self.corpus.lengths)
-        theta, some = self.posterior.theta_mean, np.split(topics, range(8, len(topics), 8))
+        theta, some = self.posterior.theta.mean, np.split(topics, range(8, len(topics), 8))
         return np.vstack([filled[largest(theta[np.ix_(filled, few)].T, top)] for few in some])
 
     def topic_number(self, topic: object) -> int:

@@ -5,6 +5,7 @@ import json
 import reprlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,12 @@ import pandas as pd
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._core.text import printable
+from wordurn._posterior.posterior import TOPIC_TOKENS
+from wordurn._topics.diagnosis.stability import FOUND_AGAIN
 from wordurn._topics.fitted import Fitted
-from wordurn._topics.stability import FOUND_AGAIN
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 type NewNames = (
     Mapping[int, str | None]
@@ -68,7 +73,11 @@ def fingerprint(fitted: Fitted) -> str:
     """The same for two fits in which each number stands for the same topic."""
     posterior = fitted.posterior
     digest = hashlib.sha256(f"{posterior.seed} {posterior.shape}".encode())
-    for counts in posterior.alignment.labels, posterior.roles.topic_tokens, fitted.frequencies:
+    for counts in (
+        posterior.alignment.labels,
+        posterior.trace.draws.values[TOPIC_TOKENS],
+        fitted.frequencies,
+    ):
         digest.update(counts.astype("<i8").tobytes())
     return digest.hexdigest()[:16]
 
@@ -96,8 +105,8 @@ def carry_names(old: Fitted, new: Fitted) -> Fitted:
 
     if not old.given_names:
         return new
-    overlap = np.sqrt(old.posterior.phi_mean) @ np.sqrt(new.posterior.phi_mean).T
-    seeded, match = len(old.posterior.roles.names), np.arange(len(overlap))
+    overlap = np.sqrt(old.posterior.phi.mean) @ np.sqrt(new.posterior.phi.mean).T
+    seeded, match = len(old.posterior.names), np.arange(len(overlap))
     match[seeded:] = seeded + linear_sum_assignment(overlap[seeded:, seeded:], maximize=True)[1]
     names = {int(match[topic]): name for topic, name in old.given_names.items()}
     changed = [
@@ -109,3 +118,14 @@ def carry_names(old: Fitted, new: Fitted) -> Fitted:
         warn(f"Check these names, since their topics have changed: {', '.join(changed)}.")
     own = {topic: name for topic, name in new.given_names.items() if name not in names.values()}
     return new.with_names(own | names)
+
+
+def with_saved_names(fitted: Fitted, path: PathLike, groups: Mapping[str, "xr.Dataset"]) -> Fitted:
+    """With the names in a file's groups, which may be those of an earlier part of the run."""
+    from wordurn._posterior.saving import saved_names
+
+    if (saved := saved_names(fitted.run, path, groups)) is None:
+        return fitted
+    if saved.posterior is fitted.posterior:
+        return rename(fitted.with_names({}), saved.names)
+    return carry_names(rename(Fitted(saved.bound, saved.posterior), saved.names), fitted)

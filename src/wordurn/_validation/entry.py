@@ -290,7 +290,7 @@ def _fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
             "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
             "function declares, on a small corpus: wu.validate(declare(corpus))."
         )
-    priors = fit.model._priors_in(fit.corpus, fit.model._design(fit.corpus.metadata))
+    priors = fit.model._priors_in(fit.corpus, fit._fitted.bound.design)
     count = states_to_check(fit.corpus, priors.n_topics, run)
     own = ["alpha", "beta", *hyperparameters(priors)]
     chains = chains_of_fit(fit, priors, own, count, run.seed)

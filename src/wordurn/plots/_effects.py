@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from wordurn._core.errors import InputError
+from wordurn._covariates.groups import Bins
 from wordurn._report.axes import BLUE, COLOURS, axes_or_new, plain
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Topics
-from wordurn._topics.groups import Bins
 from wordurn.plots._labels import captions, checked_fit, in_doubt
 
 _STYLES = "-", "--", ":", "-."

@@ -3,9 +3,9 @@
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._report.axes import plain
+from wordurn._topics.diagnosis.stability import LEAST_CHAINS
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import Fitted
-from wordurn._topics.stability import LEAST_CHAINS
 
 
 def checked_fit(fit: Fit) -> Fit:

@@ -10,11 +10,11 @@ from matplotlib.ticker import PercentFormatter
 
 from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
+from wordurn._covariates.groups import Bins
 from wordurn._models.lda.selection import Selection
 from wordurn._report.axes import COLOURS, SKY, axes_or_new, plain
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Relevance, Topics
-from wordurn._topics.groups import Bins
 from wordurn.plots._labels import captions, checked_fit, in_doubt, stability
 
 _STYLES = ("-", "--", ":", "-.")

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING
 import pymc as pm
 import xarray as xr
 
-from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.memory import in_words, require_memory
-from wordurn._core.parallel import Execution, resolve_cores
+from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
-from wordurn._engine.trace import Settings
+from wordurn._engine.options import RunOptions
 from wordurn._models.closed_form.result import ClosedForm
 from wordurn._models.declared.declaration.refusal import Variable, refusing
 from wordurn._models.declared.printing.description import describe
@@ -26,7 +25,6 @@ from wordurn._models.declared.sampling.plain_lda import as_plain_lda
 from wordurn._models.declared.sampling.result import (
     InitialValues,
     KeptVariables,
-    RunOptions,
     Samples,
     to_datatree,
 )
@@ -161,14 +159,7 @@ class CollapsedModel:
             variables and the data. Chains are not relabelled to match one another. A model that
             only `closed_form` covers gets its exact draws, which need no tuning or checkpoint.
         """
-        options = RunOptions(
-            checks.whole_number("draws", draws, least=1),
-            Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
-            Execution(resolve_cores(cores), client, progressbar),
-            seeded=random_seed is not None,
-            initvals=initvals,
-            checkpoint=(checkpoint, checkpoint_every),
-        )
+        options = RunOptions.of(locals())
         mapped = self._read_or_solve(as_format_2=began_in_format_2(checkpoint))
         if isinstance(mapped, ClosedForm):
             return mapped.to_datatree(
@@ -176,7 +167,7 @@ class CollapsedModel:
             )
         with refusing():
             kept = KeptVariables(mapped, var_names)
-        _require_room(kept.bytes_per_draw(), options.settings.chains, options.draws)
+        _require_room(kept.bytes_per_draw(), options.chains, options.draws)
         samples = sample_mapped(mapped, kept.free, options)
         return to_datatree(self.model, mapped, kept.complete(samples), samples.trace)
 
@@ -185,10 +176,10 @@ def sample_mapped(
     mapped: MappedNetwork, wanted: frozenset[Variable], options: RunOptions
 ) -> Samples:
     keeps_z = any(variable in wanted for variable in mapped.latent)
-    options = replace(options, settings=replace(options.settings, store_assignments=keeps_z))
+    options = replace(options, store_assignments=keeps_z)
     lda = as_plain_lda(mapped)
     run = lda.run(options) if lda else run_network(mapped, options)
-    return run.samples(wanted, options.execution.cores)
+    return run.samples(wanted, resolve_cores(options.cores))
 
 
 def _require_room(sizes: dict[str, int], chains: int, draws: int) -> None:

@@ -6,9 +6,24 @@ import numpy as np
 
 from wordurn._core.arrays import Floats
 from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Gamma
-from wordurn._core.text import listed
+from wordurn._core.text import counted, listed
 from wordurn._engine.trace import Settings
 from wordurn._models.lda.arguments import SCALED_SHARE
+from wordurn._models.lda.definition import Definition
+
+
+def on_model(model: Definition, settings: Settings) -> str:
+    alpha = on_prior("alpha", model.alpha, model.alpha_hyperprior)
+    beta = on_prior("beta", model.beta, model.beta_hyperprior)
+    sentences = [
+        "We fitted latent Dirichlet allocation (Blei, Ng and Jordan 2003) with "
+        f"{counted(model.n_topics, 'topic')}, and Dirichlet priors on each document's topics "
+        f"({alpha}) and each topic's terms ({beta}).",
+        on_prevalence(model.prevalence),
+        on_seeds(model.seed_words, model.seed_strength),
+        on_sampler(settings),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def on_prior(name: str, value: float | Floats, hyperprior: Gamma | None) -> str:
@@ -33,17 +48,18 @@ def on_seeds(seed_words: Mapping[str, Sequence[str]], strength: float | str) -> 
 def on_prevalence(formula: str | None) -> str:
     if formula is None:
         return ""
-    return (
+    words = (
         f"Each document's log alpha was a regression on “{formula}” (Mimno and McCallum 2008), "
         "sampled jointly with the topics. Columns were centred, and all but indicators were scaled "
         f"to a standard deviation of 0.5. Coefficients had Normal priors with a standard deviation "
         f"of {COEFFICIENT_SD:g}, centred on log alpha for the intercept and otherwise on zero."
-        + (
+    )
+    if "|" in formula:
+        words += (
             " Group effects were Normal, and each topic's scale for them had a half-Normal prior "
             f"with a scale of {GROUP_SCALE_SD:g}."
         )
-        * ("|" in formula)
-    )
+    return words
 
 
 def on_sampler(settings: Settings) -> str:

@@ -1,53 +1,35 @@
 """Latent Dirichlet allocation."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.memory import require_memory
-from wordurn._core.parallel import Execution
-from wordurn._core.priors import Gamma
 from wordurn._core.seeds import RandomSeed, resolve_seed, stream
-from wordurn._core.text import counted
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.metadata import Metadata, document_table
-from wordurn._corpus.tokens import term_frequencies
-from wordurn._engine import driver
-from wordurn._engine.checkpoint import Checkpoint
-from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
-from wordurn._engine.start import Start, choose_start
-from wordurn._engine.trace import Settings, Trace
-from wordurn._models.lda import arguments, method
-from wordurn._models.lda.kernel_choice import choose_kernel
-from wordurn._models.lda.priors import Priors
-from wordurn._models.lda.sampler import LDASampler
+from wordurn._covariates.formula import parse
+from wordurn._engine.options import RunOptions
+from wordurn._models.lda import arguments
+from wordurn._models.lda.bound import BoundLDA
+from wordurn._models.lda.definition import MAX_TOKENS, MAX_TOPICS, Definition, require_corpus
+from wordurn._models.lda.saved_design import resumed_design
 from wordurn._models.lda.simulation import Simulation, simulate
-from wordurn._topics.effects.coefficients import Coefficients
-from wordurn._topics.effects.design import Design
-from wordurn._topics.effects.formula import column_names, parse
 from wordurn._topics.fit import Fit
-from wordurn._topics.posterior import Posterior, Roles
-from wordurn._topics.prediction.new_documents import FoldIn
-from wordurn._topics.protocol import Effort, Predictor
 
 if TYPE_CHECKING:
     import pymc as pm
     from distributed import Client
 
-MAX_TOPICS = 2**16 - 1
-MAX_TOKENS = 2**31 - 1
-
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class LDA:
+class LDA(Definition):
     """Latent Dirichlet allocation.
 
     Each topic is a distribution over the terms, phi_k ~ Dirichlet(beta), and each document has
@@ -92,15 +74,6 @@ class LDA:
     (3, 50)
     """
 
-    n_topics: int
-    alpha: float | Floats
-    beta: float | Floats
-    alpha_hyperprior: Gamma | None
-    beta_hyperprior: Gamma | None
-    seed_words: Mapping[str, tuple[str, ...]]
-    seed_strength: float | str
-    prevalence: str | None
-
     def __init__(
         self,
         n_topics: int,
@@ -130,71 +103,6 @@ class LDA:
                 raise InputError("prevalence gives alpha its prior, so leave out alpha_hyperprior.")
         if self.beta_hyperprior and (np.ndim(self.beta) or self.seed_words):
             raise InputError("beta_hyperprior needs a beta that is one number, and no seed_words.")
-
-    def _arguments(self) -> dict[str, object]:
-        """Plain values from which `LDA(**arguments)` rebuilds the model."""
-        plain = {"alpha": np.asarray(self.alpha).tolist(), "beta": np.asarray(self.beta).tolist()}
-        named = vars(self) | plain
-        # Without a formula, these are the arguments that older checkpoints hold.
-        return {name: value for name, value in named.items() if value or name != "prevalence"}
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, LDA)
-            and self._arguments() == other._arguments()
-            and list(self.seed_words) == list(other.seed_words)
-        )
-
-    def __hash__(self) -> int:
-        return hash((self.n_topics, np.asarray(self.alpha).tobytes(), *self.seed_words))
-
-    def __repr__(self) -> str:
-        shown = [f"n_topics={self.n_topics}"]
-        for name, value in (("alpha", self.alpha), ("beta", self.beta)):
-            short = np.size(value) <= 8
-            text = np.asarray(value).tolist() if short else f"<array of shape {np.shape(value)}>"
-            shown.append(f"{name}={text}")
-        for name in ("alpha_hyperprior", "beta_hyperprior"):
-            if gamma := getattr(self, name):
-                shown.append(f"{name}={tuple(gamma)}")
-        if self.seed_words:
-            shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength!r}"]
-        if self.prevalence:
-            shown.append(f"prevalence={self.prevalence!r}")
-        return f"LDA({', '.join(shown)})"
-
-    def _priors(
-        self, vocabulary: Sequence[str], *, quiet: bool = False, counts: Array | None = None
-    ) -> Priors:
-        """Without the regression. Scaled seeds need the terms' `counts`."""
-        beta = arguments.compact_beta(self.beta, len(vocabulary))
-        if self.seed_words:
-            beta = np.broadcast_to(beta, (self.n_topics, len(vocabulary))).copy()
-            seeds = arguments.seed_terms(self.seed_words, vocabulary, quiet=quiet)
-            for topic, terms in enumerate(seeds):
-                if not isinstance(self.seed_strength, str):
-                    beta[topic, terms] += self.seed_strength
-                elif counts is not None:
-                    beta[topic, terms] += arguments.SCALED_SHARE * counts[terms]
-                else:
-                    raise InputError(
-                        "Scaled seeds take their prior from a corpus, so none can be drawn from "
-                        "them. Give seed_strength a number."
-                    )
-        alpha = np.broadcast_to(self.alpha, self.n_topics).copy()
-        return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
-
-    def _priors_for(self, corpus: Corpus) -> Priors:
-        require_corpus(corpus)
-        return self._priors_in(corpus, self._design(corpus.metadata), quiet=False)
-
-    def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
-        counts = term_frequencies(corpus.terms, corpus.n_terms) if self.seed_words else None
-        priors = self._priors(corpus.vocabulary, quiet=quiet, counts=counts)
-        return replace(priors, covariates=design.covariates) if design else priors
-
-    def _design(self, metadata: pd.DataFrame) -> Design | None:
-        return None if self.prevalence is None else Design.of(self.prevalence, metadata)
 
     def simulate(
         self,
@@ -362,97 +270,12 @@ class LDA:
         - Griffiths and Steyvers (2004). Finding scientific topics.
         - Minka (2000). Estimating a Dirichlet distribution.
         """
-        priors = self._priors_for(corpus)
-        start = choose_start(init, search_effort, corpus.lengths, self.n_topics)
-        if initvals is not None:
-            start = Start("random", 1)
-        chosen = {"random_seed": random_seed is None, "kernel": kernel == "auto"}
-        chosen |= {"init": init == "auto", "tune": tune is None, "thin": thin is None}
-        learns_priors = bool(optimize_priors) or priors.are_sampled
-        tune = start.tune(learns_priors) if tune is None else tune
-        thin = start.thin(learns_priors) if thin is None else thin
-        settings = replace(
-            Settings.checked(chains=chains, tune=tune, thin=thin, random_seed=random_seed),
-            init=start.init,
-            search_effort=start.effort,
-            kernel=choose_kernel(kernel, priors, chains),
-            optimize_priors=checks.flag("optimize_priors", optimize_priors),
-            store_assignments=checks.flag("store_assignments", store_assignments),
-        )
-        if optimize_priors and priors.are_sampled:
-            raise InputError("The model samples its priors, so leave out optimize_priors.")
-        if optimize_priors and tune == 0:
-            raise InputError("optimize_priors works while tuning, so tune must be above 0.")
-        sampler = LDASampler(settings, corpus.terms, corpus.offsets, priors)
-        columns = column_names(parse(self.prevalence).terms) if self.prevalence else []
-        saved = Checkpoint.optional(checkpoint, checkpoint_every, self._saved, corpus, columns)
-        trace = driver.sample(
-            sampler,
-            draws,
-            Execution(cores, client, progressbar),
-            initvals=() if initvals is None else sampler.given_starts(initvals),
-            checkpoint=saved,
-            left_open=[name for name, by_us in chosen.items() if by_us],
-        )
-        return Fit(
-            self, corpus, Posterior(trace, self._roles(corpus, trace), corpus.lengths, cores)
-        )._named_as_in(saved)
+        return self._sample(corpus, RunOptions.of(locals()))
 
-    # What a fit asks of its model: see `FittableModel`.
-
-    def _roles(self, corpus: Corpus, trace: Trace) -> Roles:
-        design, values = self._design(corpus.metadata), trace.draws.values
-        priors, seeds = (
-            self._priors_in(corpus, None),
-            arguments.seed_terms(self.seed_words, corpus.vocabulary, quiet=True),
-        )
-        drawn = Coefficients.of(design, trace) if design else None
-        hyperpriors = {"alpha": self.alpha_hyperprior, "beta": self.beta_hyperprior}
-        return Roles(
-            theta=DOCUMENT_TOPIC,
-            phi=TERM_TOPIC,
-            topic_tokens=values["topic_tokens"],
-            alpha=values["alpha"],
-            beta=priors.term_prior,
-            beta_scale=values["beta_scale"],
-            classes=priors.symmetry_classes(ignore_alpha=trace.settings.optimize_priors),
-            names=tuple(self.seed_words),
-            sampled_priors=tuple(name for name, gamma in hyperpriors.items() if gamma),
-            seeds=tuple(map(np.array, seeds)),
-            document_factors=drawn.document_factors if drawn else None,
-            coefficients=drawn,
-        )
-
-    def _sampler(self, corpus: Corpus, settings: Settings) -> LDASampler:
-        priors = self._priors_in(corpus, self._design(corpus.metadata))
-        return LDASampler(settings, corpus.terms, corpus.offsets, priors)
-
-    def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
-        return FoldIn(posterior, effort, execution)
-
-    def _method(self, settings: Settings) -> str:
-        alpha = method.on_prior("alpha", self.alpha, self.alpha_hyperprior)
-        beta = method.on_prior("beta", self.beta, self.beta_hyperprior)
-        sentences = [
-            "We fitted latent Dirichlet allocation (Blei, Ng and Jordan 2003) with "
-            f"{counted(self.n_topics, 'topic')}, and Dirichlet priors on each document's topics "
-            f"({alpha}) and each topic's terms ({beta}).",
-            method.on_prevalence(self.prevalence),
-            method.on_seeds(self.seed_words, self.seed_strength),
-            method.on_sampler(settings),
-        ]
-        return " ".join(filter(None, sentences))
-
-    def _saved(self) -> Mapping[str, object]:
-        return {"kind": "LDA", **self._arguments()}
-
-
-def require_corpus(corpus: Corpus) -> None:
-    if not isinstance(corpus, Corpus):
-        raise InputError(
-            f"corpus must be a Corpus, not {type(corpus).__name__}. Make one with read_corpus, "
-            "Corpus.from_texts, Corpus.from_tokens or Corpus.from_counts."
-        )
-    if corpus.n_tokens == 0:
-        raise InputError(f"The corpus is empty: its {corpus.n_documents} documents hold no tokens.")
-    checks.whole_number("The number of tokens", corpus.n_tokens, most=MAX_TOKENS)
+    def _sample(self, corpus: Corpus, options: RunOptions) -> Fit:
+        require_corpus(corpus)
+        arguments.seed_terms(self.seed_words, corpus.vocabulary, quiet=False)
+        design = self._design(corpus.metadata)
+        if design and options.checkpoint is not None:
+            design = resumed_design(options.checkpoint, self) or design
+        return Fit._sampled(BoundLDA(self, corpus, design), options)

@@ -25,7 +25,7 @@ from wordurn._engine.trace import Trace
 from wordurn._models.lda.kernel_choice import group_chains
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.search.chain import Search
-from wordurn._topics.alignment import alignment_bytes
+from wordurn._posterior.alignment import alignment_bytes
 
 _SMALL_CORPUS = 10_000
 _MOST_THETA = 2**22  # Regrouping holds theta whole.

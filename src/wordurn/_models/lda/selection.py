@@ -19,9 +19,9 @@ from wordurn._core.progress import progress
 from wordurn._core.seeds import RandomSeed, child_seed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.prediction.stacking import stacked_perplexity
+from wordurn._topics.diagnosis.stability import FOUND_AGAIN, LEAST_CHAINS
 from wordurn._topics.prediction.perplexity import Perplexity, standard_error
-from wordurn._topics.prediction.stacking import stacked_perplexity
-from wordurn._topics.stability import FOUND_AGAIN, LEAST_CHAINS
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -191,8 +191,14 @@ def select_topics(
         "search_effort": search_effort,
     }
     # Locally, candidates take turns and each uses every core, so that Ctrl-C stops at once.
+    columns = list({name for model in models for name in model._columns()})
     task = partial(
-        _score, _bare(training), _bare(test), seed, cores if client is None else 1, options
+        _score,
+        _bare(training, columns),
+        _bare(test, columns),
+        seed,
+        cores if client is None else 1,
+        options,
     )
     with progress("Numbers of topics", len(models), "fits", shown=progressbar) as advance:
         scores = run_tasks(task, models[::-1], cores=1, client=client, advance=advance)[::-1]
@@ -234,9 +240,11 @@ def _split(corpus: Corpus, share: float, seed: int) -> tuple[Corpus, Corpus]:
     return corpus[~scored], corpus[scored]
 
 
-def _bare(corpus: Corpus) -> Corpus:
-    """Texts, metadata and a user's tokeniser need not travel to the workers."""
-    return Corpus._from_arrays(corpus.terms, corpus.offsets, corpus.vocabulary)
+def _bare(corpus: Corpus, columns: list[str]) -> Corpus:
+    """Texts, other metadata and a user's tokeniser need not travel to the workers."""
+    return Corpus._from_arrays(
+        corpus.terms, corpus.offsets, corpus.vocabulary, corpus.metadata[columns]
+    )
 
 
 def _score(
@@ -249,7 +257,7 @@ def _score(
     compared = others.any(axis=1)
     has_pairs = np.count_nonzero(fit._fitted.frequencies) > 1
     return _Score(
-        stacked_perplexity(fit._posterior, test, seed, cores),
+        stacked_perplexity(fit._posterior, fit._fitted.bound.design, test, seed, cores),
         (alignment.overlap * others).sum(axis=1)[compared] / others.sum(axis=1)[compared],
         int((2 * stability.chains > fit.n_chains).sum()),
         _distinct(fit.phi.to_numpy()[stability.reliable])

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse, special
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._topics.effects.columns import complete
+from wordurn._covariates.columns import complete
+from wordurn._covariates.groups import warn_of_respellings
 from wordurn._topics.fitted import DocumentValues, Fitted
-from wordurn._topics.groups import warn_of_respellings
 
 _HIGHEST_CORRELATION, _NESTED = 0.99, 0.75
 # A column is named if clustering by it would double an error, and that is no accident.

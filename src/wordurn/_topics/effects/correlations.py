@@ -4,30 +4,30 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core import checks
-from wordurn._core.arrays import Floats
-from wordurn._core.dirichlet import draw_dirichlet
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.seeds import stream
+from wordurn._posterior.posterior import Posterior
 from wordurn._topics.fitted import Fitted
-from wordurn._topics.posterior import Posterior
 
 STATES = 200
 
 
 def correlations(fitted: Fitted, prob: float, n_states: int = STATES) -> pd.DataFrame:
     prob, posterior = checks.probability("prob", prob), fitted.posterior
-    if np.count_nonzero(posterior.lengths) < 3 or posterior.n_topics < 2:
+    used = fitted.corpus.lengths > 0
+    if used.sum() < 3 or posterior.n_topics < 2:
         raise InputError("Correlations need two topics, and three documents that are not empty.")
     first, second = np.triu_indices(posterior.n_topics, 1)
     states = posterior.spaced_states(n_states)
     require_memory(32 * len(states) * len(first), "The correlations", "Fit fewer topics.")
-    draws = np.array([_draw(posterior, *state)[first, second] for state in states])
+    draws = np.array([_draw(posterior, used, *state)[first, second] for state in states])
     both = posterior.alignment.pooled[:, first] & posterior.alignment.pooled[:, second]
     found, known = np.full((3, len(first)), np.nan), both.any(axis=0)
     draws = np.where(both[[chain for chain, _ in states]], draws, np.nan)[:, known]
     found[:, known] = np.nanmean(draws, axis=0), *_tails(draws, prob)
-    shares = posterior.theta_mean[posterior.lengths > 0].mean(axis=0)
+    shares = posterior.theta.mean[used].mean(axis=0)
     odds, reliable = shares / (1 - shares), fitted.stability.reliable
     columns = dict(zip(("correlation", "lower", "upper"), found, strict=True))
     columns["unrelated"] = -np.sqrt(odds[first] * odds[second])  # As in any Dirichlet.
@@ -48,13 +48,10 @@ def _tails(draws: Floats, prob: float) -> Floats:
     return tails
 
 
-def _draw(posterior: Posterior, chain: int, draw: int) -> Floats:
+def _draw(posterior: Posterior, used: Array, chain: int, draw: int) -> Floats:
     """[topic, topic] for one true draw of theta, under the weights of a Bayesian bootstrap."""
-    rng, used = stream(posterior.seed, "correlations", chain, draw), posterior.lengths > 0
-    masses = posterior.lengths + posterior.document_prior(chain, draw).sum(axis=1)
-    theta = posterior.theta_given(chain, draw)[used]
-    if not posterior.roles.is_share:
-        theta = draw_dirichlet(rng, theta * masses[used, None])
+    rng = stream(posterior.seed, "correlations", chain, draw)
+    theta = posterior.theta.draw(chain, draw)[used]
     covariance = np.cov(theta.T, aweights=rng.exponential(size=len(theta)), ddof=0)
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-150))
     return np.asarray(covariance / np.outer(spread, spread))

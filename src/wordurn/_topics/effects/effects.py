@@ -14,10 +14,10 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError, warn
 from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
+from wordurn._covariates.columns import find
+from wordurn._covariates.design import Design
+from wordurn._covariates.formula import EXAMPLE
 from wordurn._topics.effects import notes
-from wordurn._topics.effects.columns import find
-from wordurn._topics.effects.design import Design
-from wordurn._topics.effects.formula import EXAMPLE
 from wordurn._topics.effects.joint import NEW_GROUPS, JointEffects
 from wordurn._topics.effects.linear import LinearEffects
 from wordurn._topics.fitted import Fitted
@@ -50,16 +50,16 @@ class Effects:
     notes: tuple[str, ...]
 
     def __init__(self, fitted: Fitted, formula: str | None) -> None:
-        posterior, coefficients = fitted.posterior, fitted.posterior.roles.coefficients
+        posterior, own = fitted.posterior, fitted.bound.design
         self._fitted = fitted
         self._route: JointEffects | LinearEffects
-        if coefficients is not None and formula in (None, coefficients.design.formula):
-            self._design, self._route = coefficients.design, JointEffects(posterior, coefficients)
+        if own is not None and formula in (None, own.formula):
+            self._design, self._route = own, JointEffects(posterior)
         elif formula is None:
             raise InputError(f"The model has no prevalence, so give a formula such as {EXAMPLE!r}.")
         else:
             self._design = Design.of(formula, fitted.corpus.metadata)
-            self._route = LinearEffects.of(posterior, self._design)
+            self._route = LinearEffects.of(posterior, fitted.corpus.lengths, self._design)
         self.formula, self.joint = self._design.formula, isinstance(self._route, JointEffects)
         for column in self._design.columns.values():
             column.warn_of_respellings()

@@ -7,9 +7,8 @@ import numpy as np
 from wordurn._core.arrays import Floats
 from wordurn._core.priors import Covariates
 from wordurn._core.seeds import stream
-from wordurn._topics.effects.coefficients import Coefficients
-from wordurn._topics.intervals import pooled_interval
-from wordurn._topics.posterior import Posterior
+from wordurn._posterior.intervals import pooled_interval
+from wordurn._posterior.posterior import Posterior
 
 _STATES = 400
 NEW_GROUPS = 128  # At least so many are drawn, to average over the population of groups.
@@ -18,7 +17,6 @@ NEW_GROUPS = 128  # At least so many are drawn, to average over the population o
 @dataclass(frozen=True, eq=False)
 class JointEffects:
     posterior: Posterior
-    coefficients: Coefficients
 
     def draws(self, covariates: Covariates, weights: Floats) -> Floats:
         """[chain, draw, case, topic]: E[theta], averaged over each case's rows by `weights`.
@@ -34,10 +32,9 @@ class JointEffects:
         states = posterior.spaced_states(_STATES)
         found = np.empty((len(states), len(fixed), posterior.n_topics))
         for place, state in enumerate(states):
-            by_topic = np.argsort(posterior.alignment.labels[state])
-            values, scales = self.coefficients.values[state], self.coefficients.scales[state]
-            logs = fixed @ values[: fixed.shape[2], by_topic]
-            for slope, normal, scale in zip(slopes, normals, scales[:, by_topic], strict=True):
+            scales = posterior["group_scales"].draw(*state) if n_terms else np.empty(0)
+            logs = fixed @ posterior["coefficients"].draw(*state)[: fixed.shape[2]]
+            for slope, normal, scale in zip(slopes, normals, scales, strict=True):
                 logs += slope[..., None] * (normal[: len(weights)] * scale)
             alpha = np.exp(logs - logs.max(axis=2, keepdims=True))
             found[place] = np.einsum("cr,crk->ck", weights / alpha.sum(axis=2), alpha)
@@ -45,5 +42,5 @@ class JointEffects:
 
     def summarise(self, draws: Floats, prob: float) -> Floats:
         """[estimate, lower or upper, case, topic]"""
-        means = np.einsum("ck,cik->ik", self.posterior.chain_weights, draws.mean(axis=1))
+        means = np.einsum("ck,cik->ik", self.posterior.alignment.weights, draws.mean(axis=1))
         return np.stack([means, *pooled_interval(draws, self.posterior.alignment.pooled, prob)])

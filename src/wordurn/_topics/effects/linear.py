@@ -12,9 +12,10 @@ import numpy as np
 from scipy import sparse, special
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._covariates.design import Design
+from wordurn._covariates.terms import require_independent
+from wordurn._posterior.posterior import Posterior
 from wordurn._topics.effects.clusters import indicator, is_nested, shared_variance
-from wordurn._topics.effects.design import Design, require_independent
-from wordurn._topics.posterior import Posterior
 
 _STATES = 96
 _CORRECTED = 1000  # Clusters. Any further one has too little leverage to need a correction.
@@ -70,9 +71,9 @@ class LinearEffects:
     sandwiches: list[Sandwich]
 
     @classmethod
-    def of(cls, posterior: Posterior, design: Design) -> Self:
-        used = np.flatnonzero(posterior.lengths)  # An empty document's proportions are the prior's.
-        x, theta = design.fixed.own[used], posterior.theta_mean[used]
+    def of(cls, posterior: Posterior, lengths: Array, design: Design) -> Self:
+        used = np.flatnonzero(lengths)  # An empty document's proportions are the prior's.
+        x, theta = design.matrix[used], posterior.theta.mean[used]
         require_independent(x, design.fixed.labels)
         ways = _coarsest([term.codes[used] for term in design.groups]) or [np.arange(len(used))]
         weigh = _Weighting(ways[0], 0.0)
@@ -126,8 +127,8 @@ def _coarsest(groupings: list[Array]) -> list[Array]:
 def _between_states(posterior: Posterior, used: Array, weights: Floats) -> Floats:
     """[topic, column, column]: how the coefficients vary over the chains that have each topic."""
     states = posterior.spaced_states(_STATES)
-    found = np.array([posterior.theta_given(*state)[used].T @ weights for state in states])
-    shares = posterior.chain_weights[[chain for chain, _ in states]]
+    found = np.array([posterior.theta.expected(*state)[used].T @ weights for state in states])
+    shares = posterior.alignment.weights[[chain for chain, _ in states]]
     shares /= shares.sum(axis=0)
     found -= np.einsum("sk,ski->ki", shares, found)
     return np.asarray(np.einsum("sk,ski,skj->kij", shares, found, found))

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from wordurn._covariates.design import Design
 from wordurn._topics.effects.clusters import (
     is_nearly_nested,
     is_nested,
     possible_clusters,
     unexplained_inflation,
 )
-from wordurn._topics.effects.design import Design
 from wordurn._topics.fitted import Fitted
 
 LONE_REMEDY = "Compare levels that each have at least two."
@@ -32,9 +32,9 @@ def on_hidden_clusters(fitted: Fitted, design: Design, joint: bool) -> list[str]
             and not any(not joint or is_nearly_nested(codes, values) for codes in near)
         ]
         if exposed:
-            theta = fitted.posterior.theta_mean
+            theta = fitted.posterior.theta.mean
             around = [codes for codes in near if is_nested(clusters, codes)]
-            inflation = unexplained_inflation(theta, design.fixed.own, around, clusters)
+            inflation = unexplained_inflation(theta, design.matrix, around, clusters)
             found.append((inflation, column, clusters.max() + 1, exposed))
     if not any(len(inflation) for inflation, *_ in found):
         return []
@@ -49,35 +49,16 @@ def on_hidden_clusters(fitted: Fitted, design: Design, joint: bool) -> list[str]
 
 
 def on_method(fitted: Fitted, design: Design, joint: bool) -> list[str]:
-    posterior, found = fitted.posterior, []
+    found = []
     clusters = {":".join(term.by): len(term.levels) for term in design.groups}
     sources = [f"the {count:,} clusters of {name!r}" for name, count in clusters.items()]
     listed = ", ".join(sources or ["the documents, each taken as independent"])
     found.append(f"Intervals carry the variation of {listed}, and of the draws and the chains.")
     if clusters and min(clusters.values()) < _FEW_CLUSTERS:
         found.append("So few clusters can show only a large effect. No finding is not no effect.")
-    if joint and "beta" not in posterior.roles.sampled_priors:
-        found.append(
-            "beta is fixed, and one that is too small for the text understates effects. Without "
-            "seed words, beta_hyperprior=(1, 1) (--beta-hyperprior 1,1) learns it."
-        )
     if not joint:
-        lengths = posterior.lengths[posterior.lengths > 0]
-        mass = posterior.alpha.sum(axis=2).mean()
-        shrunk = (
-            f"by about {np.mean(mass / (lengths + mass)):.0%} and more where topics share terms"
-        )
-        if posterior.roles.is_share or not posterior.shares_one_prior:
-            found.append(
-                "The regression came after the topics. Whatever their model lets documents share "
-                "pulls those together, so differences may be understated, or come from the model."
-            )
-        else:
-            found.append(
-                "The regression came after the topics. Their prior pulls documents together, so "
-                f"differences are understated, {shrunk}. LDA(prevalence=formula) avoids that pull."
-            )
-        if empty := len(posterior.lengths) - len(lengths):
+        found.append("The regression came after the topics, so differences may be understated.")
+        if empty := np.count_nonzero(fitted.corpus.lengths == 0):
             found.append(f"Empty documents are left out: {empty:,}.")
     if not fitted.stability.reliable.all():
         found.append(

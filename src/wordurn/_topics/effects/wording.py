@@ -17,6 +17,7 @@ from wordurn._core.errors import InputError, warn
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
+from wordurn._covariates.groups import Bins, group_documents, warn_of_respellings
 from wordurn._topics.effects.clusters import (
     cluster_codes,
     indicator,
@@ -24,8 +25,7 @@ from wordurn._topics.effects.clusters import (
     possible_clusters,
 )
 from wordurn._topics.fitted import DocumentValues, Fitted
-from wordurn._topics.groups import Bins, group_documents, warn_of_respellings
-from wordurn._topics.ranking import largest
+from wordurn._topics.summaries.ranking import largest
 
 _STATES = 24
 _FEWEST_TOKENS = 3  # That the topic holds of a term.
@@ -99,7 +99,7 @@ def _topic_tokens(
     cells, shape = groups[documents] * corpus.n_terms + corpus.terms, (n_groups, corpus.n_terms)
     mean, moments = np.zeros(corpus.n_tokens), np.zeros((2, *shape))
     for state in states:
-        theta, phi = posterior.theta_given(*state), posterior.phi_given(*state).T.copy()
+        theta, phi = posterior.theta.expected(*state), posterior.phi.expected(*state).T.copy()
         chances = _chances(documents, np.asarray(corpus.terms), theta, phi, topic)
         mean += chances / len(states)
         inside = np.bincount(cells, chances, n_groups * corpus.n_terms).reshape(shape)

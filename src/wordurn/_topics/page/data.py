@@ -13,12 +13,12 @@ from wordurn._core.files import PathLike, as_path, is_taken, spare_finished, wri
 from wordurn._core.plain import to_plain
 from wordurn._core.text import counted, listed
 from wordurn._report.fit_page import render_page
-from wordurn._topics.diagnostics import diagnose
+from wordurn._topics.diagnosis.diagnostics import diagnose
+from wordurn._topics.diagnosis.findings import on_failed_seeds
+from wordurn._topics.diagnosis.methods import methods
+from wordurn._topics.diagnosis.seeding import NOT_TAKEN
 from wordurn._topics.exports import scored_topics
-from wordurn._topics.findings import on_failed_seeds
 from wordurn._topics.fitted import Fitted, Relevance
-from wordurn._topics.intervals import phi_intervals
-from wordurn._topics.methods import methods
 from wordurn._topics.names import LONGEST_NAME, fingerprint
 from wordurn._topics.page.columns import Columns, choose_columns
 from wordurn._topics.page.correlations import correlation_data
@@ -26,8 +26,7 @@ from wordurn._topics.page.documents import document_data
 from wordurn._topics.page.effects import effects_data, page_effects
 from wordurn._topics.page.groups import prevalence_chart
 from wordurn._topics.page.topic_map import topic_map
-from wordurn._topics.ranking import largest
-from wordurn._topics.seeding import NOT_TAKEN
+from wordurn._topics.summaries.ranking import largest
 
 MOST_TOPICS = 2_000
 RANKINGS: tuple[Relevance, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0, "frex")
@@ -89,7 +88,7 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "diagnostics": diagnostics.to_dict(),
         "logJoint": _traces(fitted),
         "methods": methods(fitted, diagnostics),
-        "model": str(fitted.model),
+        "model": str(fitted.bound.model),
         "contents": contents,
     }
     sizes = {"topic": posterior.n_topics, "document": corpus.n_documents, "token": corpus.n_tokens}
@@ -120,14 +119,16 @@ def _short(value: float) -> float | None:
 
 
 def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]]:
-    table, phi = scored_topics(fitted, prob), fitted.posterior.phi_mean
+    table, phi = scored_topics(fitted, prob), fitted.posterior.phi.mean
     layout = topic_map(phi, table["share"].to_numpy())
     labels, names = _labels(fitted), fitted.topic_names
     seed_names = fitted.with_names({}).topic_names
     shown = [np.unique(ranking) for ranking in rankings]
     sizes = [len(terms) for terms in shown]
     cells = np.repeat(np.arange(len(phi)), sizes), np.concatenate(shown)
-    bounds = np.split(phi_intervals(fitted.posterior, *cells, prob).T, np.cumsum(sizes)[:-1])
+    bounds = np.split(
+        np.transpose(fitted.posterior.phi.summary(cells, prob)[1:3]), np.cumsum(sizes)[:-1]
+    )
     figures = table[["share", "lower", "upper", "chains", "overlap", "npmi", "exclusivity"]]
     return [
         {

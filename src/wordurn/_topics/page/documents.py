@@ -13,7 +13,7 @@ from wordurn._corpus.preprocessing import GIVEN
 from wordurn._corpus.tokens import document_blocks, select_documents
 from wordurn._topics.fitted import Fitted
 from wordurn._topics.page.columns import Columns
-from wordurn._topics.ranking import largest
+from wordurn._topics.summaries.ranking import largest
 
 MOST_LISTED = 200_000
 # Finding words in a text is most of the page's cost. Past this, the page looks for them itself.
@@ -28,7 +28,7 @@ def document_data(
     fitted: Fitted, columns: Columns, page_terms: Array, max_characters: int
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The documents, and the tokens of the text that they carry, numbered as in `page_terms`."""
-    corpus, theta = fitted.corpus, fitted.posterior.theta_mean
+    corpus, theta = fitted.corpus, fitted.posterior.theta.mean
     best = _best_documents(fitted)
     # Every topic's best document, then every topic's second best; then the rest, evenly spread.
     rest = np.random.default_rng(0).permutation(corpus.n_documents)
@@ -155,8 +155,8 @@ def _tokens(
 ) -> dict[str, Array]:
     """The term and the likeliest topic of each token, whose document is `positions[row]`."""
     corpus, posterior = fitted.corpus, fitted.posterior
-    theta = posterior.theta_mean[positions].astype(np.float32)
-    phi = posterior.phi_mean.T.astype(np.float32, order="C")
+    theta = posterior.theta.mean[positions].astype(np.float32)
+    phi = posterior.phi.mean.T.astype(np.float32, order="C")
     topics = np.empty(len(terms), np.uint16)
     step = _BLOCK_CELLS // posterior.n_topics
     for start in range(0, len(terms), step):

@@ -10,9 +10,9 @@ from wordurn._core.errors import InputError
 from wordurn._core.plain import to_plain
 from wordurn._core.progress import slow_step
 from wordurn._core.text import listed
+from wordurn._covariates.columns import Column
+from wordurn._covariates.design import Design
 from wordurn._topics.effects import notes
-from wordurn._topics.effects.columns import Column
-from wordurn._topics.effects.design import Design
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.fitted import Fitted
 
@@ -28,8 +28,8 @@ def require_predictors(design: Design) -> None:
 
 def page_effects(fitted: Fitted, formula: str | None) -> Effects | None:
     """Without a formula, those that were fitted with the topics, if any were."""
-    own = fitted.posterior.roles.coefficients
-    if formula is None and (own is None or not own.design.predictors):
+    own = fitted.bound.design
+    if formula is None and (own is None or not own.predictors):
         return None
     effects = Effects(fitted, formula)
     require_predictors(effects._design)
@@ -89,11 +89,10 @@ def _has_levels(design: Design, column: Column) -> bool:
 
 def _moderators(design: Design, name: str) -> list[str]:
     """The columns with a few levels, for each of which the trend has a shape of its own."""
-    terms = [term for term in design.fixed.matrix.terms.values() if name in term.var_names]
     return [
         other
         for other, column in design.columns.items()
-        if any(other in term.var_names for term in terms)
+        if any({name, other} <= columns for columns in design.interactions)
         and _has_levels(design, column)
         and len(column.levels) <= _FEW_LEVELS
     ]

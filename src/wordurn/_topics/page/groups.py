@@ -10,10 +10,10 @@ import pandas as pd
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.plain import to_plain
+from wordurn._covariates.groups import as_dates, group_documents
 from wordurn._topics.effects.clusters import cluster_reach, hidden_cluster
+from wordurn._topics.effects.prevalence import clustered_bounds, group_prevalence
 from wordurn._topics.fitted import Fitted
-from wordurn._topics.groups import as_dates, group_documents
-from wordurn._topics.prevalence import clustered_bounds, group_prevalence
 
 _MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 40, 40, 6
 _ENOUGH_STATES, _LARGE_TABLE = 200, 2**18
@@ -43,7 +43,7 @@ class ChartGroups(NamedTuple):
 
 def prevalence_chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:
     posterior = fitted.posterior
-    is_large, n_states = posterior.theta_mean.size > _LARGE_TABLE, posterior.log_joint.size
+    is_large, n_states = posterior.theta.mean.size > _LARGE_TABLE, posterior.log_joint.size
     thin = max(n_states // _ENOUGH_STATES, 1) if is_large else 1
     means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
     return {
@@ -61,7 +61,7 @@ def _clusters(
     fitted: Fitted, name: str, groups: Array, means: Floats, bounds: Floats, prob: float
 ) -> dict[str, Any] | None:
     """Intervals that allow for the column of which `Fit.prevalence` would warn, if there is one."""
-    theta, metadata = fitted.posterior.theta_mean, fitted.corpus.metadata
+    theta, metadata = fitted.posterior.theta.mean, fitted.corpus.metadata
     if (hidden := hidden_cluster(theta, metadata, name, groups)) is None:
         return None
     clusters = pd.factorize(metadata[hidden.column], use_na_sentinel=False)[0]

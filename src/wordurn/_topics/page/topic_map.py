@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._topics.ranking import largest
-from wordurn._topics.similarity import classical_scaling
+from wordurn._topics.summaries.ranking import largest
+from wordurn._topics.summaries.similarity import classical_scaling
 
 _NEIGHBOURS = 3
 _COVERED = 0.24  # The share of the unit square that the circles take up.

@@ -1,1 +1,1 @@
-"""Samplers for new documents, under topics that a fit holds fixed."""
+"""What a fit says about new documents."""

@@ -6,9 +6,9 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._corpus.matching import Matched, match
+from wordurn._posterior.bound import NewDocuments, Predictor
 from wordurn._topics.fitted import Fitted, with_metadata
 from wordurn._topics.prediction.perplexity import Perplexity
-from wordurn._topics.protocol import NewDocuments, Predictor
 
 
 def transform(fitted: Fitted, predictor: Predictor, new: NewDocuments) -> pd.DataFrame:
@@ -24,7 +24,7 @@ def infer(
 ) -> pd.DataFrame:
     top, prob = checks.top(top), checks.probability("prob", prob)
     corpus, unseen = _matched(fitted, new)
-    mean, lower, upper = predictor.proportions(corpus, prob)
+    mean, lower, upper, _ = predictor.proportions(corpus, prob)
     order = np.tile(np.arange(mean.shape[1]), (len(mean), 1))
     if top is not None:
         order = np.argsort(-mean, axis=1, kind="stable")[:, :top]

@@ -12,11 +12,10 @@ from pymc.exceptions import SamplingError
 
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
-from wordurn._core.parallel import Execution
 from wordurn._core.seeds import child_seed
-from wordurn._engine.trace import Settings
+from wordurn._engine.options import RunOptions
 from wordurn._models.declared.collapsed import CollapsedModel, sample_mapped
-from wordurn._models.declared.sampling.result import KeptVariables, RunOptions
+from wordurn._models.declared.sampling.result import KeptVariables
 from wordurn._models.graphs.density import ModelDensity, labelled_like
 from wordurn._validation.draws import Quantities, Sampled, count_divergences
 from wordurn._validation.pymc_sampling import PymcSampler, step_methods
@@ -38,7 +37,7 @@ class Collapsed:
         self, model: pm.Model, data: Quantities, /, *, draws: int, chains: int, random_seed: int
     ) -> Sampled:
         plan = self.collapsed._read({model[name]: values for name, values in data.items()})
-        options = RunOptions(draws, Settings(chains, 200, _THIN, random_seed), Execution(cores=1))
+        options = RunOptions(draws, chains, 200, _THIN, cores=1, random_seed=random_seed)
         kept = KeptVariables(plan, [variable.name for variable in model.free_RVs])
         with whole_results_only():
             return kept.complete(sample_mapped(plan, kept.free, options))

@@ -12,10 +12,10 @@ from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.seeds import child_seed, stream
 from wordurn._corpus.corpus import Corpus
+from wordurn._covariates.formula import parse
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.priors import Priors
-from wordurn._topics.effects.formula import parse
 from wordurn._topics.fit import Fit
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.case import Case
@@ -299,7 +299,7 @@ def _without_corpus(model: LDA, run: ValidationRun) -> Priors:
         model = replace(model, seed_strength=_SCALED_STRENGTH)
         run.notes.append(f"Without a corpus, scaled seeds gain {_SCALED_STRENGTH} counts each.")
     if model.prevalence:
-        has_groups = bool(parse(model.prevalence).group_terms)
+        has_groups = bool(parse(model.prevalence).groups)
         model = replace(model, prevalence=stand_in_formula(has_groups=has_groups))
     n_terms = len(seeds) + 8 if isinstance(model.beta, float) else None
     made = model.simulate(3, 1, n_terms, metadata=stand_in_metadata(3), random_seed=0)

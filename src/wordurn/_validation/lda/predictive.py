@@ -24,7 +24,7 @@ def predictive_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     corpus, n_topics = fit.corpus, fit.model.n_topics
     run.tried(sizes(corpus, n_topics))
     # Chains differ on real text, so use the one that shares the most topics with the others.
-    chain = int(np.argmax(fit._posterior.chain_weights.reshape(fit.n_chains, -1).sum(axis=1)))
+    chain = int(np.argmax(fit._posterior.alignment.weights.reshape(fit.n_chains, -1).sum(axis=1)))
     draws = np.unique(np.linspace(0, fit.n_draws - 1, _REPLICATES).round().astype(int))
     posterior = fit.to_datatree(var_names=["theta", "phi"])["posterior"].to_dataset()
     thetas, phis = (

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -14,6 +15,8 @@ from wordurn._core.seeds import stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.priors import Priors
+from wordurn._posterior.proportions import DirichletProportions
+from wordurn._posterior.topics import DirichletTopics
 from wordurn._topics.fit import Fit
 from wordurn._validation.draws import Sampled, count_divergences
 from wordurn._validation.lda.draws import check_values, draw_topics, hyperparameters, lda_variables
@@ -137,11 +140,11 @@ def chains_of(result: Sampled, priors: Priors, corpus: Corpus, count: int, seed:
         same_corpus = (
             result.corpus is corpus or result.corpus._fingerprint() == corpus._fingerprint()
         )
-        drawn, ours = result._posterior.roles.coefficients, priors.covariates
+        design, ours = result._fitted.bound.design, priors.covariates
         same_design = not ours or (
-            drawn
-            and drawn.design.covariates.spans == ours.spans
-            and drawn.values.shape[2] == ours.n_coefficients
+            design
+            and design.covariates.spans == ours.spans
+            and design.covariates.n_coefficients == ours.n_coefficients
         )
         if same_corpus and same_design and result.model.n_topics == priors.n_topics:
             return chains_of_fit(result, priors, hyperparameters(priors), count, seed)
@@ -161,28 +164,14 @@ def chains_of(result: Sampled, priors: Priors, corpus: Corpus, count: int, seed:
 def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: int) -> Chains:
     """Of the priors, those named in `own` are the ones that each state was drawn with."""
     posterior, corpus = fit._posterior, fit.corpus
+    theta, phi = cast(DirichletProportions, posterior.theta), cast(DirichletTopics, posterior.phi)
 
     def read(name: str, chain: int, draw: int) -> Array:
-        alpha = posterior.document_prior(chain, draw)
-        beta: Floats = posterior.roles.beta.compact * posterior.beta_scale[chain, draw]
-        if name in ("alpha", "beta"):
-            return alpha if name == "alpha" else beta
-        if (drawn := posterior.roles.coefficients) and name in ("coefficients", "group_scales"):
-            by_label = drawn.values if name == "coefficients" else drawn.scales
-            order = np.argsort(posterior.alignment.labels[chain, draw])
-            return np.asarray(by_label[chain, draw][:, order])
-        if name == "z":
-            return np.asarray(posterior.assignments(chain, np.array([draw]))[0])
-        # `to_datatree` draws theta for all states at once, which would cost far more.
-        if name == "theta":
-            documents, topics, counts = posterior.document_cells(chain, draw)
-            table = alpha + np.zeros((corpus.n_documents, priors.n_topics))
-            table[documents, topics] += counts
-        else:
-            terms, topics, counts = posterior.term_cells(chain, draw)
-            table = beta + np.zeros((priors.n_topics, corpus.n_terms))
-            table[topics, terms] += counts
-        return draw_dirichlet(stream(seed, name, chain, draw), table)
+        if name == "alpha":
+            return theta.prior(chain, draw)
+        if name == "beta":
+            return np.asarray(phi.beta.compact * phi.scale[chain, draw])
+        return posterior[name].draw(chain, draw)
 
     names = {"theta", "phi", *own}
     if posterior.trace.settings.store_assignments:

@@ -8,17 +8,14 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.priors import LARGEST_PRIOR, SMALLEST_PRIOR
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine import driver
-from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
-from wordurn._engine.start import choose_start
+from wordurn._engine.options import RunOptions
 from wordurn._models.declared.reading.mapped import MappedNetwork
-from wordurn._models.declared.sampling.result import RunOptions
 from wordurn._models.declared.sampling.run import Run
 from wordurn._models.declared.sampling.sampler import checked_initvals
-from wordurn._models.lda.kernel_choice import choose_kernel
-from wordurn._models.lda.model import LDA, MAX_TOPICS
-from wordurn._models.lda.sampler import LDASampler
+from wordurn._models.lda.bound import BoundLDA
+from wordurn._models.lda.definition import MAX_TOPICS
+from wordurn._models.lda.model import LDA
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,24 +39,12 @@ class PlainLDA:
         n_documents, n_terms = network.tables[self.theta].n_rows, network.tables[self.phi].width
         offsets = np.searchsorted(self.documents[order], np.arange(n_documents + 1))
         corpus = Corpus._from_arrays(self.terms[order], offsets, map(str, range(n_terms)))
-        chains, priors = options.settings.chains, model._priors_for(corpus)
-        starts = checked_initvals(network, options.initvals, chains)
+        starts = checked_initvals(network, options.initvals, options.chains)
         given = [start[0][order] for start in starts if start]
-        if 0 < len(given) < chains:
+        if 0 < len(given) < options.chains:
             name = network.latent[0].name
             raise InputError(f"initvals must give {name} for every chain, or for none.")
-        start = choose_start("random" if given else "auto", 1, corpus.lengths, model.n_topics)
-        kernel = choose_kernel("auto", priors, chains)
-        settings = replace(options.settings, init=start.init, kernel=kernel)
-        sampler = LDASampler(settings, corpus.terms, corpus.offsets, priors)
-        trace = driver.sample(
-            sampler,
-            options.draws,
-            options.execution,
-            initvals=sampler.given_starts(given) if given else (),
-            checkpoint=Checkpoint.optional(*options.checkpoint, model._saved, corpus),
-            left_open=[*options.left_open, "kernel", "init"],
-        )
+        trace, _ = BoundLDA(model, corpus).run(replace(options, initvals=given or None))
         trace.draws.stats["lp"] = trace.draws.stats["lp"] + self.mapped.model.log_constant
         return _LDARun(self.mapped, trace, self.theta, np.argsort(order))
 

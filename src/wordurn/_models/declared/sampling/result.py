@@ -12,29 +12,13 @@ from pymc.backends.arviz import coords_and_dims_for_inferencedata, find_constant
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.files import PathLike
-from wordurn._core.parallel import Execution
 from wordurn._core.trees import SAMPLE, Values, build_tree
-from wordurn._engine.trace import Settings, Trace
+from wordurn._engine.trace import Trace
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.declaration.refusal import Variable
 from wordurn._models.declared.reading.mapped import MappedNetwork
 
 type InitialValues = Mapping[str, ArrayLike] | Sequence[Mapping[str, ArrayLike]] | None
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    draws: int
-    settings: Settings
-    execution: Execution
-    seeded: bool = True  # If not, a checkpoint's seed takes the place of that in the settings.
-    initvals: InitialValues = None
-    checkpoint: tuple[PathLike | None, float] = None, 60.0  # The file, and seconds between saves.
-
-    @property
-    def left_open(self) -> list[str]:
-        return [] if self.seeded else ["random_seed"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,11 +27,12 @@ from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
 from wordurn._engine.general.start import allowed_values, random_parameters, random_state
 from wordurn._engine.moves import Schedule, State
+from wordurn._engine.options import RunOptions
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
 from wordurn._engine.storage import read_run
 from wordurn._models.declared.reading.mapped import MappedNetwork
-from wordurn._models.declared.sampling.result import InitialValues, RunOptions
+from wordurn._models.declared.sampling.result import InitialValues
 from wordurn._models.declared.sampling.run import Run
 
 REMEDY = "Keep fewer draws and raise thin, or use fewer chains."
@@ -136,17 +137,13 @@ def checked_initvals(network: Network, given: InitialValues, chains: int) -> lis
 
 
 def run_network(mapped: MappedNetwork, options: RunOptions) -> Run:
-    network, sampler = mapped.network, NetworkSampler(options.settings, mapped.layout)
-    starts = checked_initvals(network, options.initvals, options.settings.chains)
-    trace = driver.sample(
-        sampler,
-        options.draws,
-        options.execution,
-        initvals=sampler.given_starts(starts),
-        checkpoint=Checkpoint.optional(*options.checkpoint, lambda: fingerprint(network), None),
-        left_open=options.left_open,
+    network, sampler = (
+        mapped.network,
+        NetworkSampler(options.settings(tune=0, thin=1), mapped.layout),
     )
-    return Run(mapped, trace)
+    starts = sampler.given_starts(checked_initvals(network, options.initvals, options.chains))
+    checkpoint = Checkpoint.optional(options, lambda: fingerprint(network), None)
+    return Run(mapped, driver.sample(sampler, options, starts, checkpoint))
 
 
 def began_in_format_2(checkpoint: PathLike | None) -> bool:

@@ -23,12 +23,11 @@ from wordurn._models.declared.topics.structure import Structure, symmetry_classe
 
 # Each draw keeps the parameters' values and the learned concentrations under this name.
 TRACKED = "tracked"
-TOPIC = "topic"
 
 
 @dataclass(frozen=True, eq=False)
 class Unknown:
-    """A free variable. Its axis `TOPIC` runs over the topics, in the sampler's labels.
+    """A free variable. Its `topic_axes` run over the topics, in the sampler's labels.
 
     `numbers` holds a table's concentrations as rows × categories, or, where they are learned, their
     places in `TRACKED`. For a parameter it holds its places there, for a Gamma or Normal table

@@ -1,8 +1,8 @@
 """`TopicModel`: a function from a corpus to a PyMC model, sampled into a `Fit`."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, cast
 
 import pymc as pm
 from numpy.typing import ArrayLike
@@ -14,9 +14,8 @@ from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._core.text import listed
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine import driver
-from wordurn._engine.checkpoint import Checkpoint
 from wordurn._engine.general.start import allowed_values
+from wordurn._engine.options import RunOptions
 from wordurn._engine.start import Start, choose_start
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared.declaration.refusal import refusing
@@ -30,7 +29,6 @@ from wordurn._models.declared.topics.method import method
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn
 from wordurn._models.declared.topics.sampler import (
     TopicSampler,
-    topic_roles,
     topic_sampler,
     why_no_search,
 )
@@ -40,11 +38,11 @@ from wordurn._models.declared.topics.structure import (
     declared,
     find_structure,
 )
-from wordurn._models.declared.topics.tree import TreeBuilder
-from wordurn._models.lda.model import require_corpus
+from wordurn._models.declared.topics.variables import DeclaredVariables
+from wordurn._models.lda.definition import require_corpus
+from wordurn._posterior.bound import BoundModel, Effort, Predictor
+from wordurn._posterior.posterior import Posterior
 from wordurn._topics.fit import Fit
-from wordurn._topics.posterior import Posterior, Roles
-from wordurn._topics.protocol import Effort, Predictor
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -174,64 +172,19 @@ class TopicModel:
             The draws, with the same topic numbers in every chain. Its `to_datatree` holds the
             model's other variables.
         """
+        options = RunOptions.of(locals())
         require_corpus(corpus)
-        draws = checks.whole_number("draws", draws, least=1)
-        sweeps = {"tune": _TUNE if tune is None else tune, "thin": _THIN if thin is None else thin}
-        settings = replace(
-            Settings.checked(chains=chains, **sweeps, random_seed=random_seed),
-            store_assignments=checks.flag("store_assignments", store_assignments),
-        )
         model, structure = self._read(corpus, "sample", began_in_format_2(checkpoint))
         network = structure.plan.network
-        starts = checked_initvals(network, _by_name(structure, initvals), settings.chains)
+        starts = checked_initvals(network, _by_name(structure, initvals), options.chains)
         may_be_lda = structure.theta is not None and kernel != "general"
         if may_be_lda and (lda := as_plain_lda(structure.plan)):
             given = [start[0][structure.sites_by_token] for start in starts]
-            return lda.model().sample(
-                corpus,
-                draws=draws,
-                tune=tune,
-                thin=thin,
-                chains=chains,
-                cores=cores,
-                random_seed=random_seed,
-                progressbar=progressbar,
-                store_assignments=store_assignments,
-                optimize_priors=optimize_priors,
-                kernel=kernel,
-                init=init,
-                search_effort=search_effort,
-                initvals=given or None,
-                checkpoint=checkpoint,
-                checkpoint_every=checkpoint_every,
-                client=client,
-            )
-        checks.one_of("For a model that is not plain LDA, kernel", kernel, ["auto", "general"])
-        if checks.flag("optimize_priors", optimize_priors):
-            raise InputError(
-                "optimize_priors is for plain LDA. To learn a concentration, give it a prior in "
-                "the model, as in alpha = pm.Gamma('alpha', 1, 1, dims='topic')."
-            )
-        facts, names = gather_facts(model, structure), (self._name, self._theta, self._phi)
-        if initvals is None:
-            start = _start(init, search_effort, structure, facts, corpus)
-            settings = replace(settings, init=start.init, search_effort=start.effort)
-        chosen = {"random_seed": random_seed is None, "init": init == "auto"}
-        chosen |= {"tune": tune is None, "thin": thin is None}
-        sampled = SampledModel(corpus, *names, facts.as_json(), self._declare)
-        sampled.structure = structure
-        sampler = sampled._sampler(corpus, settings)
-        saved = Checkpoint.optional(checkpoint, checkpoint_every, sampled._saved, corpus)
-        trace = driver.sample(
-            sampler,
-            draws,
-            Execution(cores, client, progressbar),
-            initvals=sampler.given_starts(starts),
-            checkpoint=saved,
-            left_open=[name for name, by_us in chosen.items() if by_us],
-        )
-        posterior = Posterior(trace, sampled._roles(corpus, trace), corpus.lengths, cores)
-        return Fit(sampled, corpus, posterior)._named_as_in(saved)
+            return lda.model()._sample(corpus, replace(options, initvals=given or None))
+        facts = gather_facts(model, structure).as_json()
+        sampled = SampledModel(self._name, self._theta, self._phi, facts, self._declare)
+        bound = BoundTopicModel(sampled, corpus, [structure])
+        return Fit._sampled(bound, replace(options, initvals=None if initvals is None else starts))
 
 
 def _by_name(structure: Structure, initvals: ArrayLike | InitialValues) -> InitialValues:
@@ -261,13 +214,10 @@ def _start(init: str, effort: int, structure: Structure, facts: Facts, corpus: C
 
 
 class SampledModel(TopicModel):
-    """A `TopicModel` with the facts of its declaration on one corpus: a `FittableModel`."""
-
-    structure: Structure | None = None
+    """A `TopicModel` with the facts of its declaration on one corpus."""
 
     def __init__(
         self,
-        corpus: Corpus,
         function: str,
         theta: str | None,
         phi: str,
@@ -278,51 +228,87 @@ class SampledModel(TopicModel):
             given = declare if isinstance(declare, TopicModel) else TopicModel(declare)
             declare = given._declare
         self._declare, self._name, self._theta, self._phi = declare, function, theta, phi
-        self._corpus, self._json, self._facts = corpus, facts, Facts.from_json(facts)
+        self._json, self._facts = facts, Facts.from_json(facts)
 
     def __repr__(self) -> str:
-        remarks = ["with proportions as shares of tokens"] * (self._facts.theta_totals is None)
+        words = super().__repr__()
+        if self._facts.theta_totals is None:
+            words += " with proportions as shares of tokens"
         if others := self._facts.other_sources:
-            remarks.append(f"whose topics leave out the words from {listed(others)}")
-        return " ".join([super().__repr__(), *remarks])
+            words += f" whose topics leave out the words from {listed(others)}"
+        return words
 
     @property
     def n_topics(self) -> int:
         return len(self._facts.classes)
 
+
+@dataclass(frozen=True, eq=False)
+class BoundTopicModel(BoundModel):
+    model: SampledModel
+    known: list[Structure] = field(default_factory=list)  # The declaration, once it has been read.
+
+    @property
+    def columns(self) -> Sequence[str]:
+        """A function may read any."""
+        return list(self.corpus.metadata.columns)
+
     def _checked(self, call: str) -> Structure:
         """The model as the function declares it now, which must be the one that was sampled."""
-        if self.structure is None:
-            structure = self._read(self._corpus, call)[1]
-            if digest(structure.plan) != self._facts.digest:
-                structure = self._read(self._corpus, call, as_format_2=True)[1]
-            if digest(structure.plan) != self._facts.digest:
+        if not self.known:
+            structure = self.model._read(self.corpus, call)[1]
+            if digest(structure.plan) != self.model._facts.digest:
+                structure = self.model._read(self.corpus, call, as_format_2=True)[1]
+            if digest(structure.plan) != self.model._facts.digest:
                 raise InputError(
                     "declare gives another model than the one that was sampled: its priors, data "
-                    f"or structure differ. Give the function {self._name} as it was."
+                    f"or structure differ. Give the function {self.model._name} as it was."
                 )
-            self.structure = structure
-        return self.structure
+            self.known.append(structure)
+        return self.known[0]
 
     def _verified(self, call: str) -> Declaration:
         self._checked(call)
-        return self._function(call)
+        return self.model._function(call)
 
-    def _roles(self, corpus: Corpus, trace: Trace) -> Roles:
-        tree = TreeBuilder(self._facts, self._theta, self._phi, self._verified)
-        return replace(topic_roles(self._facts, trace, self._theta, self._phi), tree=tree)
+    def settings(self, options: RunOptions) -> Settings:
+        kernels = ["auto", "general"]
+        checks.one_of("For a model that is not plain LDA, kernel", options.kernel, kernels)
+        if options.optimize_priors:
+            raise InputError(
+                "optimize_priors is for plain LDA. To learn a concentration, give it a prior in "
+                "the model, as in alpha = pm.Gamma('alpha', 1, 1, dims='topic')."
+            )
+        start = Start("random", 1)
+        if options.initvals is None:
+            structure, facts = self._checked("sample"), self.model._facts
+            start = _start(options.init, options.search_effort, structure, facts, self.corpus)
+        return options.settings(tune=_TUNE, thin=_THIN, init=start.init, search_effort=start.effort)
 
-    def _sampler(self, corpus: Corpus, settings: Settings) -> TopicSampler:
-        return topic_sampler(settings, self._checked("extend"), corpus)
+    def sampler(self, settings: Settings) -> TopicSampler:
+        return topic_sampler(settings, self._checked("extend"), self.corpus)
 
-    def _predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
-        declare = self._verified("Answering for new documents")
-        parts = self._theta, self._phi, self._facts, self._corpus
+    def check_states(self, trace: Trace) -> None:
+        """They are checked once the function has declared the model."""
+
+    def posterior(self, trace: Trace) -> Posterior:
+        model = self.model
+        parts = model._facts, model._theta, model._phi, self._verified
+        return DeclaredVariables(*parts, trace, self.corpus).posterior()
+
+    def predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
+        declare, model = self._verified("Answering for new documents"), self.model
+        parts = model._theta, model._phi, model._facts, self.corpus
         return DeclaredFoldIn(declare, *parts, posterior, effort, execution)
 
-    def _method(self, settings: Settings) -> str:
-        return method(self._name, self._facts, settings)
+    def method(self, posterior: Posterior, settings: Settings) -> str:
+        return method(self.model._name, self.model._facts, settings)
 
-    def _saved(self) -> Mapping[str, object]:
-        names = {"function": self._name, "theta": self._theta, "phi": self._phi}
-        return {"kind": "TopicModel", **names, "facts": self._json}
+    def saved(self) -> Mapping[str, object]:
+        model = self.model
+        names = {"function": model._name, "theta": model._theta, "phi": model._phi}
+        return {"kind": "TopicModel", **names, "facts": model._json}
+
+
+def restored(corpus: Corpus, declare: Declaration | TopicModel | None, **saved: Any) -> BoundModel:
+    return BoundTopicModel(SampledModel(**saved, declare=declare), corpus)

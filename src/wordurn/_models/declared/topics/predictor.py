@@ -32,10 +32,10 @@ from wordurn._models.declared.topics.structure import (
     find_structure,
 )
 from wordurn._models.declared.topics.unknowns import concentrations, in_state
-from wordurn._topics.intervals import cover_rescaling, pooled_interval
-from wordurn._topics.posterior import Posterior
-from wordurn._topics.prediction.documents import Documents
-from wordurn._topics.protocol import Effort
+from wordurn._models.lda.prediction.documents import Documents
+from wordurn._posterior.bound import Effort
+from wordurn._posterior.intervals import summarise_shares
+from wordurn._posterior.posterior import Posterior
 
 _WARM_UP, _MOST = 20, 10_000
 
@@ -143,7 +143,7 @@ class DeclaredFoldIn:
                 total += (mean := rows / rows.sum(axis=1, keepdims=True))
                 if prob is not None:
                     samples.append(mean if table is None else draw_dirichlet(rng, rows))
-            return total / n_kept * posterior.chain_weights[number], samples
+            return total / n_kept * posterior.alignment.weights[number], samples
 
         by_chain = self._each_chain(follow)
         means = np.sum([mean for mean, _ in by_chain], axis=0)
@@ -151,8 +151,7 @@ class DeclaredFoldIn:
         if prob is None:
             return [means / totals]
         draws = np.array([samples for _, samples in by_chain])
-        bounds = pooled_interval(draws, posterior.alignment.pooled, prob)
-        return [means / totals, *cover_rescaling(bounds, 1 / totals)]
+        return [means / totals, *summarise_shares(draws, posterior.alignment.pooled, prob)[1:]]
 
     def log_probabilities(self, corpus: Corpus, method: str) -> list[Array]:
         if method != "completion":

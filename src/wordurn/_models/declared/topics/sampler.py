@@ -1,12 +1,11 @@
-"""A declared topic model as the driver sees it, and what its trace means to a fit."""
+"""A declared topic model as the driver sees it,."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Floats, Named, label_dtype
-from wordurn._core.priors import Concentrations
+from wordurn._core.arrays import Array, Named, label_dtype
 from wordurn._core.seeds import stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.general.chain import Summary, table_name
@@ -17,17 +16,13 @@ from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Room
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared.sampling.sampler import NetworkSampler
-from wordurn._models.declared.topics.facts import TRACKED, Facts, Unknown, tracked_slots
+from wordurn._models.declared.topics.facts import TRACKED, tracked_slots
 from wordurn._models.declared.topics.structure import Structure
-from wordurn._models.declared.topics.unknowns import concentrations
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.search.chain import Search
-from wordurn._topics.alignment import alignment_bytes
-from wordurn._topics.posterior import Roles
+from wordurn._posterior.alignment import alignment_bytes
 
 DOCUMENT_TOPIC = "document_topic"
-# In place of a prior, where a document's proportions are the shares of its tokens.
-_NO_PRIOR = 1e-12
 _SEARCH_ALPHA = 0.1
 
 
@@ -160,45 +155,3 @@ def _as_lda(structure: Structure, corpus: Corpus) -> AsLDA:
     beta = beta[:, :1] if np.ptp(beta) == 0 else beta
     priors = Priors(np.full(structure.n_topics, _SEARCH_ALPHA), beta, corpus.n_terms)
     return AsLDA(corpus.terms, corpus.offsets, priors, structure.sites_by_token)
-
-
-def topic_roles(facts: Facts, trace: Trace, theta: str | None, phi: str) -> Roles:
-    topics, tokens = facts[phi], trace.draws.values["topic_tokens"]
-    beta, scale = concentrations(topics, trace, 0, 0), np.ones(tokens.shape[:2])
-    if topics.numbers.dtype.kind != "f":
-        scale = trace.draws.values[TRACKED][:, :, topics.numbers[0, 0]] / beta[0, 0]
-    beta = beta[:, :1] if (beta == beta[:, :1]).all() else beta
-    names = facts.coords.get(topics.dims[0] or "", [])
-    # A name belongs to a topic only if no other topic can take its place.
-    fixed = np.bincount(facts.classes)[facts.classes] == 1
-    n_named = int(np.argmin([*fixed, False])) if all(isinstance(n, str) for n in names) else 0
-    roles = partial(
-        Roles,
-        phi=topics.table,
-        topic_tokens=tokens,
-        beta=Concentrations(beta, *topics.shape),
-        beta_scale=scale,
-        classes=facts.classes,
-        names=tuple(map(str, names[:n_named])),
-    )
-    if theta is None or facts.theta_totals is None:
-        return roles(theta=DOCUMENT_TOPIC, alpha=np.full(tokens.shape, _NO_PRIOR), is_share=True)
-    table, alpha = facts[theta], np.empty(tokens.shape)
-    if table.numbers.dtype.kind == "f":
-        alpha[:] = table.numbers.mean(axis=0)
-    else:
-        for chain, draw in np.ndindex(alpha.shape[:2]):
-            alpha[chain, draw] = concentrations(table, trace, chain, draw).mean(axis=0)
-    factors = partial(_factors, table, trace, alpha) if len(table.numbers) > 1 else None
-    return roles(
-        theta=table.table, alpha=alpha, document_factors=factors, totals=facts.theta_totals
-    )
-
-
-def _factors(
-    table: Unknown, trace: Trace, alpha: Floats, chain: int, draw: int, documents: Array
-) -> Floats:
-    numbers = table.numbers[documents]
-    if numbers.dtype.kind != "f":
-        numbers = trace.draws.values[TRACKED][chain, draw, numbers]
-    return np.asarray(numbers / np.maximum(alpha[chain, draw], 1e-300))

@@ -44,10 +44,3 @@ def in_state(
     rows = (counts.T if by_term else counts) + prior
     rows = draw_dirichlet(rng, rows) * (rows > 0) if drawn else rows / rows.sum(1, keepdims=True)
     return np.asarray(rows[:, 1] if is_beta else rows).reshape(unknown.shape)
-
-
-def relabelled(unknown: Unknown, values: Array, labels: Array, chooser: str | None) -> Array:
-    """One state's values under the fit's labels. `labels` maps the sampler's to those."""
-    for axis in unknown.topic_axes:
-        values = values.take(np.argsort(labels), axis)
-    return np.asarray(labels[values]) if unknown.name == chooser else values

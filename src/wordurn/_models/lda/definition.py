@@ -1,0 +1,113 @@
+"""The arguments of an LDA, and the priors that they give a corpus."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wordurn._core import checks
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import InputError
+from wordurn._core.priors import Gamma
+from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.tokens import term_frequencies
+from wordurn._covariates.design import Design
+from wordurn._covariates.formula import parse
+from wordurn._models.lda import arguments
+from wordurn._models.lda.priors import Priors
+
+MAX_TOPICS = 2**16 - 1
+MAX_TOKENS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Definition:
+    n_topics: int
+    alpha: float | Floats
+    beta: float | Floats
+    alpha_hyperprior: Gamma | None
+    beta_hyperprior: Gamma | None
+    seed_words: Mapping[str, tuple[str, ...]]
+    seed_strength: float | str
+    prevalence: str | None
+
+    def _arguments(self) -> dict[str, object]:
+        """Plain values from which `LDA(**arguments)` rebuilds the model."""
+        plain = {"alpha": np.asarray(self.alpha).tolist(), "beta": np.asarray(self.beta).tolist()}
+        named = vars(self) | plain
+        # Without a formula, these are the arguments that older checkpoints hold.
+        return {name: value for name, value in named.items() if value or name != "prevalence"}
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Definition)
+            and self._arguments() == other._arguments()
+            and list(self.seed_words) == list(other.seed_words)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.n_topics, np.asarray(self.alpha).tobytes(), *self.seed_words))
+
+    def __repr__(self) -> str:
+        shown = [f"n_topics={self.n_topics}"]
+        for name, value in (("alpha", self.alpha), ("beta", self.beta)):
+            short = np.size(value) <= 8
+            text = np.asarray(value).tolist() if short else f"<array of shape {np.shape(value)}>"
+            shown.append(f"{name}={text}")
+        for name in ("alpha_hyperprior", "beta_hyperprior"):
+            if gamma := getattr(self, name):
+                shown.append(f"{name}={tuple(gamma)}")
+        if self.seed_words:
+            shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength!r}"]
+        if self.prevalence:
+            shown.append(f"prevalence={self.prevalence!r}")
+        return f"LDA({', '.join(shown)})"
+
+    def _priors(
+        self, vocabulary: Sequence[str], *, quiet: bool = False, counts: Array | None = None
+    ) -> Priors:
+        """Without the regression. Scaled seeds need the terms' `counts`."""
+        beta = arguments.compact_beta(self.beta, len(vocabulary))
+        if self.seed_words:
+            beta = np.broadcast_to(beta, (self.n_topics, len(vocabulary))).copy()
+            seeds = arguments.seed_terms(self.seed_words, vocabulary, quiet=quiet)
+            for topic, terms in enumerate(seeds):
+                if not isinstance(self.seed_strength, str):
+                    beta[topic, terms] += self.seed_strength
+                elif counts is not None:
+                    beta[topic, terms] += arguments.SCALED_SHARE * counts[terms]
+                else:
+                    raise InputError(
+                        "Scaled seeds take their prior from a corpus, so none can be drawn from "
+                        "them. Give seed_strength a number."
+                    )
+        alpha = np.broadcast_to(self.alpha, self.n_topics).copy()
+        return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
+
+    def _priors_for(self, corpus: Corpus) -> Priors:
+        require_corpus(corpus)
+        return self._priors_in(corpus, self._design(corpus.metadata), quiet=False)
+
+    def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
+        counts = term_frequencies(corpus.terms, corpus.n_terms) if self.seed_words else None
+        priors = self._priors(corpus.vocabulary, quiet=quiet, counts=counts)
+        return replace(priors, covariates=design.covariates) if design else priors
+
+    def _columns(self) -> list[str]:
+        """Those of the metadata that the model reads."""
+        return parse(self.prevalence).columns if self.prevalence else []
+
+    def _design(self, metadata: pd.DataFrame) -> Design | None:
+        return None if self.prevalence is None else Design.of(self.prevalence, metadata)
+
+
+def require_corpus(corpus: Corpus) -> None:
+    if not isinstance(corpus, Corpus):
+        raise InputError(
+            f"corpus must be a Corpus, not {type(corpus).__name__}. Make one with read_corpus, "
+            "Corpus.from_texts, Corpus.from_tokens or Corpus.from_counts."
+        )
+    if corpus.n_tokens == 0:
+        raise InputError(f"The corpus is empty: its {corpus.n_documents} documents hold no tokens.")
+    checks.whole_number("The number of tokens", corpus.n_tokens, most=MAX_TOKENS)

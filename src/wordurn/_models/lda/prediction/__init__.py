@@ -1,0 +1,1 @@
+"""Samplers for new documents, under topics that a fit holds fixed."""

@@ -1,0 +1,60 @@
+"""The design that a saved run of LDA was fitted with."""
+
+import numpy as np
+from scipy import special
+
+from wordurn._core.arrays import Array, Floats
+from wordurn._core.errors import InputError
+from wordurn._core.files import PathLike, as_path
+from wordurn._covariates.design import Design
+from wordurn._covariates.format_2 import possible_designs
+from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
+from wordurn._engine.packing import unpack_cells
+from wordurn._engine.saved import SavedRun
+from wordurn._models.lda.definition import Definition
+
+
+def resumed_design(checkpoint: PathLike, model: Definition) -> Design | None:
+    """That of a checkpoint with the same formula, since its coefficients belong to it."""
+    from wordurn._engine.storage import read_run
+
+    if not as_path(checkpoint, "checkpoint").is_file():
+        return None
+    saved = read_run(checkpoint)
+    return saved_design(saved, model) if saved.model.get("prevalence") == model.prevalence else None
+
+
+def saved_design(saved: SavedRun, model: Definition) -> Design:
+    """A file of format version 2 has none. Its log joint tells which possible one it had."""
+    formula, trace = saved.model["prevalence"], saved.trace
+    if not isinstance(formula, str) or saved.corpus is None:
+        raise InputError("The saved run is damaged: its formula is not text.")
+    if "design" in saved.model:
+        return Design.restored(saved.model["design"], formula, saved.corpus.metadata)
+    designs = possible_designs(formula, saved.corpus.metadata)
+    first, beta = next(designs), model._priors_in(saved.corpus, None).term_prior
+    coefficients = trace.draws.values.get("coefficients", np.empty(0))
+    if "tp" not in formula or coefficients.shape[2:] != (
+        first.covariates.n_coefficients,
+        beta.n_rows,
+    ):
+        return first
+    shape = saved.corpus.n_documents, beta.n_rows
+    by_document = unpack_cells(trace.packed_table(DOCUMENT_TOPIC, 0, -1), *shape)
+    terms, topics, counts = unpack_cells(trace.packed_table(TERM_TOPIC, 0, -1), *beta.full.T.shape)
+    of_terms = _log_evidence(
+        beta.full * trace.draws.values["beta_scale"][0, -1], topics, terms, counts
+    )
+
+    def fits(design: Design) -> bool:
+        found = of_terms + _log_evidence(design.covariates.alpha(coefficients[0, -1]), *by_document)
+        return bool(np.isclose(found, trace.draws.stats["lp"][0, -1], rtol=1e-9, atol=1e-6))
+
+    return first if fits(first) else next(filter(fits, designs), first)
+
+
+def _log_evidence(prior: Floats, rows: Array, columns: Array, counts: Array) -> float:
+    own, totals = prior[rows, columns], prior.sum(axis=1)
+    sizes = np.bincount(rows, counts, len(prior))
+    cells = special.gammaln(own + counts) - special.gammaln(own)
+    return float(cells.sum() - (special.gammaln(totals + sizes) - special.gammaln(totals)).sum())

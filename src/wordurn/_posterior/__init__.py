@@ -1,0 +1,1 @@
+"""A run as named variables with named axes, under the same topic numbers in every draw."""

@@ -1,0 +1,1 @@
+"""How far a fit can be trusted, and how it was made."""

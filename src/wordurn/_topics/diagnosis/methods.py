@@ -1,0 +1,126 @@
+"""A paragraph that says how a fit was made, for a paper. The model words its own part."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from wordurn._core.text import counted, listed
+from wordurn._core.version import __version__
+from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.preprocessing import CUSTOM, GIVEN
+from wordurn._engine.trace import DURING_THE_SEARCH
+from wordurn._topics.diagnosis.diagnostics import Diagnostics
+from wordurn._topics.diagnosis.stability import FOUND_AGAIN
+from wordurn._topics.fitted import Fitted
+
+# The steps of which only the corpus's notes keep a record.
+_STEPS = {
+    r"Cleaned away: (.*)\.": r"We cleaned away \1.",
+    r"Duplicates, dropped: (.* near),.*": r"We dropped duplicate documents (\1).",
+    r"Split (.*)": r"We split \1",
+    r"Dropped (.* tokens and .*)": r"We dropped \1",
+}
+
+
+def methods(fitted: Fitted, diagnostics: Diagnostics) -> str:
+    trace, settings = fitted.posterior.trace, fitted.posterior.trace.settings
+    if trace.cut_start == DURING_THE_SEARCH:
+        settings = replace(settings, init="random", optimize_priors=False)  # Neither was done.
+    parts = [
+        *_on_corpus(fitted.corpus),
+        fitted.bound.method(fitted.posterior, settings),
+        *_on_run(fitted),
+        *_on_topics(fitted, diagnostics),
+        _on_software(fitted),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _on_corpus(corpus: Corpus) -> list[str]:
+    rules, empty = corpus._preprocessing, np.count_nonzero(corpus.lengths == 0)
+    if rules.rules == GIVEN:
+        steps = ["supplied as tokens or counts"]
+    elif rules.rules == CUSTOM:
+        steps = [f"split into tokens by the function {rules.tokenizer_name}"]
+    else:
+        steps = [f"split into words by wordurn's rules “{rules.rules}”"]
+        steps += ["put in lower case"] * rules.lowercase
+    if rules.base_forms:
+        steps.append(f"reduced to {rules.base_forms} ({', '.join(rules.languages)})")
+    sentences = [f"The documents were {listed(steps)}."]
+    if rules.boilerplate:
+        sentences.append("We removed boilerplate that many documents repeated.")
+    if rules.phrases:
+        sentences.append(f"We joined {counted(len(rules.phrases), 'phrase')} into single terms.")
+    sentences += [
+        match.expand(wording).replace("your list", "our own list")
+        for note in corpus.notes
+        for pattern, wording in _STEPS.items()
+        if (match := re.fullmatch(pattern, note))
+    ]
+    if rules.stop_words and not corpus.notes:  # A selection of a corpus has no notes.
+        sentences.append(f"We applied a list of {counted(len(rules.stop_words), 'stop word')}.")
+    documents = counted(corpus.n_documents, "document") + f" ({empty:,} empty)" * bool(empty)
+    return [
+        *sentences,
+        f"The corpus had {documents}, {counted(corpus.n_tokens, 'token')} and a vocabulary of "
+        f"{counted(corpus.n_terms, 'term')}.",
+    ]
+
+
+def _on_run(fitted: Fitted) -> list[str]:
+    settings, n_draws = fitted.posterior.trace.settings, fitted.posterior.n_draws
+    given = settings.initvals not in (None, "none")
+    several = settings.chains > 1
+    chains = counted(settings.chains, "independent chain" if several and not given else "chain")
+    apart = f", {counted(settings.thin, 'sweep')} apart" * (n_draws > 1)
+    return [
+        f"We ran {chains}{' from given starting values' * given}, with the random seed "
+        f"{settings.random_seed}.",
+        f"{'Each' if several else 'It'} discarded {counted(settings.tune, 'sweep')}, and then kept "
+        f"{counted(n_draws, 'draw')}{apart}.",
+    ]
+
+
+def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:
+    posterior, sentences = fitted.posterior, []
+    if when := posterior.trace.cut_short:
+        return [f"The run was cut short {when}, so no topic is reliable."]
+    if posterior.n_chains > 1:
+        sentences.append(
+            "Topics were matched across chains by the overlap (Bhattacharyya coefficient) of their "
+            "terms, and each was averaged over the chains in which it recurred."
+        )
+    if diagnostics.reliable is None:
+        sentences.append("The chains were too few to test whether the topics depend on the seed.")
+    else:
+        sentences.append(
+            f"Of {counted(posterior.n_topics, 'topic')}, {len(diagnostics.reliable):,} passed a "
+            "test of reliability, in which one half of the chains must find the other's topic "
+            f"again at an overlap of {FOUND_AGAIN}."
+        )
+    if diagnostics.settled is False:
+        sentences.append("In some chains the log joint was still drifting.")
+    rhat = (
+        f"the largest R-hat of the log joint and the topics' shares was {diagnostics.rhat:.2f}, "
+        f"and the smallest effective sample size {diagnostics.ess:,.0f}"
+    )
+    verdicts = {
+        True: f"The chains agreed: {rhat}.",
+        False: f"The chains differed in detail ({rhat}), so intervals show their spread and are "
+        "not exact posterior intervals.",
+        None: "The run was too small to establish convergence, so intervals may be too narrow.",
+    }
+    sentences.append(verdicts[diagnostics.agree])
+    if fitted.given_names:
+        sentences.append(f"We named {counted(len(fitted.given_names), 'topic')} after fitting.")
+    return sentences
+
+
+def _on_software(fitted: Fitted) -> str:
+    software = fitted.posterior.trace.software or ("a version of wordurn that was not recorded",)
+    sampled = f"Sampling used {', and then '.join(software)}"
+    if software[-1].split()[:2] == ["wordurn", __version__]:
+        return f"{sampled}."
+    return f"{sampled}, and the summaries wordurn {__version__}."

@@ -1,0 +1,1 @@
+"""Scores for the quality of topics."""

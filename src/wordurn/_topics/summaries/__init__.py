@@ -1,0 +1,1 @@
+"""Tables of topics, terms and documents."""
