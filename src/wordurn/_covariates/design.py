@@ -13,7 +13,7 @@ from wordurn._core.errors import InputError
 from wordurn._core.priors import Covariates
 from wordurn._covariates.columns import Column, find
 from wordurn._covariates.curves import MOST_COLUMNS
-from wordurn._covariates.expressions import Expression, column_names
+from wordurn._covariates.expressions import ColumnTree, column_names
 from wordurn._covariates.formula import Regressor, Term, parse
 from wordurn._covariates.terms import Coded, Terms, require_independent
 
@@ -185,7 +185,7 @@ def group_terms(
 def _with_periods(terms: list[Term], columns: dict[str, Column]) -> list[Term]:
     """A cycle in dates is a year long. Nothing says how long one in numbers is."""
 
-    def completed(tree: Expression) -> Expression:
+    def completed(tree: ColumnTree) -> ColumnTree:
         tree = tuple(completed(part) if isinstance(part, tuple) else part for part in tree)
         if tree[0] != "cc" or "period" in tree[2]:
             return tree

@@ -15,7 +15,7 @@ from wordurn._core.errors import InputError
 from wordurn._covariates import curves
 from wordurn._covariates.columns import in_years
 
-type Expression = tuple[Any, ...]
+type ColumnTree = tuple[Any, ...]
 
 ELEMENTWISE: dict[str, np.ufunc] = {
     name: getattr(np, name) for name in ("log", "log1p", "sqrt", "exp", "abs")
@@ -41,7 +41,7 @@ OPERATIONS: dict[str, np.ufunc] = {
 DEEPEST = 40
 
 
-def column_names(tree: Expression) -> Iterator[str]:
+def column_names(tree: ColumnTree) -> Iterator[str]:
     if tree[0] == "column":
         yield tree[1]
     for operand in tree[1:]:
@@ -49,7 +49,7 @@ def column_names(tree: Expression) -> Iterator[str]:
             yield from column_names(operand)
 
 
-def fitted(tree: Expression, frame: pd.DataFrame) -> Expression:
+def fitted(tree: ColumnTree, frame: pd.DataFrame) -> ColumnTree:
     """The tree with numbers in the place of all that depends on the documents, such as knots."""
     head, *rest = (fitted(part, frame) if isinstance(part, tuple) else part for part in tree)
     if head not in ("center", "scale", *curves.OPTIONS):
@@ -70,7 +70,7 @@ def mean_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     return size * (columns / size).mean(axis=0), size * (columns / size).std(axis=0)
 
 
-def evaluate(tree: Expression, frame: pd.DataFrame) -> Array:
+def evaluate(tree: ColumnTree, frame: pd.DataFrame) -> Array:
     """[row, column], of floats or of text. The tree must be `fitted`."""
     head, *operands = tree
     if head == "column":
@@ -90,7 +90,7 @@ def evaluate(tree: Expression, frame: pd.DataFrame) -> Array:
         return np.asarray(OPERATIONS[head](*values), float)
 
 
-def one_column(tree: Expression, frame: pd.DataFrame) -> Floats:
+def one_column(tree: ColumnTree, frame: pd.DataFrame) -> Floats:
     values = _numbers(tree, evaluate(tree, frame))
     if values.shape[1] > 1:
         raise InputError("A formula cannot apply a spline, center or scale to a spline.")
@@ -98,7 +98,7 @@ def one_column(tree: Expression, frame: pd.DataFrame) -> Floats:
     return values[:, 0]
 
 
-def _numbers(tree: Expression, values: Array, *, is_compared: bool = False) -> Floats:
+def _numbers(tree: ColumnTree, values: Array, *, is_compared: bool = False) -> Floats:
     if values.dtype != object:
         return values
     if tree[0] == "value" and is_compared:
@@ -120,7 +120,7 @@ def require_finite(values: Floats, labels: list[str], index: pd.Index) -> None:
         )
 
 
-def restored(saved: Any, columns: set[str], depth: int = 0) -> Expression:
+def restored(saved: Any, columns: set[str], depth: int = 0) -> ColumnTree:
     """A fitted tree from JSON. It raises ValueError for anything else."""
     match saved:
         case _ if depth > 3 * DEEPEST:

@@ -21,7 +21,7 @@ from wordurn._covariates import curves, expressions
 from wordurn._covariates.columns import Column, find
 from wordurn._covariates.curves import MOST_COLUMNS
 from wordurn._covariates.design import Design, frame_of, group_terms
-from wordurn._covariates.expressions import DEEPEST, ELEMENTWISE, Expression
+from wordurn._covariates.expressions import DEEPEST, ELEMENTWISE, ColumnTree
 from wordurn._covariates.formula import CODINGS, LONGEST, require_function
 from wordurn._covariates.terms import Block, Coded, Terms
 
@@ -191,7 +191,7 @@ def _coded(part: Any, frame: pd.DataFrame) -> Coded:
     return Coded(name, tree, len(levels), levels, reference, coding == "S", reduced)
 
 
-def _tree(node: Any, frame: pd.DataFrame) -> Expression:
+def _tree(node: Any, frame: pd.DataFrame) -> ColumnTree:
     if not hasattr(node, "args"):
         return ("value", node.value) if hasattr(node, "value") else ("column", node.name)
     if not hasattr(node, "callee"):

@@ -15,7 +15,7 @@ import regex
 from wordurn._core.errors import InputError
 from wordurn._covariates import curves
 from wordurn._covariates.curves import MOST_COLUMNS
-from wordurn._covariates.expressions import DEEPEST, ELEMENTWISE, Expression, column_names
+from wordurn._covariates.expressions import DEEPEST, ELEMENTWISE, ColumnTree, column_names
 
 EXAMPLE = "party + bs(date, df=5) + (1|author)"
 LONGEST = 2000
@@ -38,7 +38,7 @@ class Regressor(NamedTuple):
     """A column, or a function of columns, as one factor of a term."""
 
     name: str
-    tree: Expression
+    tree: ColumnTree
 
 
 type Term = tuple[Regressor, ...]
@@ -107,7 +107,7 @@ def require_function(name: str) -> str:
 
 @dataclass
 class _FormulaReader:
-    leaves: list[Expression] = field(default_factory=list)
+    leaves: list[ColumnTree] = field(default_factory=list)
     squared: list[Regressor] = field(default_factory=list)
 
     def read(self, text: str) -> Formula:
@@ -200,7 +200,7 @@ class _FormulaReader:
             raise ValueError(f"the term {code} names no column")
         return Regressor(self.shown(code), tree)
 
-    def _tree(self, node: ast.expr, depth: int) -> Expression:
+    def _tree(self, node: ast.expr, depth: int) -> ColumnTree:
         if depth > DEEPEST:
             raise RecursionError
         match node:

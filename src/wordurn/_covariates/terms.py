@@ -14,7 +14,7 @@ from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
 from wordurn._covariates import expressions
 from wordurn._covariates.curves import MOST_COLUMNS
-from wordurn._covariates.expressions import Expression
+from wordurn._covariates.expressions import ColumnTree
 from wordurn._covariates.formula import CODINGS, Regressor, Term
 
 
@@ -26,7 +26,7 @@ class Coded:
     """
 
     name: str
-    tree: Expression
+    tree: ColumnTree
     width: int = 1
     levels: tuple[Any, ...] = ()
     reference: int = 0

@@ -15,7 +15,7 @@ from wordurn._engine.options import RunOptions
 from wordurn._engine.start import Start, choose_start
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.lda import arguments, method
-from wordurn._models.lda.definition import Definition
+from wordurn._models.lda.definition import LDAArguments
 from wordurn._models.lda.kernel_choice import choose_kernel
 from wordurn._models.lda.prediction.new_documents import FoldIn
 from wordurn._models.lda.priors import Priors
@@ -30,7 +30,7 @@ from wordurn._posterior.variable import TOKEN, TOPIC, Derived, NamedVariable, St
 
 @dataclass(frozen=True, eq=False)
 class BoundLDA(BoundModel):
-    model: Definition
+    model: LDAArguments
     fitted_design: Design | None = None
 
     @property

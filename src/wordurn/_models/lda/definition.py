@@ -22,7 +22,7 @@ MAX_TOKENS = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Definition:
+class LDAArguments:
     n_topics: int
     alpha: float | Floats
     beta: float | Floats
@@ -41,7 +41,7 @@ class Definition:
 
     def __eq__(self, other: object) -> bool:
         return (
-            isinstance(other, Definition)
+            isinstance(other, LDAArguments)
             and self._arguments() == other._arguments()
             and list(self.seed_words) == list(other.seed_words)
         )

@@ -9,10 +9,10 @@ from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Gamma
 from wordurn._core.text import counted, listed
 from wordurn._engine.trace import Settings
 from wordurn._models.lda.arguments import SCALED_SHARE
-from wordurn._models.lda.definition import Definition
+from wordurn._models.lda.definition import LDAArguments
 
 
-def on_model(model: Definition, settings: Settings) -> str:
+def on_model(model: LDAArguments, settings: Settings) -> str:
     alpha = on_prior("alpha", model.alpha, model.alpha_hyperprior)
     beta = on_prior("beta", model.beta, model.beta_hyperprior)
     sentences = [

@@ -18,7 +18,7 @@ from wordurn._covariates.formula import parse
 from wordurn._engine.options import RunOptions
 from wordurn._models.lda import arguments
 from wordurn._models.lda.bound import BoundLDA
-from wordurn._models.lda.definition import MAX_TOKENS, MAX_TOPICS, Definition, require_corpus
+from wordurn._models.lda.definition import MAX_TOKENS, MAX_TOPICS, LDAArguments, require_corpus
 from wordurn._models.lda.saved_design import resumed_design
 from wordurn._models.lda.simulation import Simulation, simulate
 from wordurn._topics.fit import Fit
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class LDA(Definition):
+class LDA(LDAArguments):
     """Latent Dirichlet allocation.
 
     Each topic is a distribution over the terms, phi_k ~ Dirichlet(beta), and each document has

@@ -11,10 +11,10 @@ from wordurn._covariates.format_2 import possible_designs
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
 from wordurn._engine.packing import unpack_cells
 from wordurn._engine.saved import SavedRun
-from wordurn._models.lda.definition import Definition
+from wordurn._models.lda.definition import LDAArguments
 
 
-def resumed_design(checkpoint: PathLike, model: Definition) -> Design | None:
+def resumed_design(checkpoint: PathLike, model: LDAArguments) -> Design | None:
     """That of a checkpoint with the same formula, since its coefficients belong to it."""
     from wordurn._engine.storage import read_run
 
@@ -24,7 +24,7 @@ def resumed_design(checkpoint: PathLike, model: Definition) -> Design | None:
     return saved_design(saved, model) if saved.model.get("prevalence") == model.prevalence else None
 
 
-def saved_design(saved: SavedRun, model: Definition) -> Design:
+def saved_design(saved: SavedRun, model: LDAArguments) -> Design:
     """A file of format version 2 has none. Its log joint tells which possible one it had."""
     formula, trace = saved.model["prevalence"], saved.trace
     if not isinstance(formula, str) or saved.corpus is None:
