@@ -1,5 +1,7 @@
 """A conjugate model's DataTree in ArviZ, and counts with exposures."""
 
+import warnings
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -26,6 +28,53 @@ def test_the_tree_holds_the_prior_the_data_and_each_log_likelihood(case):
     assert_allclose(tree["log_likelihood/w"].values.reshape(1000, -1), expected)
     twin = case.prior.to_pymc(case.data)
     assert_allclose(tree["observed_data/w"], twin.rvs_to_values[twin["w"]].data)
+
+
+@every_pair
+def test_the_tree_holds_replicas_and_the_log_prior(case):
+    tree = case.prior.to_datatree(case.data, draws=1000, chains=2, random_seed=1)
+    first, data = np.asarray(case.data)[:1], tree["observed_data/w"].values
+    for group, model in (("prior", case.prior), ("posterior", case.prior.update(case.data))):
+        replicas = tree[f"{group}_predictive/w"].values.reshape(2000, *data.shape)[:, 0]
+        if data.dtype == float:
+            assert stats.kstest(replicas, model.predictive().cdf).pvalue > 1e-3
+        else:
+            hits = (replicas == data[0]).reshape(2000, -1).all(axis=1).sum()
+            assert stats.binomtest(hits, 2000, np.exp(model.log_predictive(first))).pvalue > 1e-3
+    point = [x.values[1, 7] for x in tree["posterior"].data_vars.values()]
+    (log_prior,) = tree["log_prior"].data_vars.values()
+    assert log_prior[1, 7] == pytest.approx(case.prior.distribution().logpdf(*point))
+
+
+@pytest.mark.filterwarnings("ignore:DataTree.ds is deprecated")  # ArviZ itself uses it.
+def test_arviz_checks_predictions_and_sees_a_prior_in_conflict():
+    data = np.random.default_rng(0).normal(3, 1, 30)
+    trees = [
+        wu.NormalKnownVariance(0, sd, noise_sigma=1).to_datatree(data, random_seed=1)
+        for sd in (100, 0.2)
+    ]
+    flat, sharp = (az.psense_summary(tree).loc["mu", "prior"] for tree in trees)
+    assert flat < 0.05 < sharp
+    counts = wu.GammaPoisson(2, 1).to_datatree(CLAIMS, random_seed=1)
+    uniform = az.psense_summary(wu.BetaBernoulli(1, 1).to_datatree([1, 1, 0], random_seed=1))
+    assert uniform.loc["p", "prior"] == 0 < uniform.loc["p", "likelihood"]
+    for tree, group in (trees[0], "prior_predictive"), (counts, "posterior_predictive"):
+        with warnings.catch_warnings(action="ignore"):  # ArviZ prefers a rootogram for counts.
+            plot = az.plot_ppc_dist(tree, group=group, num_samples=5, backend="matplotlib")
+        assert plot.viz["figure"].item().axes[0].has_data()
+    pyplot.close("all")
+
+
+def test_replicas_of_many_data_are_made_as_they_are_read():
+    replicas = wu.BetaBernoulli(1, 1).to_datatree(np.arange(10**6) % 2)["posterior_predictive/w"]
+    assert_allclose(replicas[1, 2:5, :9].values[1, 4:], replicas[1, 3, 4:9])
+    assert abs(replicas[0, 0].mean() - 0.5) < 0.004
+
+
+def test_a_prior_too_vague_to_simulate_from_keeps_the_other_groups():
+    for prior in wu.GammaExponential(1e-3, 1e-3), wu.BetaGeometric(1e-3, 1e-3):
+        groups = set(prior.to_datatree([2, 3], random_seed=1).children)
+        assert {"posterior_predictive", "prior_predictive"} & groups == {"posterior_predictive"}
 
 
 def test_arviz_gives_the_exact_leave_one_out_and_prefers_the_better_prior():

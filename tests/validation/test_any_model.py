@@ -85,7 +85,7 @@ def test_nuts_passes_on_a_hierarchical_model(hierarchy):
     result = wu.validate(hierarchy, **QUIET)
     assert verdicts(result) == {"Calibration": "agree", "Coverage": "agree"}
     assert {"mu", "tau", "z[5]", "log-probability of y"} <= set(result.checks[0].table["quantity"])
-    assert "PyMC's NUTS" in " ".join(result.notes)
+    assert "PyMC's NUTS, after 200 tuning steps" in result.to_dict()["witnesses"]["NUTS"]
 
 
 @pytest.mark.parametrize(

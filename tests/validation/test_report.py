@@ -3,7 +3,9 @@
 import json
 import shlex
 from dataclasses import replace
+from xml.etree import ElementTree
 
+import pymc as pm
 import pytest
 from markdown_it import MarkdownIt
 from validation.planted import Planted
@@ -43,11 +45,17 @@ def test_the_page_in_a_browser(result, browser, tmp_path, width):
     assert page.inner_text("body").startswith("Disagree")
     assert page.locator("img, script").count() == 0
     assert '<img src=x onerror="document.title=1">' in page.inner_text("#check-2")
+    with page.expect_download() as saving:
+        page.click("#check-2 .save")
+    assert saving.value.suggested_filename == "2-the-sampler-against-enumeration-on-a-slice.svg"
+    assert "<img src=x" in "".join(ElementTree.parse(saving.value.path()).getroot().itertext())
+    assert page.text_content("#script") == result.script.rstrip()
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     for number, check in enumerate(result.checks, 1):
         section = page.locator(f"#check-{number}")
         assert section.locator("svg[role=img]").first.bounding_box()["width"] > 100
-        assert "How to read it" in section.inner_text()
+        assert "A failure would mean" in section.locator("p").first.inner_text()
+        assert f"Figure {number}." in section.inner_text()
         assert (section.locator(".failed").count() > 0) == (check.verdict == "disagree")
     # A mark is drawn outside its bar exactly when its comparison failed.
     assert page.evaluate("""[...document.querySelectorAll("td.plot")].every(cell => {
@@ -66,6 +74,25 @@ def test_text_stays_text_in_markdown_and_the_terminal(result):
     assert rendered.count("<table>") == rendered.count("</table>") == 1 + len(result.checks)
     assert not any(tag in rendered for tag in ("<img", "<a ", "<em>"))
     assert "\x1b" not in str(result) + result.to_markdown()
+
+
+def test_each_check_has_its_own_question_its_basis_and_explained_units(result):
+    questions = [check.question for check in result.checks]
+    assert len(set(questions)) == len(questions) > 5
+    assert all(check.basis for check in result.checks)
+    assert "independent ones in the slowest comparison" in result.checks[0].basis
+    text = result.to_markdown()
+    assert "theta ~ Dirichlet(a=0.1), over document × topic" in text
+    assert all(f"**{unit}.**" in text for unit in ("Nats", "Posterior sd", "Stein residual"))
+    assert all(name in text.partition("## References")[2] for name in ("Talts", "Geweke", "Gorham"))
+
+
+def test_a_notebook_shows_text_as_text(result):
+    with pm.Model() as model:
+        pm.Bernoulli("<img>", pm.Beta("p", 1, 1, shape=2)[pm.Bernoulli("z", 0.5)], observed=[1])
+    for shown in result, wu.collapse(model):
+        assert "<img" not in shown._repr_html_()
+        assert "&lt;img" in shown._repr_html_()
 
 
 def test_json_is_strict_and_whole(result, tmp_path):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wordurn._validation.validation import Validation
 
 EXIT_STATUS = {"agree": 0, "disagree": 1, "inconclusive": 3}
+_IDLE = "random_seed", "out", "export", "data", "json", "progressbar", "scheduler", "cores"
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,13 @@ class Reporting:
         list[Path] | None,
         Option(metavar="FILE", help="Write a report: .html, .md or .json. Repeat for several."),
     ] = None
+    export: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Write the figures, and a script that repeats the run."),
+    ] = None
+    data: Annotated[
+        bool, Option(help="Put the observed values in the report, and a script that holds them.")
+    ] = True
     json: Annotated[bool, Option("--json", help="Print JSON, for programs.")] = False
 
     def check(self) -> None:
@@ -90,10 +98,13 @@ class Reporting:
     def finish(self, result: "Validation", context: Any) -> None:
         """Print and save the result, and exit with its verdict's status."""
         result = replace(result, command=_command(context, result.random_seed))
-        say(result.to_json() if self.json else result)
+        say(result.to_json(data=self.data) if self.json else result)
         for path in self.out or []:
-            result.save(path)
+            result.save(path, data=self.data)
             note(f"Wrote {path}.")
+        if self.export:
+            result.export(self.export, data=self.data)
+            note(f"Wrote {self.export}.")
         raise Exit(EXIT_STATUS[result.verdict])
 
 
@@ -105,8 +116,7 @@ def _command(context: Any, seed: int) -> str:
     words = ["wordurn", context.command.name]
     for parameter in context.command.params:
         value = context.params[parameter.name]
-        idle = parameter.name in ("random_seed", "out", "json", "progressbar", "scheduler", "cores")
-        if idle or value in (None, (), [], parameter.default):
+        if parameter.name in _IDLE or value in (None, (), [], parameter.default):
             continue
         if parameter.param_type_name == "argument":
             words.append(_without_folders(value))

@@ -14,6 +14,7 @@ from scipy import special, stats
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.seeds import stream
+from wordurn._core.text import counted
 from wordurn._validation.check import FALSE_ALARM, POWER, Check, gaps, judge, student_limit, visible
 from wordurn._validation.draws import Quantities
 
@@ -70,7 +71,11 @@ def rank_check(
     # A normal posterior that is b sds off moves the ECDF at the median to Phi(b).
     moved = 0.5 + (special.ndtri(POWER) - special.ndtri(tail)) * 0.5 / np.sqrt(count)
     smallest = float(special.ndtri(min(moved, 1.0)))
-    return Check(name, *judge(table, worries), false_alarm, smallest, kind="ranks", table=table)
+    verdict, reason = judge(table, worries)
+    basis = _basis(replicates, kept)
+    return Check(
+        name, verdict, reason, false_alarm, smallest, kind="ranks", table=table, basis=basis
+    )
 
 
 def coverage_check(
@@ -101,7 +106,16 @@ def coverage_check(
     table[["lower", "upper"]] = table[["lower", "upper"]].clip(0, 1)
     smallest = float(100 * np.median(visible(error, limit)))
     verdict, reason = judge(table, worries)
-    return Check(name, verdict, reason, false_alarm, smallest, "% coverage", "coverage", table)
+    basis, unit = _basis(replicates, kept), "points of coverage"
+    return Check(name, verdict, reason, false_alarm, smallest, unit, "coverage", table, basis=basis)
+
+
+def _basis(replicates: Sequence[Replicate], kept: int) -> str:
+    chains, length = next(iter(replicates[0].draws.values())).shape[:2]
+    return (
+        f"{len(replicates):,} simulated data sets, each fitted with {counted(chains, 'chain')} of "
+        f"{length:,} draws. Thinning to independence leaves {kept:,} draws of each fit."
+    )
 
 
 def _ranks(

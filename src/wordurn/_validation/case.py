@@ -1,7 +1,7 @@
 """What a kind of model brings to the suite: its witnesses, and its label-free quantities."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,15 @@ from wordurn._validation.run import ValidationRun
 
 if TYPE_CHECKING:
     import pymc as pm
+
+_EXACT_WITNESSES = {
+    "the closed form": "The posterior as a formula, by conjugacy.",
+    "enumeration": "The exact sum over every state of the discrete variables, with the continuous "
+    "ones integrated out by conjugacy.",
+    "quadrature": "PyMC's density on a grid, which has settled to within 0.002 of probability.",
+    "numerical integration": "The density of the shared prior at 32,768 Sobol points, with each "
+    "group's chances integrated out by conjugacy.",
+}
 
 
 class Case(ABC):
@@ -43,6 +52,14 @@ class Case(ABC):
     @abstractmethod
     def quantities(self, source: str, result: Sampled) -> Quantities:
         """Each label-free quantity that these draws can give, as chain × draw."""
+
+    @abstractmethod
+    def arrays(self, result: Sampled) -> Mapping[str, Any]:
+        """The variables that the checks read, with their axes in the model's own order."""
+
+    def describe_sampler(self) -> str:
+        """Ours, for the report."""
+        return ""
 
     @abstractmethod
     def _exact(self) -> Exact | Witness | None:
@@ -81,7 +98,9 @@ class Case(ABC):
 
     @cached_property
     def exact(self) -> Exact | Witness | None:
-        return self._exact()
+        if exact := self._exact():
+            self.run.witnesses[exact.source] = _EXACT_WITNESSES[exact.source]
+        return exact
 
     def read(self, source: str, result: Sampled) -> Witness:
         self.run.tried(self.sizes())
@@ -92,6 +111,8 @@ class Case(ABC):
         source = self.our_sampler if sampler is None else self.your_sampler
         if (sampler := sampler or self.sampler) is None:
             return None
+        if source == self.our_sampler:
+            self.run.witnesses.setdefault(source, self.describe_sampler())
         seed = child_seed(self.run.seed, f"{source}{self.where}")
         result = sampler(
             self.model, self.data, draws=self._length(), chains=self.chains, random_seed=seed

@@ -47,6 +47,10 @@ class Check:
     table : DataFrame
         A row for each comparison. Its `estimate` passes when it lies from `lower` to
         `upper`, and `z` is its distance from `reference` in standard errors.
+    question : str
+        What was compared with what, and what a failure would mean.
+    basis : str
+        How many draws, fits or states the check rests on, and how many of them are effective.
     """
 
     name: str
@@ -57,6 +61,8 @@ class Check:
     error_unit: str = "posterior sd"
     kind: CheckKind = "draws"
     table: pd.DataFrame = field(default_factory=_no_rows, repr=False)
+    question: str = field(default="", repr=False)
+    basis: str = field(default="", repr=False)
 
 
 # A check that waits to hear its share of the false alarms, which depends on how many there are.

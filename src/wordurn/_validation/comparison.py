@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.text import counted
 from wordurn._validation.check import (
     FALSE_ALARM,
     Check,
@@ -19,7 +20,7 @@ from wordurn._validation.check import (
     visible,
 )
 from wordurn._validation.draws import QUANTILES, Exact, ExactSummary, Witness
-from wordurn._validation.monte_carlo import LEAST_ESS, doubts, estimate
+from wordurn._validation.monte_carlo import LEAST_ESS, Estimate, doubts, estimate
 
 _ROUNDING = 1e-6  # relative; draws may have been stored in single precision
 _LEAST_LENGTH = 8
@@ -119,7 +120,23 @@ def compare_draws(
     scale = np.concatenate([np.where(s.name == "mean", sd[s.columns], 0) for s in statistics])
     seen = visible(error, limit)[scale > 0] / scale[scale > 0]
     smallest = float(np.median(seen)) if len(seen) else 0.0
-    return Check(name, *judge(table, worries), false_alarm, smallest, table=table)
+    basis = [_basis(draws, found)]
+    if isinstance(reference, Witness):
+        basis.append(_basis(reference, other))
+    verdict, reason = judge(table, worries)
+    return Check(name, verdict, reason, false_alarm, smallest, table=table, basis=" ".join(basis))
+
+
+def _basis(draws: Witness, found: Estimate) -> str:
+    chains, length = next(iter(draws.values.values())).shape
+    source = draws.source[0].upper() + draws.source[1:]
+    if draws.independent:
+        return f"{source}: {chains * length:,} independent draws."
+    return (
+        f"{source}: {counted(chains, 'chain')} of {length:,} draws, worth {found.ess.min():,.0f} "
+        f"independent ones in the slowest comparison and {np.median(found.ess):,.0f} in the "
+        f"median one. The largest R-hat is {np.nanmax(found.rhat):.3f}."
+    )
 
 
 def _diverged(draws: Witness) -> str:

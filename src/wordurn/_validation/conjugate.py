@@ -89,6 +89,10 @@ class ConjugateCase(Case):
             found |= {f"component {n}": chosen == n for n in range(len(self.model.components))}
         return found
 
+    def arrays(self, result: Sampled) -> Quantities:
+        draws = parameter_draws(self.pair, result)
+        return self.pair._split(draws)
+
     def _exact(self) -> Exact:
         belief = self.posterior._belief
         mean, sd = belief.mean()[self.elements], np.sqrt(belief.var()[self.elements])
@@ -130,7 +134,11 @@ class ConjugateCase(Case):
         table = gaps(["data"], "log probability", theirs, ours, margin, 1).assign(z=0.0)
         reason = f"The log probability of the data is {theirs:.8g} in PyMC, against {ours:.8g}."
         name = "PyMC against the closed form"
-        return Check(name, judge(table)[0], reason, 0, margin, "nats", table=table)
+        question = (
+            "PyMC's log probability of the data was compared with the closed form's. A failure "
+            "would mean that the two describe different likelihoods."
+        )
+        return Check(name, judge(table)[0], reason, 0, margin, "nats", "draws", table, question)
 
     def within_reach(self) -> "ConjugateCase":
         """Pool rare categories. Sums of a Dirichlet's elements are Dirichlet, so this is exact."""
@@ -153,6 +161,8 @@ class ConjugateCase(Case):
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         count = 1000 if self.run.thorough else 200
+        if sampler is None:
+            self.run.witnesses["Calibration"] = "It tests independent draws from the closed form."
         return self.run.repeat("Calibration", partial(self._replicate, sampler), count)
 
     def _replicate(self, sampler: SamplerFunction | None, seed: int) -> Replicate:
@@ -168,11 +178,12 @@ class ConjugateCase(Case):
         else:
             result = sampler(self.model, data, draws=4 * DRAWS, chains=CHAINS, random_seed=seed)
             draws, divergences = parameter_draws(pair, result), count_divergences(result)
-        observed, form = pair._read(data), pair._form(None)
+        observed = pair._read(data)
 
         def quantities(values: Floats) -> Quantities:
-            with np.errstate(invalid="ignore"):
-                logs = np.apply_along_axis(pair._log_likelihood, -1, values, observed, form)
+            with np.errstate(all="ignore"):
+                each = pair._log_pointwise(values.reshape(-1, values.shape[-1]), observed)
+            logs = each.sum(axis=1).reshape(values.shape[:-1])
             # A probability that has rounded to 0 or 1 can make the data impossible.
             return self._named(values) | {"log likelihood": np.fmax(logs, -1e300)}
 

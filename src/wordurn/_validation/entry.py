@@ -1,9 +1,8 @@
 """The public calls, which hand each kind of model to its own checks."""
 
+import copy
 import inspect
 import sys
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,14 +11,17 @@ from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed, resolve_seed
+from wordurn._core.text import counted, listed
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.conjugate.base import ConjugateModel
 from wordurn._models.conjugate.hierarchical import Hierarchical
 from wordurn._models.conjugate.likelihood import ObservedData
 from wordurn._models.lda.model import LDA
+from wordurn._models.lda.priors import Priors
 from wordurn._topics.fit import Fit
+from wordurn._validation.call import Call
 from wordurn._validation.case import Case
-from wordurn._validation.check import PendingCheck, decide
+from wordurn._validation.check import PendingCheck
 from wordurn._validation.conjugate import ConjugateCase
 from wordurn._validation.draws import Sampled, SamplerFunction
 from wordurn._validation.hierarchical import HierarchicalCase
@@ -29,6 +31,7 @@ from wordurn._validation.lda.predictive import predictive_checks
 from wordurn._validation.lda.states import chains_of_fit
 from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
 from wordurn._validation.peers.adapters import Adapter
+from wordurn._validation.record.subject import Subject
 from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import cross_check, full_suite
 from wordurn._validation.validation import Validation
@@ -114,22 +117,26 @@ def compare(
     if pymc_model is not None and not pymc_model.free_RVs:
         raise InputError("pymc_model has no free variables, so there is nothing to sample.")
 
-    def pending() -> list[PendingCheck]:
+    options: dict[str, Any] = {"pymc_model": pymc_model, "posterior": posterior}
+    options |= {"max_tokens": run.max_tokens, "draws": run.draws, "tune": run.tune}
+    options["chains"] = None if run.chains == 4 else run.chains
+    call = Call("compare", model, data, options, run)
+    with whole_results_only():
+        case: Case
         if isinstance(model, LDA):
-            return LdaCase(model, cast(Corpus, data), run).compare(pymc_model, posterior)
-        _refuse("only LDA", max_tokens=max_tokens)
-        if _is_declared(model):
-            _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
-        elif data is None and isinstance(model, ConjugateModel | Hierarchical):
-            name = type(model).__name__
-            raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
-        return cross_check(_case(model, data, run), pymc_model, posterior)
-
-    objects = {"pymc_model": pymc_model, "posterior": posterior}
-    options = {"max_tokens": max_tokens, "draws": draws, "tune": tune}
-    options["chains"] = None if chains == 4 else chains
-    command = _call("compare", model, data, objects, options, run.seed)
-    return _timed(f"Cross-check of {_name(model)}", command, run, pending)
+            case = LdaCase(model, cast(Corpus, data), run)
+            pending = case.compare(pymc_model, posterior)
+        else:
+            _refuse("only LDA", max_tokens=max_tokens)
+            if _is_declared(model):
+                _refuse("no PyMC model, which holds its own data", pymc_model=pymc_model)
+            elif data is None and isinstance(model, ConjugateModel | Hierarchical):
+                name = type(model).__name__
+                raise InputError(f"Pass the data to compare on: compare({name}(...), data).")
+            case = _case(model, data, run)
+            pending = cross_check(case, pymc_model, posterior)
+        given = {} if posterior is None else case.arrays(posterior)
+        return call.finish(f"Cross-check of {_name(model)}", pending, _subject(case, data), given)
 
 
 def validate(
@@ -216,24 +223,29 @@ def validate(
         tested.require_plain(model)
         run.notes.extend([tested.caveat] if tested.caveat else [])
 
-    def pending() -> list[PendingCheck]:
+    options = {
+        "sampler": sampler,
+        "size": size,
+        "kernel": chosen_kernel,
+        "max_tokens": run.max_tokens,
+    }
+    call = Call("validate", model, data, options, run)
+    name = f"{tested.package} as {_name(model)}" if isinstance(tested, Adapter) else _name(model)
+    title = f"{size.capitalize()} validation of {name}"
+    with whole_results_only():
         if isinstance(model, Fit):
             unused = {"data": data, "sampler": sampler, "kernel": chosen_kernel, "client": client}
             _refuse("no fit, which holds its own corpus and draws", **unused, max_tokens=max_tokens)
-            return _fit_checks(model, run)
+            return call.finish(title, _fit_checks(model, run), _subject_of_fit(model))
+        case: Case
         if isinstance(model, LDA):
-            return full_suite(ToyCase(model, cast(Corpus, data), run, kernel, tested), tested)
-        _refuse("only LDA", kernel=chosen_kernel, max_tokens=max_tokens)
-        if data is None and not _is_declared(model):
-            run.notes.append("No data were given, so the comparison is on simulated ones.")
-        return full_suite(_case(model, data, run), tested)
-
-    named = {"sampler": sampler} if isinstance(tested, Adapter) else {}
-    options = named | {"size": size, "kernel": chosen_kernel, "max_tokens": max_tokens}
-    objects = {} if named else {"sampler": sampler}
-    command = _call("validate", model, data, objects, options, run.seed)
-    subject = f"{tested.package} as {_name(model)}" if isinstance(tested, Adapter) else _name(model)
-    return _timed(f"{size.capitalize()} validation of {subject}", command, run, pending)
+            case = ToyCase(model, cast(Corpus, data), run, kernel, tested)
+        else:
+            _refuse("only LDA", kernel=chosen_kernel, max_tokens=max_tokens)
+            case = _case(model, data, run)
+        if tested is not None:
+            run.witnesses[case.your_sampler] = _describe_sampler(tested)
+        return call.finish(title, full_suite(case, tested), _subject(case, data))
 
 
 def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = True) -> Validation:
@@ -264,8 +276,9 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
         raise InputError(f"fit must be the result of LDA.sample, not {type(fit).__name__}.")
     run = ValidationRun(seed=resolve_seed(random_seed), progressbar=progressbar)
     title = f"Posterior predictive checks of {_name(fit.model)}"
-    command = f"wu.check_fit(fit, random_seed={run.seed})"
-    result = _timed(title, command, run, lambda: predictive_checks(fit, run))
+    call = Call("check_fit", fit, None, {}, run)
+    with whole_results_only():
+        result = call.finish(title, predictive_checks(fit, run), _subject_of_fit(fit))
     return replace(result, _subject="fit")
 
 
@@ -284,13 +297,17 @@ def _case(model: AnyModel, data: ObservedData | None, run: ValidationRun) -> Cas
     return DeclaredCase(model, run)
 
 
+def _priors_of(fit: Fit) -> Priors:
+    return cast(LDA, fit.model)._priors_in(fit.corpus, fit._fitted.bound.design)
+
+
 def _fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     if not isinstance(fit.model, LDA):
         raise InputError(
             "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
             "function declares, on a small corpus: wu.validate(declare(corpus))."
         )
-    priors = fit.model._priors_in(fit.corpus, fit._fitted.bound.design)
+    priors = _priors_of(fit)
     count = states_to_check(fit.corpus, priors.n_topics, run)
     own = ["alpha", "beta", *hyperparameters(priors)]
     chains = chains_of_fit(fit, priors, own, count, run.seed)
@@ -315,18 +332,26 @@ def _check_sampler(sampler: object) -> None:
         ) from None
 
 
-def _timed(
-    title: str, command: str, run: ValidationRun, pending: Callable[[], list[PendingCheck]]
-) -> Validation:
-    start = time.perf_counter()
-    with whole_results_only():
-        found = decide(pending())
-    seconds = time.perf_counter() - start
-    notes, largest = run.notes, run.largest
-    if largest:
-        listed = ", ".join(f"{name} {size:,}" for name, size in largest.items())
-        notes = [*notes, f"The largest sizes tried: {listed}."]
-    return Validation(title, found, tuple(notes), run.seed, command, seconds, largest=largest)
+def _describe_sampler(sampler: SamplerFunction) -> str:
+    if isinstance(sampler, Adapter):
+        return f"The package {sampler.package}, on {counted(sampler.threads, 'thread')}."
+    return f"The function {getattr(sampler, '__name__', type(sampler).__name__)}."
+
+
+def _subject(case: Case, data: object) -> Subject:
+    if isinstance(case, ToyCase):
+        case = case.real or case
+    if isinstance(case, LdaCase):
+        return Subject(case.model, case.data, data is None, priors=case.priors)
+    if not _is_pymc(case.model):
+        return Subject(case.model, copy.deepcopy(case.data), data is None)
+    from wordurn._models.graphs.statement import state_model
+
+    return Subject(data=case.data, stated=state_model(case.model))
+
+
+def _subject_of_fit(fit: Fit) -> Subject:
+    return Subject(fit, priors=_priors_of(fit) if isinstance(fit.model, LDA) else None)
 
 
 def _is_pymc(value: object) -> bool:
@@ -347,21 +372,15 @@ def _refuse(scope: str, **options: object) -> None:
 def _name(model: object) -> str:
     if isinstance(model, Fit):
         return f"a fit of {_name(model.model)}"
-    return "a PyMC model" if _is_declared(model) else " ".join(repr(model).split())
+    if not _is_declared(model):
+        return " ".join(repr(model).split())
+    declared: Any = model if _is_pymc(model) else cast(Any, model).model
+    unknown, observed = (
+        [v.name for v in each] for each in (declared.free_RVs, declared.observed_RVs)
+    )
+    given = f", given {_some(observed)}" if observed else ""
+    return f"the PyMC model of {_some(unknown or ['nothing'])}{given}"
 
 
-def _call(
-    function: str,
-    model: object,
-    data: object,
-    objects: dict[str, Any],
-    options: dict[str, Any],
-    seed: int,
-) -> str:
-    """The Python that repeats a call. What cannot be spelled out goes by its argument's name."""
-    spelled = isinstance(model, LDA) and "<array" not in repr(model)
-    name = "fit" if isinstance(model, Fit) else "model"
-    arguments = [f"wu.{model!r}" if spelled else name, *([] if data is None else ["data"])]
-    arguments += [f"{name}={name}" for name, value in objects.items() if value is not None]
-    arguments += [f"{name}={value!r}" for name, value in options.items() if value is not None]
-    return f"wu.{function}({', '.join(arguments)}, random_seed={seed})"
+def _some(names: list[str]) -> str:
+    return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])

@@ -90,10 +90,16 @@ class HierarchicalCase(Case):
         return alpha.astype(float)
 
     def quantities(self, source: str, result: Sampled) -> Quantities:
-        found, variables = self._shared(self._alpha(result)), posterior_variables(result)
-        if "p" in variables:
-            p = arranged(variables, "p", {"group": self.counts.groups} | self.axes).to_numpy()
+        found = self._shared(self._alpha(result))
+        if (p := self.arrays(result).get("p")) is not None:
             found |= self._own(p.reshape(*p.shape[:3], -1)[:, :, self.groups])
+        return found
+
+    def arrays(self, result: Sampled) -> Quantities:
+        alpha, variables = self._alpha(result), posterior_variables(result)
+        found = {"alpha": alpha} if self.axes else {"alpha": alpha[..., 0], "beta": alpha[..., 1]}
+        if "p" in variables:
+            found["p"] = arranged(variables, "p", {"group": self.counts.groups} | self.axes).values
         return found
 
     def _exact(self) -> Witness:
@@ -105,6 +111,8 @@ class HierarchicalCase(Case):
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         count = 1000 if self.run.thorough else 200
+        if sampler is None:
+            self.run.witnesses["Calibration"] = "It tests draws from the numerical integration."
         return self.run.repeat("Calibration", partial(self._replicate, sampler), count)
 
     def _replicate(self, sampler: SamplerFunction | None, seed: int) -> Replicate:

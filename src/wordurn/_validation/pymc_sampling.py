@@ -1,7 +1,7 @@
 """The step methods that `pm.sample` would choose, compiled once for any number of runs."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from pymc.sampling.mcmc import assign_step_methods, instantiate_steppers
 from wordurn._core.arrays import Array
 from wordurn._core.progress import progress
 from wordurn._core.seeds import stream
+from wordurn._core.text import listed
 
 _STARTS = 100
 
@@ -25,11 +26,17 @@ def step_methods(model: pm.Model) -> dict[Any, list[Any]]:
     return dict(assign_step_methods(model)[1])
 
 
+def describe_steps(methods: Collection[Any], tune: int, target_accept: float) -> str:
+    target = f", at a target acceptance of {target_accept:g}" if pm.NUTS in methods else ""
+    names = listed([method.__name__ for method in methods])
+    return f"PyMC's {names}, after {tune:,} tuning steps{target}."
+
+
 class PymcSampler:
     """`pm.sample` would compile again at every call, which costs more than these short runs."""
 
     def __init__(self, model: pm.Model) -> None:
-        self.model, self._methods = model, step_methods(model)
+        self.model, self.methods = model, step_methods(model)
         self._steps: dict[float | None, tuple[Any, Any]] = {}
         discrete = [v for v in model.free_RVs if not v.dtype.startswith("float")]
         self._start = make_initial_point_fn(
@@ -74,10 +81,10 @@ class PymcSampler:
         return from_dict(groups, coords=coords, dims=dims, check_conventions=False)
 
     def _fresh_step(self, target_accept: float) -> Any:
-        target = target_accept if pm.NUTS in self._methods else None
+        target = target_accept if pm.NUTS in self.methods else None
         if target not in self._steps:
             tuning = {} if target is None else {"nuts": {"target_accept": target}}
-            steps = instantiate_steppers(self.model, [], self._methods, step_kwargs=tuning)
+            steps = instantiate_steppers(self.model, [], self.methods, step_kwargs=tuning)
             step = pm.step_methods.CompoundStep(steps if isinstance(steps, list) else [steps])
             self._steps[target] = step, step.sampling_state
         step, step.sampling_state = self._steps[target]

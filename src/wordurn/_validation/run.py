@@ -23,6 +23,7 @@ class ValidationRun:
     max_tokens: int | None = None
     notes: list[str] = field(default_factory=list)  # what was left out, and why
     largest: dict[str, int] = field(default_factory=dict)  # of each size that was tried
+    witnesses: dict[str, str] = field(default_factory=dict)  # what each source of numbers is
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"client": None}  # which cannot travel to its own workers

@@ -9,7 +9,7 @@ import numpy as np
 from wordurn._core.seeds import child_seed
 from wordurn._validation.calibration import coverage_check, rank_check
 from wordurn._validation.case import Case
-from wordurn._validation.check import PendingCheck, undecided
+from wordurn._validation.check import Check, PendingCheck, undecided
 from wordurn._validation.comparison import compare_draws
 from wordurn._validation.draws import Exact, Sampled, SamplerFunction, Witness
 
@@ -70,8 +70,22 @@ def full_suite(case: Case, sampler: SamplerFunction | None = None) -> list[Pendi
 
 
 def against(case: Case, tested: Witness, reference: Exact | Witness) -> PendingCheck:
-    name = f"{tested.source} against {reference.source.replace('The ', 'the ')}{case.where}"
-    return partial(compare_draws, name, tested, reference)
+    source, other = (each.source.replace("The ", "the ") for each in (tested, reference))
+    source = source.replace("Your ", "your ")
+    is_exact = isinstance(reference, Exact) or reference.independent
+    subject = "the given draws" if tested.source == case.your_draws else f"draws from {source}"
+    fault = f"{subject} do not follow this model's posterior"
+    question = (
+        f"The means, variances and quantiles of {subject} were compared with "
+        f"{'the exact ones from' if is_exact else 'those of draws from'} {other}{case.where}. "
+        f"A failure would mean that {fault if is_exact else 'at least one of the two is wrong'}."
+    )
+
+    def check(false_alarm: float) -> Check:
+        name = f"{tested.source} against {other}{case.where}"
+        return replace(compare_draws(name, tested, reference, false_alarm), question=question)
+
+    return check
 
 
 def _sample_twins(
@@ -86,18 +100,19 @@ def _sample_twins(
         return None
     from pymc.exceptions import SamplingError
 
-    from wordurn._validation.pymc_sampling import PymcSampler
+    from wordurn._validation.pymc_sampling import PymcSampler, describe_steps
 
     run, target_accept = case.run, case.target_accept
     first, *longer = [run.draws] if run.draws else case.pymc_draws
     runs = [(source, first) for source in twins] + [(list(twins)[-1], n) for n in longer]
     witness: Witness | None = None
+    tune = case.pymc_tune if run.tune is None else run.tune
     compiled = cache(lambda source: PymcSampler(twins[source]))
     for number, (source, draws) in enumerate(runs):
         try:
             result = compiled(source).sample(
                 draws=draws,
-                tune=case.pymc_tune if run.tune is None else run.tune,
+                tune=tune,
                 chains=run.chains,
                 random_seed=child_seed(run.seed, "pymc", number),
                 progressbar=run.progressbar,
@@ -106,6 +121,7 @@ def _sample_twins(
         except SamplingError:
             run.notes.append("PyMC's samplers were left out: they found no possible start.")
             return None
+        run.witnesses[source] = describe_steps(compiled(source).methods, tune, target_accept)
         earlier, witness = witness, case.read(source, result)
         if earlier and earlier.source == source and not earlier.divergences:
             joined = {n: np.hstack([earlier.values[n], x]) for n, x in witness.values.items()}

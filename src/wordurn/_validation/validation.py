@@ -13,10 +13,14 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.errors import InputError
+from wordurn._core.file_sets import file_set
 from wordurn._core.files import PathLike, writable, write_text
+from wordurn._core.notebook import notebook_html
 from wordurn._core.text import printable
-from wordurn._report.validation import render
+from wordurn._report.validation import figures, render
 from wordurn._validation.check import Check, Verdict, outside, overall, widest
+from wordurn._validation.record.explanations import glossary
+from wordurn._validation.record.record import RunRecord, view_of
 
 _PACKAGES = ("wordurn", "pymc", "pytensor", "arviz-stats", "numba", "numpy", "scipy")
 _HEADLINES = {
@@ -27,6 +31,8 @@ _HEADLINES = {
     ("fit", "disagree"): "The corpus differs from those that the fitted model would write.",
     ("fit", "inconclusive"): "The fit has too few draws to tell how well the model describes it.",
 }
+_HEADINGS = "check", "verdict", "comparisons", "widest gap", "would see", "false alarms"
+_SCRIPT = "repeat.py"
 _SUFFIXES = (".html", ".json", ".md")
 
 
@@ -66,6 +72,7 @@ class Validation:
     random_seed: int
     command: str
     seconds: float
+    _record: RunRecord
     versions: Mapping[str, str] = field(default_factory=_versions)
     _subject: Literal["sampler", "fit"] = "sampler"
     largest: Mapping[str, int] = field(default_factory=dict)
@@ -100,6 +107,11 @@ class Validation:
             return f"The draws are too unreliable for a verdict, but they fail on {gap} {tally}"
         return f"{_HEADLINES[self._subject, verdict]} {tally}"
 
+    @property
+    def script(self) -> str:
+        """A Python program that repeats the run. It holds the data, if they are not huge."""
+        return self._record.repetition.text
+
     def __bool__(self) -> bool:
         return self.passed
 
@@ -115,18 +127,30 @@ class Validation:
         rows = [[getattr(check, column) for column in columns] for check in self.checks]
         return pd.DataFrame(rows, pd.Index([c.name for c in self.checks], name="check"), columns)
 
+    def _remarks(self) -> list[str]:
+        failures = [f"{c.name}: {c.reason}" for c in self.checks if c.verdict != "agree"]
+        return [*failures, *self.notes]
+
+    def _repr_html_(self) -> str:
+        table = pd.DataFrame(map(_cells, self.checks), columns=_HEADINGS).set_index("check")
+        verdict = f"{self.verdict.capitalize()}. {self.summary}"
+        return notebook_html(verdict, self.title, table.rename_axis(None), *self._remarks())
+
     def __repr__(self) -> str:
-        rows = [("check", "verdict", "comparisons", "widest gap", "would see", "false alarms")]
-        rows += [_cells(check) for check in self.checks]
+        rows = [_HEADINGS, *map(_cells, self.checks)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [printable(self.title), ""]
         lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        remarks = [f"{c.name}: {c.reason}" for c in self.checks if c.verdict != "agree"]
-        remarks += [*self.notes, f"Verdict: {self.verdict}. {self.summary}"]
+        remarks = [*self._remarks(), f"Verdict: {self.verdict}. {self.summary}"]
         return "\n".join([*lines, "", *(textwrap.fill(printable(text), 100) for text in remarks)])
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self, *, data: bool = True) -> dict[str, object]:
         """Everything, as plain values.
+
+        Parameters
+        ----------
+        data : bool, default True
+            False leaves out the observed values, and the script that holds them.
 
         Returns
         -------
@@ -149,58 +173,98 @@ class Validation:
             "notes": list(self.notes),
             "largest": dict(self.largest),
             "versions": dict(self.versions),
+            **self._record.plain(self.checks, data=data),
             "checks": checks,
         }
 
-    def to_json(self) -> str:
+    def to_json(self, *, data: bool = True) -> str:
         """`to_dict` as text.
+
+        Parameters
+        ----------
+        data : bool, default True
+            False leaves out the observed values, and the script that holds them.
 
         Returns
         -------
         str
             Strict JSON.
         """
-        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+        return json.dumps(self.to_dict(data=data), indent=2, allow_nan=False)
 
-    def to_markdown(self) -> str:
+    def to_markdown(self, *, data: bool = True) -> str:
         """The report without its plots.
+
+        Parameters
+        ----------
+        data : bool, default True
+            False leaves out the observed values, and the script that holds them.
 
         Returns
         -------
         str
             Markdown.
         """
-        return self._render("validation.md")
+        return self._render("validation.md", data)
 
-    def to_html(self) -> str:
+    def to_html(self, *, data: bool = True) -> str:
         """The report with its plots.
+
+        Parameters
+        ----------
+        data : bool, default True
+            False leaves out the observed values, and the script that holds them.
 
         Returns
         -------
         str
             One page that needs no script and no network.
         """
-        return self._render("validation.html")
+        return self._render("validation.html", data)
 
-    def _render(self, template: str) -> str:
-        checks = [
-            vars(check)
-            | {"table": check.table.assign(failed=outside(check.table))}
-            | {"visible_error": _visible_error(check)}
-            for check in self.checks
-        ]
-        return render(template, self.to_dict() | {"checks": checks})
+    def _views(self) -> list[dict[str, Any]]:
+        return [view_of(check) | {"visible_error": _visible_error(check)} for check in self.checks]
 
-    def save(self, path: PathLike) -> None:
+    def _render(self, template: str, data: bool) -> str:
+        checks = self._views()
+        units = [each for c in checks for each in (c["visible_error"], *set(c["table"]["unit"]))]
+        extras = {"checks": checks, "glossary": glossary(" ".join(["standard errors", *units]))}
+        diagram = self._record.diagram() if template.endswith(".html") else None
+        return render(template, self.to_dict(data=data) | extras | {"diagram": diagram})
+
+    def save(self, path: PathLike, *, data: bool = True) -> None:
         """Write the report.
 
         Parameters
         ----------
         path : str or path-like
             Its suffix, .html, .json or .md, chooses the form.
+        data : bool, default True
+            False leaves out the observed values, and the script that holds them.
         """
         forms = {".html": self.to_html, ".json": self.to_json, ".md": self.to_markdown}
-        write_text(path, forms[report_suffix(path)]())
+        write_text(path, forms[report_suffix(path)](data=data))
+
+    def export(self, folder: PathLike, *, data: bool = True) -> None:
+        """Write each figure as an SVG file, the script as repeat.py, and the files that it reads.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            It is made if need be. Only the files of an earlier export are replaced.
+        data : bool, default True
+            False writes the figures alone.
+        """
+        texts = figures(self._views(), self._record.diagram())
+        files = self._record.repetition.files if data else {}
+        if data:
+            texts[_SCRIPT] = self.script
+        with file_set(folder, [*texts, *files], f"{self.title} {self.random_seed} {data}") as paths:
+            for name, path in zip([*texts, *files], paths, strict=True):
+                if name in texts:
+                    path.write_text(texts[name], encoding="utf-8")
+                else:
+                    files[name](path)
 
 
 def report_suffix(path: PathLike) -> str:
@@ -215,8 +279,7 @@ def _visible_error(check: Check) -> str:
     """A check that proves nothing could not have seen any error."""
     if check.verdict == "inconclusive" or not np.isfinite(check.smallest_error):
         return "-"
-    space = "" if check.error_unit.startswith("%") else " "
-    return f"{float(f'{check.smallest_error:.2g}'):g}{space}{check.error_unit}"
+    return f"{float(f'{check.smallest_error:.2g}'):g} {check.error_unit}"
 
 
 def _cells(check: Check) -> tuple[str, str, str, str, str, str]:

@@ -386,7 +386,10 @@ class ConjugateModel(ABC):
         -------
         xarray.DataTree
             The group "posterior", with variables named as in `to_pymc`. Given data, also "prior",
-            "observed_data" and "log_likelihood", which `az.loo` and `az.compare` need.
+            "observed_data", "log_likelihood", "log_prior" and the two predictive groups, for
+            `az.loo`, `az.psense_summary` and `az.plot_ppc_dist`. A predictive group is left out if
+            its data would overflow, as they can under a very vague prior. The log prior has noise
+            of 1e-10, since ArviZ refuses the ties of a flat one.
 
         Examples
         --------
@@ -405,13 +408,14 @@ class ConjugateModel(ABC):
             return model._draw(chains * draws, seed).reshape(chains, draws, -1)
 
         if data is None:
-            return to_datatree(self._pair, {"posterior": sample(self, seed)}, np.zeros(0), seed)
+            drawn = {"posterior": sample(self, seed)}
+            return to_datatree(self._pair, self._belief, drawn, np.zeros(0), seed)
         prior, observed = self._prepare(data)
         drawn = {
             "posterior": sample(prior.update(data), seed),
             "prior": sample(prior, child_seed(seed, "prior")),
         }
-        return to_datatree(prior._pair, drawn, observed, seed)
+        return to_datatree(prior._pair, prior._belief, drawn, observed, seed)
 
     def simulate(
         self, size: int, *, trials: int | None = None, random_seed: RandomSeed = None

@@ -1,12 +1,12 @@
 """How a model looks in a terminal and in a notebook."""
 
-import html
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from wordurn._core.notebook import notebook_html
 from wordurn._core.text import printable
 
 MOST_ROWS = 12
@@ -50,9 +50,5 @@ class View:
         return "\n".join(filter(None, [self.title, rows, self._note()]))
 
     def html(self) -> str:
-        rows = "" if self.table is None else self._rows(self.table).to_html(border=0)
-        # The classes keep MathJax away from dollar signs in labels.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><code>{html.escape(self.title)}</code>'
-            f"{rows}<small>{self._note()}</small></div>"
-        )
+        rows = None if self.table is None else self._rows(self.table)
+        return notebook_html(self.title, rows, self._note())

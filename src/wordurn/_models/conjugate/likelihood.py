@@ -62,6 +62,12 @@ class Likelihood(ABC):
         score = sampling.logpmf if hasattr(sampling.dist, "pmf") else sampling.logpdf
         return np.asarray(score(self._outcomes(observed)))
 
+    def _replicate(self, values: Floats, observed: Floats, rng: np.random.Generator) -> Array:
+        """Draw × outcomes like the observed ones, given draw × element."""
+        trials = self._trials_in(observed)
+        sampling = self._sampling(values.T[..., None], 1 if trials is None else trials)
+        return np.asarray(sampling.rvs(size=(len(values), len(observed)), random_state=rng))
+
     def _outcomes(self, observed: Floats) -> Floats:
         """What `w` holds: each observation without its trials or exposure."""
         return observed if observed.ndim == 1 else observed[:, 0]

@@ -11,6 +11,7 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.memory import in_words, require_memory
+from wordurn._core.notebook import Verbatim, notebook_html
 from wordurn._core.parallel import resolve_cores
 from wordurn._core.seeds import RandomSeed
 from wordurn._engine.general.start import allowed_values
@@ -120,6 +121,9 @@ class CollapsedModel:
         exact = None if mapped.latent else self._closed_form()
         kernel = "LDA's tuned kernel" if as_plain_lda(mapped) else "the general kernel"
         return describe(mapped, kernel, repr(exact) if exact else "")
+
+    def _repr_html_(self) -> str:
+        return notebook_html("The collapsed model", Verbatim(repr(self)))
 
     def sample(
         self,

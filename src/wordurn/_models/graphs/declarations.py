@@ -41,6 +41,7 @@ _KEYWORDS = {
     "Laplace": "mu b",
     "LogNormal": "mu sigma",
     "Logistic": "mu s",
+    "MatrixNormal": "mu rowchol colchol",
     "Multinomial": "n p",
     "MvNormal": "mu cov",
     "MvStudentT": "nu mu scale",

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.compile.ops import DeepCopyOp, TypeCastingOp
-from pytensor.graph.traversal import walk
+from pytensor.graph import graph_replace
+from pytensor.graph.traversal import ancestors, walk
 from pytensor.raise_op import CheckAndRaise
 from pytensor.tensor import basic, extra_ops, linalg, math, special, subtensor
 from pytensor.tensor.blockwise import Blockwise
@@ -31,7 +32,7 @@ _INFIX = {
     "GT": (">", _COMPARISON),
     "GE": (">=", _COMPARISON),
 }
-_FUNCTIONS = {"AND": "and_", "OR": "or_"}
+_FUNCTIONS = {"AND": "and_", "OR": "or_", "RoundHalfToEven": "round"}
 _REDUCTIONS = {
     math.Sum: "sum",
     math.Prod: "prod",
@@ -94,8 +95,10 @@ class ExpressionWriter:
         if variable not in self._written:
             if self.sources(variable):
                 code = self._operation(variable)
+            elif variable.name and not self.module and variable.owner is None:
+                code = Code(variable.name)
             else:
-                text = self.array(np.asarray(evaluate([variable])[0]))
+                text = self.array(_known(variable))
                 code = Code(text, _SIGN if text.startswith("-") else _ATOM)
             if len(code.text) > _LONGEST:
                 raise Unwritable("a very long expression")
@@ -147,6 +150,8 @@ class ExpressionWriter:
             return self._call("reshape", inputs[0], str(tuple(evaluate([inputs[1]])[0].tolist())))
         if isinstance(core, linalg.Cholesky):
             return self._call("linalg.cholesky", *inputs, lower=core.lower)
+        if isinstance(core, linalg.Solve) and core.assume_a == "gen":
+            return self._call("linalg.solve", *inputs, b_ndim=core.b_ndim)
         if type(op) in _PLAIN_CALLS or isinstance(core, linalg.MatrixInverse):
             return self._call(_PLAIN_CALLS[type(core)], *inputs)
         raise Unwritable(f"the operation {type(core).__name__}")
@@ -202,6 +207,13 @@ class ExpressionWriter:
 
         indices = subtensor.unflatten_index_variables(inputs, op.idx_list)
         return f"{self._tensor(array)}[{', '.join(map(written, indices))}]"
+
+
+def _known(variable: Any) -> Array:
+    """With zeros where the graph leaves memory as it finds it."""
+    empty = (v for v in ancestors([variable]) if v.owner and type(v.owner.op) is basic.AllocEmpty)
+    zeros = {each: pt.zeros(each.owner.inputs, each.dtype) for each in empty}
+    return np.asarray(evaluate([graph_replace(variable, zeros) if zeros else variable])[0])
 
 
 def _is_shuffle(variable: Any, order: tuple[int | str, ...]) -> bool:

@@ -1,16 +1,20 @@
 """A Bayesian network as a plate diagram, or as text."""
 
-import html
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import graphviz
 import networkx as nx
 
 from wordurn._core import checks, files
 from wordurn._core.errors import InputError
+from wordurn._core.notebook import Verbatim, notebook_html
 from wordurn._core.text import printable
+
+if TYPE_CHECKING:
+    from wordurn._models.graphs.variables import ModelNode
 
 _LOOKS = {
     "latent": {"shape": "ellipse"},
@@ -80,9 +84,24 @@ def as_text(network: nx.DiGraph) -> str:
     return "\n".join(lines)
 
 
+def _svg(network: nx.DiGraph) -> str:
+    svg = _render(draw(network), "svg").decode()
+    return svg[svg.index("<svg") :]
+
+
 def as_html(network: nx.DiGraph) -> str:
     try:
-        svg = _render(draw(network), "svg").decode()
+        return _svg(network)
     except InputError as error:
-        return f"<pre>{html.escape(as_text(network))}</pre><p>{html.escape(str(error))}</p>"
-    return svg[svg.index("<svg") :]
+        return notebook_html(str(error), Verbatim(as_text(network)))
+
+
+def as_svg(nodes: Sequence["ModelNode"]) -> str | None:
+    """None where Graphviz is missing."""
+    network = nx.DiGraph()
+    network.add_nodes_from((node.name, vars(node)) for node in nodes)
+    network.add_edges_from((parent, node.name) for node in nodes for parent in node.parents)
+    try:
+        return _svg(network)
+    except InputError:
+        return None

@@ -59,7 +59,7 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
         if marginalize:
             pm.CustomDist("w", theta, phi, document, **_TOKENS, observed=words, dims="token")
         else:
-            z = pm.Categorical("z", theta[document], dims="token")
+            z = pm.Categorical("z", theta[pt.constant(document, "document")], dims="token")
             pm.Categorical("w", phi[z], observed=words, dims="token")
     return model
 

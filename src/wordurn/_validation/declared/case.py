@@ -67,23 +67,31 @@ class DeclaredCase(Case):
             "unknown values": declared.size(declared.unknown),
         }
 
-    def quantities(
-        self, source: str, result: Sampled, data: Quantities | None = None
-    ) -> Quantities:
-        """`data` has a leading axis of length 1, and replaces the model's own."""
-        variables, flat = posterior_variables(result), {}
+    def arrays(self, result: Sampled) -> Quantities:
+        variables, found = posterior_variables(result), {}
         for name in self.declared.unknown:
             shape, dims = self.declared.shapes[name], self.model.named_vars_to_dims.get(name, ())
             axes = {
                 dim or f"axis {axis}": pd.Index(self.model.coords.get(dim) or range(length))
                 for axis, (dim, length) in enumerate(itertools.zip_longest(dims, shape))
             }
-            draws = arranged(variables, name, axes).to_numpy()
-            if not np.isfinite(draws).all():
+            found[name] = arranged(variables, name, axes).to_numpy()
+            if not np.isfinite(found[name]).all():
                 raise InputError(f"The draws of {name} are not all finite.")
-            flat[name] = draws.reshape(-1, *shape)
+        return found
+
+    def quantities(
+        self, source: str, result: Sampled, data: Quantities | None = None
+    ) -> Quantities:
+        """`data` has a leading axis of length 1, and replaces the model's own."""
+        arrays = self.arrays(result)
+        chains, draws = arrays[self.declared.unknown[0]].shape[:2]
+        flat = {name: x.reshape(chains * draws, *x.shape[2:]) for name, x in arrays.items()}
         found = self.label_free(flat | (data or {}))
-        return {name: values.reshape(draws.shape[:2]) for name, values in found.items()}
+        return {name: values.reshape(chains, draws) for name, values in found.items()}
+
+    def describe_sampler(self) -> str:
+        return self.sampler.description
 
     def _exact(self) -> Exact | Witness | None:
         return exact_witness(self.label_free, self.run)
@@ -122,7 +130,7 @@ class DeclaredCase(Case):
             own = {name: values[number] for name, values in true.items()}
             replicates.append(Replicate(own, drawn, count_divergences(result)))
         if sampler is None:
-            self.run.notes.append(f"The sampler under test: {self.sampler.description}.")
+            self.run.witnesses[self.our_sampler] = self.describe_sampler()
         return replicates
 
     def _without_rounded_data(self, truth: Quantities) -> Quantities:

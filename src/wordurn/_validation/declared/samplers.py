@@ -18,9 +18,9 @@ from wordurn._models.declared.collapsed import CollapsedModel, sample_mapped
 from wordurn._models.declared.sampling.result import KeptVariables
 from wordurn._models.graphs.density import ModelDensity, labelled_like
 from wordurn._validation.draws import Quantities, Sampled, count_divergences
-from wordurn._validation.pymc_sampling import PymcSampler, step_methods
+from wordurn._validation.pymc_sampling import PymcSampler, describe_steps, step_methods
 
-_THIN, _NUTS_THIN = 10, 3
+_TUNE, _THIN, _NUTS_THIN = 200, 10, 3
 _LONG = 100  # draws, beyond which a chain is judged by its ESS, and needs little thinning
 _ATTEMPTS = (0.9, 200), (0.99, 500), (0.999, 1000)  # NUTS's target acceptance, and its tuning
 _NO_START = "The sampler found no start at which the data are possible. Give the model initvals."
@@ -31,13 +31,16 @@ _ONE_AT_A_TIME = threading.Lock()
 class Collapsed:
     collapsed: CollapsedModel
     name: ClassVar = "The collapsed sampler"
-    description: ClassVar = "the one that wu.collapse derives"
+    description: ClassVar = (
+        f"The collapsed sampler that wu.collapse derives. It discards {_TUNE} sweeps, and then "
+        f"keeps one in {_THIN}."
+    )
 
     def __call__(
         self, model: pm.Model, data: Quantities, /, *, draws: int, chains: int, random_seed: int
     ) -> Sampled:
         plan = self.collapsed._read({model[name]: values for name, values in data.items()})
-        options = RunOptions(draws, chains, 200, _THIN, cores=1, random_seed=random_seed)
+        options = RunOptions(draws, chains, _TUNE, _THIN, cores=1, random_seed=random_seed)
         kept = KeptVariables(plan, [variable.name for variable in model.free_RVs])
         with whole_results_only():
             return kept.complete(sample_mapped(plan, kept.free, options))
@@ -63,9 +66,9 @@ class PymcSteps:
 
     @property
     def description(self) -> str:
-        if self.is_nuts:
-            return "PyMC's NUTS, with shorter steps after any divergence"
-        return "the step methods that pm.sample chooses"
+        target_accept, tune = _ATTEMPTS[0]
+        text = describe_steps(step_methods(self.model), tune, target_accept)
+        return f"{text} A run that diverges is made again, with shorter steps and more tuning."
 
     def __call__(
         self, model: pm.Model, data: Quantities, /, *, draws: int, chains: int, random_seed: int

@@ -1,9 +1,10 @@
 """LDA's witnesses: enumeration, the collapsed sampler and the twin, on one corpus."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,6 +35,7 @@ from wordurn._validation.lda.simulated import Simulator, geweke_check
 from wordurn._validation.lda.small import (
     describe_slice,
     on_terms,
+    quote_documents,
     sizes,
     small_size,
     stand_in_formula,
@@ -141,6 +143,16 @@ class LdaCase(Case):
     def quantities(self, source: str, result: Sampled) -> Quantities:
         return self.label_free.evaluate(read_state(result, self.priors, self.data, self.rng))
 
+    def arrays(self, result: Sampled) -> Mapping[str, Any]:
+        return lda_variables(result, self.priors, self.data)
+
+    def describe_sampler(self) -> str:
+        tune, thin = Gibbs(self.kernel)._schedule(self.model, self.data)
+        return (
+            f"wordurn's collapsed Gibbs sampler, with kernel={self.kernel!r}. In a comparison of "
+            f"draws it discards {tune:,} sweeps, and then keeps one in {thin}."
+        )
+
     def _exact(self) -> Exact | None:
         if self.priors.are_sampled:
             obstacle = f"the model has {'a formula' if self.priors.covariates else 'a hyperprior'}"
@@ -201,6 +213,7 @@ class LdaCase(Case):
                 small = self.sliced(small_size(self.priors), ", on a slice")
                 if small.exact and (ours := small.sample()):
                     found.append(against(small, ours, small.exact))
+            run.witnesses["The fit of the whole corpus"] = "LDA.sample, with its default tuning."
             posterior = self.model.sample(
                 corpus,
                 draws=-(-count // self.chains),
@@ -237,6 +250,7 @@ class ToyCase(LdaCase):
             )
         problem = toy(self.all_priors, unused_term=not self.drops_terms)
         super().__init__(*problem, run, kernel, ", on a toy")
+        run.notes.append(f"The toy has these documents: {quote_documents(self.data)}.")
         self.formula = None
         if covariates := self.all_priors.covariates:
             self.formula = stand_in_formula(has_groups=bool(covariates.spans))

@@ -90,4 +90,5 @@ def _check(name: str, quantities: list[str], unit: str, values: Floats, share: f
     limit = student_limit(count - 1, share, len(quantities))
     table = gaps(quantities, unit, real, fresh, error, limit)
     smallest = float(np.median(visible(error, limit)))
-    return Check(name, *judge(table), share, smallest, unit, "predictive", table)
+    basis = f"{count} replicas of the corpus, each from its own draw."
+    return Check(name, *judge(table), share, smallest, unit, "predictive", table, basis=basis)

@@ -42,7 +42,12 @@ def recovery_check(sampler: SamplerFunction, run: ValidationRun, false_alarm: fl
             f"chain's by {table['reference'][0]:.3f}."
         )
     name = "Recovery of simulated topics"
-    return Check(name, verdict, reason, false_alarm, visible[0], "in overlap", "recovery", table)
+    basis = (
+        f"{count} independent corpora of {_DOCUMENTS} documents of {_LENGTH} tokens over {_TERMS} "
+        f"terms, from {_MODEL}. Each gives the last draw of {_CHAINS} chains."
+    )
+    outcome = verdict, reason, false_alarm, visible[0]
+    return Check(name, *outcome, "in overlap", "recovery", table, basis=basis)
 
 
 def _recover(sampler: SamplerFunction, seed: int) -> Floats:

@@ -161,4 +161,9 @@ def geweke_check(
     smallest = float(np.median(visible[sd > 0] / sd[sd > 0])) if sd.any() else 0.0
     doubts = ["The sampler diverged."] if any(each.divergences for each in runs) else []
     name = "Geweke's joint-distribution test"
-    return Check(name, *judge(table, doubts), false_alarm, smallest, "prior sd", "geweke", table)
+    basis = (
+        f"{count} independent runs on corpora of {sum(_GEWEKE_LENGTHS)} tokens, each of {steps} "
+        f"steps of {_GEWEKE_SWEEPS} sweeps."
+    )
+    found = Check(name, *judge(table, doubts), false_alarm, smallest, "prior sd", "geweke", table)
+    return replace(found, basis=basis)

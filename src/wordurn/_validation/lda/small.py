@@ -99,12 +99,13 @@ def take_slice(
     return on_terms(priors, terms), replace(small, metadata=part.metadata[[]])
 
 
+def quote_documents(corpus: Corpus) -> str:
+    documents = np.split(corpus.terms, corpus.offsets[1:-1])
+    return "; ".join(f'"{" ".join(corpus.vocabulary[t] for t in terms)}"' for terms in documents)
+
+
 def describe_slice(small: Corpus, corpus: Corpus) -> str:
-    words = (
-        " ".join(small.vocabulary[term] for term in terms)
-        for terms in np.split(small.terms, small.offsets[1:-1])
-    )
-    listed = ": " + "; ".join(f'"{text}"' for text in words) if small.n_tokens <= 25 else ""
+    listed = f": {quote_documents(small)}" if small.n_tokens <= 25 else ""
     return (
         f"The slice holds {small.n_tokens:,} of the corpus's {corpus.n_tokens:,} tokens, from "
         f"{small.n_documents:,} documents{listed}. It tests the samplers under these priors, and "

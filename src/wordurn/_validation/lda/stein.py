@@ -17,7 +17,7 @@ _FLOOR = 1e-150  # The product of two is still a normal float, and h cannot tell
 
 
 class Stein:
-    unit = "a document"
+    unit = "Stein residual a document"
 
     def __init__(self, corpus: Corpus, priors: Priors) -> None:
         from wordurn._models.lda.twin import TwinGradient

@@ -10,6 +10,7 @@ from wordurn._core.arrays import Floats
 from wordurn._core.memory import require_memory
 from wordurn._core.parallel import run_tasks
 from wordurn._core.progress import progress
+from wordurn._core.text import counted
 from wordurn._corpus.corpus import Corpus
 from wordurn._validation.check import (
     Check,
@@ -130,9 +131,15 @@ def check_states(
     if chains.divergences:
         doubts.append(f"The sampler diverged in {chains.divergences:,} draws.")
     verdict, reason = judge(table, doubts)
-    reason += f"{remark} It saw {len(places)} states."
+    basis = (
+        f"{len(places)} states of {counted(places[-1][0] + 1, 'chain')}, worth "
+        f"{np.median(states):.0f} independent ones in the median comparison. Each has "
+        f"{chains.corpus.n_tokens:,} tokens in {chains.corpus.n_documents:,} documents, over "
+        f"{chains.corpus.n_terms:,} terms and {chains.priors.n_topics} topics."
+    )
     smallest = float(visible(error, limit)[0] / size[0])
-    return Check(name, verdict, reason, false_alarm, smallest, identities[0].unit, "whole", table)
+    outcome = verdict, reason + remark, false_alarm, smallest
+    return Check(name, *outcome, identities[0].unit, "whole", table, basis=basis)
 
 
 def _wander(chains: Chains) -> float:

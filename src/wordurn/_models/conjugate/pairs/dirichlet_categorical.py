@@ -76,6 +76,9 @@ class DirichletCategorical(DirichletPair):
     def _log_pointwise(self, values: Floats, observed: Floats) -> Floats:
         return np.log(values[:, observed.astype(int)])
 
+    def _replicate(self, values: Floats, observed: Floats, rng: np.random.Generator) -> Array:
+        return np.array([rng.choice(len(p), len(observed), p=p) for p in values])
+
     def _predictive(self, trials: int | None) -> Any:
         return self._sampling(self._belief.mean(), trials)
 

@@ -55,6 +55,9 @@ class DirichletMultinomial(DirichletPair):
         )
         return np.asarray(orders + np.log(np.maximum(values, np.finfo(float).tiny)) @ observed.T)
 
+    def _replicate(self, values: Floats, observed: Floats, rng: np.random.Generator) -> Array:
+        return rng.multinomial(self._trials_in(observed), values[:, None])
+
     def _outcomes(self, observed: Floats) -> Floats:
         return observed
 
