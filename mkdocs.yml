@@ -38,7 +38,6 @@ nav:
       - docs/validation.md
       - docs/validating-models.md
       - docs/other-packages.md
-      - A real report: docs/validation-report.md
       - docs/derivation.md
   - Run long:
       - docs/saving.md

@@ -16,7 +16,7 @@ import wordurn
 
 ROOT = Path(__file__).parents[2]
 PAGES = "README.md", "CHANGELOG.md", "docs/*.md", "models/**/*.md"
-ASSETS = "LICENSE", "docs/*.html", "docs/images/*", "docs/site/*.css"
+ASSETS = "LICENSE", "docs/*.html", "docs/*.ipynb", "docs/images/*", "docs/site/*.css"
 NAMES = sorted((name for name in wordurn.__all__ if not name.startswith("_")), key=str.lower)
 
 SCRIPT_LINK = re.compile(r"(?<=\]\()[\w./-]+\.py(?=\))")

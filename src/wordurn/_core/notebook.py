@@ -39,6 +39,7 @@ def _part(part: str | Verbatim | pd.DataFrame) -> str:
         lines = "\n".join(map(_escaped, part.text.split("\n")))
         return f'<pre style="white-space: pre-wrap">{lines}</pre>'
     shown = part.head(MOST_ROWS).map(_cell).rename(index=printable, columns=printable)
+    shown.index.names = [name and printable(name) for name in shown.index.names]
     with pd.option_context("display.max_colwidth", None):
         table = shown.to_html(border=0, justify="left")
     table = table.replace("<td>", '<td style="text-align: left">')

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.files import PathLike
+from wordurn._core.notebook import notebook_html
 from wordurn._core.parallel import Execution
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
@@ -87,6 +88,9 @@ class Fit:
             f"<Fit of {self.model} to {corpus.n_documents:,} documents and {corpus.n_tokens:,} "
             f"tokens: {self.n_chains} chains × {self.n_draws:,} draws{cut}>"
         )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(repr(self)[1:-1], self.topics())
 
     # The run
 

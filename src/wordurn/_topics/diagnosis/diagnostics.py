@@ -1,6 +1,5 @@
 """How far a fit can be trusted: the figures, of which R-hat and ESS are ArviZ's."""
 
-import html
 import textwrap
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Floats
+from wordurn._core.notebook import notebook_html
 from wordurn._core.plain import to_plain
 from wordurn._posterior.posterior import Posterior
 from wordurn._topics.diagnosis import findings
@@ -87,7 +87,7 @@ class Diagnostics:
         )
 
     def _repr_html_(self) -> str:
-        return f"<ul>{''.join(f'<li>{html.escape(line)}</li>' for line in self.findings)}</ul>"
+        return notebook_html("Diagnostics", *self.findings, self.topics)
 
 
 def diagnose(fitted: Fitted) -> Diagnostics:

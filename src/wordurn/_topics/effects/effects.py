@@ -1,6 +1,5 @@
 """The result of regressing topic proportions on metadata."""
 
-import html
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,6 +12,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError, warn
 from wordurn._core.memory import require_memory
+from wordurn._core.notebook import notebook_html
 from wordurn._corpus.wording import listed
 from wordurn._covariates.columns import find
 from wordurn._covariates.design import Design
@@ -73,8 +73,7 @@ class Effects:
         return "\n".join([f"Effects of {self.formula}", *wrapped])
 
     def _repr_html_(self) -> str:
-        items = "".join(f"<li>{html.escape(note)}</li>" for note in self.notes)
-        return f"<p>Effects of <code>{html.escape(self.formula)}</code></p><ul>{items}</ul>"
+        return notebook_html(f"Effects of {self.formula}", *self.notes)
 
     def contrast(
         self,
