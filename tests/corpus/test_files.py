@@ -11,7 +11,7 @@ from scipy import sparse
 
 from wordurn import InputError, WordurnWarning, read_corpus
 from wordurn._corpus import limits
-from wordurn._corpus.readers import bags
+from wordurn._corpus.readers import sparse as sparse_files
 
 TERMS = ["ant", "bee", "cow", "elk"]
 COUNTS = [[2, 0, 1, 0], [0, 0, 0, 0], [0, 3, 0, 1]]
@@ -86,7 +86,7 @@ def test_mallet_lines_under_another_name_get_a_warning(tmp_path):
     [str.encode, lambda text: gzip.compress(f"\ufeff{text}\n \n".replace("\n", "\r\n").encode())],
 )
 def test_count_formats_are_recognised_by_content(tmp_path, monkeypatch, name, save):
-    monkeypatch.setattr(bags, "_BATCH_CHARACTERS", 8)
+    monkeypatch.setattr(sparse_files, "_BATCH_CHARACTERS", 8)
     path = write(tmp_path, {"a.dat": save(FORMATS[name]), "a.vocab": "\n".join(TERMS)})
     for corpus in (read_corpus(path), read_corpus(tmp_path, format=name, memory_map=True)):
         assert corpus.to_counts().toarray().tolist() == COUNTS
@@ -103,7 +103,7 @@ def test_count_formats_are_recognised_by_content(tmp_path, monkeypatch, name, sa
     ],
 )
 def test_matrix_market_as_scipy_writes_it(tmp_path, monkeypatch, matrix):
-    monkeypatch.setattr(bags, "_BATCH_CHARACTERS", 8)
+    monkeypatch.setattr(sparse_files, "_BATCH_CHARACTERS", 8)
     scipy_io.mmwrite(buffer := io.BytesIO(), matrix)
     corpus = read_corpus(write(tmp_path, {"a.mtx": buffer.getvalue()}))
     np.testing.assert_array_equal(corpus.to_counts().toarray(), sparse.coo_array(matrix).toarray())
@@ -129,18 +129,18 @@ def test_counts_are_filtered_only_if_asked(tmp_path):
         ("a.ldac", "1 0:1\n3 0:1 1:1\n", "line 2: .* declares 3 terms, but has 2"),
         ("a.ldac", "1 0:1\n\n1 0:x\n", "line 3: '1 0:x' is not LDA-C"),
         ("a.ldac", "1 0:1\n1 4:1\n", "line 2: the term 4 is outside 0 to 3"),
-        ("a.ldac", "1 0:1\n1 2:-1\n", "term 2 on line 2 of .* is -1"),
+        ("a.ldac", "1 0:1\n1 2:-1\n", "on line 2 of .* is -1"),
         ("a.svm", "1 1:1\n1 2:0.5\n", r"line 2 of .* is 0\.5.*tf-idf"),
         ("a.svm", "1 1:1\n1 2:1\n1 two\n", "line 3: '1 two' is not SVMlight"),
         ("a.uci", "3\n4\n5\n" + ENTRIES, "declares 5 entries, but the file ends after 4"),
         ("a.uci", "3\n4\n3\n" + ENTRIES, "line 7: the header declares 3 entries"),
-        ("a.uci", "2\n4\n4\n" + ENTRIES, "line 6: the header allows documents 1 to 2, not 3"),
+        ("a.uci", "2\n4\n4\n" + ENTRIES, "line 6: the document 3 is outside 1 to 2"),
         ("a.uci", "3\n4\n4\n" + ENTRIES[:-3], "line 7: '3 4' is not an entry"),
         ("a.uci", "3\n9\n4\n" + ENTRIES, "9 terms, but the vocabulary has 4"),
         ("a.txt", ENTRIES, "line 1: a UCI file starts with.*suggest the format uci"),
         ("a.mm", BANNER + "3 4 5\n" + ENTRIES, "ends after 4"),
         ("a.mm", BANNER + "3 4 1\n1 1 nan\n", "line 3 of .* is nan"),
-        ("a.mm", "3 4 4\n" + ENTRIES, "header is not valid"),
+        ("a.mm", "3 4 4\n" + ENTRIES, "not a valid Matrix Market"),
         ("a.numbers", "", "Save it as .xlsx"),
         ("a.txt", bytes(range(256)) * 9, "is not text"),
     ],
@@ -179,7 +179,7 @@ def test_absurd_sizes_are_refused_before_memory_is_spent(tmp_path, name, content
     path = write(tmp_path, {name: content})
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match=r"limit|ends after|not valid|is outside 0 to"):
+        with pytest.raises(InputError, match=r"limit|ends after|not a valid|is outside 0 to"):
             read_corpus(path)
         assert tracemalloc.get_traced_memory()[1] < 10e6
     finally:
@@ -195,7 +195,7 @@ def test_a_decompression_bomb_is_refused_long_before_its_end(tmp_path):
 @pytest.mark.parametrize(
     ("limit", "message"),
     [
-        ("DOCUMENT_CHARACTERS", "line 1, has 4 characters or more"),
+        ("DOCUMENT_CHARACTERS", "line 1: it is past the limit of 3"),
         ("TOKENS", "5 tokens or more"),
         ("DECOMPRESSED_BYTES", "once decompressed"),
     ],

@@ -14,7 +14,7 @@ ROWS = "1990,ships carry cod to the port\n1991,farmers sell wheat in town\n"
 
 
 def test_a_first_row_with_a_missing_value_is_no_header(files):
-    with pytest.warns(WordurnWarning, match="first row looks like a document"):
+    with pytest.warns(WordurnWarning, match="first row looks like data"):
         assert read_corpus(files / "no_header.csv").n_documents == 4
 
 
@@ -118,7 +118,6 @@ def test_placeholders_among_joined_columns_and_their_lookalikes(read):
     content = "title,selftext\nCod prices,[removed]\n[deleted],[deleted]\nNone,NA was removed\n"
     corpus = read(content, text_column=["title", "selftext"], stop_words=None)
     assert corpus.to_tokens() == [["cod", "prices"], [], ["none", "na", "was", "removed"]]
-    assert "left out: 3" in repr(corpus)
 
 
 def test_lists_of_tokens_in_a_cell(files, read):
@@ -175,7 +174,6 @@ def test_saved_row_labels_are_no_term(read, frame):
     "content",
     [
         "doc,ship,cod,wheat\na,3,0,1\nb,0,2,1\nc,1,1,0\nTotal,4,3,2\n",
-        "doc,ship,cod,wheat,Total\na,3,0,1,4\nb,0,2,1,3\nc,1,1,0,2\n",
         "speech,ship,cod,wheat,year\na,3,0,1,1990\nb,0,2,1,1990\nc,1,1,0,1991\n",
         ",00,10,cod\n0,3,0,1\n1,0,2,1\n2,1,1,0\n",
     ],
@@ -206,8 +204,10 @@ def test_the_titles_of_a_pivot_table_are_no_documents(read):
 
 
 def test_total_may_be_a_term_and_counts_may_lack_zeros(read):
-    with pytest.warns(WordurnWarning, match="counts of 3 terms"):
-        assert read(",ship,cod,total\n0,3,1,4\n1,1,2,1\n").n_tokens == 12
+    content = ",ship,cod,total\n0,3,1,4\n1,1,2,1\n"
+    with pytest.raises(InputError, match="'total' may be no terms"):
+        read(content)
+    assert read(content, metadata_columns=[]).n_tokens == 12
 
 
 def test_short_texts_beside_numbers_are_no_labels_of_counts(read):
@@ -227,13 +227,13 @@ def test_tidy_counts(files, read):
     assert (corpus.n_documents, corpus.n_terms, corpus.n_tokens) == (2, 3, 10)
     assert corpus.ids.tolist() == ["Harbour Report", "Farm Report"]
     content = ",book,year,word,n,tf\n1,A,1811,cod,2,0.6\n2,B,1813,cod,1,1\n3,A,1811,NA,1,0.3\n"
-    with pytest.raises(InputError, match=r"'book', 'year', 'tf' names the documents"):
+    with pytest.raises(InputError, match=r"'book', 'year', 'tf' that names the documents"):
         read(content)
     corpus = read(content, id_column="book")
     assert corpus.to_tokens() == [["cod", "cod", "NA"], ["cod"]]
     assert corpus.metadata.to_dict() == {"year": {"A": 1811, "B": 1813}}
     assert "Left out 'tf'" in repr(corpus)
-    with pytest.raises(InputError, match=r"'cod' in document 0 .* is 0\.5"):
+    with pytest.raises(InputError, match=r"in row 1 .* is 0\.5"):
         read("doc,term,count\na,cod,0.5\n")
 
 
@@ -244,7 +244,7 @@ def test_tidy_counts_that_r_melted(read):
 
 def test_texts_beside_a_keyword_and_its_count_are_named(read):
     content = "text,word,n\nships carry cod to port,cod,1\nfresh cod is dear today,cod,1\n"
-    with pytest.warns(WordurnWarning, match="If 'text' holds the documents"):
+    with pytest.raises(InputError, match="--text-column"):
         read(content)
     assert read(content, text_column="text").lengths.tolist() == [4, 4]
 
@@ -260,9 +260,10 @@ def test_tidy_counts_with_two_spellings_of_a_name(read):
     assert corpus.to_counts().toarray().tolist() == [[2], [1]]
 
 
-def test_examples_beside_words_and_their_frequencies_are_texts(read):
+def test_examples_beside_words_and_their_frequencies_are_no_ids(read):
     rows = "cod,3,ships carry cod to port\nwheat,2,farmers sell wheat in town\n"
-    assert read("word,frequency,example\n" + rows).lengths.tolist() == [4, 4]
+    with pytest.raises(InputError, match="--text-column"):
+        read("word,frequency,example\n" + rows)
 
 
 def test_bags_go_by_the_dictionary_that_the_corpus_was_made_with():

@@ -144,7 +144,7 @@ def test_a_stray_quote_between_tabs_swallows_no_rows(read):
 
 def test_a_table_without_a_header_loses_no_row(read):
     content = "1,Ships carry nets and cod\n2,Judges hear the tax appeals\n"
-    with pytest.warns(WordurnWarning, match="first row looks like a document"):
+    with pytest.warns(WordurnWarning, match="first row looks like data"):
         assert read(content).n_documents == 2
     assert read(content, header_row=0, text_column="2", id_column="1").ids.tolist() == [1, 2]
     assert read(content, header_row=1).n_documents == 1

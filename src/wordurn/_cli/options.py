@@ -242,9 +242,9 @@ def _names_file(value: str) -> bool:
 
 def _listed(value: str) -> list[str]:
     """The items of a file or of the option itself, between commas or on lines of their own."""
-    from wordurn._corpus.readers.files import read_lines
+    from wordurn._corpus.readers.request import Request
 
-    lines = read_lines(Path(value)) if _names_file(value) else [value]
+    lines = Request(Path(value)).text().splitlines() if _names_file(value) else [value]
     items = (item.strip() for line in lines if not line.startswith("#") for item in line.split(","))
     return [item for item in items if item]
 

@@ -97,36 +97,12 @@ def read_corpus(
     name_pattern : str, optional
         Takes metadata from file names or other ids: "{year}_{party}", or a regular expression
         with named groups.
-    stop_words : str, iterable of str or None, default "auto"
-        "auto" detects the languages of raw text. Or give languages such as "en,fr", or the words.
-    extra_stop_words : iterable of str, optional
-        Words to drop as well.
-    min_df, max_df : int or float, optional
-        Drop terms found in fewer, or more, documents: an int is a number and a float a share.
-        By default `min_df` is 2 for raw text of 50 documents or more.
-    max_terms : int, optional
-        Keep only this many of the commonest terms.
-    min_length : int, optional
-        Drop words with fewer characters. By default 2 for the built-in tokeniser.
-    lowercase : bool, default True
-        Whether the built-in tokeniser lowers the case.
-    phrases : iterable of str or "auto", optional
-        Phrases to keep as one term, such as ["New York"], or "auto" to learn them.
-    tokenizer : callable, optional
-        Your own function from a text to its tokens. A saved fit cannot hold it.
-    base_forms : {"lemmas", "stems"}, optional
-        Merge the forms of a word. A stem is shown by its commonest spelling.
-    drop_duplicates : bool, default False
-        Drop each document that repeats an earlier one, exactly or nearly.
-    drop_boilerplate : bool, default False
-        Take out the lines and passages that many documents repeat, such as a footer.
-    split : "paragraphs" or int, optional
-        Make each paragraph a document, or each chunk of up to so many words. A part keeps its
-        document's metadata, and has that document's id in the column "parent".
-    keep_texts : bool, optional
-        Keep the texts for reports. By default, up to 100 million characters.
-    memory_map : bool, default False
-        Hold the tokens in a temporary file, not in memory.
+    stop_words, extra_stop_words, min_df, max_df, max_terms, min_length, lowercase : optional
+        Which words count, as in `Corpus.from_texts`.
+    phrases, tokenizer, base_forms, drop_duplicates, drop_boilerplate, split : optional
+        How raw text is prepared, as in `Corpus.from_texts`.
+    keep_texts, memory_map : bool, optional
+        What is held in memory, as in `Corpus.from_texts`.
 
     Returns
     -------
@@ -172,8 +148,7 @@ def read_corpus(
     def table_for(n_documents: int) -> pd.DataFrame:
         if not n_documents:
             raise request.error("the corpus is empty: there are no documents.")
-        own = content.table if isinstance(content, Counts) else content.table()
-        return more.add_to(request, document_table(n_documents, None, own))
+        return more.add_to(request, document_table(n_documents, None, content.table()))
 
     if isinstance(content, Counts) or content.tokenised:
         names = "tokenizer", "phrases", "drop_duplicates", "drop_boilerplate", "split"
@@ -204,5 +179,6 @@ def read_matched(path: PathLike, training: Corpus, **options: Any) -> Matched:
         corpus, unseen = match(training, Corpus._from_arrays(*content.tokens[:3]))
     else:
         corpus, unseen = (match if content.tokenised else match_texts)(training, content.items)
-    own = content.table if isinstance(content, Counts) else content.table()
-    return Matched(replace(corpus, metadata=document_table(corpus.n_documents, None, own)), unseen)
+    return Matched(
+        replace(corpus, metadata=document_table(corpus.n_documents, None, content.table())), unseen
+    )

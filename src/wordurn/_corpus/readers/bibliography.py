@@ -2,13 +2,15 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from wordurn._corpus.readers.request import Record, Request
 from wordurn._corpus.wording import quoted
+
+FORMATS = ("ris", "pubmed", "wos", "bibtex")
 
 _PUBMED_NAMES = {
     "PMID": "pmid", "TI": "title", "BTI": "book_title", "AB": "abstract", "OAB": "other_abstract",
@@ -37,14 +39,13 @@ _LATEX = re.compile(
 
 def read_references(request: Request, text: str, format: str) -> list[Record]:
     with request.faults(f"a valid {format} file"):
-        return list(map(_standard, READERS[format](request, text)))
+        found = _bibtex(request, text) if format == "bibtex" else _tagged(request, text, format)
+        return list(map(_standard, found))
 
 
 def _standard(fields: dict[str, Any]) -> Record:
-    fields |= fields.pop("unknown_tag", {})
-    record = {name: "; ".join(v) if isinstance(v, list) else v for name, v in fields.items()}
-    for name in _ATTACHMENTS:
-        record.pop(name, None)
+    kept = (item for item in fields.items() if item[0] not in _ATTACHMENTS)
+    record = {name: "; ".join(value) if isinstance(value, list) else value for name, value in kept}
     for name, synonyms in _SYNONYMS.items():
         source = next((other for other in (name, *synonyms) if record.get(other)), name)
         record[name] = record.pop(source, None)
@@ -54,66 +55,43 @@ def _standard(fields: dict[str, Any]) -> Record:
     return record
 
 
-def _tagged(text: str, tag: str) -> Iterator[tuple[str, str]]:
-    """Each `tag`, which is a pattern, with its value, which may run over several lines."""
-    pieces = re.split(rf"(?m)^\ufeff?({tag})[-–—](?!\S)", text)
-    for name, value in zip(pieces[1::2], pieces[2::2], strict=True):
-        yield name.strip(), " ".join(value.split())
-
-
-def _require_whole(request: Request, tags: Iterable[str], first: str) -> None:
-    """rispy passes over a record that lacks its first tag or its last."""
-    marks = [tag for tag in tags if tag in (first, "ER")]
-    for place, tag in enumerate([*marks, first]):
-        if tag != (expected := "ER" if place % 2 else first):
-            raise request.error(
-                f"record {place // 2 + 1:,} has no {expected}. It may be cut short."
-            )
-
-
-def _ris(request: Request, text: str) -> Iterable[dict[str, Any]]:
-    import rispy
+def _tagged(request: Request, text: str, format: str) -> Iterator[dict[str, Any]]:
+    """The records of a format in which a tag starts each field. rispy knows the tags' names."""
+    from rispy import RisParser, WokParser
 
     # A web page shows the two spaces after a tag as one. Otherwise "UK - " is part of a text.
     gap = 1 if re.search("(?m)^TY - ", text) else 2
-    fields = list(_tagged(text, rf"[A-Z][A-Z0-9][ \xa0]{{{gap}}}"))
-    _require_whole(request, (tag for tag, _ in fields), "TY")
-    lines = (f"{tag}  - {value}" for tag, value in fields)
-    return list(rispy.RisParser(enforce_list_tags=False).parse_lines(lines))
-
-
-def _pubmed(request: Request, text: str) -> Iterable[dict[str, Any]]:
-    """PubMed's tags are laid out as RIS's are, but they are longer, and no tag ends a record."""
-    records: list[dict[str, list[str]]] = []
-    for tag, value in _tagged(text, r"[A-Z][A-Z0-9][A-Z0-9 \xa0]{2}"):
-        if tag == "PMID":
-            records.append({})
-        if records:
-            records[-1].setdefault(_PUBMED_NAMES.get(tag, tag), []).append(value)
-    return records
-
-
-def _web_of_science(request: Request, text: str) -> Iterable[dict[str, Any]]:
-    import rispy
-
-    lines = [line.removeprefix("\ufeff") for line in text.split("\n") if line.strip()]
-    if lines and "\t" in lines[0]:
-        tags, *rows = (line.split("\t") for line in lines)  # It quotes nothing.
-        names = [rispy.WokParser.DEFAULT_MAPPING.get(tag, tag) for tag in tags]
-        if short := next((row for row in rows if len(row) < len(names) - 1), None):
-            raise request.error(
-                f"a record has {len(short)} of {len(names)} fields. It may be cut short."
-            )
-        return [dict(zip(names, row, strict=False)) for row in rows]
-    _require_whole(request, (line[:3].rstrip() for line in lines), "PT")
-    return list(rispy.WokParser(enforce_list_tags=False).parse_lines(iter(lines)))
+    tag, first, names = {
+        "ris": (rf"([A-Z][A-Z0-9])[ \xa0]{{{gap}}}[-–—]", "TY", RisParser.DEFAULT_MAPPING),
+        "pubmed": (r"([A-Z][A-Z0-9][A-Z0-9 \xa0]{2})[-–—]", "PMID", _PUBMED_NAMES),
+        "wos": (r"(?!FN|VR|EF)([A-Z][A-Z0-9])", "PT", WokParser.DEFAULT_MAPPING),
+    }[format]
+    if format == "wos" and text.startswith("PT\t"):  # It quotes nothing.
+        tags, *rows = (line.split("\t") for line in text.split("\n") if line.strip())
+        if any(len(row) < len(tags) - 1 for row in rows):
+            raise request.error("a record lacks some of its fields. It may be cut short.")
+        yield from (dict(zip(map(names.get, tags, tags), row, strict=False)) for row in rows)
+        return
+    _, *pieces = re.split(rf"(?m)^\ufeff?{tag}(?!\S)", text)
+    record, number = dict[str, list[str]](), 1
+    for name, value in [*zip(map(str.strip, pieces[::2]), pieces[1::2], strict=True), (first, "")]:
+        if record and name in ("ER", first):
+            if format != "pubmed" and (name != "ER" or names[first] not in record):
+                lacks = first if name == "ER" else "ER"
+                raise request.error(f"record {number:,} has no {lacks}. It may be cut short.")
+            yield record
+            record, number = {}, number + 1
+        if name != "ER":
+            is_list = format == "wos" and name in WokParser.DEFAULT_LIST_TAGS
+            items = value.strip().split("\n") if is_list else [value]
+            record.setdefault(names.get(name, name), []).extend(" ".join(s.split()) for s in items)
 
 
 def _bibtex(request: Request, text: str) -> Iterator[dict[str, Any]]:
     from bibtexparser import model
     from bibtexparser.entrypoint import parse_string
 
-    logging.getLogger("bibtexparser").addHandler(_SILENCE)  # It would print its faults.
+    logging.getLogger("bibtexparser").setLevel(logging.CRITICAL)  # It would print its faults.
     strings: dict[str, str] = {}
     for block in parse_string(re.sub(r"(?m)^[ \t]*%.*", "", text), parse_stack=[]).blocks:
         # Exports often give two records one key, which does no harm here.
@@ -155,7 +133,3 @@ def _symbol(latex: str) -> str:
         is_letter = plain.isalpha() and plain < "\u0370"  # as in Stra\ss e
         return plain if is_letter or name == latex else f"{plain} "
     return ""
-
-
-_SILENCE = logging.NullHandler()
-READERS = {"ris": _ris, "pubmed": _pubmed, "wos": _web_of_science, "bibtex": _bibtex}

@@ -4,11 +4,12 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from wordurn._core.checks import one_or_many
 from wordurn._corpus.cleaning import PLACEHOLDERS
 from wordurn._corpus.readers.request import PROSE, Request
 from wordurn._corpus.texts import is_missing
@@ -24,21 +25,10 @@ _TEXT_NAMES = _PLAINLY_TEXT | {
     "正文", "摘要",
 }  # fmt: skip
 _ID_NAMES = ("id", "docid", "documentid", "textid", "fileid", "document", "", "unnamed0")
-_USUAL_NAMES = {
-    *_TEXT_NAMES, *filter(None, _ID_NAMES), "answer", "author", "category", "class", "country",
-    "date", "feedback", "file", "filename", "group", "label", "name", "notes", "party", "question",
-    "source", "speaker", "time", "timestamp", "title", "url", "user", "year",
-}  # fmt: skip
 _PROSE_WORDS = 3  # the mean length from which a column could be the documents
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _WRITTEN_LIST = re.compile(rf"\[(?:{_STRING}[,\s]*+)*+\]|c\((?:{_STRING}[,\s]*+)++\)")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0eff]{1,5}|[^\W\d]\S*")
-
-
-class Choice(NamedTuple):
-    texts: list[str]
-    ids: str | None
-    tokenised: bool
 
 
 def name_key(name: object) -> str:
@@ -50,20 +40,13 @@ def is_text_name(name: object) -> bool:
     return name_key(name) in _TEXT_NAMES
 
 
-def wanted_names(request: Request) -> list[str]:
-    wanted = request.text_column
-    if wanted is None:
-        return []
-    return [str(name) for name in (wanted if isinstance(wanted, list | tuple) else [wanted])]
-
-
-def is_usual_name(name: object) -> bool:
-    return name_key(str(name)[:50]) in _USUAL_NAMES
+def _wanted(request: Request) -> list[str]:
+    return [] if request.text_column is None else list(map(str, one_or_many(request.text_column)))
 
 
 def names_text(request: Request, cells: Sequence[object]) -> bool:
     """Whether a row holds the name of the text column."""
-    wanted = {name_key(name) for name in wanted_names(request) if not name.isdecimal()}
+    wanted = {name_key(name) for name in _wanted(request) if not name.isdecimal()}
     short = [cell for cell in cells if isinstance(cell, str) and len(cell) < 500]
     return any(name_key(cell) in wanted if wanted else is_text_name(cell) for cell in short)
 
@@ -91,11 +74,8 @@ def as_tokens(value: Any) -> list[str] | None:
         return None
 
 
-def find_column(request: Request, wanted: str, names: Iterable[str]) -> str:
-    names = list(names)
-    if wanted in names:
-        return wanted
-    matches = [name for name in names if name_key(name) == name_key(wanted)]
+def find_column(request: Request, wanted: str, names: Collection[str]) -> str:
+    matches = [wanted] if wanted in names else [n for n in names if name_key(n) == name_key(wanted)]
     if len(matches) != 1:
         raise request.error(f"there is no column {wanted!r}. The columns are {listed(names)}.")
     return matches[0]
@@ -107,46 +87,33 @@ def id_column(request: Request, names: Sequence[str]) -> str | None:
     return next((name for key in _ID_NAMES for name in names if name_key(name) == key), None)
 
 
-def choose_columns(request: Request, sample: Mapping[str, Sequence[Any]]) -> Choice:
-    """Decide from the first rows of each column."""
+def choose_columns(
+    request: Request, sample: Mapping[str, Sequence[Any]]
+) -> tuple[list[str], str | None, bool]:
+    """The columns of texts and of ids, and whether the texts are tokens, from the first rows."""
     if request.is_prose and request.text_column is None:
-        return Choice(list(PROSE), id_column(request, list(sample)), False)
-    texts = [find_column(request, name, sample) for name in wanted_names(request)]
+        return list(PROSE), id_column(request, list(sample)), False
     if request.text_column == ():  # a table of metadata
-        return Choice([], None, False)
-    if not texts:
-        texts = [_guess_text_column(request, sample)]
-    values = [value for name in texts for value in sample[name] if not is_missing(value)]
-    for name in texts:
-        filled = [value for value in sample[name] if not is_missing(value)]
-        if filled and not any(isinstance(v, str | bytes) or is_token_list(v) for v in filled):
-            raise request.error(f"the column {name!r} holds {type(filled[0]).__name__}, not text.")
-    others = [name for name in sample if name not in texts or request.id_column is not None]
-    tokenised = _holds_tokens(request, values)
-    if tokenised and any(isinstance(value, str) for value in values):
-        request.notes.append("The cells hold lists of tokens, which are taken as they are.")
-    return Choice(texts, id_column(request, others), tokenised)
-
-
-def _holds_tokens(request: Request, cells: list[Any]) -> bool:
-    """A list of whole sentences is no list of tokens."""
-    lists = [as_tokens(cell) for cell in cells]
+        return [], None, False
+    texts = [find_column(request, name, sample) for name in _wanted(request)]
+    texts = texts or [_guess_text_column(request, sample)]
+    cells = [cell for name in texts for cell in sample[name] if not is_missing(cell)]
+    if cells and not any(isinstance(cell, str | bytes) or is_token_list(cell) for cell in cells):
+        raise request.error(f"the column {texts[0]!r} holds {type(cells[0]).__name__}, not text.")
+    # A list of whole sentences is no list of tokens.
+    lists = [as_tokens(c) if not request.wants_text or is_token_list(c) else None for c in cells]
     tokens = [token for found in lists for token in found or []]
-    if not tokens or max(token.count(" ") for token in tokens) > 3:
-        return False
-    if request.wants_text and not any(map(is_token_list, cells)):
-        return False
-    if 0 < lists.count(None) <= len(lists) / 2 and not any(map(is_token_list, cells)):
+    tokenised = bool(tokens) and all(token.count(" ") <= 3 for token in tokens)
+    if tokenised and 0 < lists.count(None) <= len(lists) / 2 and len(texts) == 1:
         odd = quoted(cells[lists.index(None)])
         request.doubt(f"{odd} is no list of tokens, so the lists are read as raw text too.")
-    return None not in lists
+    others = [name for name in sample if name not in texts or request.id_column is not None]
+    return texts, id_column(request, others), tokenised and None not in lists
 
 
 def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) -> str:
-    lengths = {}
-    for name, values in sample.items():
-        counts = [count for count in map(word_count, values) if count]
-        lengths[name] = sum(counts) / max(len(counts), 1)
+    counts = {name: list(filter(None, map(word_count, cells))) for name, cells in sample.items()}
+    lengths = {name: sum(found) / max(len(found), 1) for name, found in counts.items()}
     longest = max(lengths.values(), default=0)
     wordy = [name for name in sample if lengths[name]]
     prose = [name for name in wordy if lengths[name] >= _PROSE_WORDS]
@@ -162,18 +129,12 @@ def _guess_text_column(request: Request, sample: Mapping[str, Sequence[Any]]) ->
         candidates = rivals if dominant else list(dict.fromkeys([*prose, *plain]))
     else:
         candidates = named or (wordy if len(sample) == 1 or longest > 1 else [])
-    if len(candidates) > 1:
+    if len(candidates) != 1:
         raise request.error(
-            f"the text could be in any of the columns {listed(candidates)}. "
-            f"Choose one or several with {option('text_column')}."
-        )
-    if not candidates:
-        raise request.error(
-            f"none of the columns {listed(sample)} seems to hold text. "
-            f"Name it with {option('text_column')}, or in nested JSON set {option('record_path')}."
+            f"the text could be in {'any' if candidates else 'none'} of the columns "
+            f"{listed(candidates or sample)}. Name one or several with {option('text_column')}. "
+            f"For nested JSON, set {option('record_path')}."
         )
     if len(sample) > 1:
-        unused = [name for name in prose if name != candidates[0]]
-        aside = f", not {listed(unused)}" if unused else ""
-        request.notes.append(f"The text is the column {candidates[0]!r}{aside}.")
+        request.notes.append(f"The text is the column {candidates[0]!r}.")
     return candidates[0]

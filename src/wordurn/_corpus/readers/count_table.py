@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -13,209 +12,156 @@ from wordurn._core.arrays import Array
 from wordurn._core.checks import one_or_many
 from wordurn._corpus.counts import count_tokens, holds_row_labels, require_counts
 from wordurn._corpus.readers.cells import NUMBER, check_spellings, is_blank, typed_table
-from wordurn._corpus.readers.columns import (
-    find_column,
-    id_column,
-    is_text_name,
-    name_key,
-    word_count,
-)
-from wordurn._corpus.readers.grid import TOTALS
-from wordurn._corpus.readers.request import Counts, Record, Request
+from wordurn._corpus.readers.columns import find_column, id_column, name_key, names_text, word_count
+from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.wording import listed, option, quoted
-
-COUNT_ROWS = 20  # enough to tell counts from text
 
 _TERM_NAMES = {"term", "terms", "word", "token", "feature", "lemma", "stem", "ngram", "bigram"}
 _COUNT_NAMES = {"count", "counts", "n", "freq", "frequency", "value"}
-_MANY_TERMS = 20
 _METADATA_NAME = re.compile(
     r"age|year|month|day|likes|shares|retweets|votes|score|rating|stars|income|sex|gender|female"
-    r"|party|label|class|group|wave|treat(ment|ed)|weight|length|n(um)?(words|tokens)"
+    r"|party|label|class|group|wave|treat(ment|ed)|weight|length|total|sum|n(um)?(words|tokens)"
 )
 
 
 def read_counts(
-    request: Request, sample: list[Record], records: Iterable[Record], label_words: int = 2
+    request: Request, first: pd.DataFrame, frames: Iterable[pd.DataFrame], label_words: int
 ) -> Counts | None:
-    """The counts in `records`, or None if the first of them, in `sample`, show other things.
+    """The counts in `frames`, or None if the first of them shows other things.
 
     A label has up to `label_words` words. A title may have more, beside many terms.
     """
-    if request.text_column is not None or not sample:
+    if request.text_column is not None or request.is_prose:
         return None
-    declared = request.metadata_columns
-    columns = {name: [record.get(name) for record in sample[:COUNT_ROWS]] for name in sample[0]}
+    if not isinstance(first.index, pd.RangeIndex) and "" not in first:
+        first, frames = _with_index(first), map(_with_index, frames)
+    columns = {str(name): column.tolist() for name, column in first.head(20).items()}
     filled = {name: [c for c in cells if not is_blank(c)] for name, cells in columns.items()}
-    labels = [
-        name for name, cells in filled.items() if 2 * sum(map(_is_number, cells)) < len(cells)
-    ]
+    labels = [n for n, cells in filled.items() if 2 * sum(map(_is_number, cells)) < len(cells)]
     words = {name: max(map(word_count, columns[name])) for name in labels}
+    texts = [
+        n for n in labels if names_text(request, [n]) and name_key(n) not in ("document", "doc")
+    ]
+    indices = [name for name in columns if holds_row_labels(name, columns[name])]
     term = [name for name in labels if name_key(name) in _TERM_NAMES]
     count = [name for name in columns if name not in labels and name_key(name) in _COUNT_NAMES]
-    others = [name for name in labels if name_key(name) not in ("document", "doc")]
     if len(term) == len(count) == 1 and len(columns) > 2:
-        # A list of words with their frequencies and examples repeats neither word nor example.
-        unique = [n for n in others if len({str(record[n]) for record in sample}) == len(sample)]
-        if term[0] not in unique or all(words[name] <= 3 for name in unique):
-            if prose := [name for name in others if is_text_name(name) and words[name] > 3]:
-                request.doubt(
-                    f"it is read as counts. If {prose[0]!r} holds the documents, "
-                    f"set {option('text_column')}."
-                )
-            return _read_tidy(request, records, columns, term[0], count[0])
-    texts = [n for n in others if is_text_name(n) and (words[n] >= label_words or n == "text")]
-    if texts and declared is None:
-        return None
+        others = [name for name in columns if name not in (*term, *count, *indices)]
+        key = id_column(request, list(columns) if request.id_column else others)
+        # A list of words with their frequencies and examples repeats no word.
+        is_list = first[term[0]].map(str).is_unique
+        if key is None and (len(others) != 1 or texts or (is_list and words.get(others[0], 0) > 3)):
+            raise request.error(
+                f"each row may count a term in a document. Name the column of {listed(others)} "
+                f"that names the documents with {option('id_column')}, or the one that holds "
+                f"their texts with {option('text_column')}."
+            )
+        return _read_tidy(request, pd.concat(frames), key or others[0], term[0], count[0], others)
 
-    indices = [name for name in columns if holds_row_labels(name, columns[name])]
-    years = [n for n in columns if name_key(n) == "year" and all(map(_is_year, filled[n]))]
+    declared = request.metadata_columns
     given = [find_column(request, str(name), columns) for name in one_or_many(declared or ())]
+    years = [
+        n for n in columns if name_key(n) == "year" and re.match(r"[12]\d{3}", str(columns[n][0]))
+    ]
     # "id" and "document" are terms like any other, unless they come first and can be ids.
-    first = [name for name in columns if name not in (*labels, *indices, *years)][:1]
-    first = [n for n in first if n == next(iter(columns)) or _are_ids(columns[n])]
-    named = id_column(request, [*columns] if request.id_column else [*labels, *first])
+    lead = [name for name in columns if name not in (*labels, *indices, *years)][:1]
+    lead = [n for n in lead if len({*map(str, filled[n])} - {"0", "0.0"}) == len(columns[n])]
+    named = id_column(request, [*columns] if request.id_column else [*labels, *lead])
     aside = {*labels, *indices, *years, *given, named}
     others, terms = [n for n in columns if n in aside], [n for n in columns if n not in aside]
-    if declared is None:
-        values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
-        longest = 15 if len(terms) >= _MANY_TERMS and values - {"0", "1"} else label_words
-        if any(words[name] > longest for name in labels if name not in indices):
-            return None
-        # A pivot table leaves its zeros blank, and its titles must not pass for the documents.
-        is_pivot = labels == [named] and any(len(filled[n]) < len(columns[n]) for n in terms)
-        is_matrix = "0" in values or is_pivot or (indices and set(labels) <= set(indices))
-        if not is_matrix or len(terms) <= max(len(labels), 1):
-            return None
-    elif not terms:
-        raise request.error(f"{option('metadata_columns')} leaves no column of counts.")
+    values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
+    longest = 15 if len(terms) >= 20 and values - {"0", "1"} else label_words
+    has_text = any(words[n] >= label_words or name_key(n) == "text" for n in texts)
+    has_text |= any(words[name] > longest for name in labels if name not in indices)
+    # A pivot table leaves its zeros blank, and its titles must not pass for the documents.
+    is_pivot = labels == [named] and any(len(filled[n]) < len(columns[n]) for n in terms)
+    is_matrix = "0" in values or is_pivot or (indices and set(labels) <= set(indices))
+    if declared is None and (has_text or not is_matrix or len(terms) <= max(len(labels), 1)):
+        return None
     ids = next((name for name in (named, *labels, *indices) if name is not None), None)
-    return _read_wide(request, records, terms, others, ids)
+    return _read_wide(request, frames, terms, others, ids)
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_axis(frame.index.to_flat_index()).reset_index(names="")
 
 
 def _is_number(cell: object) -> bool:
     return isinstance(cell, int | float) or bool(NUMBER.fullmatch(str(cell)[:50].strip()))
 
 
-def _are_ids(cells: list[Any]) -> bool:
-    return len({str(cell).removesuffix(".0") for cell in cells} - {"0"}) == len(cells)
-
-
-def _is_year(cell: object) -> bool:
-    return _is_number(cell) and 1000 <= float(str(cell)) <= 2200
-
-
-def _numbers(request: Request, cells: list[Any], terms: list[str], documents: Array) -> Array:
-    values = (
-        pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").astype("float64").to_numpy()
-    )
-
-    def place(entry: int) -> str:
-        return f"the count of {terms[entry]!r} in document {documents[entry]:,}"
-
-    if np.isnan(values).any():
-        bad = int(np.isnan(values).argmax())
-        shown = "empty" if is_blank(cells[bad]) else quoted(cells[bad])
-        raise request.error(f"{place(bad)} is {shown}, not a number such as 0 or 1200.")
-    require_counts(values, lambda entry: f"{place(entry)} of {request.path}")
-    return values
+def _numbers(request: Request, cells: pd.DataFrame, place: Callable[[int, int], str]) -> Array:
+    """`place` names the term and the document of a row and a column."""
+    flat, width = cells.to_numpy(object).ravel(), cells.shape[1]
+    values = pd.to_numeric(pd.Series(flat), errors="coerce").to_numpy(np.float64)
+    for bad in np.flatnonzero(np.isnan(values))[:1].tolist():
+        shown = "empty" if is_blank(flat[bad]) else quoted(flat[bad])
+        raise request.error(f"{place(*divmod(bad, width))} is {shown}, not a number such as 0.")
+    require_counts(values, lambda bad: f"{place(*divmod(bad, width))} of {request.path}")
+    return values.reshape(cells.shape)
 
 
 def _read_wide(
-    request: Request,
-    records: Iterable[Record],
-    terms: list[str],
-    others: list[str],
-    ids: str | None,
+    request: Request, frames: Iterable[pd.DataFrame], terms: list[str], others: list[str], ids: Any
 ) -> Counts:
     from scipy import sparse
 
-    described: dict[str, list[object]] = {name: [] for name in others}
-    rows = []
-    for position, record in enumerate(records):
-        row = _numbers(request, [record[t] for t in terms], terms, np.full(len(terms), position))
-        rows.append(sparse.csr_array(row[np.newaxis]))
-        for name, column in described.items():
-            column.append(record[name])
-    matrix = sparse.vstack(rows, format="csr")
-    is_named = any(name_key(column[-1]) in TOTALS for column in described.values())
-    if is_named and _ends_with_sums(matrix):
-        request.notes.append("Skipped the totals in the last row.")
-        matrix, described = matrix[:-1], {name: cells[:-1] for name, cells in described.items()}
-    if name_key(terms[-1]) in TOTALS and _ends_with_sums(matrix.T.tocsr()):
-        request.notes.append(f"Skipped the totals in the column {terms[-1]!r}.")
-        matrix, terms = matrix[:, :-1], terms[:-1]
+    blocks: list[Any] = []
+    described: dict[str, list[Any]] = {name: [] for name in others}
+
+    def place(row: int, column: int) -> str:
+        return (
+            f"the count of {terms[column]!r} in document {row + sum(b.shape[0] for b in blocks):,}"
+        )
+
+    for frame in frames:
+        blocks.append(sparse.csr_array(_numbers(request, frame[terms], place)))
+        for name in others:
+            described[name] += frame[name].tolist()
+    matrix = sparse.vstack(blocks, format="csr")
+    if matrix.shape[0] > 2 and np.array_equal(matrix[:-1].sum(0), matrix[-1:].sum(0)):
+        request.doubt("the last row sums the others. Remove it if it is no document.")
     if request.metadata_columns is None:
-        _refuse_metadata(request, terms, matrix.mean(axis=0))
+        # Metadata stands at either end of the terms, and differs in its name or its size.
+        means = dict(zip(terms, matrix.mean(axis=0), strict=True))
+        large, ends = (
+            5 * max(1, np.median([*means.values()])),
+            dict.fromkeys(terms[:5] + terms[-5:]),
+        )
+        advice = f"Name any numbers that are metadata with {option('metadata_columns')}"
+        if odd := [n for n in ends if means[n] > large or _METADATA_NAME.fullmatch(name_key(n))]:
+            raise request.error(f"{listed(odd)} may be no terms. {advice}, or give [] (none).")
         request.doubt(
             f"no column holds text, so it is read as counts of {len(terms):,} terms: "
-            f"{listed(terms)}. If one does, set {option('text_column')}. If some are no terms, "
-            f"set {option('metadata_columns')}."
+            f"{listed(terms)}. {advice}, or the text with {option('text_column')}."
         )
-    table = typed_table(request, described, ids)
-    return Counts(count_tokens(matrix, terms, request.memory_map), table)
-
-
-def _refuse_metadata(request: Request, terms: list[str], means: Array) -> None:
-    """Metadata stands at either end of the terms, and differs in its name or its size."""
-    ends = sorted({*range(len(terms))[:5], *range(len(terms))[-5:]})
-    large = 5 * max(1, float(np.median(means)))
-    odd = [
-        terms[i] for i in ends if means[i] > large or _METADATA_NAME.fullmatch(name_key(terms[i]))
-    ]
-    if odd:
-        raise request.error(
-            f"it seems to hold counts, but {listed(odd)} may be no terms. Name the numbers that "
-            f"are metadata with {option('metadata_columns')}, or give [] (none)."
-        )
-
-
-def _ends_with_sums(matrix: Any) -> bool:
-    return matrix.shape[0] > 2 and np.array_equal(matrix[:-1].sum(0), matrix[-1:].sum(0))
-
-
-def _spelled(cell: object) -> str:
-    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+    tokens = count_tokens(matrix, terms, request.memory_map)
+    return Counts(tokens, lambda: typed_table(request, described, ids))
 
 
 def _read_tidy(
-    request: Request, records: Iterable[Record], sample: dict[str, list[Any]], term: str, count: str
+    request: Request, frame: pd.DataFrame, key: str, term: str, count: str, others: list[str]
 ) -> Counts:
     from scipy import sparse
 
-    others = [n for n in sample if n not in (term, count) and not holds_row_labels(n, sample[n])]
-    key = id_column(request, list(sample) if request.id_column else others)
-    if key is None and len(others) != 1:
+    if (
+        lacking := (frame[[key, term]].isna() | frame[[key, term]].map(is_blank)).any(axis=1)
+    ).any():
         raise request.error(
-            f"each row seems to count a term in a document. Say which of the columns "
-            f"{listed(others)} names the documents, with {option('id_column')}."
+            f"row {lacking.argmax() + 1:,} of the counts lacks its document or term."
         )
-    key = others[0] if key is None else key
-    firsts: dict[str, tuple[int, Record]] = {}
-    numbers: dict[str, int] = {}
-    rows, columns = array("q"), array("q")
-    cells: list[object] = []
-    varying: set[str] = set()
-    for record in records:
-        row, first = firsts.setdefault(_spelled(record[key]), (len(firsts), record))
-        varying.update(
-            name for name in others if name != key and str(record[name]) != str(first[name])
-        )
-        if any(is_blank(record[name]) or pd.isna(record[name]) for name in (key, term)):
-            raise request.error(
-                f"row {len(rows) + 1:,} of the counts lacks its document or its term."
-            )
-        rows.append(row)
-        columns.append(numbers.setdefault(_spelled(record[term]), len(numbers)))
-        cells.append(record[count])
-    check_spellings(request, key, list(firsts))
-    terms = list(numbers)
-    values = _numbers(request, cells, [terms[column] for column in columns], np.array(rows))
-    left = f" Left out {listed(sorted(varying))}, which vary within a document." if varying else ""
-    request.notes.append(f"Each row is the count {count!r} of {term!r} in {key!r}.{left}")
-    kept = dict.fromkeys(name for name in (key, *others) if name not in varying)
-    described = {name: [first[name] for _, first in firsts.values()] for name in kept}
-    matrix = sparse.coo_array((values, (np.array(rows), np.array(columns))))
-    return Counts(
-        count_tokens(matrix, terms, request.memory_map), typed_table(request, described, key)
+    (rows, documents), (columns, terms) = (
+        frame[n].map(lambda c: unicodedata.normalize("NFC", " ".join(str(c).split()))).factorize()
+        for n in (key, term)
     )
+    check_spellings(request, key, list(documents))
+    values = _numbers(request, frame[[count]], lambda row, _: f"the count in row {row + 1:,}")[:, 0]
+    varying = [
+        n for n in others if n != key and frame[n].map(str).groupby(rows).nunique().max() > 1
+    ]
+    left = f" Left out {listed(varying)}, which vary within a document." if varying else ""
+    request.notes.append(f"Each row is the count {count!r} of {term!r} in {key!r}.{left}")
+    firsts = frame.iloc[np.unique(rows, return_index=True)[1]]
+    kept = {name: firsts[name].tolist() for name in (key, *others) if name not in varying}
+    tokens = count_tokens(sparse.coo_array((values, (rows, columns))), terms, request.memory_map)
+    return Counts(tokens, lambda: typed_table(request, kept, key))

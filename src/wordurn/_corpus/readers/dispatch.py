@@ -10,18 +10,19 @@ import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError
-from wordurn._corpus.readers import bags, documents, files, folders, formats, frames, plain, triples
+from wordurn._corpus.readers import documents, folders, formats, frames, plain, sparse
 from wordurn._corpus.readers.columns import names_text
 from wordurn._corpus.readers.delimited import delimited_rows
-from wordurn._corpus.readers.grid import read_grid
+from wordurn._corpus.readers.grid import grid_records
 from wordurn._corpus.readers.records import json_records
 from wordurn._corpus.readers.request import Counts, DocumentStream, Request
-from wordurn._corpus.readers.tables import read_records, read_table
+from wordurn._corpus.readers.tables import read_frames, read_records
 from wordurn._corpus.readers.workbook import workbook_rows
 from wordurn._corpus.wording import option
 
 _COLUMNS = "text_column id_column metadata_columns"
 _DELIMITED = f"{_COLUMNS} encoding separator header_row"
+_SHEET = f"{_COLUMNS} sheet header_row"
 _PROSE = "text_column id_column encoding document_pattern"
 _JSON = "text_column id_column encoding record_path"
 _COUNTS = "encoding vocabulary"
@@ -31,21 +32,18 @@ _FEW_FILES = 4  # A folder with more is not just a file of counts with its vocab
 # Each format's reader, and the options that it heeds.
 _READERS: dict[str, tuple[Callable[[Request], DocumentStream | Counts], str]] = {
     "lines": (plain.read_line_documents, "encoding"),
-    "csv": (lambda r: read_table(r, read_grid(r, delimited_rows(r))), _DELIMITED),
-    "excel": (
-        lambda r: read_table(r, read_grid(r, workbook_rows(r))),
-        f"{_COLUMNS} sheet header_row",
-    ),
+    "csv": (lambda r: read_records(r, grid_records(r, delimited_rows(r))), _DELIMITED),
+    "excel": (lambda r: read_records(r, grid_records(r, workbook_rows(r))), _SHEET),
     "json": (lambda r: read_records(r, json_records(r)), _JSON),
-    "parquet": (frames.read_parquet, _COLUMNS),
-    "stata": (frames.read_stata, f"{_COLUMNS} encoding"),
-    "spss": (frames.read_spss, _COLUMNS),
+    "parquet": (lambda r: read_frames(r, frames.parquet_frames(r, [r.path])), _COLUMNS),
+    "stata": (lambda r: read_frames(r, frames.stata_frames(r)), f"{_COLUMNS} encoding"),
+    "spss": (lambda r: read_frames(r, frames.spss_frames(r)), _COLUMNS),
     **dict.fromkeys(documents.FORMATS, (lambda r: folders.read_files(r, [r.path]), _PROSE)),
-    "mallet": (plain.read_mallet, "encoding"),
-    "ldac": (bags.read_ldac, _COUNTS),
-    "uci": (triples.read_uci, _COUNTS),
-    "mm": (triples.read_matrix_market, _COUNTS),
-    "svmlight": (bags.read_svmlight, _COUNTS),
+    "mallet": (lambda r: read_records(r, plain.mallet_records(r)), "encoding"),
+    "ldac": (sparse.read_ldac, _COUNTS),
+    "uci": (sparse.read_uci, _COUNTS),
+    "mm": (sparse.read_matrix_market, _COUNTS),
+    "svmlight": (sparse.read_svmlight, _COUNTS),
 }
 _READERS |= {"tsv": _READERS["csv"], "jsonl": _READERS["json"]}
 
@@ -57,13 +55,17 @@ def open_source(
         format = checks.one_of("format", str(format).lower(), _READERS)
     if options.get("header_row") is not None:
         checks.whole_number("header_row", options["header_row"], most=100_000)
+    try:
+        "".encode(options.get("encoding") or "ascii")
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"There is no text encoding named {options['encoding']!r}.") from None
     if isinstance(source, pd.DataFrame):
         request = Request(Path("The table"), **options)
         _refuse_unused(request, "a DataFrame", _COLUMNS)
-        return request, frames.read_frame(request, source)
+        return request, read_frames(request, iter([source]))
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         raise InputError(
-            f"read_corpus takes a path or a DataFrame, not {source!r:.40}. For data in memory, "
+            f"Expected a path or a DataFrame, not {source!r:.40}. For data in memory, "
             "use Corpus.from_texts, from_tokens or from_counts."
         )
     request = Request(Path(os.path.expanduser(source)), format=format, **options)
@@ -77,7 +79,7 @@ def _read_folder(request: Request) -> DocumentStream | Counts:
     parts = [path for path in found if not path.name.startswith("_")]  # not Spark's _SUCCESS
     if parts and all(formats.by_bytes(path) == "parquet" for path in parts):
         _refuse_unused(request, "a folder of Parquet files", _COLUMNS)
-        return frames.read_parquet(request, parts)
+        return read_frames(request, frames.parquet_frames(request, parts))
     few = found if len(found) <= _FEW_FILES and request.format not in documents.FORMATS else []
     if len(counts := [path for path in few if _holds_counts(path)]) == 1:
         request.path = counts[0]
@@ -116,7 +118,6 @@ def _find_format(request: Request) -> tuple[str, bool]:
 
 
 def _read_file(request: Request) -> DocumentStream | Counts:
-    files.require_file(request.path)
     format, is_guess = (request.format, False) if request.format else _find_format(request)
     if is_guess and format != "lines":
         request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")

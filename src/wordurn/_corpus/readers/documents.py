@@ -9,7 +9,7 @@ from wordurn._corpus.readers.captions import read_captions
 from wordurn._corpus.readers.mail import read_mail
 from wordurn._corpus.readers.request import Record, Request
 
-EXPORTS = (*bibliography.READERS, *news.READERS)
+EXPORTS = (*bibliography.FORMATS, *news.READERS)
 FORMATS = ("text", "captions", "mail", *EXPORTS)
 
 
@@ -38,7 +38,7 @@ def file_records(request: Request, text: str) -> tuple[str, Iterable[Record]]:
         format = news.service(text) if suffix in formats.DOCUMENTS else formats.signed(text)
     if format == "mail":
         return format, read_mail(request)
-    if format in bibliography.READERS:
+    if format in bibliography.FORMATS:
         return format, bibliography.read_references(request, text, format)
     if format in news.READERS:
         return format, news.read_news(request, text, format)

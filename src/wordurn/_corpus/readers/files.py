@@ -1,4 +1,4 @@
-"""Files as streams of text, decompressed and decoded within the limits."""
+"""Files as bytes, decompressed within the limits, and the encoding of those bytes."""
 
 import bz2
 import gzip
@@ -7,18 +7,16 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import chardet
 
-from wordurn._core.errors import InputError, warn
+from wordurn._core.errors import InputError
 from wordurn._corpus import limits
 from wordurn._corpus.wording import option
 
-UTF8 = "utf-8-sig"  # with or without a byte-order mark
-COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
+SAMPLE_BYTES = 1 << 22  # decide the encoding
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -31,7 +29,6 @@ _ENCODINGS = (
     "cp1255 cp1256 cp1257 cp874 iso8859-2 koi8-r mac-roman cp932 euc_jis_2004 cp949 "
     "gb18030 big5hkscs"
 )
-_BLOCK = 1 << 20
 
 
 class _Decompressed(io.RawIOBase):
@@ -52,19 +49,15 @@ class _Decompressed(io.RawIOBase):
 
 def plain_name(path: Path) -> Path:
     """The path without a suffix for compression."""
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
-
-
-def require_file(path: Path) -> None:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if not path.is_file():
-        raise InputError(f"{path} is not a regular file. Save the data to a file first.")
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".gzip", ".bz2", ".xz") else path
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
-    require_file(path)
+    if not path.is_file():
+        raise InputError(
+            f"{path} {'is not a regular file' if path.exists() else 'does not exist'}."
+        )
     try:
         file = path.open("rb")
     except OSError as error:
@@ -78,14 +71,14 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
             yield file
         else:
             with opener(file) as stream:
-                yield io.BufferedReader(_Decompressed(stream, path), _BLOCK)
+                yield io.BufferedReader(_Decompressed(stream, path), 1 << 20)
 
 
 def find_encoding(data: bytes, where: object) -> str:
     """What chardet makes of the bytes. Its default, Windows-1252, needs no evidence."""
     found = chardet.detect(
         data,
-        max_bytes=4 * _BLOCK,
+        max_bytes=SAMPLE_BYTES,
         include_encodings=_ENCODINGS.split(),
         prefer_superset=False,
         compat_names=False,
@@ -95,63 +88,3 @@ def find_encoding(data: bytes, where: object) -> str:
             f"{where} is not text, or mixes encodings. If it is text, set {option('encoding')}."
         )
     return found["encoding"]
-
-
-def resolve_encoding(
-    path: Path, given: str | None, tell: Callable[[str], None] | None = None
-) -> str:
-    """The user's encoding, checked, or the detected one, with a warning unless it is UTF-8."""
-    if given is not None:
-        try:
-            "".encode(given)
-        except (LookupError, TypeError, ValueError):
-            raise InputError(f"There is no text encoding named {given!r}.") from None
-        return given
-    with open_bytes(path) as file:
-        found = find_encoding(file.read(4 * _BLOCK + 1), path)
-    if found in ("ascii", "utf-8", UTF8):
-        return UTF8
-    remark = f"it is not UTF-8. Read it as {found}; {option('encoding')} overrides that."
-    (tell or (lambda remark: warn(f"{path}: {remark}")))(remark)
-    return found
-
-
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
-    """Text in which every kind of line end is a line feed."""
-    with open_bytes(path) as file, io.TextIOWrapper(file, encoding) as text:
-        try:
-            yield text
-        except UnicodeError as error:
-            raise InputError(
-                f"{path} is not {encoding} throughout ({error}). Set {option('encoding')}."
-            ) from None
-
-
-def read_text(path: Path, encoding: str | None) -> str:
-    pieces, size = [], 0
-    with open_text(path, resolve_encoding(path, encoding)) as text:
-        while piece := text.read(_BLOCK):
-            pieces.append(piece)
-            size += len(piece)
-            limits.require_within(size, limits.FILE_CHARACTERS, "characters or more", str(path))
-    return "".join(pieces).removeprefix("\ufeff")
-
-
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Each line, with its line feed."""
-    limit = limits.DOCUMENT_CHARACTERS
-    with open_text(path, resolve_encoding(path, encoding)) as text:
-        for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
-            if len(line) > limit:
-                where = f"{path}, line {number:,},"
-                limits.require_within(len(line), limit, "characters or more", where)
-            yield line.removeprefix("\ufeff")
-
-
-def first_lines(path: Path, encoding: str | None, characters: int = _BLOCK) -> list[str]:
-    """The start of a file. Its last line is dropped if cut, unless it is the only one."""
-    with open_text(path, resolve_encoding(path, encoding)) as text:
-        head = text.read(characters)
-    lines = io.StringIO(head.removeprefix("\ufeff")).readlines()
-    return lines[:-1] if len(head) == characters and len(lines) > 1 else lines

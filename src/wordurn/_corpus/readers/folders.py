@@ -93,6 +93,7 @@ def read_files(request: Request, paths: list[Path]) -> DocumentStream:
         request, is_prose=True, id_column=None if request.joins else request.id_column
     )
     stream = read_records(reading, records())
+    assert isinstance(stream, DocumentStream)
 
     def table() -> pd.DataFrame | None:
         own, names = stream.table(), [name for name, _ in ids]
@@ -155,7 +156,7 @@ def _without_strays(
             n_strays += 1
     are_exports = n_strays <= _STRAYS and n_exported >= 2 * n_strays
     for file in chain(ahead, opened):
-        if file[1] not in documents.EXPORTS if are_exports else file[1] in bibliography.READERS:
+        if file[1] not in documents.EXPORTS if are_exports else file[1] in bibliography.FORMATS:
             beside = "exports" if are_exports else "documents"
             remarks[f"skipped, as another kind than the {beside}."].append(_name(request, file[0]))
         else:

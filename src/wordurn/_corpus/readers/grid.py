@@ -10,18 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from statistics import median
-from typing import NamedTuple
 
 from wordurn._corpus.readers import cells
 from wordurn._corpus.readers.cells import is_blank
-from wordurn._corpus.readers.columns import (
-    SAMPLE_ROWS,
-    is_text_name,
-    is_usual_name,
-    name_key,
-    names_text,
-    word_count,
-)
+from wordurn._corpus.readers.columns import SAMPLE_ROWS, name_key, names_text, word_count
 from wordurn._corpus.readers.request import Record, Request, Row
 from wordurn._corpus.wording import listed, option, quoted
 
@@ -30,17 +22,36 @@ type DatumTest = Callable[[object], bool]
 TOTALS = {"total", "totals", "grandtotal", "sum"}
 
 _TITLE_ROWS = 30  # a header further down needs header_row
+_CHOICE = f"Set {option('header_row')} to the header's row, or to 0 if there is none."
+_USUAL_NAME = re.compile(
+    "(doc(ument)?|text|file)?id|answer|author|category|class|country|date|feedback|file(name)?|"
+    "group|label|name|notes|party|question|source|speaker|time(stamp)?|title|url|user|year|unnamed0"
+)
 _FORMULA_ERRORS = {"#NAME?", "#VALUE!", "#REF!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 # What Qualtrics and SurveyMonkey write in their further header rows.
 _SURVEY_HEADER = re.compile(r'\{"ImportId":.*|Response ?ID|Start Date|Open-Ended Response')
 
 
-class Grid(NamedTuple):
-    has_header: bool  # without one, the columns are named "1", "2" and so on
-    rows: Iterator[tuple[int, Record]]  # each with its number in the file
+def grid_records(request: Request, rows: Iterable[Row]) -> Iterator[Record]:
+    """The rows of a table of documents."""
+    has_header, numbered = read_grid(request, rows)
+    start, names = [record for _, record in islice(numbered, SAMPLE_ROWS)], {}
+    if not has_header:
+        words = [sum(word_count(record.get(name)) for record in start) for name in start[0]]
+        by_number = re.search(r"\b[0-9]+\b", f"{request.text_column} {request.id_column}")
+        if len(words) == 3 and max(words[:2]) <= min(3 * len(start), words[2]) and not by_number:
+            request.notes.append("There is no header, so the columns are id, label and text.")
+            names = dict(zip(start[0], ("id", "label", "text"), strict=True))
+        elif request.header_row is None:
+            request.doubt(f"the first row looks like data, so the columns are 1, 2... {_CHOICE}")
+    for record in chain(start, (record for _, record in numbered)):
+        yield {names.get(name, name): cell for name, cell in record.items()} if names else record
 
 
-def read_grid(request: Request, rows: Iterable[Row], is_datum: DatumTest = cells.is_datum) -> Grid:
+def read_grid(
+    request: Request, rows: Iterable[Row], is_datum: DatumTest = cells.is_datum
+) -> tuple[bool, Iterator[tuple[int, Record]]]:
+    """Whether there is a header, and each row with its number. Else columns are "1", "2"..."""
     # A lone "" is how a table of one column writes an empty text.
     remaining = (r for r in rows if r.cells == [""] or not all(map(is_blank, r.cells)))
     head = list(islice(remaining, SAMPLE_ROWS + (request.header_row or 0)))
@@ -57,7 +68,7 @@ def read_grid(request: Request, rows: Iterable[Row], is_datum: DatumTest = cells
     names = _names(request, header, {column for row in data for column in _filled(row)})
     above = max((row.number for row in sample[: -len(data)]), default=0)
     body = (row for row in chain(head, remaining) if row.number > above)
-    return Grid(has_header, _records(request, _without_totals(request, body, data), header, names))
+    return has_header, _records(request, _without_totals(request, body, data), header, names)
 
 
 def _filled(row: Row) -> list[int]:
@@ -77,79 +88,66 @@ def _find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tupl
         if request.header_row not in numbers:
             raise request.error(f"row {request.header_row} is empty, so it cannot be the header.")
         return numbers.index(request.header_row), True
-    starts = _starts(rows)
-    verdicts = {top: _is_header(rows[top], rows[top + 1 : top + 100], is_datum) for top in starts}
-    asked = range(len(rows))[:_TITLE_ROWS] if request.text_column else filter(verdicts.get, starts)
-    named = [top for top in asked if names_text(request, rows[top].cells)]
-    # Without such a name, only a title that holds no data and stands apart is passed over.
-    apart = [t for t in starts if t and rows[t].number > rows[t - 1].number + 1 and verdicts[t]]
-    above = {
-        t: [cell for row in rows[:t] for cell in row.cells[: len(rows[t].cells)]] for t in apart
-    }
-    apart = [t for t in apart if not any(map(is_datum, above[t]))]
-    top = next(chain(named, apart, starts))
-    row, verdict = rows[top], bool(named) or verdicts[top]
-    choice = f"Set {option('header_row')} to the header's row, or to 0 if there is none."
-    if verdict is None:  # Only its length suggests a header.
+    # A title is narrower than the table, or a comment, or set apart by a blank row.
+    usual = max(Counter(map(len, map(_filled, rows))).items(), key=lambda item: item[::-1])[0]
+    # R and pandas give their first column no name.
+    sizes = [len(_filled(row)) + (_filled(row)[0] == 1 > _filled(rows[-1])[0]) for row in rows]
+    rest = [n for n, row in enumerate(rows) if not str(row.cells[0]).startswith(("# ", "```"))]
+    wide = [n for n in rest[:_TITLE_ROWS] if sizes[n] >= usual] or [0]
+    asked = range(len(rows))[:_TITLE_ROWS] if request.text_column else ()
+    top = next((n for n in asked if names_text(request, rows[n].cells)), None)
+    verdict: bool | None = top is not None
+    if top is None:
+        verdicts = {
+            n: _is_header(request, rows[n], rows[n + 1 : n + 100], is_datum) for n in wide[:4]
+        }
+        headers = [n for n in verdicts if verdicts[n]]
+        named = (n for n in headers if names_text(request, rows[n].cells))
+        # Without such a name, what is passed over must stand apart and hold no data.
+        apart = (n for n in headers if n and rows[n].number > rows[n - 1].number + 1)
+        clear = (n for n in apart if not any(map(is_datum, rows[n - 1].cells[:usual])))
+        top = next(chain(named, clear, wide))
+        verdict = verdicts[top]
+    row = rows[top]
+    if verdict is None:  # Only its length can suggest a header.
         longest, *below = (max(map(word_count, each.cells)) for each in rows[top : top + 100])
         verdict = (longest <= min(3, max(1, median(below or [0]) / 2))) or None
         if verdict and request.text_column != ():  # Metadata is useless without a header.
-            request.doubt(
-                f"took row {row.number} for the header, though it could be data. {choice}"
-            )
-    titles = [other for other in rows[:top] if not _is_comment(other)]
-    if verdict is None or (titles and not verdict):
-        raise request.error(f"this could be the header or data. {choice}", row.number, "row")
-    if top > starts[0] and not all(map(is_datum, rows[-1].cells)):
-        request.doubt(f"skipped the rows above row {row.number}, which could be data. {choice}")
+            request.doubt(f"took row {row.number} for the header, though it may be data. {_CHOICE}")
+    if verdict is None or (not verdict and (rest[:1] != [top] or request.text_column == ())):
+        raise request.error(f"this could be the header or data. {_CHOICE}", row.number, "row")
+    if top > wide[0] and not all(map(is_datum, rows[-1].cells)):
+        request.doubt(f"skipped the rows above row {row.number}, which could be data. {_CHOICE}")
     elif top:
         request.notes.append(f"Skipped what stands above row {row.number}.")
     return top, verdict
 
 
-def _is_comment(row: Row) -> bool:
-    return str(row.cells[0]).startswith(("# ", "```")) and len(_filled(row)) <= 2
-
-
-def _starts(rows: list[Row]) -> list[int]:
-    """Where a table could start. A title is narrower, a comment, or set apart by a blank row."""
-    sizes = [len(_filled(row)) for row in rows]
-    usual = max(Counter(sizes).items(), key=lambda item: item[::-1])[0]
-    starts, widest = [], 0
-    for top, row in enumerate(rows[:_TITLE_ROWS]):
-        if top and (row.number > rows[top - 1].number + 1 or usual == 1 == top):
-            widest = 0
-        # R and pandas give their first column no name.
-        size = sizes[top] + (is_blank(row.cells[0]) and not is_blank(rows[-1].cells[0]))
-        if not _is_comment(row) and sizes[:top].count(usual) <= 3:
-            if size > widest and size >= usual:
-                starts.append(top)
-            widest = max(widest, size)
-    return starts or [0]
-
-
-def _is_header(row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
+def _is_header(request: Request, row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
     """Whether the row differs in kind from those below it, or None if nothing shows."""
     unlike = alike = 0
-    below = [other for other in below if other.cells != row.cells]
-    if below and _is_survey_header(below[0]):
-        return True
     for column in _filled(row):
         cell = row.cells[column]
-        others = [c for r in below for c in r.cells[column : column + 1] if not is_blank(c)]
+        others = [c for r in below if r.cells != row.cells for c in r.cells[column : column + 1]]
+        others = [other for other in others if not is_blank(other)]
+        is_usual = bool(_USUAL_NAME.fullmatch(name_key(str(cell)[:50])))
         if others and 2 * sum(map(is_datum, others)) >= len(others):
             alike += is_datum(cell)
-            unlike += (not is_datum(cell)) + is_usual_name(cell)
-        elif is_usual_name(cell) and (cell not in others or is_text_name(cell)):
+            unlike += (not is_datum(cell)) + is_usual
+        elif names_text(request, [cell]) or (is_usual and cell not in others):
             unlike += 2 if cell == "text" else 1
         elif cell in others or (is_datum(cell) and not others):
             alike += 1
-        elif word_count(cell) > 3 and not str(cell).endswith(
-            "?"
-        ):  # A survey's names are questions.
+        elif word_count(cell) > 3 and not str(cell).endswith("?"):  # as a survey names its columns
             alike += max(map(word_count, others), default=0) >= 3
-    if unlike > alike or (unlike and is_blank(row.cells[0])) or not (below or alike):
-        return True  # After a saved index, names may be numbers.
+    is_indexed = unlike and is_blank(row.cells[0])  # After a saved index, names may be numbers.
+    if (
+        unlike > alike
+        or is_indexed
+        or not (below or alike)
+        or any(map(_is_survey_header, below[:1]))
+    ):
+        return True
     return False if alike > unlike else None
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
@@ -23,6 +23,7 @@ from wordurn._corpus.readers.dispatch import open_source
 from wordurn._corpus.readers.request import DocumentStream, Request
 from wordurn._corpus.wording import listed, option, quoted
 
+_PATTERN = option("name_pattern")
 _FIELD = re.compile(r"\{([^{}]*)\}")
 _RECORD_NUMBER = r"#[0-9]+$"  # in the id of one of a file's several documents
 # These fields show where they end, even if nothing parts them from the next.
@@ -34,26 +35,15 @@ class MetadataSources:
 
     def __init__(self, metadata: PathLike | pd.DataFrame | None, name_pattern: str | None) -> None:
         self._pattern = None if name_pattern is None else _compile(name_pattern)
-        self.path = (
-            Path(os.path.expanduser(metadata)) if isinstance(metadata, str | os.PathLike) else None
-        )
-        self._name = "metadata" if self.path is None else str(self.path)
-        self._table: pd.DataFrame | None = None
-        if metadata is None:
-            return
-        if self.path is None and not isinstance(metadata, pd.DataFrame):
-            raise InputError(
-                f"metadata must be a path or a DataFrame, not {type(metadata).__name__}."
-            )
-        _, content = open_source(metadata, text_column=())
-        table = content.table
-        if isinstance(content, DocumentStream):
-            deque(content.items, maxlen=0)
-            table = content.table()
-        if not isinstance(table, pd.DataFrame):
-            raise InputError(f"{self._name} is not a table with a header and a column of ids.")
-        is_labelled = not isinstance(table.index, pd.RangeIndex)
-        self._table = table.reset_index(allow_duplicates=True) if is_labelled else table
+        self.path = Path(metadata).expanduser() if isinstance(metadata, str | os.PathLike) else None
+        self._name, self._table = str(self.path or "metadata"), None
+        if metadata is not None:
+            _, content = open_source(metadata, text_column=())
+            is_read = isinstance(content, DocumentStream) and list(content.items)
+            if not is_read or (table := content.table()) is None:
+                raise InputError(f"{self._name} is not a table with a header.")
+            is_labelled = not isinstance(table.index, pd.RangeIndex)
+            self._table = table.reset_index(allow_duplicates=True) if is_labelled else table
 
     def add_to(self, request: Request, table: pd.DataFrame) -> pd.DataFrame:
         if self._pattern is not None:
@@ -144,7 +134,7 @@ def _compile(pattern: object) -> re.Pattern[str]:
         touching = [pair for pair, gap in zip(pairwise(names), gaps, strict=True) if not gap]
         if vague := next((pair for pair in touching if _SHAPES.keys().isdisjoint(pair)), None):
             raise InputError(
-                f"{option('name_pattern')} does not show where {{{vague[0]}}} ends. Put what "
+                f"{_PATTERN} does not show where {{{vague[0]}}} ends. Put what "
                 "follows it between the fields, or use a regular expression."
             )
         shapes = {name: _SHAPES[name] for pair in touching for name in pair if name in _SHAPES}
@@ -154,13 +144,9 @@ def _compile(pattern: object) -> re.Pattern[str]:
     try:
         compiled = re.compile(source)
     except re.error as error:
-        raise InputError(
-            f"{option('name_pattern')} {pattern!r} is not valid: {error.msg}."
-        ) from None
+        raise InputError(f"{_PATTERN} {pattern!r} is not valid: {error.msg}.") from None
     if not compiled.groupindex:
-        raise InputError(
-            f"{option('name_pattern')} must name fields, as '{{year}}_{{party}}' does."
-        )
+        raise InputError(f"{_PATTERN} must name fields, as '{{year}}_{{party}}' does.")
     return compiled
 
 
@@ -168,9 +154,9 @@ def _from_names(request: Request, ids: Iterable[object], pattern: re.Pattern[str
     matches = {name: pattern.search(re.sub(_RECORD_NUMBER, "", name)) for name in map(str, ids)}
     misfits = [name for name, match in matches.items() if match is None]
     if len(misfits) == len(matches):
-        raise request.error(f"{option('name_pattern')} fits no name, such as {quoted(misfits[0])}.")
+        raise request.error(f"{_PATTERN} fits no name, such as {quoted(misfits[0])}.")
     if misfits:
-        request.doubt(f"{option('name_pattern')} does not fit {listed(misfits)}.")
+        request.doubt(f"{_PATTERN} does not fit {listed(misfits)}.")
     request.notes.append(f"Took {listed(pattern.groupindex)} from the names.")
     columns = {name: [m and m[name] for m in matches.values()] for name in pattern.groupindex}
     return pd.DataFrame(typed_table(request, columns, None))
@@ -179,7 +165,5 @@ def _from_names(request: Request, ids: Iterable[object], pattern: re.Pattern[str
 def _extended(request: Request, table: pd.DataFrame, more: pd.DataFrame) -> pd.DataFrame:
     renamed = {name: f"{name} (added)" for name in more.columns if name in table.columns}
     if renamed:
-        request.notes.append(
-            f"Names were taken, so the new columns are {listed(renamed.values())}."
-        )
+        request.notes.append(f"As names were taken, added {listed(renamed.values())}.")
     return storable(pd.concat([table, more.rename(columns=renamed).set_axis(table.index)], axis=1))

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import repeat
 
 from wordurn._corpus import limits
-from wordurn._corpus.readers.cells import typed_table
 from wordurn._corpus.readers.patterns import refuse_records
-from wordurn._corpus.readers.request import DocumentStream, Request
+from wordurn._corpus.readers.request import DocumentStream, Record, Request
 from wordurn._corpus.wording import option, quoted
 
 # Commas part the fields too, but as in MALLET, an id may hold one.
@@ -52,23 +51,13 @@ def read_line_documents(request: Request) -> DocumentStream:
     return DocumentStream(texts())
 
 
-def read_mallet(request: Request) -> DocumentStream:
-    ids: list[str] = []
-    labels: list[str] = []
-
-    def texts() -> Iterator[str]:
-        for number, line in request.lines():
-            if not line.strip():
-                continue
-            fields = line.rstrip("\n").split("\t", 2)
-            if len(fields) < 3 or len(fields[0]) > 200:
-                match = _COMMA_LINE.fullmatch(line.strip()) or _MALLET_LINE.fullmatch(line.strip())
-                if match is None:
-                    problem = f"expected an id, a label and the text, but found {quoted(line)}."
-                    raise request.error(problem, number)
-                fields = list(match.groups())
-            ids.append(fields[0])
-            labels.append(fields[1])
-            yield fields[2].strip()
-
-    return DocumentStream(texts(), lambda: typed_table(request, {"id": ids, "label": labels}, "id"))
+def mallet_records(request: Request) -> Iterator[Record]:
+    request.text_column = "text"
+    for number, line in (item for item in request.lines() if item[1].strip()):
+        fields = line.split("\t", 2)
+        if len(fields) < 3 or len(fields[0]) > 200:
+            match = _COMMA_LINE.fullmatch(line.strip()) or _MALLET_LINE.fullmatch(line.strip())
+            if match is None:
+                raise request.error(f"{quoted(line)} is not an id, a label and a text.", number)
+            fields = list(match.groups())
+        yield dict(zip(("id", "label", "text"), fields, strict=True))

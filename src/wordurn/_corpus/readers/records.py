@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus.readers.columns import is_token_list, names_text
 from wordurn._corpus.readers.request import Record, Request
@@ -19,10 +21,10 @@ _ASSIGNMENT = re.compile(r"\Awindow\.[\w.]+ *=")  # X's archive holds its JSON i
 
 def json_records(request: Request) -> Iterator[Record]:
     """One JSON value, or one a line. The content decides, because file names often mislead."""
-    head = list(islice((line for _, line in request.lines() if line.strip()), 2))
-    if not head:
-        raise request.error("the file is empty.")
-    if is_lines := len(head) == 2 and _is_whole_value(head[0]):
+    head, is_lines = list(islice((line for _, line in request.lines() if line.strip()), 2)), False
+    with suppress(InputError):
+        is_lines = len(head) == 2 and _parse(request, head[0], 1) is not None
+    if is_lines:
         values: Iterable[Any] = (_parse(request, s, n) for n, s in request.lines() if s.strip())
     else:
         text = _ASSIGNMENT.sub("", request.text())
@@ -32,8 +34,15 @@ def json_records(request: Request) -> Iterator[Record]:
         values = (found for value in values for found in _follow(request, value))
     elif not is_lines:
         values = (found for value in values for found in _unwrap(request, value))
-    posts = (post for v in values for post in (v.get("data", []) if _is_page(v) else [v]))
+    posts = (post for v in values for post in ((v.get("data") or []) if _is_page(v) else [v]))
     return (_record(request, *item) for item in enumerate(posts))
+
+
+def _is_page(value: Any) -> bool:
+    """Whether it is a page of results, as twarc writes them. An empty one has only a count."""
+    if not isinstance(value, dict) or not value.keys() <= _PAGE_KEYS:
+        return False
+    return isinstance(value.get("data"), list) or "result_count" in str(value.get("meta"))
 
 
 def _follow(request: Request, value: Any) -> list[Any]:
@@ -44,22 +53,6 @@ def _follow(request: Request, value: Any) -> list[Any]:
     except (ValueError, TypeError, RecursionError) as error:
         raise request.error(f"{option('record_path')} is no JMESPath for it: {error}") from None
     return found if isinstance(found, list) else [] if found is None else [found]
-
-
-def _is_page(value: Any) -> bool:
-    """Whether it is a page of results, as twarc writes them."""
-    if not isinstance(value, dict) or not value.keys() <= _PAGE_KEYS:
-        return False
-    data = value.get("data", [] if "result_count" in str(value.get("meta")) else None)
-    return isinstance(data, list) and all(isinstance(post, dict) for post in data)
-
-
-def _is_whole_value(line: str) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _parse(request: Request, text: str, first_line: int) -> Any:

@@ -1,8 +1,11 @@
 """What the readers are asked, and what they answer."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,10 +13,12 @@ import pandas as pd
 
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
+from wordurn._corpus import limits
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.extraction.isolation import isolated
 from wordurn._corpus.readers import files
 from wordurn._corpus.tokens import Tokens
+from wordurn._corpus.wording import option
 
 type Record = Mapping[str, Any]
 
@@ -55,18 +60,48 @@ class Request:
         else:
             self.doubts.append(message)
 
-    def settle_encoding(self) -> str:
-        self.encoding = files.resolve_encoding(self.path, self.encoding, self.doubt)
-        return self.encoding
+    @contextmanager
+    def _open(self) -> Iterator[io.TextIOWrapper]:
+        """Text in which every kind of line end is a line feed."""
+        if self.encoding is None:
+            with files.open_bytes(self.path) as file:
+                found = files.find_encoding(file.read(files.SAMPLE_BYTES + 1), self.path)
+            self.encoding = "utf-8" if found in ("ascii", "utf-8-sig") else found
+            if self.encoding != "utf-8":
+                self.doubt(f"it is not UTF-8. Read it as {found}; {option('encoding')} overrides.")
+        with files.open_bytes(self.path) as file, io.TextIOWrapper(file, self.encoding) as text:
+            try:
+                yield text
+            except UnicodeError as error:
+                problem = (
+                    f"it is not {self.encoding} throughout ({error}). Set {option('encoding')}."
+                )
+                raise self.error(problem) from None
 
     def text(self) -> str:
-        return files.read_text(self.path, self.settle_encoding())
+        with self._open() as text:
+            whole = "".join(
+                islice(iter(partial(text.read, 1000), ""), limits.FILE_CHARACTERS // 999)
+            )
+        limits.require_within(
+            len(whole), limits.FILE_CHARACTERS, "characters or more", str(self.path)
+        )
+        return whole.removeprefix("\ufeff")
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        return enumerate(files.read_lines(self.path, self.settle_encoding()), 1)
+        """Each line, with its number and its line feed."""
+        limit = limits.DOCUMENT_CHARACTERS
+        with self._open() as text:
+            for number, line in enumerate(iter(partial(text.readline, limit + 1), ""), 1):
+                if len(line) > limit:
+                    raise self.error(f"it is past the limit of {limit:,} characters.", number)
+                yield number, line.removeprefix("\ufeff")
 
     def head(self) -> list[str]:
-        return files.first_lines(self.path, self.settle_encoding())
+        """The first lines. The last is dropped if cut, unless it is the only one."""
+        with self._open() as text:
+            lines = io.StringIO(text.read(1 << 20).removeprefix("\ufeff")).readlines()
+            return lines[:-1] if text.read(1) and len(lines) > 1 else lines
 
     def extract[T](self, kind: str, parse: Callable[..., T], *arguments: Any) -> T:
         """What a parser makes of the file, within the time and memory that its size allows."""
@@ -106,4 +141,4 @@ class DocumentStream(NamedTuple):
 
 class Counts(NamedTuple):
     tokens: Tokens
-    table: pd.DataFrame | None = None
+    table: Callable[[], pd.DataFrame | None] = lambda: None
