@@ -8,6 +8,7 @@ import gzip
 import io
 import random
 import re
+import sys
 import tempfile
 import time
 import traceback
@@ -31,6 +32,13 @@ PREPARATION = [
     {"drop_boilerplate": True, "phrases": "auto"},
     {"extra_stop_words": ["to port"], "lowercase": False},
 ]
+NEEDED = {
+    "whatsapp.txt": {"document_pattern": r"^(?P<date>\S+ \S+) - (?P<speaker>[^:]+): "},
+    "p1.txt": {"document_pattern": r"^(?P<speaker>\w+): "},
+    "messenger.json": {"record_path": "messages"},
+    "openalex.json": {"text_column": ["title", "abstract"]},
+    "dtm_r_write_csv.csv": {"metadata_columns": ["cod"]},
+}
 ENTRIES = b"1 1 2\n1 3 1\n3 2 3\n3 4 1\n"
 FRAGMENTS = [
     *(bytes([byte]) for byte in b'\0\t\n\r ,;|:"#%-.0159e[]{}_\\\x1c\x85\xff'),
@@ -42,6 +50,7 @@ FRAGMENTS = [
     b"01/02/0001",
     b"symmetric",
     *b'\\" <p> </a> &amp; &#0; &#x110000; <!-- http:// \x1b[ -\n'.split(b" "),
+    *b"--> =?utf-8?b? \\href{ \\frac $ Body 2019Q5 99:00:00 P9D".split(b" "),
     *b"ER TY PMID- @a{ #NAME? Total NA".split(),
     *"ก ำ の ｶﾞ 한 ı ّ ㈠ 體 \u00ad".encode().split(),
 ]
@@ -60,6 +69,10 @@ def samples() -> dict[str, bytes]:
     document = docx.Document()
     document.add_paragraph("Ships carry cod.")
     document.save(word := io.BytesIO())
+    mail = (FILES / "downloads" / "mail" / "1.eml").read_bytes()
+    sys.path.append(str(FILES.parents[1]))
+    from corpus.test_downloads import NEWS
+
     banner = b"%%MatrixMarket matrix "
     counts = {
         "ldac": b"2 2:1 0:2.0\n0\n2 1:3 3:1\n",
@@ -89,7 +102,11 @@ def samples() -> dict[str, bytes]:
         "a.ciw": b"FN a\nVR 1.0\nPT J\nAU Hale\n   Moss\nTI Cod\n   ports\nPY 2020\nER\n\nEF\n",
         "wos.txt": b"PT\tAU\tBA\tTI\tAB\nJ\tHale\t\tCod ports\tShips carry cod\n",
         "a.docx": word.getvalue(),
+        "a.srt": b"1\n00:00:00,000 --> 00:00:01,500\n{\\an8}<i>Rents doubled</i>\n\n",
+        "a.mbox": b"From a Mon Feb 10 09:00:00 2020\n%b\n\n" % mail * 2,
+        **{name: content.encode() for name, content in NEWS.items()},
         **{path.name: path.read_bytes() for path in FILES.glob("*.*")},
+        **{path.name: path.read_bytes() for path in FILES.glob("downloads/**/*.*")},
     }
 
 
@@ -149,7 +166,7 @@ def main() -> None:
             (path := Path(folder, name)).write_bytes(data)
             named = name.endswith(("ldac", "uci", "mm", "svm")) and rng.random() < 0.5
             options = rng.choice(PREPARATION) if rng.random() < 0.3 else {}
-            options = {"vocabulary": list("abcd")} if named else options
+            options = {"vocabulary": list("abcd")} if named else options | NEEDED.get(name, {})
             start = time.process_time()
             try:
                 result = outcome(path, options)

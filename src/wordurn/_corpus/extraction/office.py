@@ -45,14 +45,12 @@ def links(archive: zipfile.ZipFile, part: str, key: str) -> dict[str, str]:
 def office_text(path: Path) -> str:
     """The body, tables and footnotes, as they stand with all changes accepted."""
     with open_archive(path) as archive:
-        if "content.xml" in archive.namelist():
+        if "content.xml" in (present := archive.namelist()):
             parts = {"body": "content.xml", "styles": "styles.xml"}
         else:
             body = links(archive, "", "Type").get("officeDocument", "word/document.xml")
             parts = {**links(archive, body, "Type"), "body": body}
-        names = [
-            n for n in ("footnotes", "endnotes", "styles") if parts.get(n) in archive.NameToInfo
-        ]
+        names = [n for n in ("footnotes", "endnotes", "styles") if parts.get(n) in present]
         trees = {name: fromstring(archive.read(parts[name])) for name in ["body", *names]}
     hiding = {
         attribute(style, "styleId") or attribute(style, "name") or "?"

@@ -69,9 +69,7 @@ def _sheet(path: Path, book: Any, title: str, archive: zipfile.ZipFile | None) -
 
 
 def _whole(cell: Any) -> Any:
-    return (
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
-    )
+    return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**53 else cell
 
 
 def _open_document_spans(archive: zipfile.ZipFile, title: str, lost: list[int]) -> Iterator[Span]:

@@ -162,9 +162,8 @@ def read_corpus(
             tokens = number_tokens(content.items, memory_map=memory_map)
         table = table_for(len(tokens.offsets) - 1)
         filters = replace(filters, languages=filters.languages or ())
-        prepared = Prepared(
-            filters.apply(tokens, replace(AS_GIVEN, min_length=min_length or 0)), table
-        )
+        rules = replace(AS_GIVEN, min_length=min_length or 0)
+        prepared = Prepared(filters.apply(tokens, rules), table)
     else:
         prepared = pipeline.run(content.items, table_for)
     given = content.tokens.vocabulary if isinstance(content, Counts) else ()
@@ -179,6 +178,5 @@ def read_matched(path: PathLike, training: Corpus, **options: Any) -> Matched:
         corpus, unseen = match(training, Corpus._from_arrays(*content.tokens[:3]))
     else:
         corpus, unseen = (match if content.tokenised else match_texts)(training, content.items)
-    return Matched(
-        replace(corpus, metadata=document_table(corpus.n_documents, None, content.table())), unseen
-    )
+    table = document_table(corpus.n_documents, None, content.table())
+    return Matched(replace(corpus, metadata=table), unseen)

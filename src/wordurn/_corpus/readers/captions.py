@@ -16,9 +16,7 @@ def read_captions(request: Request, text: str) -> tuple[str, dict[str, str | Non
     """The speech, and what the file says about itself."""
     header, *cues = _TIMING.split(text)
     if not cues and not header.lstrip().startswith("WEBVTT"):
-        raise request.error(
-            "there are no captions: no line has times as in 00:01.000 --> 00:02.500."
-        )
+        raise request.error("no line has the times of a caption, as in 00:01.000 --> 00:02.500.")
     # A blank line ends a cue, and notes or styles may follow it.
     speech = "\n".join(cue.removeprefix("\n").partition("\n\n")[0] for cue in cues)
     voices = "; ".join(dict.fromkeys(_VOICE.findall(speech)))

@@ -26,7 +26,6 @@ _DECIMAL_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]
 _DECIMAL_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?")
 _EITHER_WAY = re.compile(r"0|-?[1-9][0-9]{0,2}([.,][0-9]{3})?")
 _CODE = re.compile(r"0[0-9]+|\+[0-9]{8,}")  # such as a postcode or a telephone number
-_SERIAL_DATES = (10_000, 80_000)
 # ISO 3166, with the European Union's UK, EL and XK.
 _COUNTRY = re.compile(
     "A[DEFGILMOQRSTUWXZ]|B[ABD-JL-OQ-TVWYZ]|C[ACDF-IK-ORU-Z]|D[EJKMOZ]|E[CEGHLRSTU]|F[IJKMOR]|"
@@ -52,15 +51,13 @@ def is_datum(cell: object) -> bool:
 
 
 def typed_table(
-    request: Request, columns: Mapping[str, Sequence[Any]], id_name: str | None
+    request: Request, columns: Mapping[Any, Sequence[Any]], id_name: str | None
 ) -> pd.DataFrame | None:
-    if not columns:
-        return None
     typed = {
         name: _ids(values) if name == id_name else typed_column(request, name, values)
         for name, values in columns.items()
     }
-    return with_ids(request, pd.DataFrame(typed), id_name)
+    return with_ids(request, pd.DataFrame(typed), id_name) if typed else None
 
 
 def with_ids(request: Request, table: pd.DataFrame, id_name: str | None) -> pd.DataFrame:
@@ -100,14 +97,9 @@ def typed_column(request: Request, name: str, values: Sequence[Any]) -> pd.Serie
     column = _cleaned(values)
     if column.dtype == "str":
         column = _parsed(request, name, _without_markers(request, name, column))
-    if column.dtype.kind not in "if" or column.isna().all():
-        return column
-    numbers = column.dropna().astype(float)
-    if re.search("(?i)date|day$", name) and numbers.between(*_SERIAL_DATES).all():
-        request.doubt(
-            f"the column {name!r} stays numbers, though {numbers.iloc[0]:g} may be a "
-            "spreadsheet's count of days. Write dates as 2024-01-31."
-        )
+    is_days = column.dtype.kind in "if" and re.search("(?i)date|day$", name) and column.count()
+    if is_days and column.dropna().between(10_000, 80_000).all():  # as a spreadsheet counts them
+        request.doubt(f"{name!r} stays numbers, but may count days. Write dates as 2024-01-31.")
     return with_whole_numbers(column)
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from wordurn._core.arrays import Array
 from wordurn._core.checks import one_or_many
 from wordurn._corpus.counts import count_tokens, holds_row_labels, require_counts
 from wordurn._corpus.readers.cells import NUMBER, check_spellings, is_blank, typed_table
-from wordurn._corpus.readers.columns import find_column, id_column, name_key, names_text, word_count
+from wordurn._corpus.readers.columns import id_column, is_text_name, name_key, word_count
 from wordurn._corpus.readers.request import Counts, Request
 from wordurn._corpus.wording import listed, option, quoted
 
@@ -39,9 +40,7 @@ def read_counts(
     filled = {name: [c for c in cells if not is_blank(c)] for name, cells in columns.items()}
     labels = [n for n, cells in filled.items() if 2 * sum(map(_is_number, cells)) < len(cells)]
     words = {name: max(map(word_count, columns[name])) for name in labels}
-    texts = [
-        n for n in labels if names_text(request, [n]) and name_key(n) not in ("document", "doc")
-    ]
+    texts = [n for n in labels if is_text_name(n) and name_key(n) not in ("document", "doc")]
     indices = [name for name in columns if holds_row_labels(name, columns[name])]
     term = [name for name in labels if name_key(name) in _TERM_NAMES]
     count = [name for name in columns if name not in labels and name_key(name) in _COUNT_NAMES]
@@ -59,15 +58,15 @@ def read_counts(
         return _read_tidy(request, pd.concat(frames), key or others[0], term[0], count[0], others)
 
     declared = request.metadata_columns
-    given = [find_column(request, str(name), columns) for name in one_or_many(declared or ())]
-    years = [
-        n for n in columns if name_key(n) == "year" and re.match(r"[12]\d{3}", str(columns[n][0]))
-    ]
+    given = {name_key(name) for name in one_or_many(declared or ())}
+    if absent := given - set(map(name_key, columns)):
+        raise request.error(f"there is no column {listed(absent)}.")
+    years = [n for n in filled if name_key(n) == "year" and len(str(columns[n][0])) > 3]
     # "id" and "document" are terms like any other, unless they come first and can be ids.
     lead = [name for name in columns if name not in (*labels, *indices, *years)][:1]
     lead = [n for n in lead if len({*map(str, filled[n])} - {"0", "0.0"}) == len(columns[n])]
     named = id_column(request, [*columns] if request.id_column else [*labels, *lead])
-    aside = {*labels, *indices, *years, *given, named}
+    aside = {*labels, *indices, *years, named, *(n for n in columns if name_key(n) in given)}
     others, terms = [n for n in columns if n in aside], [n for n in columns if n not in aside]
     values = {str(cell).removesuffix(".0") for name in terms for cell in filled[name]}
     longest = 15 if len(terms) >= 20 and values - {"0", "1"} else label_words
@@ -106,28 +105,21 @@ def _read_wide(
 ) -> Counts:
     from scipy import sparse
 
-    blocks: list[Any] = []
-    described: dict[str, list[Any]] = {name: [] for name in others}
+    blocks, described = [], list[pd.DataFrame]()
 
     def place(row: int, column: int) -> str:
-        return (
-            f"the count of {terms[column]!r} in document {row + sum(b.shape[0] for b in blocks):,}"
-        )
+        return f"the count of {terms[column]!r} in document {row + sum(map(len, described)):,}"
 
     for frame in frames:
         blocks.append(sparse.csr_array(_numbers(request, frame[terms], place)))
-        for name in others:
-            described[name] += frame[name].tolist()
+        described.append(frame[others].copy())
     matrix = sparse.vstack(blocks, format="csr")
     if matrix.shape[0] > 2 and np.array_equal(matrix[:-1].sum(0), matrix[-1:].sum(0)):
         request.doubt("the last row sums the others. Remove it if it is no document.")
     if request.metadata_columns is None:
         # Metadata stands at either end of the terms, and differs in its name or its size.
         means = dict(zip(terms, matrix.mean(axis=0), strict=True))
-        large, ends = (
-            5 * max(1, np.median([*means.values()])),
-            dict.fromkeys(terms[:5] + terms[-5:]),
-        )
+        large, ends = 5 * max(1, median(means.values())), dict.fromkeys(terms[:5] + terms[-5:])
         advice = f"Name any numbers that are metadata with {option('metadata_columns')}"
         if odd := [n for n in ends if means[n] > large or _METADATA_NAME.fullmatch(name_key(n))]:
             raise request.error(f"{listed(odd)} may be no terms. {advice}, or give [] (none).")
@@ -136,7 +128,7 @@ def _read_wide(
             f"{listed(terms)}. {advice}, or the text with {option('text_column')}."
         )
     tokens = count_tokens(matrix, terms, request.memory_map)
-    return Counts(tokens, lambda: typed_table(request, described, ids))
+    return Counts(tokens, lambda: typed_table(request, pd.concat(described).to_dict("list"), ids))
 
 
 def _read_tidy(
@@ -144,21 +136,16 @@ def _read_tidy(
 ) -> Counts:
     from scipy import sparse
 
-    if (
-        lacking := (frame[[key, term]].isna() | frame[[key, term]].map(is_blank)).any(axis=1)
-    ).any():
-        raise request.error(
-            f"row {lacking.argmax() + 1:,} of the counts lacks its document or term."
-        )
+    if (lacking := frame[[key, term]].astype(object).fillna("").map(is_blank).any(axis=1)).any():
+        raise request.error(f"row {lacking.argmax() + 1:,} lacks its document or its term.")
     (rows, documents), (columns, terms) = (
         frame[n].map(lambda c: unicodedata.normalize("NFC", " ".join(str(c).split()))).factorize()
         for n in (key, term)
     )
     check_spellings(request, key, list(documents))
     values = _numbers(request, frame[[count]], lambda row, _: f"the count in row {row + 1:,}")[:, 0]
-    varying = [
-        n for n in others if n != key and frame[n].map(str).groupby(rows).nunique().max() > 1
-    ]
+    spelled = frame[[name for name in others if name != key]].map(str).groupby(rows).nunique()
+    varying = [str(name) for name in spelled.columns[spelled.max() > 1]]
     left = f" Left out {listed(varying)}, which vary within a document." if varying else ""
     request.notes.append(f"Each row is the count {count!r} of {term!r} in {key!r}.{left}")
     firsts = frame.iloc[np.unique(rows, return_index=True)[1]]

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 
 from wordurn._core.errors import InputError
 from wordurn._corpus import limits
@@ -39,7 +39,7 @@ def delimited_rows(request: Request) -> Iterator[Row]:
     else:
         rows = _parse(request, backslashes)
     rows = (row for row in rows if row.cells and not (hint and row.number == 1))
-    start = [row for _, row in zip(range(100), rows, strict=False)]
+    start = list(islice(rows, 100))
     # It also starts each row with its name, and leaves that column out of the header.
     if len(start) > 1 and {len(row.cells) for row in start[1:]} == {len(start[0].cells) + 1}:
         is_numbered = separator == "\t" and len(start[0].cells) > 1 and start[1].cells[0] == "1"
@@ -107,17 +107,13 @@ def _quotes_are_literal(request: Request) -> bool:
         with suppress(InputError):
             widths = {len(row.cells) for row in _parse(request) if len(row.cells) > 1}
     if widths == {width}:
-        raise request.error(
-            f"set {option('format')} to csv if this quote opens a text of several lines, or to "
-            "tsv if it is a plain character.",
-            unclosed,
-        )
+        choice = "csv if this quote opens a text of several lines, and otherwise to tsv"
+        raise request.error(f"set {option('format')} to {choice}.", unclosed)
     return width > 1
 
 
 def _unquoted(cell: str) -> str:
-    match = _QUOTED.fullmatch(cell)
-    return match[1].replace('""', '"') if match else cell
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def _split_lines(request: Request) -> Iterator[Row]:

@@ -20,7 +20,7 @@ SAMPLE_BYTES = 1 << 22  # decide the encoding
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\x00": lzma.open,
 }
 # Those that today's programs write. Among all there are, a few accents are too little to choose by.
@@ -55,9 +55,7 @@ def plain_name(path: Path) -> Path:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     if not path.is_file():
-        raise InputError(
-            f"{path} {'is not a regular file' if path.exists() else 'does not exist'}."
-        )
+        raise InputError(f"{path} does not exist, or is not a regular file.")
     try:
         file = path.open("rb")
     except OSError as error:
@@ -65,8 +63,6 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     with file:
         start = file.peek(8)
         opener = next((f for magic, f in _DECOMPRESSORS.items() if start.startswith(magic)), None)
-        if opener is None and path.suffix.lower() == ".bz2":
-            opener = bz2.open
         if opener is None:
             yield file
         else:
@@ -80,11 +76,9 @@ def find_encoding(data: bytes, where: object) -> str:
         data,
         max_bytes=SAMPLE_BYTES,
         include_encodings=_ENCODINGS.split(),
-        prefer_superset=False,
+        prefer_superset=False,  # or ASCII would pass for Windows-1252
         compat_names=False,
     )
     if found["encoding"] is None or (found["confidence"] < 0.03 and found["encoding"] != "cp1252"):
-        raise InputError(
-            f"{where} is not text, or mixes encodings. If it is text, set {option('encoding')}."
-        )
+        raise InputError(f"{where} is not text, or mixes encodings. Set {option('encoding')}.")
     return found["encoding"]

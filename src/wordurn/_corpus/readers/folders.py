@@ -44,11 +44,8 @@ def folder_files(request: Request) -> list[Path]:
         assets = {f"{Path(name).stem}_files" for name in names if name.endswith(formats.HTML)}
         if skipped := assets.intersection(folders):
             request.notes.append(f"Skipped {listed(sorted(skipped))}, saved with a web page.")
-        folders[:] = [
-            name
-            for name in sorted(filter(visible, folders))
-            if name not in assets and os.path.realpath(Path(folder, name)) not in visited
-        ]
+        folders[:] = sorted(name for name in filter(visible, folders) if name not in assets)
+        folders[:] = [n for n in folders if os.path.realpath(Path(folder, n)) not in visited]
         exported = recorded(Path(folder))
         paths = (Path(folder, name) for name in names if visible(name) and name not in exported)
         found += [path for path in paths if path.suffix != ".nc" and not is_our_output(path)]
@@ -58,9 +55,8 @@ def folder_files(request: Request) -> list[Path]:
         return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.lower()), name
 
     metadata = request.metadata_path and os.path.realpath(request.metadata_path)
-    return sorted(
-        (p for p in found if not metadata or os.path.realpath(p) != metadata), key=natural
-    )
+    others = (path for path in found if not metadata or os.path.realpath(path) != metadata)
+    return sorted(others, key=natural)
 
 
 def _name(request: Request, path: Path) -> str:
@@ -89,9 +85,8 @@ def read_files(request: Request, paths: list[Path]) -> DocumentStream:
             raise request.error(f"there are no documents.{advice}")
 
     # Beside a table of metadata, id_column names a column of that table.
-    reading = replace(
-        request, is_prose=True, id_column=None if request.joins else request.id_column
-    )
+    reading = replace(request, is_prose=True)
+    reading.id_column = None if request.joins else request.id_column
     stream = read_records(reading, records())
     assert isinstance(stream, DocumentStream)
 

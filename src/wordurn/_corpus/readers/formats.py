@@ -77,40 +77,32 @@ def by_bytes(path: Path) -> str | None:
 def signed(text: str) -> str | None:
     """The kind of export whose signature a text bears."""
     start = "\n".join(text[: 1 << 16].split("\n")[:100])
-    return next((name for name, sign in _SIGNATURES.items() if re.search(sign, start)), None) or (
-        news.service(text)
-    )
+    found = (name for name, sign in _SIGNATURES.items() if re.search(sign, start))
+    return next(found, None) or news.service(text)
 
 
 def sniff(head: list[str]) -> str:
     """The format of a text file whose name does not tell."""
     lines = [line for line in head if line.strip()][:200]
-    if not lines:
-        return "lines"
-    if name := signed("".join(head)):
-        return name
+    data = [line for line in lines if not line.startswith("#")]
+    if (name := signed("".join(head))) or not data:
+        return name or "lines"
     if lines[0].lstrip().lower().startswith("%%matrixmarket"):
         return "mm"
     if _JSON.match("".join(lines[:3])):
         return "json"
-    data = [line for line in lines if not line.startswith("#")]
-    triples = sum(bool(_TRIPLE.fullmatch(line)) for line in data)
-    if (len(data) > 2 and all(line.strip().isdecimal() for line in data[:3])) or (
-        triples > len(data) / 2
-    ):
+    has_sizes = len(data) > 2 and all(line.strip().isdecimal() for line in data[:3])
+    if has_sizes or sum(bool(_TRIPLE.fullmatch(line)) for line in data) > len(data) / 2:
         return "uci"
     pairs = [line for line in data if ":" in line and _PAIRS.fullmatch(line)]
     if pairs and len(pairs) >= sum(len(line.split()) > 1 for line in data) / 2:
         counted = sum(line.split(None, 1)[0] == str(line.count(":")) for line in pairs)
         return "ldac" if counted >= len(pairs) / 2 else "svmlight"
-    if data and all(map(_NAMED_PAIRS.fullmatch, data)) and data[0].count(":") > 1:
+    if all(map(_NAMED_PAIRS.fullmatch, data)) and data[0].count(":") > 1:
         return "svmlight"
-    if R_HEADER.fullmatch(lines[0]):
-        return "csv"
     tabs, share = Counter(line.strip().count("\t") for line in lines).most_common(1)[0]
-    if (tabs and share > max(1, 0.8 * len(lines))) or any(map(_is_header, lines[:5])):
-        return "csv"
-    return "lines"
+    has_header = R_HEADER.fullmatch(lines[0]) or any(map(_is_header, lines[:5]))
+    return "csv" if has_header or (tabs and share > max(1, 0.8 * len(lines))) else "lines"
 
 
 def _is_header(line: str) -> bool:

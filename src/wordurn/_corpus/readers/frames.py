@@ -31,10 +31,8 @@ def stata_frames(request: Request) -> Iterator[pd.DataFrame]:
         # Before Stata 14 a file does not give its encoding, and pandas takes it for Latin-1.
         with request.path.open("rb") as file:
             is_old = not re.search(rb"<release>1(1[89]|2)", file.read(40))
-        if is_old and (encoding := request.encoding):
-            frame = frame.map(
-                lambda c: c.encode("latin-1").decode(encoding) if type(c) is str else c
-            )
+        if is_old and (code := request.encoding):
+            frame = frame.map(lambda c: c.encode("latin-1").decode(code) if type(c) is str else c)
         elif is_old and not all(str(cell).isascii() for cell in frame.to_numpy().flat):
             request.doubt(f"read it as Latin-1; {option('encoding')} overrides that.")
     yield frame.apply(with_whole_numbers)
@@ -60,11 +58,9 @@ def _with_labels(request: Request, values: pd.DataFrame, labelled: pd.DataFrame)
         labelled[name] = values[name].mask(values[name].isin(absent))
         if absent:
             request.notes.append(f"In {name!r}, {listed(map(labels.get, absent))} is missing.")
-        codes = [
-            v for v in labels if v not in absent and (v < 0 or re.match(r"9+[6-9]$", f"{v:g}"))
-        ]
-        if codes:
-            request.doubt(f"{codes[0]:g} in {name!r} is a number, though it has a label.")
+        for code in sorted(labels.keys() - absent):
+            if re.match(r"-|9+[6-9]$", f"{code:g}"):
+                request.doubt(f"{code:g} in {name!r} is a number, though it has a label.")
     return labelled
 
 

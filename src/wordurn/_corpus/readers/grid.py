@@ -98,9 +98,7 @@ def _find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tupl
     top = next((n for n in asked if names_text(request, rows[n].cells)), None)
     verdict: bool | None = top is not None
     if top is None:
-        verdicts = {
-            n: _is_header(request, rows[n], rows[n + 1 : n + 100], is_datum) for n in wide[:4]
-        }
+        verdicts = {n: _is_header(request, rows[n : n + 100], is_datum) for n in wide[:4]}
         headers = [n for n in verdicts if verdicts[n]]
         named = (n for n in headers if names_text(request, rows[n].cells))
         # Without such a name, what is passed over must stand apart and hold no data.
@@ -123,9 +121,9 @@ def _find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tupl
     return top, verdict
 
 
-def _is_header(request: Request, row: Row, below: list[Row], is_datum: DatumTest) -> bool | None:
-    """Whether the row differs in kind from those below it, or None if nothing shows."""
-    unlike = alike = 0
+def _is_header(request: Request, rows: list[Row], is_datum: DatumTest) -> bool | None:
+    """Whether the first row differs in kind from those below it, or None if nothing shows."""
+    (row, *below), unlike, alike = rows, 0, 0
     for column in _filled(row):
         cell = row.cells[column]
         others = [c for r in below if r.cells != row.cells for c in r.cells[column : column + 1]]
@@ -141,12 +139,8 @@ def _is_header(request: Request, row: Row, below: list[Row], is_datum: DatumTest
         elif word_count(cell) > 3 and not str(cell).endswith("?"):  # as a survey names its columns
             alike += max(map(word_count, others), default=0) >= 3
     is_indexed = unlike and is_blank(row.cells[0])  # After a saved index, names may be numbers.
-    if (
-        unlike > alike
-        or is_indexed
-        or not (below or alike)
-        or any(map(_is_survey_header, below[:1]))
-    ):
+    is_survey = any(map(_is_survey_header, below[:1]))
+    if unlike > alike or is_indexed or is_survey or not (below or alike):
         return True
     return False if alike > unlike else None
 
@@ -207,11 +201,8 @@ def _without_totals(request: Request, rows: Iterable[Row], sample: list[Row]) ->
         for column in sums:
             with suppress(IndexError, TypeError, ValueError):
                 numbers[column] = float(row.cells[column])
-        if (
-            numbers
-            and len(label := str(row.cells[first : first + 1])) < 20
-            and name_key(label) in TOTALS
-        ):
+        label = str(row.cells[first : first + 1])
+        if numbers and len(label) < 20 and name_key(label) in TOTALS:
             is_sum = any(n and math.isclose(n, sums[c]) for c, n in numbers.items())
             if is_sum and all(cells.is_datum(row.cells[c]) for c in _filled(row)[1:]):
                 request.notes.append(f"Skipped the totals in row {row.number:,}.")

@@ -1,12 +1,11 @@
 """Mail, as one message or an mbox of many. The text is the subject and what the sender wrote."""
 
-import email
 import email.policy
-import email.utils
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from email.message import Message
+from email.utils import parseaddr, parsedate_to_datetime
 
 from wordurn._corpus.extraction.pages import html_text
 from wordurn._corpus.readers import files
@@ -27,12 +26,10 @@ def read_mail(request: Request) -> Iterator[Record]:
             headers = {name.lower(): value for name, value in message.raw_items()}
             if headers.keys().isdisjoint(("from", "subject", "date")):
                 raise request.error(f"message {number:,} has no sender, subject or date.")
-            name, address = email.utils.parseaddr(headers.get("from", ""))
+            name, address = parseaddr(headers.get("from", ""))
             date = None
             with suppress(ValueError, OverflowError):  # As written, so that it stays on its day.
-                date = email.utils.parsedate_to_datetime(headers.get("date", "")).replace(
-                    tzinfo=None
-                )
+                date = parsedate_to_datetime(headers.get("date", "")).replace(tzinfo=None)
             yield {
                 "title": _PREFIXES.sub("", _decoded(headers.get("subject", ""))),
                 "body": _NOT_WRITTEN.sub("", _body(request, message).replace("\r\n", "\n")),

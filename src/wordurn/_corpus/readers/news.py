@@ -91,17 +91,11 @@ def _factiva(request: Request, text: str) -> Iterator[Record]:
             above, below = _lines(head)[-3:], _lines(rest)[1:]
             ends = [n for n, line in enumerate(below[:12]) if n > 1 and _COPYRIGHT.search(line)]
             if not above or not ends:
-                raise request.error(
-                    f"{number} lacks its title or copyright. Export it with indexing."
-                )
+                raise request.error(f"{number} is not laid out as usual. Export it with indexing.")
             byline = above.pop() if len(above) > 1 and above[-1].startswith("By ") else None
             date, source = [line for line in below if not re.match(r"\d+:\d", line)][:2]
-            fields = {
-                "title": max(above, key=len),
-                "byline": byline,
-                "date": date,
-                "source": source,
-            }
+            title = max(above, key=len)
+            fields = {"title": title, "byline": byline, "date": date, "source": source}
             body = "\n\n".join(below[ends[0] + 1 :])
         yield {**fields, "accession": number, "body": body}
 

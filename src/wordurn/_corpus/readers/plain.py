@@ -29,24 +29,15 @@ def read_line_documents(request: Request) -> DocumentStream:
             )
 
     def texts() -> Iterator[str]:
-        waiting, n_blank, first_blank = 0, 0, 0
-        for number, line in request.lines():
-            if not (text := line.strip()):
-                waiting += 1
-                continue
-            if waiting:
-                first_blank = first_blank or number - waiting
-                n_blank += waiting
-                allowed = limits.UNUSED_ALLOWANCE + limits.UNUSED_PER_ENTRY * (number - n_blank)
-                limits.require_within(n_blank, allowed, "blank lines or more", str(request.path))
-                yield from repeat("", waiting)
-                waiting = 0
-            yield text
+        last = n_blank = first = 0
+        for count, (number, line) in enumerate((i for i in request.lines() if i[1].strip()), 1):
+            if number > last + 1:
+                n_blank, first = number - count, first or last + 1
+                limits.require_shape(n_blank, 0, count, str(request.path))
+            yield from [*repeat("", number - last - 1), line.strip()]
+            last = number
         if n_blank:
-            request.doubt(
-                f"each line is a document, so its blank lines are empty documents: {n_blank:,}, "
-                f"from line {first_blank:,}. They do not affect the topics."
-            )
+            request.doubt(f"blank lines are empty documents: {n_blank:,}, from line {first:,}.")
 
     return DocumentStream(texts())
 

@@ -115,9 +115,7 @@ def _record(request: Request, position: int, value: Any) -> Record:
     if value is None or isinstance(value, str) or is_token_list(value):
         return {"text": value}
     if not isinstance(value, dict):
-        raise request.error(
-            f"document {position:,} is {quoted(value)}, not a text, a list of tokens or an object."
-        )
+        raise request.error(f"document {position:,} is {quoted(value)}, not a text or an object.")
     record = dict(_flatten(value, "", _NESTING))
     for whole in ("extended_tweet.full_text", "retweeted_status.extended_tweet.full_text"):
         if whole in record:  # X cuts the field text short.

@@ -73,20 +73,15 @@ class Request:
             try:
                 yield text
             except UnicodeError as error:
-                problem = (
-                    f"it is not {self.encoding} throughout ({error}). Set {option('encoding')}."
-                )
-                raise self.error(problem) from None
+                problem = f"it is not {self.encoding} throughout ({error.args[-1]})."
+                raise self.error(f"{problem} Set {option('encoding')}.") from None
 
     def text(self) -> str:
         with self._open() as text:
-            whole = "".join(
-                islice(iter(partial(text.read, 1000), ""), limits.FILE_CHARACTERS // 999)
-            )
-        limits.require_within(
-            len(whole), limits.FILE_CHARACTERS, "characters or more", str(self.path)
-        )
-        return whole.removeprefix("\ufeff")
+            pieces = [*islice(iter(partial(text.read, 1000), ""), limits.FILE_CHARACTERS // 1000)]
+            if text.read(1):
+                raise self.error(f"it is past the limit of {limits.FILE_CHARACTERS:,} characters.")
+        return "".join(pieces).removeprefix("\ufeff")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line, with its number and its line feed."""
@@ -121,9 +116,7 @@ class Request:
         except BaseException as error:
             if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
                 raise
-            raise self.error(
-                f"this is not {kind} ({error!s:.200}). It may be damaged or locked."
-            ) from None
+            raise self.error(f"this is not {kind} ({error!s:.200}). Is it damaged?") from None
 
 
 class Row(NamedTuple):

@@ -54,9 +54,8 @@ def read_svmlight(request: Request) -> Counts:
 
 
 def _numbered(request: Request, terms: Array) -> tuple[str, ...]:
-    limits.require_shape(
-        0, n_terms := int(terms.max(initial=-1)) + 1, len(terms), str(request.path)
-    )
+    n_terms = int(terms.max(initial=-1)) + 1
+    limits.require_shape(0, n_terms, len(terms), str(request.path))
     return numbered_terms(n_terms)
 
 
@@ -94,7 +93,7 @@ def read_uci(request: Request) -> Counts:
             what = "the numbers of documents, terms and entries, one a line"
             raise request.error(f"a UCI file starts with {what}, not with {quoted(line)}.", number)
     n_rows, n_columns, n_entries = (int(line.strip()) for _, line in header)
-    return _read_triples(request, (n_rows, n_columns), n_entries, number, 3)
+    return _read_triples(request, (n_rows, n_columns), n_entries, number, is_pattern=False)
 
 
 def read_matrix_market(request: Request) -> Counts:
@@ -106,7 +105,7 @@ def read_matrix_market(request: Request) -> Counts:
     # As reals, so that a fraction is refused and not cut.
     header = f"{re.sub('(?i)integer', 'real', banner)}\n{sizes}\n"
     with request.faults("a valid Matrix Market file"):
-        rows, columns, n_entries, layout, field, symmetry = mminfo(io.BytesIO(header.encode()))
+        rows, columns, n_entries, layout, field, symmetry = mminfo(io.StringIO(header))
         is_plain = layout == "coordinate" and symmetry == "general" and field != "complex"
         if not is_plain:
             limits.require_shape(rows, columns, n_entries, str(request.path))
@@ -114,19 +113,15 @@ def read_matrix_market(request: Request) -> Counts:
             # SciPy would allocate all that the header declares.
             if not 0 < n_entries <= 2 * len(body) or (symmetry != "general" and rows != columns):
                 raise ValueError(f"it ends after {len(body):,} entries, against its header")
-            matrix = mmread(
-                io.BytesIO("\n".join([header[:-1], *body, ""]).encode()), spmatrix=False
-            )
+            matrix = mmread(io.StringIO(header + "\n".join([*body, ""])), spmatrix=False)
             return Counts(count_tokens(matrix, read_vocabulary(request), request.memory_map))
-    return _read_triples(
-        request, (rows, columns), n_entries, number, 2 if field == "pattern" else 3
-    )
+    return _read_triples(request, (rows, columns), n_entries, number, field == "pattern")
 
 
 def _read_triples(
-    request: Request, shape: tuple[int, int], n_entries: int, last_line: int, width: int
+    request: Request, shape: tuple[int, int], n_entries: int, last_line: int, is_pattern: bool
 ) -> Counts:
-    """An entry a line, below a header that ends on `last_line`. A `width` of 2 counts 1 each."""
+    """An entry a line, below a header that ends on `last_line`. In a pattern, each counts 1."""
     limits.require_shape(*shape, n_entries, f"The header of {request.path}")
     vocabulary, axes = read_vocabulary(request), [0, 1]
     if vocabulary and len(vocabulary) == shape[0] != shape[1]:
@@ -142,21 +137,17 @@ def _read_triples(
 
     def parse(lines: Lines) -> Entries:
         table = np.loadtxt([line for _, line in lines], ndmin=2, comments=None)
-        if table.shape != (len(lines), width):
+        if table.shape != (len(lines), width := 2 if is_pattern else 3):
             raise ValueError(f"expected {width} numbers")
-        counts = table[:, 2] if width == 3 else np.ones(len(table))
+        counts = np.ones(len(table)) if is_pattern else table[:, 2]
         return np.column_stack([[number for number, _ in lines], table[:, axes] - 1, counts])
 
     def blocks() -> Iterator[Entries]:
         found, declared = 0, f"the header declares {n_entries:,} entries"
-        for block in _parsed(
-            request, islice(request.lines(), last_line, None), "%", parse, "an entry"
-        ):
-            if found + len(block) > n_entries:
-                raise request.error(
-                    f"{declared}, but there are more.", int(block[n_entries - found, 0])
-                )
-            found += len(block)
+        below = islice(request.lines(), last_line, None)
+        for block in _parsed(request, below, "%", parse, "an entry"):
+            if (found := found + len(block)) > n_entries:
+                raise request.error(f"{declared}, but has more.", int(block[n_entries - found, 0]))
             yield block
         if found < n_entries:
             raise request.error(f"{declared}, but the file ends after {found:,}. Is it cut short?")
@@ -209,10 +200,9 @@ def _in_order(
         for block in filter(len, blocks):
             for values, what, size in zip(block.T[1:3], ("document", "term"), shape, strict=True):
                 if (bad := ~((values >= 0) & (values < size) & (values == np.floor(values)))).any():
-                    span = (
-                        f"{values[bad][0] + first:.15g} is outside {first} to {size - 1 + first:,}"
-                    )
-                    raise request.error(f"the {what} {span}, the limit.", int(block[bad][0, 0]))
+                    span = f"{first} to {size - 1 + first:,}, the limit"
+                    problem = f"the {what} {values[bad][0] + first:.15g} is outside {span}."
+                    raise request.error(problem, int(block[bad][0, 0]))
             require_counts(block[:, 3], partial(_place, request, block[:, 0]))
             _, rows, terms, counts = block[np.lexsort(block.T[2:0:-1])].astype(np.int64).T
             if rows[0] < latest:

@@ -36,10 +36,8 @@ def read_frames(
     first = next(frames, pd.DataFrame()).rename(columns=str)
     if not len(first):
         raise request.error("there are no documents.")
-    if first.columns.has_duplicates:
-        raise request.error(
-            f"two columns are named {first.columns[first.columns.duplicated()][0]!r}."
-        )
+    if twice := list(first.columns[first.columns.duplicated()]):
+        raise request.error(f"two columns are named {twice[0]!r}.")
     frames = chain([first], (frame.rename(columns=str) for frame in frames))
     sample = {str(name): column.tolist() for name, column in first.head(SAMPLE_ROWS).items()}
     if counts := read_counts(request, first, frames, label_words=1 if has_types else 2):

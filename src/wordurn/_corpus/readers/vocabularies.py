@@ -33,12 +33,9 @@ def _read_terms(file: Request) -> tuple[str, ...]:
     terms: list[str] = []
     for number, term in ((number, line.strip()) for number, line in file.lines() if line.strip()):
         if number > len(terms) + 1:
-            raise file.error(
-                "the line is blank, but terms are known by their line.", len(terms) + 1
-            )
-        if "\t" in term or number > limits.TERMS:
-            raise file.error(
-                f"expected one of at most {limits.TERMS:,} terms: {quoted(term)}.", number
-            )
+            raise file.error("the line is blank, but terms go by their line.", len(terms) + 1)
+        if "\t" in term:
+            raise file.error(f"expected one term, not {quoted(term)}.", number)
+        limits.require_within(number, limits.TERMS, "terms or more", "The vocabulary")
         terms.append(term)
     return term_names(terms, str(file.path)) or ()

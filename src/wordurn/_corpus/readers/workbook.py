@@ -22,16 +22,11 @@ def workbook_rows(request: Request) -> Iterator[Row]:
     if not candidates:
         raise request.error("there is no sheet with anything on it.")
     if len(candidates) > 1:
-        raise request.error(
-            f"the data could be on any of the sheets {listed(candidates)}. "
-            f"Choose with {option('sheet')}."
-        )
+        raise request.error(f"set {option('sheet')} to one of the sheets {listed(candidates)}.")
     rows, lost = sheets[candidates[0]]
     if len(every) > 1 and wanted is None:
         request.notes.append(f"Read the sheet {candidates[0]!r}, of {listed(every)}.")
     if lost:
-        request.doubt(
-            "cells with an error such as #NAME?, or a formula with no stored value, are read as "
-            f"empty, in rows {listed(dict.fromkeys(lost))}."
-        )
+        numbers = listed(dict.fromkeys(lost))
+        request.doubt(f"errors, and formulas with no stored value, are empty, in rows {numbers}.")
     return starmap(Row, rows)
