@@ -157,6 +157,7 @@ def main() -> None:
     rng, files = random.Random(arguments.seed), list(samples().items())
     warnings.simplefilter("error")
     warnings.simplefilter("ignore", wu.WordurnWarning)
+    warnings.simplefilter("ignore", UnicodeWarning)  # pandas says how it read a Stata file
     tally: Counter[str] = Counter()
     deadline = time.monotonic() + arguments.seconds
     with tempfile.TemporaryDirectory() as folder:

@@ -242,3 +242,7 @@ def test_public_latin_1(corpora):
         assert "£3,000" in " ".join(
             read_corpus(corpora / "formats/gensim/lee.cor", format="lines").texts
         )
+
+
+def test_page_breaks_and_colour_codes_are_no_other_encoding(read):
+    assert read("\x1b[31merror\x1b[0m\x0cships", "a.txt").to_tokens() == [["error", "ships"]]

@@ -211,6 +211,7 @@ DURATIONS = [pd.Timedelta(seconds=330), pd.Timedelta(hours=26)]
         (["31Jan2024", "1Feb2024"], DATES),
         (["January 31, 2024 Wednesday", "Thu, 1st February 2024"], DATES),
         (["Wed Jan 31 00:00:00 +0100 2024", "Thu, 01 Feb 2024 00:00:00 GMT"], DATES),
+        (["2024/01/31 12:00:00 AM GMT+1", "2024/02/01 12:00:00 AM GMT+1"], DATES),
         (["0:05:30", "26:00:00"], DURATIONS),
         (["0 days 00:05:30", "1 day, 2:00:00"], DURATIONS),
         (["PT5M30S", "P1DT2H"], DURATIONS),
@@ -289,3 +290,19 @@ def test_points_that_could_mark_thousands_get_a_warning(read):
         assert column(read, ["0", "1.400"]) == ["0", "1.400"]
     with pytest.warns(WordurnWarning, match="for decimals, not for thousands"):
         assert read("n\ttext\n3\tcod\n1.400\tships\n").metadata.n.tolist() == [3, 1.4]
+
+
+def test_a_folder_of_tables_is_one_table_on_request(tmp_path):
+    FRAME[:2].to_csv(tmp_path / "1.csv", index=False)
+    FRAME[2:].to_csv(tmp_path / "2.csv", index=False, sep=";")
+    with (
+        pytest.warns(WordurnWarning, match="skipped"),
+        pytest.raises(InputError, match="For tables, set format"),
+    ):
+        read_corpus(tmp_path)
+    corpus = read_corpus(tmp_path, format="csv")
+    assert (corpus.to_tokens(), corpus.metadata.file["c"]) == (TOKENS, "2.csv")
+
+
+def test_short_texts_in_json_are_no_labels_of_counts(read):
+    assert read('{"query": "red shoes", "a": 0, "b": 1}\n' * 2, "a.jsonl").n_tokens == 4

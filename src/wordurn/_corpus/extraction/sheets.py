@@ -4,13 +4,15 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import fromstring
 
 from wordurn._corpus import limits
 from wordurn._corpus.extraction.office import attribute, links, open_archive
 
 type Span = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell, counted from 0
+# The filled rows by their numbers from 1, and those with a cell that has no value to read.
+type Sheet = tuple[dict[int, list[Any]], list[int]]
 
 # A cell with an error, or with a formula that was never computed. Calamine reads both as empty.
 _LOST = re.compile(
@@ -18,11 +20,6 @@ _LOST = re.compile(
        | (?![^<>]*\ t="str")[^<>]*><f[^<>]*>(?:[^<>]*</f>)?(?:<v\ ?/>|<v></v>)?</c> )""",
     re.VERBOSE,
 )
-
-
-class Sheet(NamedTuple):
-    rows: list[tuple[int, list[Any]]]  # those that hold anything, each with its number from 1
-    lost: list[int]  # the rows with a cell that has no value to read
 
 
 def read_sheets(path: Path, wanted: str | None) -> dict[str, Sheet | None]:
@@ -65,7 +62,7 @@ def _sheet(path: Path, book: Any, title: str, archive: zipfile.ZipFile | None) -
         for number in range(top + 2, min(bottom + 1, len(cells)) + 1):
             if column < len(filled.get(number, ())):
                 filled[number][column] = cells[top][column]
-    return Sheet([(number, list(map(_whole, row))) for number, row in filled.items()], lost)
+    return {number: list(map(_whole, row)) for number, row in filled.items()}, lost
 
 
 def _whole(cell: Any) -> Any:

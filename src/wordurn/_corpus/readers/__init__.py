@@ -114,11 +114,8 @@ def read_corpus(
     >>> import pandas as pd
     >>> import wordurn as wu
     >>> table = pd.DataFrame({"year": [1990, 1991], "text": ["Ships carry cod.", "Cod is dear."]})
-    >>> corpus = wu.read_corpus(table)
-    >>> corpus.to_tokens()
+    >>> wu.read_corpus(table).to_tokens()
     [['ships', 'carry', 'cod'], ['cod', 'dear']]
-    >>> corpus.metadata["year"].tolist()
-    [1990, 1991]
     """
     filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms, base_forms)
     rules = text_rules(tokenizer, lowercase, min_length)
@@ -150,6 +147,7 @@ def read_corpus(
             raise request.error("the corpus is empty: there are no documents.")
         return more.add_to(request, document_table(n_documents, None, content.table()))
 
+    given: tuple[str, ...] = ()
     if isinstance(content, Counts) or content.tokenised:
         names = "tokenizer", "phrases", "drop_duplicates", "drop_boilerplate", "split"
         for name, value in zip(names, (tokenizer, *steps), strict=True):
@@ -157,7 +155,7 @@ def read_corpus(
                 shown = name if name == "tokenizer" else option(name)
                 raise request.error(f"{shown} needs raw text, but this holds counts or tokens.")
         if isinstance(content, Counts):
-            tokens = content.tokens
+            tokens, given = content.tokens, content.tokens.vocabulary
         else:
             tokens = number_tokens(content.items, memory_map=memory_map)
         table = table_for(len(tokens.offsets) - 1)
@@ -166,7 +164,6 @@ def read_corpus(
         prepared = Prepared(filters.apply(tokens, rules), table)
     else:
         prepared = pipeline.run(content.items, table_for)
-    given = content.tokens.vocabulary if isinstance(content, Counts) else ()
     corpus = Corpus._assemble(prepared, given)
     return replace(corpus, notes=(*dict.fromkeys(request.notes), *corpus.notes))
 

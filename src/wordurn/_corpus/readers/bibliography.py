@@ -62,8 +62,8 @@ def _tagged(request: Request, text: str, format: str) -> Iterator[dict[str, Any]
     # A web page shows the two spaces after a tag as one. Otherwise "UK - " is part of a text.
     gap = 1 if re.search("(?m)^TY - ", text) else 2
     tag, first, names = {
-        "ris": (rf"([A-Z][A-Z0-9])[ \xa0]{{{gap}}}[-–—]", "TY", RisParser.DEFAULT_MAPPING),
-        "pubmed": (r"([A-Z][A-Z0-9][A-Z0-9 \xa0]{2})[-–—]", "PMID", _PUBMED_NAMES),
+        "ris": (rf"([A-Z][A-Z0-9]) {{{gap}}}[-–—]", "TY", RisParser.DEFAULT_MAPPING),
+        "pubmed": (r"([A-Z][A-Z0-9][A-Z0-9 ]{2})[-–—]", "PMID", _PUBMED_NAMES),
         "wos": (r"(?!FN|VR|EF)([A-Z][A-Z0-9])", "PT", WokParser.DEFAULT_MAPPING),
     }[format]
     if format == "wos" and text.startswith("PT\t"):  # It quotes nothing.

@@ -73,7 +73,8 @@ def with_ids(request: Request, table: pd.DataFrame, id_name: str | None) -> pd.D
         return table.drop(columns=id_name).set_axis(pd.Index(ids))
     if request.id_column is not None:
         raise request.error(f"ids must be unique, but the column {id_name!r} {problem}.")
-    request.notes.append(f"The column {id_name!r} {problem}, so it is metadata, not the ids.")
+    tell = request.doubt if 0 < ids.isna().sum() < len(ids) / 2 else request.notes.append
+    tell(f"The column {id_name!r} {problem}, so it is metadata, not the ids.")
     return table
 
 
@@ -88,9 +89,11 @@ def _cleaned(values: Sequence[Any]) -> pd.Series:
 
 def _ids(values: Sequence[Any]) -> pd.Series:
     ids = _cleaned(values)
-    if ids.dtype == "str" and not ids.hasnans and ids.str.fullmatch("0|-?[1-9][0-9]{0,17}").all():
-        return ids.astype("int64")
-    return ids
+    if ids.dtype == "str" and not ids.hasnans:
+        plain = ids.str.normalize("NFKC").str.replace(r"(?i)(\.0|e\+00)$", "", regex=True)
+        if plain.str.fullmatch("0|-?[1-9][0-9]{0,17}").all():
+            return plain.astype("int64")
+    return with_whole_numbers(ids)
 
 
 def typed_column(request: Request, name: str, values: Sequence[Any]) -> pd.Series:
@@ -132,8 +135,7 @@ def _parsed(request: Request, name: str, column: pd.Series) -> pd.Series:
             request.doubt(f"the column {name!r} stays text, because {reason}.")
         return column
     if parsed is None:
-        has_groups = len(filled) <= max(len(column) / 2, min(len(column) - 1, 20))
-        if has_groups and not request.is_prose:
+        if len(filled) <= max(len(column) / 2, 20) and not request.is_prose:
             check_spellings(request, name, filled)
         return column
     meaning = dict(zip(filled, parsed, strict=True))

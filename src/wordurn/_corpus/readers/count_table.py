@@ -32,7 +32,7 @@ def read_counts(
 
     A label has up to `label_words` words. A title may have more, beside many terms.
     """
-    if request.text_column is not None or request.is_prose:
+    if request.text_column is not None or request.is_prose or request.holds_text:
         return None
     if not isinstance(first.index, pd.RangeIndex) and "" not in first:
         first, frames = _with_index(first), map(_with_index, frames)
@@ -111,8 +111,8 @@ def _read_wide(
         return f"the count of {terms[column]!r} in document {row + sum(map(len, described)):,}"
 
     for frame in frames:
-        blocks.append(sparse.csr_array(_numbers(request, frame[terms], place)))
-        described.append(frame[others].copy())
+        blocks.append(sparse.csr_array(_numbers(request, frame.reindex(columns=terms), place)))
+        described.append(frame.reindex(columns=others).copy())
     matrix = sparse.vstack(blocks, format="csr")
     if matrix.shape[0] > 2 and np.array_equal(matrix[:-1].sum(0), matrix[-1:].sum(0)):
         request.doubt("the last row sums the others. Remove it if it is no document.")
@@ -143,12 +143,13 @@ def _read_tidy(
         for n in (key, term)
     )
     check_spellings(request, key, list(documents))
+    check_spellings(request, term, list(terms))
     values = _numbers(request, frame[[count]], lambda row, _: f"the count in row {row + 1:,}")[:, 0]
     spelled = frame[[name for name in others if name != key]].map(str).groupby(rows).nunique()
     varying = [str(name) for name in spelled.columns[spelled.max() > 1]]
     left = f" Left out {listed(varying)}, which vary within a document." if varying else ""
     request.notes.append(f"Each row is the count {count!r} of {term!r} in {key!r}.{left}")
     firsts = frame.iloc[np.unique(rows, return_index=True)[1]]
-    kept = {name: firsts[name].tolist() for name in (key, *others) if name not in varying}
+    kept = {name: firsts[name].tolist() for name in others if name not in varying}
     tokens = count_tokens(sparse.coo_array((values, (rows, columns))), terms, request.memory_map)
-    return Counts(tokens, lambda: typed_table(request, kept, key))
+    return Counts(tokens, lambda: typed_table(request, kept | {key: list(documents)}, key))

@@ -41,6 +41,7 @@ def parse_dates(request: Request, name: str, values: list[str]) -> list[Any] | N
     if request.date_format is not None:
         with suppress(ValueError, re.error):
             return list(pd.to_datetime(values, format=request.date_format))
+    values = [re.sub(r" GMT[-+][0-9:]+$", "", value) for value in values]  # Google Forms' zone
     if all(map(DURATION.fullmatch, values)):
         durations = pd.to_timedelta(values, errors="coerce")
         return None if durations.hasnans else list(durations)

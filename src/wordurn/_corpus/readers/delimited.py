@@ -103,8 +103,8 @@ def _quotes_are_literal(request: Request) -> bool:
         if any(cell.startswith('"') and cell.count('"') % 2 for cell in cells):
             unclosed = unclosed or number
     widths = set()
-    if unclosed and width > 1 and request.format is None:
-        with suppress(InputError):
+    with suppress(InputError):
+        if unclosed and width > 1 and request.format is None:
             widths = {len(row.cells) for row in _parse(request) if len(row.cells) > 1}
     if widths == {width}:
         choice = "csv if this quote opens a text of several lines, and otherwise to tsv"

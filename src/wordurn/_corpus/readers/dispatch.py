@@ -1,7 +1,7 @@
 """Send a file or a folder to the reader for its format."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,44 +15,45 @@ from wordurn._corpus.readers.columns import names_text
 from wordurn._corpus.readers.delimited import delimited_rows
 from wordurn._corpus.readers.grid import grid_records
 from wordurn._corpus.readers.records import json_records
-from wordurn._corpus.readers.request import Counts, DocumentStream, Request
+from wordurn._corpus.readers.request import Counts, DocumentStream, Record, Request
 from wordurn._corpus.readers.tables import read_frames, read_records
 from wordurn._corpus.readers.workbook import workbook_rows
 from wordurn._corpus.wording import option
 
 _COLUMNS = "text_column id_column metadata_columns"
 _DELIMITED = f"{_COLUMNS} encoding separator header_row"
-_SHEET = f"{_COLUMNS} sheet header_row"
 _PROSE = "text_column id_column encoding document_pattern"
 _JSON = "text_column id_column encoding record_path"
 _COUNTS = "encoding vocabulary"
 _OPTIONS = f"{_DELIMITED} sheet vocabulary document_pattern record_path"
 _FEW_FILES = 4  # A folder with more is not just a file of counts with its vocabulary.
 
-# Each format's reader, and the options that it heeds.
+# The formats whose files are rows, so that a folder of them is one table.
+_RECORDS: dict[str, tuple[Callable[[Request], Iterable[Record]], str]] = {
+    **dict.fromkeys(("csv", "tsv"), (lambda r: grid_records(r, delimited_rows(r)), _DELIMITED)),
+    **dict.fromkeys(("json", "jsonl"), (json_records, _JSON)),
+    "excel": (lambda r: grid_records(r, workbook_rows(r)), f"{_COLUMNS} sheet header_row"),
+    "mallet": (plain.mallet_records, "encoding"),
+}
+# Each other format's reader, and the options that it heeds.
 _READERS: dict[str, tuple[Callable[[Request], DocumentStream | Counts], str]] = {
     "lines": (plain.read_line_documents, "encoding"),
-    "csv": (lambda r: read_records(r, grid_records(r, delimited_rows(r))), _DELIMITED),
-    "excel": (lambda r: read_records(r, grid_records(r, workbook_rows(r))), _SHEET),
-    "json": (lambda r: read_records(r, json_records(r)), _JSON),
     "parquet": (lambda r: read_frames(r, frames.parquet_frames(r, [r.path])), _COLUMNS),
     "stata": (lambda r: read_frames(r, frames.stata_frames(r)), f"{_COLUMNS} encoding"),
     "spss": (lambda r: read_frames(r, frames.spss_frames(r)), _COLUMNS),
     **dict.fromkeys(documents.FORMATS, (lambda r: folders.read_files(r, [r.path]), _PROSE)),
-    "mallet": (lambda r: read_records(r, plain.mallet_records(r)), "encoding"),
     "ldac": (sparse.read_ldac, _COUNTS),
     "uci": (sparse.read_uci, _COUNTS),
     "mm": (sparse.read_matrix_market, _COUNTS),
     "svmlight": (sparse.read_svmlight, _COUNTS),
 }
-_READERS |= {"tsv": _READERS["csv"], "jsonl": _READERS["json"]}
 
 
 def open_source(
     source: Any, format: str | None = None, **options: Any
 ) -> tuple[Request, DocumentStream | Counts]:
     if format is not None:
-        format = checks.one_of("format", str(format).lower(), _READERS)
+        format = checks.one_of("format", str(format).lower(), [*_RECORDS, *_READERS])
     if options.get("header_row") is not None:
         checks.whole_number("header_row", options["header_row"], most=100_000)
     try:
@@ -85,6 +86,10 @@ def _read_folder(request: Request) -> DocumentStream | Counts:
         request.path = counts[0]
         request.notes.append(f"Read the counts in {request.path.name}.")
         return _read_file(request)
+    if request.format in _RECORDS:
+        rows, heeded = _RECORDS[request.format]
+        _refuse_unused(request, f"the format {request.format}", heeded)
+        return read_records(request, folders.table_records(request, found, rows))
     if request.format not in (None, *documents.FORMATS):
         raise request.error(f"this is a folder, which {option('format')} {request.format} is not.")
     _refuse_unused(request, "a folder of documents", _PROSE)
@@ -103,7 +108,9 @@ def _find_format(request: Request) -> tuple[str, bool]:
     if suffix in formats.DOCUMENTS or request.document_pattern is not None:
         return "text", False
     if suffix not in (*formats.BY_SUFFIX, *formats.TEXT):
-        raise request.error(f"{suffix} is {formats.describe(suffix)}.")
+        known = [advice for key, advice in formats.ADVICE.items() if suffix in key.split()]
+        other = f"no known format. If it is text, set {option('format')}, as to text or lines"
+        raise request.error(f"{suffix} is {[*known, other][0]}.")
     format = formats.by_bytes(request.path) or formats.BY_SUFFIX.get(suffix)
     if format not in (None, "csv", "tsv"):
         return format, False
@@ -119,14 +126,15 @@ def _find_format(request: Request) -> tuple[str, bool]:
 
 def _read_file(request: Request) -> DocumentStream | Counts:
     format, is_guess = (request.format, False) if request.format else _find_format(request)
-    if is_guess and format != "lines":
+    if is_guess := is_guess and format != "lines":
         request.notes.append(f"The format is {'a table' if format == 'csv' else format}.")
-    reader, heeded = _READERS[format]
-    _refuse_unused(request, f"the format {format}", heeded)
+    _refuse_unused(request, f"the format {format}", (_RECORDS.get(format) or _READERS[format])[1])
     try:
-        return reader(request)
+        if format in _RECORDS:
+            return read_records(request, _RECORDS[format][0](request))
+        return _READERS[format][0](request)
     except InputError as error:
-        if not is_guess or format == "lines":
+        if not is_guess:
             raise
         advice = f"Its first lines suggest the format {format}; {option('format')} overrides that."
         raise InputError(f"{error} {advice}") from None

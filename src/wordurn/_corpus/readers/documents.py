@@ -32,7 +32,7 @@ def file_text(request: Request) -> str:
 
 def file_records(request: Request, text: str) -> tuple[str, Iterable[Record]]:
     """The file's format, and its documents."""
-    suffix = formats.suffix(request.path)
+    suffix, text = formats.suffix(request.path), text.replace("\xa0", " ")
     format = request.format or formats.BY_SUFFIX.get(suffix)
     if format is None and request.document_pattern is None:
         format = news.service(text) if suffix in formats.DOCUMENTS else formats.signed(text)

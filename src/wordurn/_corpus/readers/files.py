@@ -29,6 +29,8 @@ _ENCODINGS = (
     "cp1255 cp1256 cp1257 cp874 iso8859-2 koi8-r mac-roman cp932 euc_jis_2004 cp949 "
     "gb18030 big5hkscs"
 )
+# Text has page breaks and colour codes, which chardet would take for signs of another encoding.
+_CONTROLS = bytes.maketrans(b"\v\f\x1a\x1b\x1c", b"     ")
 
 
 class _Decompressed(io.RawIOBase):
@@ -73,7 +75,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
 def find_encoding(data: bytes, where: object) -> str:
     """What chardet makes of the bytes. Its default, Windows-1252, needs no evidence."""
     found = chardet.detect(
-        data,
+        data.translate(_CONTROLS),
         max_bytes=SAMPLE_BYTES,
         include_encodings=_ENCODINGS.split(),
         prefer_superset=False,  # or ASCII would pass for Windows-1252

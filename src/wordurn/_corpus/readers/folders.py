@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -80,9 +80,8 @@ def read_files(request: Request, paths: list[Path]) -> DocumentStream:
                 yield record
         for remark, names in remarks.items():
             request.doubt(f"{listed(names)}: {remark}" if is_folder else remark)
-        if not ids:
-            advice = " To read a table, name its file." if is_folder else ""
-            raise request.error(f"there are no documents.{advice}")
+        if is_folder and not ids:
+            raise request.error(f"there are no documents. For tables, set {option('format')}.")
 
     # Beside a table of metadata, id_column names a column of that table.
     reading = replace(request, is_prose=True)
@@ -102,6 +101,19 @@ def read_files(request: Request, paths: list[Path]) -> DocumentStream:
         return own.assign(file=names) if any(number for _, number in ids) else own
 
     return DocumentStream(stream.items, table)
+
+
+def table_records(
+    request: Request, paths: list[Path], rows: Callable[[Request], Iterable[Record]]
+) -> Iterator[Record]:
+    """The rows of each file whose suffix is that of the format."""
+    kinds = ("json", "jsonl") if "json" in str(request.format) else (request.format,)
+    for path in paths:
+        if formats.BY_SUFFIX.get(formats.suffix(path)) in kinds:
+            name = _name(request, path)
+            yield from ({"file": name, **row} for row in rows(replace(request, path=path)))
+        else:
+            request.doubt(f"skipped {_name(request, path)!r}, as no {request.format}.")
 
 
 def _wanted(request: Request, paths: list[Path], remarks: dict[str, list[str]]) -> Iterator[Path]:

@@ -8,7 +8,6 @@ from wordurn._corpus.readers import news
 from wordurn._corpus.readers.columns import is_text_name
 from wordurn._corpus.readers.delimited import R_HEADER
 from wordurn._corpus.readers.files import open_bytes, plain_name
-from wordurn._corpus.wording import option
 
 BY_SUFFIX = {
     ".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".xlsx": "excel", ".xlsm": "excel",
@@ -29,7 +28,7 @@ BY_SIGNATURE = {
 }  # fmt: skip
 COUNT_FORMATS = ("ldac", "uci", "mm", "svmlight")
 
-_ADVICE = {
+ADVICE = {
     ".zip .tar .tgz .7z .rar .zst": "an archive. Unpack it, and give the folder",
     ".doc .pptx .epub .pages": "a document of a kind that is not read. Save it as .docx or text",
     ".numbers": "a workbook of a kind that is not read. Save it as .xlsx or .csv",
@@ -62,12 +61,6 @@ def suffix(path: Path) -> str:
     return found if re.fullmatch(r"\.[0-9]?[a-z][a-z0-9-]{0,9}", found) else ""
 
 
-def describe(ending: str) -> str:
-    """What a file is, and what to do, if no reader knows its suffix."""
-    known = next((advice for key, advice in _ADVICE.items() if ending in key.split()), None)
-    return known or f"no known format. If it is text, set {option('format')}, as to text or lines"
-
-
 def by_bytes(path: Path) -> str | None:
     with open_bytes(path) as file:
         start = file.read(16)
@@ -85,7 +78,7 @@ def sniff(head: list[str]) -> str:
     """The format of a text file whose name does not tell."""
     lines = [line for line in head if line.strip()][:200]
     data = [line for line in lines if not line.startswith("#")]
-    if (name := signed("".join(head))) or not data:
+    if (name := signed("".join(head).replace("\xa0", " "))) or not data:
         return name or "lines"
     if lines[0].lstrip().lower().startswith("%%matrixmarket"):
         return "mm"

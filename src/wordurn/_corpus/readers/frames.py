@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.errors import CategoricalConversionWarning
 
 from wordurn._core.extras import require_extra
 from wordurn._corpus import limits
@@ -19,8 +21,8 @@ _NO_ANSWER = re.compile(r"(?i)n.t know|refus|no answer|not a[ps][pk]|inapp|missi
 
 
 def stata_frames(request: Request) -> Iterator[pd.DataFrame]:
-    with request.faults("a readable Stata file"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.CategoricalConversionWarning)
+    quiet = warnings.catch_warnings(action="ignore", category=CategoricalConversionWarning)
+    with request.faults("a readable Stata file"), quiet, np.errstate(over="raise"):
         frame = pd.read_stata(request.path, convert_categoricals=False)
         try:
             labelled = pd.read_stata(request.path)

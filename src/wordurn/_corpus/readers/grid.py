@@ -61,6 +61,7 @@ def read_grid(
     top, has_header = _find_header(request, sample, is_datum)
     header, data = sample[top] if has_header else None, sample[top + has_header :]
     further = [n for n, row in enumerate(data[:2], 1) if header and _is_survey_header(row)]
+    request.holds_text = bool(further) or not has_header
     if further:
         request.notes.append("Skipped the further header rows of a survey's export.")
     if not (data := data[max(further, default=0) :]):
@@ -102,7 +103,8 @@ def _find_header(request: Request, rows: list[Row], is_datum: DatumTest) -> tupl
         headers = [n for n in verdicts if verdicts[n]]
         named = (n for n in headers if names_text(request, rows[n].cells))
         # Without such a name, what is passed over must stand apart and hold no data.
-        apart = (n for n in headers if n and rows[n].number > rows[n - 1].number + 1)
+        later = headers if usual == 1 or wide[0] not in headers else []
+        apart = (n for n in later if n and rows[n].number > rows[n - 1].number + 1)
         clear = (n for n in apart if not any(map(is_datum, rows[n - 1].cells[:usual])))
         top = next(chain(named, clear, wide))
         verdict = verdicts[top]

@@ -104,8 +104,7 @@ class MetadataSources:
 
 
 def _key(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     text = "" if pd.isna([value]).all() else str(value).removesuffix(" 00:00:00")
     return unicodedata.normalize("NFC", text.strip()).replace("\\", "/").removeprefix("./")
 

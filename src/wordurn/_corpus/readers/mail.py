@@ -2,10 +2,12 @@
 
 import email.policy
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from email.message import Message
 from email.utils import parseaddr, parsedate_to_datetime
+from typing import cast
 
 from wordurn._corpus.extraction.pages import html_text
 from wordurn._corpus.readers import files
@@ -42,13 +44,13 @@ def _sources(request: Request) -> Iterator[bytes]:
     """The module mailbox cannot read a compressed file, as lists keep their archives."""
     lines: list[bytes] = []
     with files.open_bytes(request.path) as file:
-        for line in file:
+        for line in (line for chunk in file for line in chunk.splitlines()):
             if lines and not lines[-1].strip() and _ENVELOPE.match(line[:300]):
-                yield b"".join(lines)
+                yield b"\n".join(lines)
                 lines = []
             if lines or line.strip():
-                lines.append(line.removeprefix(b"\xef\xbb\xbf"))
-    yield b"".join(lines)
+                lines.append(line if line == b"-- " else line.removeprefix(BOM_UTF8).rstrip())
+    yield b"\n".join(lines)
 
 
 def _decoded(header: str) -> str:
@@ -61,8 +63,7 @@ def _body(request: Request, message: Message) -> str:
     parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
     for kind in ("text/plain", "text/html"):
         for part in (part for part in parts if part.get_content_type() == kind):
-            data = part.get_payload(decode=True)
-            assert isinstance(data, bytes)
+            data = cast(bytes, part.get_payload(decode=True))
             try:
                 text = data.decode(part.get_content_charset() or request.encoding or "ascii")
             except (LookupError, ValueError):  # Mail often names no encoding, or a wrong one.

@@ -10,7 +10,7 @@ from wordurn._corpus.readers.request import Record, Request
 from wordurn._corpus.wording import option
 
 _CHAT = (
-    r"^\W{0,2}(?P<date>\d+[-/.]\d+[-/.]\d+,? \d+:[\d:]+(?:\s?[APap][Mm])?)[] -]+"
+    r"^\W{0,2}(?P<date>\d+[-/.]\d+[-/.]\d+,? \d+:[\d:]+(?:\s?[APap][Mm])?)[] –-]+"
     r"(?:(?P<speaker>[^:\n]{1,50}): |.*)"
 )
 _TURNS = (
@@ -40,8 +40,6 @@ def split(request: Request, text: str) -> Iterator[Record]:
 
 def _speakers(pattern: str, text: str, share: float) -> set[str]:
     """Those who speak again and again, if several do, and their turns are `share` of the lines."""
-    if ":" not in text:
-        return set()
     turns = Counter(match["speaker"] for match in re.finditer(pattern, text, re.MULTILINE))
     speakers = {name for name, count in turns.items() if name and count > 1}
     n_lines = sum(1 for line in text.split("\n") if line.strip())
@@ -66,10 +64,9 @@ def refuse_records(request: Request, text: str, format: str) -> None:
 
 def without_speakers(request: Request, text: str) -> str:
     """A transcript without the labels that start its turns."""
-    for turn in _TURNS:
-        if _speakers(turn, text[:_SAMPLE], 0.15):
-            request.notes.append("Took the speakers' labels out of transcripts.")
-            speakers = _speakers(turn, text, 0)
-            pattern = re.compile(turn, re.MULTILINE)
-            return pattern.sub(lambda m: "" if m["speaker"] in speakers else m[0], text)  # noqa: B023
-    return text
+    turn = next((turn for turn in _TURNS if _speakers(turn, text[:_SAMPLE], 0.15)), None)
+    if turn is None:
+        return text
+    request.notes.append("Took the speakers' labels out of transcripts.")
+    names = _speakers(turn, text, 0)
+    return re.sub(f"(?m){turn}", lambda label: "" if label["speaker"] in names else label[0], text)

@@ -34,6 +34,7 @@ def json_records(request: Request) -> Iterator[Record]:
         values = (found for value in values for found in _follow(request, value))
     elif not is_lines:
         values = (found for value in values for found in _unwrap(request, value))
+    request.holds_text = True
     posts = (post for v in values for post in ((v.get("data") or []) if _is_page(v) else [v]))
     return (_record(request, *item) for item in enumerate(posts))
 

@@ -45,6 +45,7 @@ class Request:
     joins: bool = False  # whether a table of metadata is to be joined
     metadata_path: Path | None = None  # no document, even if it lies among them
     has_ids: bool = False  # whether the source named its documents
+    holds_text: bool = False  # whether its layout shows that it is no table of counts
     is_prose: bool = False  # whether a reader named the fields, so that PROSE is the text
     notes: list[str] = field(default_factory=list)  # A fit keeps them: no path, and nobody's text.
     doubts: list[str] | None = None  # A folder gathers them, and warns once for many files.

@@ -1,7 +1,7 @@
 """The sheet of a workbook that holds the table."""
 
 from collections.abc import Iterator
-from itertools import starmap
+from itertools import islice, starmap
 
 from wordurn._corpus.extraction.sheets import read_sheets
 from wordurn._corpus.readers.columns import names_text
@@ -15,10 +15,10 @@ def workbook_rows(request: Request) -> Iterator[Row]:
     every = request.extract(kind, read_sheets, request.path.absolute(), wanted)
     if wanted is not None and not any(every.values()):
         raise request.error(f"there is no sheet {wanted!r}. The sheets are {listed(every)}.")
-    sheets = {title: sheet for title, sheet in every.items() if sheet and sheet.rows}
-    tables = [title for title, sheet in sheets.items() if len(sheet.rows) > 2]
-    named = [t for t in sheets if any(names_text(request, row) for _, row in sheets[t].rows[:30])]
-    candidates = named or tables or list(sheets)
+    sheets = {title: sheet for title, sheet in every.items() if sheet and sheet[0]}
+    tops = {title: list(islice(rows.values(), 30)) for title, (rows, _) in sheets.items()}
+    named = [title for title in tops if any(names_text(request, row) for row in tops[title])]
+    candidates = named or [title for title in tops if len(tops[title]) > 2] or list(sheets)
     if not candidates:
         raise request.error("there is no sheet with anything on it.")
     if len(candidates) > 1:
@@ -29,4 +29,4 @@ def workbook_rows(request: Request) -> Iterator[Row]:
     if lost:
         numbers = listed(dict.fromkeys(lost))
         request.doubt(f"errors, and formulas with no stored value, are empty, in rows {numbers}.")
-    return starmap(Row, rows)
+    return starmap(Row, rows.items())
