@@ -17,8 +17,9 @@ FREE_EXPANSION_BYTES = 32_000_000
 # What the parser of a PDF, a Word file, a web page or a workbook may take.
 PARSER_BYTES = 400_000_000
 PARSER_GROWTH = 300  # more bytes for each of the file's
-PARSER_SECONDS = 2  # of the processor
-PARSER_SECONDS_PER_BYTE = 6e-6  # if that makes more
+PARSER_SECONDS = 2.5  # of the processor
+PARSER_SECONDS_PER_BYTE = 3e-5  # more, for each byte past the next figure
+PARSER_SMALL_FILE = 400_000
 
 # A sparse matrix may declare rows and columns that it never uses, but each costs memory.
 UNUSED_ALLOWANCE = 2**21

@@ -76,8 +76,8 @@ def _stop(worker: subprocess.Popen[bytes]) -> None:
 
 def _watch(process: psutil.Process, size: int, done: threading.Event) -> None:
     with suppress(psutil.Error):
-        seconds = max(limits.PARSER_SECONDS, limits.PARSER_SECONDS_PER_BYTE * size)
-        seconds += sum(process.cpu_times()[:2])
+        seconds = limits.PARSER_SECONDS + sum(process.cpu_times()[:2])
+        seconds += limits.PARSER_SECONDS_PER_BYTE * max(0, size - limits.PARSER_SMALL_FILE)
         most = limits.PARSER_BYTES + limits.PARSER_GROWTH * size
         while not done.wait(0.02):
             used = process.memory_info().rss

@@ -10,7 +10,7 @@ from wordurn._corpus import limits
 
 # Deleted text, field codes, comments, and the second copy that Word keeps of a text box.
 _UNSEEN = {
-    "del", "moveFrom", "instrText", "Fallback", "pPr", "rt", "posOffset", "align",
+    "del", "moveFrom", "instrText", "Fallback", "pPr", "rPr", "rt", "posOffset", "align",
     "tracked-changes", "annotation", "note-citation", "binary-data", "hidden-text",
 }  # fmt: skip
 _SPACING = {

@@ -18,7 +18,7 @@ from wordurn._corpus.tokens import TermNumbers, Tokens, token_store
 from wordurn._corpus.wording import option, quoted
 
 type Lines = list[tuple[int, str]]
-type Entries = Array  # a row for each: its line in the file, its document, its term and its count
+type CountRows = Array  # a row for each: its line in the file, its document, its term and its count
 
 _BATCH_CHARACTERS = 1 << 20
 _BAG = re.compile(r"\s*([^\s:]+)(?:\s+qid:\d+)?((?:\s++\S+:[^\s:_]++)*+)\s*")
@@ -65,7 +65,7 @@ def _read_bags(
     """Terms, offsets and labels, from lines of a label and then pairs of a term and its count."""
     labels: list[str] = []
 
-    def parse(lines: Lines) -> Entries:
+    def parse(lines: Lines) -> CountRows:
         bags = [_BAG.fullmatch(line.partition(" #")[0]) for _, line in lines]
         if not all(bags):
             raise ValueError("expected a number or a label, then pairs such as 12:3")
@@ -135,14 +135,14 @@ def _read_triples(
         sizes = f"{shape[1]:,} terms, but the vocabulary has {len(vocabulary):,}"
         raise request.error(f"the header declares {sizes}. Is {option('vocabulary')} right?")
 
-    def parse(lines: Lines) -> Entries:
+    def parse(lines: Lines) -> CountRows:
         table = np.loadtxt([line for _, line in lines], ndmin=2, comments=None)
         if table.shape != (len(lines), width := 2 if is_pattern else 3):
             raise ValueError(f"expected {width} numbers")
         counts = np.ones(len(table)) if is_pattern else table[:, 2]
         return np.column_stack([[number for number, _ in lines], table[:, axes] - 1, counts])
 
-    def blocks() -> Iterator[Entries]:
+    def blocks() -> Iterator[CountRows]:
         found, declared = 0, f"the header declares {n_entries:,} entries"
         below = islice(request.lines(), last_line, None)
         for block in _parsed(request, below, "%", parse, "an entry"):
@@ -164,12 +164,12 @@ def _parsed(
     request: Request,
     lines: Iterable[tuple[int, str]],
     comment: str,
-    parse: Callable[[Lines], Entries],
+    parse: Callable[[Lines], CountRows],
     form: str,
-) -> Iterator[Entries]:
+) -> Iterator[CountRows]:
     """A megabyte at a time, without blank lines and comments."""
 
-    def attempt(batch: Lines) -> Entries:
+    def attempt(batch: Lines) -> CountRows:
         try:
             return parse(batch)
         except (ValueError, OverflowError) as error:
@@ -192,7 +192,7 @@ def _parsed(
 
 
 def _in_order(
-    request: Request, blocks: Iterable[Entries], shape: tuple[int, int], first: int
+    request: Request, blocks: Iterable[CountRows], shape: tuple[int, int], first: int
 ) -> tuple[Array, Array]:
     """The terms, and rows of a document and its length. The file numbers them from `first`."""
     lengths, latest = [np.zeros((0, 2), np.int64)], 0
