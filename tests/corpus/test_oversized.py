@@ -97,5 +97,5 @@ def test_it_is_refused_by_name(read, tight, name):
 def test_in_a_folder_it_is_named_and_the_next_file_is_read(tmp_path, files, tight):
     (tmp_path / "a.pdf").write_bytes(drawing(20))
     (tmp_path / "b.pdf").write_bytes((files / "report.pdf").read_bytes())
-    with pytest.warns(WordurnWarning, match=r"too large.*'a\.pdf'"):
+    with pytest.warns(WordurnWarning, match=r"'a\.pdf': skipped.*too large"):
         assert read_corpus(tmp_path).lengths.tolist() == [23]
