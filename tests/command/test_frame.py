@@ -1,6 +1,7 @@
 """What all commands share."""
 
 import json
+import runpy
 import subprocess
 import sys
 
@@ -45,8 +46,10 @@ def test_each_command_has_help(command, capsys):
     assert f"Usage: wordurn {command}" in capsys.readouterr().out
 
 
-def test_version(capsys):
-    assert main(["--version"]) == 0
+def test_version_through_the_module(capsys, monkeypatch):
+    monkeypatch.setattr("wordurn._cli.main", lambda: main(["--version"]))
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_module("wordurn", run_name="__main__")
     assert capsys.readouterr().out == f"wordurn {wu.__version__}\n"
 
 

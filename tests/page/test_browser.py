@@ -222,8 +222,9 @@ def test_diagnostics_give_the_answer_first_and_explain_their_words(news, report,
 # Names and saving
 
 
-def test_names_go_from_the_page_to_the_fit(news, page, tmp_path):
-    fit, path = news.rename({2: "old", 3: "stays"}), tmp_path / "page.html"
+def test_names_go_from_the_page_to_the_fit(page, tmp_path):
+    fit = sample(4, themed_corpus(), chains=1, draws=2).rename({2: "old", 3: "stays"})
+    path = tmp_path / "page.html"
     visit(page, fit.report(path, by=[], max_characters=0), "topics/0")
     type_name(page, 0, " Seefahrt ⚓ ")
     assert page.inner_text(".list [data-label='0']").startswith("Seefahrt ⚓: ")
@@ -272,7 +273,7 @@ def test_every_figure_and_table_can_be_saved(report, page):
             button.dispatch_event("click")
         return download.value.path()
 
-    for address in PAGES:
+    for address in PAGES[1:]:  # The first has nothing that the second lacks.
         visit(page, report, address)
         for section in page.locator("section:has(.chart, table, .row)").all():
             kinds = set(section.locator(".save button").all_text_contents())

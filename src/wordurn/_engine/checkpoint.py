@@ -56,9 +56,8 @@ class Checkpoint:
             raise self._refusal("is of another kind of model")
         if _fingerprint(saved.corpus) != _fingerprint(self._corpus):
             raise self._refusal("is of another corpus")
-        arguments = {*saved.model, *self._model} - {
-            "design"
-        }  # It follows from formula and columns.
+        # The design follows from the formula and the columns.
+        arguments = {*saved.model, *self._model} - {"design"}
         if differences := _differences(saved.model, self._model, arguments):
             raise self._refusal(f"is of another model, with {differences}")
         for name in self._columns:
