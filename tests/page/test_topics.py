@@ -85,12 +85,16 @@ def test_correlations_are_the_fits(desks, desks_report, page):
 
 
 def test_a_larger_fits_correlations_take_fewer_draws(news, report, page, tmp_path, monkeypatch):
-    """Under independent draws, a 90% interval is 3.3 standard deviations wide."""
+    """Under independent draws, a 90% interval is 3.3 standard deviations wide.
+
+    A sample of half the documents adds twice the variance of a draw.
+    """
     expected = news.correlations()
     spread = (expected["upper"] - expected["lower"]).to_numpy() / 3.3
     monkeypatch.setattr(correlations, "_LARGE", 0)
+    monkeypatch.setattr(correlations, "_LEAST_SAMPLE", 1305 // 2)
     large = news.report(tmp_path / "a.html", by=[], max_characters=0)
-    for path, n_draws in (report, 40), (large, 8):
+    for path, n_draws in (report, 40), (large, 8 / 3):
         pairs = np.array(data_of(path)["correlations"], float)
         assert (abs(pairs[:, 2] - expected["correlation"]) < 5 * spread / n_draws**0.5 + 5e-4).all()
     visit(page, large, "correlations")

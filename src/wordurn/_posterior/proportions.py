@@ -7,6 +7,7 @@ from itertools import batched
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.jit import compiled
 from wordurn._core.parallel import open_workers
 from wordurn._core.progress import slow_step
 from wordurn._core.seeds import child_seed
@@ -79,8 +80,20 @@ class DirichletProportions(NamedVariable):
         mean, masses = self.expected(chain, draw), self.own_prior(chain, draw).sum(1) + self.lengths
         return np.asarray(mean * (1 - mean) / (masses + 1)[:, None])
 
+    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
+        if self._priors is not None:
+            return super().group_moments(chain, draw, groups, n_groups)
+        sums, alpha = np.zeros((3, n_groups, self.shape[1])), np.array(self._alpha[chain, draw])
+        cells = map(np.ascontiguousarray, self.table.cells(chain, draw))
+        _add_moments(self.lengths, groups, alpha, sums, *cells)
+        return sums.take(np.argsort(self.alignment.labels[chain, draw]), axis=2)
+
     def own_draw(self, chain: int, draw: int) -> Array:
         return self._drawn(self._own_posterior(chain, draw), chain, draw, np.arange(self.shape[0]))
+
+    def draw_of(self, chain: int, draw: int, rows: Array) -> Array:
+        own = self._drawn(self._own_posterior(chain, draw)[rows], chain, draw, rows)
+        return self._relabelled(own, chain, draw)
 
     def draws(self, chains: Array, draws: Array, *positions: Array) -> Array:
         documents, topics = positions
@@ -206,5 +219,48 @@ class TokenShares(DirichletProportions):
 
     variance = NamedVariable.variance
 
+    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
+        sums = super().group_moments(chain, draw, groups, n_groups)
+        sums[2] = 0
+        return sums
+
     def _bounds(self, cells: CellIndex, pooled: Array, prob: float) -> tuple[Floats, Floats]:
         return NamedVariable._bounds(self, cells, pooled, prob)
+
+
+@compiled
+def _add_moments(
+    lengths: Array,
+    groups: Array,
+    alpha: Floats,
+    sums: Floats,
+    documents: Array,
+    topics: Array,
+    counts: Array,
+) -> None:
+    """`group_moments` under one prior for all documents, at the cost of the non-zero counts."""
+    n_groups, alpha_sum = sums.shape[1], alpha.sum()
+    # First as if every count were zero, where alpha factors out of the sums.
+    factors = np.zeros((n_groups, 4))
+    for document in range(len(lengths)):
+        group, mass = groups[document], lengths[document] + alpha_sum
+        if 0 <= group < n_groups:
+            factors[group, 0] += 1 / mass
+            factors[group, 1] += 1 / mass**2
+            factors[group, 2] += 1 / mass / (mass + 1)
+            factors[group, 3] += 1 / mass**2 / (mass + 1)
+    for group in range(n_groups):
+        for topic in range(len(alpha)):
+            a = alpha[topic]
+            sums[0, group, topic] = a * factors[group, 0]
+            sums[1, group, topic] = a * a * factors[group, 1]
+            sums[2, group, topic] = a * factors[group, 2] - a * a * factors[group, 3]
+    for cell in range(len(counts)):
+        group, topic = groups[documents[cell]], topics[cell]
+        if 0 <= group < n_groups:
+            mass = lengths[documents[cell]] + alpha_sum
+            more = counts[cell] / mass
+            more_squared = more * (more + 2 * alpha[topic] / mass)
+            sums[0, group, topic] += more
+            sums[1, group, topic] += more_squared
+            sums[2, group, topic] += (more - more_squared) / (mass + 1)

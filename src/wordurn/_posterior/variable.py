@@ -71,6 +71,10 @@ class NamedVariable(ABC):
     def draw(self, chain: int, draw: int) -> Array:
         return self._relabelled(self.own_draw(chain, draw), chain, draw)
 
+    def draw_of(self, chain: int, draw: int, rows: Array) -> Array:
+        """Those rows of `draw`, which may cost less than all."""
+        return np.asarray(self.draw(chain, draw)[rows])
+
     def expected(self, chain: int, draw: int) -> Floats:
         """A mean given one state: right for an estimate, and too narrow for an interval."""
         return self._relabelled(self.own_expected(chain, draw), chain, draw)
@@ -78,6 +82,17 @@ class NamedVariable(ABC):
     def variance(self, chain: int, draw: int) -> Floats:
         """Given one state, of a proportion that the sampler integrates out."""
         return np.zeros(self.shape)
+
+    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
+        """[3, group, topic]: over each group's rows, the sums of the mean, its square and the
+        variance, given one state. Rows of other groups than 0 to `n_groups` - 1 are passed over.
+        """
+        from scipy.sparse import csr_array
+
+        rows = np.flatnonzero((groups >= 0) & (groups < n_groups))
+        members = csr_array((np.ones(len(rows)), (groups[rows], rows)), (n_groups, len(groups)))
+        mean = self.expected(chain, draw)
+        return np.array([members @ each for each in (mean, mean**2, self.variance(chain, draw))])
 
     def _relabelled(self, values: Array, chain: int, draw: int) -> Array:
         labels = self.alignment.labels[chain, draw]

@@ -7,6 +7,7 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
+from wordurn._core.parallel import run_tasks
 from wordurn._core.seeds import stream
 from wordurn._posterior.posterior import Posterior
 from wordurn._topics.fitted import Fitted
@@ -14,7 +15,10 @@ from wordurn._topics.fitted import Fitted
 STATES = 200
 
 
-def correlations(fitted: Fitted, prob: float, n_states: int = STATES) -> pd.DataFrame:
+def correlations(
+    fitted: Fitted, prob: float, n_states: int = STATES, most_documents: int | None = None
+) -> pd.DataFrame:
+    """With `most_documents`, each state takes a sample of its own, so intervals are too wide."""
     prob, posterior = checks.probability("prob", prob), fitted.posterior
     used = fitted.corpus.lengths > 0
     if used.sum() < 3 or posterior.n_topics < 2:
@@ -22,7 +26,14 @@ def correlations(fitted: Fitted, prob: float, n_states: int = STATES) -> pd.Data
     first, second = np.triu_indices(posterior.n_topics, 1)
     states = posterior.spaced_states(n_states)
     require_memory(32 * len(states) * len(first), "The correlations", "Fit fewer topics.")
-    draws = np.array([_draw(posterior, used, *state)[first, second] for state in states])
+    rows = np.flatnonzero(used)
+    draws = np.array(
+        run_tasks(
+            lambda state: _draw(posterior, rows, most_documents, *state)[first, second],
+            states,
+            cores=posterior.theta.cores,
+        )
+    )
     both = posterior.alignment.pooled[:, first] & posterior.alignment.pooled[:, second]
     found, known = np.full((3, len(first)), np.nan), both.any(axis=0)
     draws = np.where(both[[chain for chain, _ in states]], draws, np.nan)[:, known]
@@ -48,10 +59,12 @@ def _tails(draws: Floats, prob: float) -> Floats:
     return tails
 
 
-def _draw(posterior: Posterior, used: Array, chain: int, draw: int) -> Floats:
+def _draw(posterior: Posterior, rows: Array, most: int | None, chain: int, draw: int) -> Floats:
     """[topic, topic] for one true draw of theta, under the weights of a Bayesian bootstrap."""
     rng = stream(posterior.seed, "correlations", chain, draw)
-    theta = posterior.theta.draw(chain, draw)[used]
+    if most is not None and most < len(rows):
+        rows = np.sort(rng.choice(rows, most, replace=False))
+    theta = posterior.theta.draw_of(chain, draw, rows)
     covariance = np.cov(theta.T, aweights=rng.exponential(size=len(theta)), ddof=0)
     spread = np.sqrt(np.maximum(np.diag(covariance), 1e-150))
     return np.asarray(covariance / np.outer(spread, spread))

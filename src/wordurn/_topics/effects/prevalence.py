@@ -121,7 +121,7 @@ def _draw(
         path = chain, int(-groups.min())
         generators = [stream(posterior.seed, "prevalence", *path) for _ in populations]
         for place, draw in enumerate(kept):
-            mean, square, within = _moments(posterior, chain, draw, groups, len(sizes)) / n
+            mean, square, within = posterior.theta.group_moments(chain, draw, groups, len(n)) / n
             unscaled += mean * weights / len(kept)
             for out, rng, population in zip(draws, generators, populations, strict=True):
                 variance = (square - mean**2 + 2 * within) / (n + 1) if population else within / n
@@ -130,13 +130,3 @@ def _draw(
                 out[chain, place] = draw_share(rng, mean * whole, whole)
             advance(1)
     return draws, unscaled
-
-
-def _moments(posterior: Posterior, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
-    """Over each group's documents, the sums of E[theta], E[theta]² and Var[theta] in one state."""
-    sums, inside = np.zeros((3, n_groups, posterior.n_topics)), (groups >= 0) & (groups < n_groups)
-    mean = posterior.theta.expected(chain, draw)
-    variance = posterior.theta.variance(chain, draw)
-    for total, moment in zip(sums, (mean, mean**2, variance), strict=True):
-        np.add.at(total, groups[inside], moment[inside])
-    return sums

@@ -7,8 +7,8 @@ from wordurn._topics.effects.correlations import STATES, correlations
 from wordurn._topics.fitted import Fitted
 
 _MOST_TOPICS = 300
-# A draw costs documents × topics. Above the second size, a few draws give the estimate alone.
-_SMALL, _LARGE = 2**13, 2**19
+# A draw costs documents × topics. Above the second size, draws of samples give the estimate.
+_SMALL, _LARGE, _LEAST_SAMPLE = 2**13, 2**19, 5_000
 
 
 def correlation_data(fitted: Fitted, prob: float) -> object:
@@ -17,10 +17,17 @@ def correlation_data(fitted: Fitted, prob: float) -> object:
     if n_documents < 3 or not 2 <= posterior.n_topics <= _MOST_TOPICS:
         return []
     size, fewest = n_documents * posterior.n_topics, round(2 / (1 - prob))  # A draw in each tail.
-    n_states = 1 if size > _LARGE else STATES if size <= _SMALL else min(2 * fewest, STATES)
-    table = correlations(fitted, prob, n_states).dropna(subset="correlation")
-    if n_states < STATES:
+    if size > _LARGE:
+        n_sampled = max(n_documents // (2 * posterior.n_chains), _LEAST_SAMPLE)
+        table = correlations(fitted, prob, 2 * posterior.n_chains, n_sampled)
+        table[["lower", "upper"]] = np.nan
+    elif size > _SMALL:
+        n_states = min(2 * fewest, STATES)
+        table = correlations(fitted, prob, n_states)
         n_draws = table["chains"] * len(posterior.spaced_states(n_states)) // posterior.n_chains
-        table.loc[(n_draws < fewest) | (size > _LARGE), ["lower", "upper"]] = np.nan
+        table.loc[n_draws < fewest, ["lower", "upper"]] = np.nan
+    else:
+        table = correlations(fitted, prob)
+    table = table.dropna(subset="correlation")
     pairs = table[["correlation", "lower", "upper", "unrelated"]].reset_index()
     return to_plain(pairs.to_numpy().round(3))
