@@ -163,10 +163,10 @@ def test_work_in_blocks_equals_work_by_hand(documents, min_df, memory_map):
         assert list(map(Counter, again.to_tokens())) == list(map(Counter, expected))
 
 
-def test_mapped_tokens_live_in_a_file_and_can_be_written():
-    corpus = Corpus.from_tokens(TOKENS, memory_map=True)
-    assert isinstance(corpus.terms.base, np.memmap)
-    assert corpus.terms.flags.writeable  # or Numba would compile every kernel a second time
+def test_mapped_tokens_live_in_a_file():
+    terms = Corpus.from_tokens(TOKENS, memory_map=True).terms
+    assert isinstance(terms.base.base, np.memmap)
+    assert not terms.flags.writeable
 
 
 def test_the_fingerprint_follows_what_a_sampler_sees():

@@ -292,3 +292,17 @@ def test_a_date_in_a_file_s_name(tmp_path):
     assert first.to_dict() == {"date": pd.Timestamp("2006-08-01"), "who": "Hale", "party": "left"}
     with pytest.raises(InputError, match=r"where \{when\} ends"):
         read_corpus(tmp_path, name_pattern="{when}{who}")
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("mail/1.eml", "\n", "\r"),
+        ("mail/1.eml", "\n", "  \n"),
+        ("proquest.txt", " ", "\xa0"),
+        ("captions/boats.en.vtt", " ", "\xa0"),
+    ],
+)
+def test_other_spaces_and_line_ends(downloads, read, name, old, new):
+    path = downloads / name
+    assert words(read(path.read_text().replace(old, new), path.name)) == words(read_corpus(path))
