@@ -56,6 +56,10 @@ def assert_bayes_rule(model, exact=None):
             positives[simplex_of == simplex] /= positives[simplex_of == simplex].sum()
         point = {k: x[0] for k, x in solution.unknowns.values(reals[None], positives[None])}
         point |= {name: np.asarray(solution.states[name][state]) for name in latent}
+        stretch = sum(
+            len(solution.unknowns.reals[name]) * power * np.log(positives[unknown])
+            for name, ((unknown, power),) in solution.unknowns.scalings.items()
+        )
         # PyMC sums over the components of mixtures.
         logs = [
             log_joint[other] + log_posterior(solution, other, reals, positives)
@@ -64,4 +68,6 @@ def assert_bayes_rule(model, exact=None):
         ]
         with np.errstate(all="ignore"):
             expected = logp({name: np.asarray(value) for name, value in point.items()})
-        np.testing.assert_allclose(special.logsumexp(logs), expected, rtol=1e-6, atol=1e-5)
+        np.testing.assert_allclose(
+            special.logsumexp(logs) - stretch, expected, rtol=1e-6, atol=1e-5
+        )

@@ -87,8 +87,8 @@ def linear_gaussian(seed, miss=False):
             name, root = f"x{number}", np.diag(own)
             if way > 1:
                 root = root + np.tril(rng.normal(0, 0.5, (size, size)), -1)
-            if way == 0 and kind >= 2 and data is None:
-                graph = x.graph + own * pm.Normal(name, shape=size)
+            if way == 0 and data is None:
+                graph = x.graph + sd * own * pm.Normal(name, shape=size)
             elif way < 2:
                 spread = {"sigma": sd * own} if way else {"tau": (sd * own) ** -2}
                 graph = pm.Normal(name, x.graph, **spread, observed=data)

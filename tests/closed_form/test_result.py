@@ -11,6 +11,7 @@ from scipy import integrate, stats
 
 import wordurn as wu
 from closed_form.oracle import model_of, solved
+from wordurn._models.closed_form.posterior.families import normal_plus_root
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([np.ones(12), RNG.normal(1, 1, 12)])
@@ -82,6 +83,33 @@ def test_draws_follow_the_joint_distribution(scaled):
         assert stats.kstest(v, stats.invgamma(SHAPE, scale=RATE).cdf).pvalue > 1e-3
 
 
+def test_a_prior_in_units_of_the_sd_gives_the_same_posterior(scaled):
+    def declare():
+        sd = pm.InverseGamma("v", 3, 2) ** 0.5
+        b = pm.Deterministic("b", 2 * sd * pm.Normal("z", shape=2))
+        pm.Normal("y", X @ b, sd, observed=Y)
+
+    exact = solved(declare)
+    assert exact.log_evidence == pytest.approx(scaled.log_evidence, abs=1e-10)
+    assert_allclose(*(each.summary(var_names=["v", "b"]) for each in (exact, scaled)))
+    drawn = scaled.to_datatree(random_seed=1).posterior
+    z, law = (drawn["b"] / drawn["sd"] / 2).values[..., 1].ravel(), exact.distribution("z[1]")
+    assert stats.kstest(z, law.cdf).pvalue > 1e-3
+    assert (law.mean(), law.var()) == pytest.approx(
+        (law.expect(), law.expect(lambda x: (x - law.mean()) ** 2)), rel=1e-5
+    )
+    assert law.cdf(exact.summary().loc["z[1]", "upper"]) == pytest.approx(0.95)
+    assert "z' = z v^0.5" in repr(exact)
+
+
+@pytest.mark.parametrize("d", [-300, -3, 19, 21])
+def test_a_normal_plus_a_root_has_a_noncentral_ts_probabilities(d):
+    law = normal_plus_root(4.5, d)
+    x = law.ppf([0.05, 0.6])
+    assert_allclose(stats.nct.sf(d * 4.5**0.5, 9, x), [0.05, 0.6], rtol=1e-8)
+    assert integrate.quad(law.pdf, *x)[0] == pytest.approx(0.55)
+
+
 def test_a_spike_and_slab():
     def declare():
         b = pm.Deterministic("b", pm.Bernoulli("z", 0.5) * pm.Normal("slab"))
@@ -127,6 +155,13 @@ def test_the_evidence_of_a_small_topic_model_is_the_enumerated_one():
     corpus, lda = wu.Corpus.from_tokens([list("abab"), list("bcc")]), wu.LDA(3, alpha=0.5, beta=0.3)
     exact = wu.closed_form(lda.to_pymc(corpus, marginalize=False))
     assert exact.log_evidence == pytest.approx(lda.log_evidence(corpus), abs=1e-10)
+
+
+def test_a_conditional_autoregression():
+    near = np.eye(12, k=1) + np.eye(12, k=-1)
+    exact = solved(lambda: pm.Normal("y", pm.CAR("x", 0 * Y, near, 0.5, 2), observed=Y))
+    precision = 2 * (np.diag(near.sum(axis=0)) - 0.5 * near) + np.eye(12)
+    assert_allclose(exact.distribution("x").mean, np.linalg.solve(precision, Y))
 
 
 def test_effects_that_sum_to_zero():

@@ -8,6 +8,8 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from pymc import Bernoulli, Beta, Dirichlet, Gamma, InverseGamma, MvNormal, Normal, Poisson
+from pytensor.sparse import structured_dot
+from scipy import sparse
 
 import wordurn as wu
 from closed_form.oracle import assert_bayes_rule, model_of, solved
@@ -188,9 +190,17 @@ CLOSED = {
     "a matrix normal": lambda: pm.MatrixNormal(
         "y", b(shape=(6, 3)), rowcov=K, colcov=K[:3, :3], observed=X
     ),
+    "a sparse design": lambda: numbers(structured_dot(sparse.csr_matrix(X), b()[:, None])[:, 0]),
+    "a lazy branch": lambda: numbers(pytensor.ifelse(Bernoulli("z", 0.5), mu(), b()[0])),
     "a written square": potential(b, lambda v: -v @ K[:3, :3] @ v + v.sum()),
     "missing values": imputed,
     "one variance": one_variance(lambda v, sd: numbers(X @ b(2 * sd), sd * TIMES)),
+    "in units of the sd": one_variance(
+        lambda v, sd: numbers(1 + Normal("a", 2, sd) + X @ (2 * sd * Normal("z", shape=3)), sd)
+    ),
+    "a hierarchy in units of the sd": one_variance(
+        lambda v, sd: numbers(Normal("b", sd * Normal("z"), sd, shape=3)[GROUPS], 3 * sd)
+    ),
     "Zellner's prior": one_variance(zellner),
     "a scaled factor": one_variance(
         lambda v, sd: numbers(MvNormal("b", 0, chol=sd * np.linalg.cholesky(K)), sd)
@@ -254,6 +264,12 @@ NEAR_MISSES = {
         "variance",
         one_variance(lambda v, sd: numbers(mu(), sd)),
     ),
+    "units of the sd, in one level": (
+        "variance",
+        one_variance(lambda v, sd: numbers(mu() + X @ (sd * Normal("z", shape=3)), sd)),
+    ),
+    "units of the variance": ("variance", one_variance(lambda v, sd: numbers(v * Normal("z"), sd))),
+    "units of the sd, off centre": ("variance", one_variance(lambda v, sd: numbers(sd * mu(), sd))),
     "a vague one": ("variance", one_variance(lambda v, sd: numbers(X @ b(1e9), sd))),
     "one that nearly scales": (
         "variance",

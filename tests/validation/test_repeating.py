@@ -173,6 +173,7 @@ def _point(model):
 
 
 UNWRITTEN = "a custom density", "a convolution", "a scan", "a density by scan"
+UNWRITTEN += "a sparse design", "a lazy branch"
 
 
 @pytest.mark.parametrize("name", [*CLOSED, "an order", "a kink far out", "a cast", "a softmax"])

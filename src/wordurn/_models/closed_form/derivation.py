@@ -29,13 +29,14 @@ class Derivation:
         self.shown = np.argsort(-self.solution.log_probabilities, kind="stable")[:_MOST_STATES]
         self.laws = {name: variables.laws(name, self.shown) for name in self.unknowns.expressions}
         best = {name: values[self.shown[:1]] for name, values in self.solution.states.items()}
-        sums = {name: term.sum() for name, term in self.solution.discrete.terms.items()}
-        ((self.algebra, self.terms),) = self.solution.evaluate(sums, best)
+        ((self.algebra, self.terms),) = self.solution.log_densities(best)
 
     def written(self, n: Notation) -> str:
         lines = self.statement.lines
         model = [(n.name(x.name), x.relation, n.name(x.definition + x.remark)) for x in lines]
         sections: list[Section] = [("The model:", model)]
+        if changes := list(self._changes(n)):
+            sections.append(("In new variables:", changes))
         has_states = bool(self.solution.states)
         if self.unknowns.expressions:
             kernels = {
@@ -59,6 +60,12 @@ class Derivation:
             evidence = n.symbols("log p({})", n.name("data")), "=", n.number(self.log_evidence)
             posterior.append(evidence)
         return n.page([*sections, (title, posterior)])
+
+    def _changes(self, n: Notation) -> Iterator[Equation]:
+        for name, ((unknown, power),) in self.unknowns.scalings.items():
+            (scale,) = self.unknowns.positive_names(np.array([unknown]))
+            product = n.symbols("{} {}", n.name(name), _raised(n, n.name(scale), -power))
+            yield n.name(f"{name}'"), "=", product
 
     def _kernel(self, n: Notation, term: Expression, owner: str) -> str:
         exponents, factors = logarithm_weights(self.algebra, term)[0], []
@@ -91,6 +98,7 @@ class Derivation:
         groups = [[scale] for scale in scales] if len(scales) <= 2 else [scales]
         for group in groups:
             names, numbers = _reals_in(self.algebra, term, group)
+            names = [f"{name}'" if name in self.unknowns.scalings else name for name in names]
             x = n.name(names[0] if len(names) == 1 else f"({', '.join(names)})")
             scale = ""
             if group[-1]:
@@ -117,11 +125,12 @@ class Derivation:
             yield left, "~", self._law(n, name, laws[row], state)
 
     def _law(self, n: Notation, name: str, table: Floats, state: int) -> str:
-        known, (law, *others) = self.solution.conditionals, np.unique(table[..., LAW])
+        known = self.solution.conditionals
+        law, *others = np.unique(table[..., LAW]) if table.size else [Law.POINT]
         first, second, loc, scale = (table[..., column] for column in (FIRST, SECOND, LOC, SCALE))
         if self.unknowns.supports[name] == "simplex":
             return _call(n, "Dirichlet", [known.shapes[state][self.unknowns.positives[name]]])
-        if others or law == Law.POINT:
+        if others or law in (Law.POINT, Law.NORMAL_PLUS_ROOT):
             return n.name("as marginal() gives it")
         family, arguments = {
             Law.NORMAL: ("Normal", [loc, scale]),

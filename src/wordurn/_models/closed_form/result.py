@@ -209,7 +209,7 @@ class ClosedForm:
 
     def _elements(self, laws: np.ndarray) -> Iterator[MixedMarginals]:
         """Among many states, one element has far fewer distinct components than all have."""
-        flat = laws.reshape(len(laws), -1, laws.shape[-1])
+        flat = laws.reshape(len(laws), math.prod(laws.shape[1:-1]), laws.shape[-1])
         count = flat.shape[1] if len(laws) > _FEW_STATES else 1
         for part in np.array_split(flat, max(count, 1), axis=1):
             yield MixedMarginals.of(part, self._solution.log_probabilities)

@@ -24,12 +24,20 @@ from wordurn._models.closed_form.states import DiscretePart
 from wordurn._models.closed_form.symbolic.algebra import Algebra
 from wordurn._models.closed_form.symbolic.expression import Expression, require_room
 from wordurn._models.closed_form.symbolic.interpreter import Interpreter, Obstructed
+from wordurn._models.closed_form.symbolic.monomials import Monomial
 from wordurn._models.closed_form.unknowns import Unknowns
 from wordurn._models.graphs.density import ModelDensity
 
 _BATCH_CELLS = 2_000_000
 
 type StateValues = dict[str, Array]
+
+
+class _Standardised(Exception):
+    """Asks for a change of variables, which leaves the posterior as it is."""
+
+    def __init__(self, scalings: dict[str, Monomial]) -> None:
+        self.scalings = scalings
 
 
 class SolvedModel:
@@ -49,9 +57,18 @@ class SolvedModel:
         states = self.discrete.listed()
         n_unknowns = self.unknowns.n_real + len(self.unknowns.simplex_of)
         require_room(_count(states) * n_unknowns / 2)
-        sums = {name: term.sum() for name, term in self.discrete.terms.items()}
+        while True:
+            try:
+                self._solve(states)
+                break
+            except _Standardised as found:
+                self.unknowns.scalings |= found.scalings
+
+    def _solve(self, states: StateValues) -> None:
         parts, kept, ruled_out = [], [], list[str]()
-        for algebra, terms in self.evaluate(sums, states):
+        for algebra, terms in self.log_densities(states):
+            if algebra.standardised.keys() - self.unknowns.scalings.keys():
+                raise _Standardised(algebra.standardised | self.unknowns.scalings)
             impossible = {name: term.constant == -np.inf for name, term in terms.items()}
             ruled_out += [name for name, each in impossible.items() if each.any()]
             kept.append(~np.any(list(impossible.values()), axis=0))
@@ -65,6 +82,12 @@ class SolvedModel:
         self.states = {name: each[np.concatenate(kept)] for name, each in states.items()}
         self.conditionals = GivenStates.joined(parts)
 
+    def log_densities(self, states: StateValues) -> Iterator[tuple[Algebra, dict[str, Expression]]]:
+        """Of each variable and Potential in each state, as densities of the unknowns."""
+        sums = {name: term.sum() for name, term in self.discrete.terms.items()}
+        for algebra, terms in self.evaluate(sums, states):
+            yield algebra, {name: x + algebra.log_jacobian(name) for name, x in terms.items()}
+
     def evaluate(
         self, graphs: Mapping[str, Any], states: StateValues
     ) -> Iterator[tuple[Algebra, dict[str, Expression]]]:
@@ -73,14 +96,14 @@ class SolvedModel:
         longer = {v: pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in values.values()}
         outputs = vectorize_graph(list(graphs.values()), longer) if longer else graphs.values()
         known = {density.values[name]: x for name, x in density.data.items()}
-        known |= {density.values[name]: x for name, x in self.unknowns.expressions.items()}
         shapes = density.shapes.values()
         widest = max(max(density.shapes[v.name], default=1) for v in density.model.free_RVs)
         step = max(1, _BATCH_CELLS // max(widest * sum(map(math.prod, shapes)), 1))
         for start in range(0, _count(states), step):
             batch = {longer[values[name]]: x[start : start + step] for name, x in states.items()}
             algebra, found = Algebra(self.unknowns), {}
-            interpreter = Interpreter(algebra, known | batch)
+            unknown = {density.values[name]: x for name, x in algebra.variables().items()}
+            interpreter = Interpreter(algebra, known | unknown | batch)
             for (name, graph), output in zip(graphs.items(), outputs, strict=True):
                 result = _interpret(interpreter, name, output)
                 shape = result.shape[len(result.shape) - graph.ndim :]

@@ -1,6 +1,7 @@
 """A model's continuous variables, as two vectors of unknowns: the real and the positive."""
 
 import math
+import warnings
 from collections.abc import Iterator
 from functools import reduce
 from typing import Any
@@ -44,6 +45,9 @@ class Unknowns:
         Each variable, in terms of the unknowns.
     simplex_of
         The simplex that each positive unknown is a share of, or -1.
+    scalings
+        A real variable that is written in units of a scale is its unknowns times this power of a
+        positive one, and `expressions` leaves that factor out.
     log_volume
         Of a unit cube of the real unknowns, as PyMC's density measures it.
     """
@@ -51,6 +55,7 @@ class Unknowns:
     def __init__(self, density: ModelDensity) -> None:
         self.expressions: dict[str, Expression] = {}
         self.supports: dict[str, str] = {}
+        self.scalings: dict[str, tuple[tuple[int, float], ...]] = {}
         self.reals: dict[str, range] = {}
         self.positives: dict[str, Array] = {}  # with any simplex on the last axis
         self.n_real, self.log_volume = 0, 0.0
@@ -119,12 +124,16 @@ class Unknowns:
                 features = reals[:, keys - key_of(0, Factor.REAL, 0)]
             else:
                 features = positives[:, keys // key_of(1, Factor.ONE, 0) - 1]
+            for unknown, power in self.scalings.get(name, ()):
+                features = features * positives[:, [unknown]] ** power
             values = (matrix @ features.T).T.reshape(len(features), *expression.shape)
             yield name, values + expression.constant
 
 
 def _usual_transform(variable: Any) -> Any:
-    return _default_transform(getattr(variable.owner.op, "core_op", variable.owner.op), variable)
+    with warnings.catch_warnings(action="ignore"):  # PyMC has said so, if a mixture has none.
+        op = variable.owner.op
+        return _default_transform(getattr(op, "core_op", op), variable)
 
 
 def _support(model: pm.Model, variable: Any, transform: Any) -> str:

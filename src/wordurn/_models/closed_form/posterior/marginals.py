@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._models.closed_form.posterior.families import generalized_gamma, normal_plus_root
 from wordurn._models.closed_form.posterior.integration import GivenStates
 from wordurn._models.closed_form.symbolic.algebra import Algebra
 from wordurn._models.closed_form.symbolic.expression import Expression, Factor, matrix_product
@@ -25,13 +26,7 @@ class Law(IntEnum):
     GAMMA = 5
     INVERSE_GAMMA = 6
     POWER_OF_GAMMA = 7
-
-
-class _GeneralizedGamma(type(stats.gengamma)):  # type: ignore[misc]
-    """SciPy's gives numbers, even negative ones, for moments that do not exist."""
-
-    def _munp(self, n: int, a: Floats, c: Floats) -> Floats:
-        return np.where(a + n / c > 0, special.poch(a, n / c), np.inf)
+    NORMAL_PLUS_ROOT = 8
 
 
 # Each with its number of shape parameters.
@@ -41,7 +36,8 @@ _FAMILIES = {
     Law.BETA: (stats.beta, 2),
     Law.GAMMA: (stats.gamma, 1),
     Law.INVERSE_GAMMA: (stats.invgamma, 1),
-    Law.POWER_OF_GAMMA: (_GeneralizedGamma(a=0.0, name="gengamma"), 2),
+    Law.POWER_OF_GAMMA: (generalized_gamma, 2),
+    Law.NORMAL_PLUS_ROOT: (normal_plus_root, 2),
 }
 # The last axis of a table of laws. Elements with different sources are independent, but for
 # Normal ones, whose source is -1.
@@ -78,12 +74,11 @@ def laws_of(algebra: Algebra, given: Expression, known: GivenStates, states: Arr
         table[at, LAW], table[at, SOURCE] = np.select(*choices, Law.POWER_OF_GAMMA), unknown[at]
         table[at, FIRST], table[at, SECOND] = known.shapes[place], power
         table[at, SCALE] = weight[at] * known.rates[place] ** (-1 / power)
-    is_linear = (flat.counts > 0) & ~flat.has(
-        (entries.factor != Factor.REAL) | (entries.monomial > 0)
-    )
+    strays = (entries.factor != Factor.REAL) | (entries.monomial != monomial[entries.element])
+    is_linear = (flat.counts > 0) & ~flat.has(strays)
     if len(at := np.flatnonzero(is_linear)):
         table[at] = _linear_laws(algebra, flat.take(at), known, state[at])
-    return table.reshape(len(states), -1, 6)
+    return table.reshape(len(states), len(state) // len(states), 6)
 
 
 def linear_parts(
@@ -107,6 +102,18 @@ def _linear_laws(algebra: Algebra, flat: Expression, known: GivenStates, state: 
     place = state[scale >= 0], scale[scale >= 0]
     table[scale >= 0, FIRST] = 2 * known.shapes[place]
     table[scale >= 0, SCALE] *= np.sqrt(known.rates[place] / known.shapes[place])
+    monomial = flat.first(entries.monomial)
+    if len(at := np.flatnonzero(monomial)):
+        (unknown, exponent), own = algebra.monomials.single(monomial[at]), table[at]
+        place = state[at], unknown
+        is_root = (own[:, LAW] == Law.STUDENT) & (unknown == scale[at])
+        is_root &= 2 * exponent == known.powers[place]
+        spread = own[:, SCALE] * np.sqrt(known.shapes[place] / known.rates[place])
+        shift = (own[:, LOC] - flat.constant[at]) / spread / np.sqrt(known.rates[place])
+        law = np.where(is_root, Law.NORMAL_PLUS_ROOT, Law.NONE)
+        table[at, :SOURCE] = np.transpose(
+            [law, own[:, FIRST] / 2, shift, flat.constant[at], spread]
+        )
     return table
 
 
@@ -192,7 +199,11 @@ class MixedMarginals(MixedDistribution):
 
     def has_fourth_moment(self) -> Array:
         law, first, second = (self.components[..., column] for column in (LAW, FIRST, SECOND))
-        is_inverse = (law >= Law.INVERSE_GAMMA) & (second < 0) & (first * -second <= 4)
+        is_inverse = (
+            np.isin(law, [Law.INVERSE_GAMMA, Law.POWER_OF_GAMMA])
+            & (second < 0)
+            & (first * -second <= 4)
+        )
         return np.asarray(~(is_inverse | ((law == Law.STUDENT) & (first <= 4))).any(axis=0))
 
     def rvs(self, size: int = 1, random_state: np.random.Generator | int | None = None) -> Array:

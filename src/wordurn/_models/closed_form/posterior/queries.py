@@ -84,7 +84,7 @@ class Variables:
         """State × the variable's axes × column."""
         graph = self.graph(name)
         tables = [
-            table.reshape(*found.shape, -1)
+            table.reshape(*found.shape, table.shape[-1])
             for _, found, _, table in self._batches(name, graph, only)
         ]
         return np.concatenate(tables)

@@ -15,7 +15,7 @@ from wordurn._models.closed_form.symbolic.expression import (
     key_of,
     require_room,
 )
-from wordurn._models.closed_form.symbolic.monomials import Monomials
+from wordurn._models.closed_form.symbolic.monomials import Monomial, Monomials
 from wordurn._models.closed_form.unknowns import Unknowns
 
 _BRANCH = "has a bound or a branch that depends on {}"
@@ -57,6 +57,24 @@ class Algebra:
         self.obstacles: list[Obstacle] = []
         self.products: list[tuple[LinearForms, LinearForms]] = []
         self._n_products = 0
+        # Real variables that were written in units of a scale, with its inverse: see `Unknowns`.
+        self.standardised: dict[str, Monomial] = {}
+
+    def variables(self) -> dict[str, Expression]:
+        """Each continuous variable, in terms of the unknowns."""
+        found = dict(self.unknowns.expressions)
+        for name in self.unknowns.scalings:
+            found[name] = self.multiply(found[name], self._scaling(name))
+        return found
+
+    def log_jacobian(self, name: str) -> Expression:
+        if name not in self.unknowns.scalings:
+            return Expression.of(0)
+        return self.log(self._scaling(name)).scaled(len(self.unknowns.reals[name]))
+
+    def _scaling(self, name: str) -> Expression:
+        keys = key_of([self.monomials.number(self.unknowns.scalings[name])], Factor.ONE, 0)
+        return Expression.build(np.zeros(()), np.zeros(1, int), keys, 1.0)
 
     def names(self, entries: Entries) -> list[str]:
         """The variables that these features depend on."""
@@ -129,8 +147,17 @@ class Algebra:
             result = self.monomials.simplified(result + self._multiplied_out(a, b))
         if quadratic.any():
             result += self._quadratic(one, other, quadratic)
+        if one is other and (clash & ~quadratic).any():
+            self._note_standardised(one.only(clash & ~quadratic).entries)
         deed = "has a product of terms in {} that no conjugate family has"
         return self.blocked(result, clash & ~quadratic, deed, one, other)
+
+    def _note_standardised(self, entries: Entries) -> None:
+        """In the square of (y - sd z) / sd, it is only z that lacks the factor 1 / sd."""
+        scales = np.unique(entries.monomial[entries.monomial > 0])
+        if len(scales) == 1 and len(scale := self.monomials[int(scales[0])]) == 1:
+            bare = entries.number[(entries.factor == Factor.REAL) & (entries.monomial == 0)]
+            self.standardised |= dict.fromkeys(self.unknowns.real_names(bare), scale)
 
     def is_scaled_linear(self, given: Expression) -> Array:
         """Whether each element is one monomial times a linear form."""

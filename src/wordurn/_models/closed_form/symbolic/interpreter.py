@@ -8,10 +8,13 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import DeepCopyOp, TypeCastingOp
+from pytensor.conditional.op import IfElse
 from pytensor.graph import vectorize_graph
 from pytensor.graph.traversal import toposort
 from pytensor.raise_op import CheckAndRaise
 from pytensor.scan.op import Scan
+from pytensor.sparse.math import Dot as SparseDot
+from pytensor.sparse.math import StructuredDot
 from pytensor.tensor import basic, extra_ops, linalg, subtensor
 from pytensor.tensor import math as tensor_math
 from pytensor.tensor.blockwise import Blockwise
@@ -23,7 +26,7 @@ from scipy import sparse
 
 from wordurn._models.closed_form.symbolic.algebra import Algebra, Obstacle
 from wordurn._models.closed_form.symbolic.elementwise import apply_elementwise
-from wordurn._models.closed_form.symbolic.expression import Expression, require_room
+from wordurn._models.closed_form.symbolic.expression import Expression, either, require_room
 from wordurn._models.closed_form.symbolic.matrices import multiply_matrices, split_scale
 from wordurn._models.closed_form.symbolic.numbers import in_double, perform
 
@@ -60,6 +63,8 @@ class Interpreter:
                 results = self._apply(node, [self._value(each) for each in node.inputs])
                 for output, result in zip(node.outputs, results, strict=True):
                     self.values[output] = _plainest(result, output)
+                    if len(getattr(result, "shape", ())) != getattr(output.type, "ndim", 0):
+                        raise ValueError(f"{node.op} gave a result of the wrong shape")
         return self._value(graph)
 
     def _value(self, variable: Any) -> Any:
@@ -70,7 +75,9 @@ class Interpreter:
         varying = [n for n, value in enumerate(inputs) if isinstance(value, Expression)]
         if isinstance(op, OpFromGraph):
             return self._inline(node, op, inputs)
-        if isinstance(op, _IDENTITIES):
+        if isinstance(op, _IDENTITIES) or (
+            isinstance(op, tensor_math.Sum) and not node.inputs[0].ndim
+        ):
             return inputs
         if isinstance(op, Scan) and op is node.op and not op.info.as_while:
             return self._loop(op, inputs)
@@ -97,6 +104,17 @@ class Interpreter:
         if isinstance(op, Elemwise) and len(node.outputs) == 1:
             operands = list(map(Expression.of, inputs))
             return [apply_elementwise(algebra, node, operands, lambda *x: perform(node, [*x])[0])]
+        if isinstance(op, IfElse) and varying[0] > 0:
+            test, *branches = inputs
+            pairs = zip(branches[: op.n_outs], branches[op.n_outs :], node.outputs, strict=True)
+            return [
+                either(_padded(test != 0, output.ndim), Expression.of(yes), Expression.of(no))
+                for yes, no, output in pairs
+            ]
+        if isinstance(node.op, SparseDot | StructuredDot) and varying == [1]:
+            known, (right,) = sparse.csr_array(inputs[0]), inputs[1:]
+            combinations = sparse.kron(known, sparse.eye_array(right.constant[0].size), "csr")
+            return [right.combined(combinations, known @ right.constant)]
         if isinstance(op, tensor_math.Sum):
             return [algebra.monomials.simplified(inputs[0].summed(op.axis))]
         if isinstance(
@@ -215,6 +233,10 @@ def _plainest(value: Any, variable: Any) -> Any:
 
 def _constant(value: Any) -> Any:
     return value.constant if isinstance(value, Expression) else value
+
+
+def _padded(values: Any, ndim: int) -> Any:
+    return np.reshape(values, np.shape(values) + (1,) * (ndim - np.ndim(values)))
 
 
 def _row(value: Any, number: int) -> Any:
