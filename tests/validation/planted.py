@@ -37,7 +37,7 @@ BUGS_OF_SIZE = {
 }
 
 
-@numba.njit(nogil=True)
+@numba.njit(nogil=True, cache=True)
 def _chain(rng, pool, documents, terms, moving, z, alpha, beta, flags, limits, tune, thin, out):
     left_in, k_for_v, no_denominator, last_topic, recycled, stale = flags
     count_mask, most_count, topic_mask = limits

@@ -157,6 +157,7 @@ def test_a_saved_fit_gets_predictive_checks(folder, capsys):
         ("validate --topics 2 --sampler 'my samplers.py:absent'", "defines no 'absent'"),
         ("validate --topics 2 --sampler absent.py:f", "there is no file"),
         ("validate --topics 2 --sampler 'my samplers.py:broken'", "my samplers.py, line 9"),
+        ("validate --topics 2 --export texts.txt", "takes a folder"),
         ("validate --topics 2 --fit fit.nc", "leave those options out"),
         ("validate --model beta-bernoulli --alpha 5", "Leave out --alpha"),
         ("validate --model coin", "beta-bernoulli"),

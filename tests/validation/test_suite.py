@@ -165,16 +165,26 @@ def test_intervals_of_theta_and_phi_cover_the_truth():
     assert (np.abs(shares.mean(axis=0) - 0.9) < 4 * shares.std(axis=0, ddof=1) / np.sqrt(30)).all()
 
 
-def test_dask_workers_give_the_local_result():
-    distributed = pytest.importorskip("distributed")
-    cluster = distributed.LocalCluster(
-        n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+def test_dask_workers_give_the_local_result(dask_client):
+    import distributed
+
+    def checks(client):
+        case = ToyCase(wu.LDA(3), None, ValidationRun(0, client=client), "auto", None)
+        return [geweke_check(Gibbs(), case.priors, case.run, 0.01).table.to_dict()]
+
+    def sampler(model, data, *, draws, chains, random_seed):
+        drawn = model.update(data).draw(chains * draws, random_seed=random_seed)
+        return {"p": drawn.reshape(chains, draws)}
+
+    coin, options = (
+        wu.BetaBernoulli(1, 1),
+        {"sampler": sampler, "random_seed": 0, "progressbar": False},
     )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
-        with distributed.get_task_stream(client) as stream:
-            remote = validate(Gibbs(), client=client)
-        assert len(stream.data) > 100
-    assert remote.to_dict()["checks"] == validate(Gibbs()).to_dict()["checks"]
+    with distributed.get_task_stream(dask_client) as stream:
+        remote = checks(dask_client), wu.validate(coin, client=dask_client, **options)
+    assert len(stream.data) > 200
+    assert remote[0] == checks(None)
+    assert remote[1].to_dict()["checks"] == wu.validate(coin, **options).to_dict()["checks"]
 
 
 @pytest.mark.parametrize(

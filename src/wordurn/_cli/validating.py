@@ -92,6 +92,8 @@ class Reporting:
         """Find a bad destination before the run."""
         from wordurn._validation.validation import report_suffix
 
+        if self.export and self.export.exists() and not self.export.is_dir():
+            raise InputError(f"--export takes a folder, but {self.export} is a file.")
         for path in self.out or []:
             report_suffix(path)
 

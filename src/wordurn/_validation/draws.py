@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
+from wordurn._models.lda.model import LDA
 from wordurn._topics.fit import Fit
 
 QUANTILES = (0.05, 0.5, 0.95)
+_TOY_SIZE = 600  # draws, tokens or terms
 
 # A mapping's arrays are (chain, draw, ...).
 type Sampled = Fit | xr.DataTree | xr.Dataset | Mapping[str, ArrayLike]
@@ -73,7 +75,7 @@ class Exact:
 def posterior_variables(result: object) -> dict[str, xr.DataArray]:
     """The variables of a DataTree, a Dataset or a mapping of arrays, chain and draw first."""
     if isinstance(result, Fit):
-        result = result.to_datatree()
+        result = _draws_of_fit(result)
     if isinstance(result, xr.DataTree):
         result = (result["posterior"] if "posterior" in result.children else result).to_dataset()
     if not isinstance(result, Mapping):
@@ -97,6 +99,24 @@ def posterior_variables(result: object) -> dict[str, xr.DataArray]:
     if len(set(sizes.values())) > 1:
         raise InputError(f"The variables differ in their numbers of chains and draws: {sizes}.")
     return variables
+
+
+def _draws_of_fit(fit: Fit) -> xr.DataTree | dict[str, xr.DataArray]:
+    """The suite makes thousands of short toy fits, whose trees would take most of its time.
+
+    Its quantities need no labels, so these are not aligned. Other fits are read as users read them.
+    """
+    corpus, posterior = fit.corpus, fit._posterior.unaligned()
+    size = max(fit.n_chains * fit.n_draws, corpus.n_tokens, corpus.n_terms)
+    if not isinstance(fit.model, LDA) or size > _TOY_SIZE:
+        return fit.to_datatree()
+    labels, found = {"document": corpus.ids, "term": list(corpus.vocabulary)}, {}
+    for name in (name for name, variable in posterior.variables.items() if variable.is_shown):
+        own = posterior[name]
+        values = own.draws(*map(np.arange, (fit.n_chains, fit.n_draws, *own.shape)))
+        coords = {dim: labels[dim] for dim in own.dims if dim in labels}
+        found[name] = xr.DataArray(values, coords, ("chain", "draw", *own.dims))
+    return found
 
 
 def arranged(

@@ -25,6 +25,7 @@ class Derivation:
         self, variables: Variables, statement: ModelStatement, log_evidence: float | None
     ) -> None:
         self.solution, self.statement = variables.solution, statement
+        self._has_long_quadratic = False
         self.log_evidence, self.unknowns = log_evidence, self.solution.unknowns
         self.shown = np.argsort(-self.solution.log_probabilities, kind="stable")[:_MOST_STATES]
         self.laws = {name: variables.laws(name, self.shown) for name in self.unknowns.expressions}
@@ -45,6 +46,8 @@ class Derivation:
             factors = [(n.symbols("p({} | …)", n.name(k)), "∝", v) for k, v in kernels.items() if v]
             given = " in the likeliest state" if has_states else ""
             product = self._kernel(n.rougher(), reduce(add, self.terms.values()), "") or "1"
+            if self._has_long_quadratic:
+                given += ", where each Q is a quadratic"
             sections += [
                 (f"Each density, as a function of the unknowns{given}:", factors),
                 ("Their product:", [("", "∝", product)]),
@@ -107,6 +110,7 @@ class Derivation:
                 is_whole = len(group) == 1 and not self.unknowns.positives[name].ndim
                 scale = _raised(n, n.name(name if is_whole else f"{name}[i]"), power)
             if len(numbers) > _MOST_WRITTEN or len(group) > 1:
+                self._has_long_quadratic = True
                 own = n.name(f"Q_{owner}" if owner else "Q")
                 quadratic = n.symbols("{}({})", own, n.name(", ".join(names)))
             else:
@@ -148,7 +152,7 @@ class Derivation:
                 return text  # Its elements are independent.
             if loc.shape == (len(own),) and len(own) <= _MOST_WRITTEN and law == Law.NORMAL:
                 return _call(n, "MvNormal", [loc, (rows @ rows.T).toarray()])
-            text += n.name(", element by element; distribution() gives the joint")
+            text += n.name(", element by element")
         return text
 
 

@@ -92,7 +92,7 @@ class Latex(Notation):
     def page(self, sections: Sequence[Section]) -> str:
         rows = []
         for title, own in sections:
-            rows.append(rf"& \text{{{title}}}")
+            rows.append(rf"& \textbf{{{title}}}")
             rows += [rf"{left} & {self.symbols(relation)} {right}" for left, relation, right in own]
         return "$$\n\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n$$"
 

@@ -11,7 +11,8 @@ from wordurn._core.text import listed
 from wordurn._models.graphs.declarations import DeclarationWriter
 from wordurn._models.graphs.variables import ModelNode, evaluate, may_be_constrained, read_nodes
 
-_MOST_INLINE, _MOST_REPEATED = 12, 4
+_MOST_INLINE, _MOST_REPEATED = 12, 4  # values
+_LONGEST_INLINE = 60  # characters
 
 
 class Definition(NamedTuple):
@@ -41,8 +42,8 @@ def state_model(model: pm.Model, *, sizes: bool = True) -> ModelStatement:
         if is_even:
             shape = len(values) if values.ndim == 1 else values.shape
             return f"full({shape}, {_numbers(values.flat[0])})"
-        if values.size <= _MOST_INLINE:
-            return _numbers(values)
+        if values.size <= _MOST_INLINE and len(text := _numbers(values)) <= _LONGEST_INLINE:
+            return text
         for name, known in arrays.items():
             if np.array_equal(known, values):
                 return name
