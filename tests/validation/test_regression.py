@@ -38,7 +38,7 @@ def test_a_fit_agrees_under_its_own_formula_and_seeds_and_no_other():
     seeds = {"seed_words": {"first": ["w0", "w1"]}, "seed_strength": "scaled"}
     model = wu.LDA(3, beta=0.1, prevalence="party + (1|who)", **seeds)
     options = {"draws": 20, "thin": 5, "chains": 2, "init": "random", **QUIET}
-    early = wu.validate(model.sample(corpus, tune=200, **options), **QUIET)
+    early = wu.validate(model.sample(corpus, tune=20, **options), **QUIET)
     assert early.verdict == "inconclusive"  # Alpha has far to climb.
     assert "still settling" in early.checks[0].reason
     fit = model.sample(corpus, tune=3000, **options)

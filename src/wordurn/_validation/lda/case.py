@@ -250,7 +250,6 @@ class ToyCase(LdaCase):
             )
         problem = toy(self.all_priors, unused_term=not self.drops_terms)
         super().__init__(*problem, run, kernel, ", on a toy")
-        run.notes.append(f"The toy has these documents: {quote_documents(self.data)}.")
         self.formula = None
         if covariates := self.all_priors.covariates:
             self.formula = stand_in_formula(has_groups=bool(covariates.spans))
@@ -292,6 +291,7 @@ class ToyCase(LdaCase):
             found.append(partial(recovery_check, sampler, run))
         else:
             run.notes.append("Coverage and recovery were left out: they need theta and phi.")
+        run.notes.append(f"The toy has these documents: {quote_documents(self.data)}.")
         own = (self.real.model, self.real.data) if self.real and self.real.is_large else None
         if own and self.drops_terms and len(np.unique(own[1].terms)) < own[1].n_terms:
             run.notes.append("The whole corpus was left out: it has unused terms.")

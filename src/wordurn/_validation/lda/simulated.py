@@ -151,7 +151,7 @@ def geweke_check(
     equilibrium, so neither autocorrelation nor burn-in enters the error.
     """
     simulator = Simulator(sampler, *on_few_terms(priors, 8))
-    count, steps = (300, 6) if run.thorough else (40, 2)
+    count, steps = (300, 6) if run.thorough else (100, 2)
     runs = run.repeat("Geweke", partial(simulator.alternate, steps), count)
     names = list(runs[0].draws)
     start = np.array([[each.truth[name] for name in names] for each in runs])
