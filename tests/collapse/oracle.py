@@ -1,12 +1,16 @@
 """Hold a derived sampler against enumeration of PyMC's own log-probability."""
 
 import runpy
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pymc as pm
 
 import wordurn as wu
+from wordurn._models.declared.gradients import blocks
+from wordurn._models.declared.reading import densities, factors
 
 MODELS = Path(__file__).parents[2] / "models"
 CHAINS = 32
@@ -20,6 +24,22 @@ def quick(model, **options):
     defaults = {"draws": 20, "tune": 5, "chains": 2, "cores": 1, "random_seed": 1}
     sampler = wu.collapse(model) if isinstance(model, pm.Model) else model
     return sampler.sample(**defaults | options, progressbar=False)
+
+
+@contextmanager
+def by_gradient():
+    """Give a toy the moves that a large model gets."""
+    with (
+        patch.object(densities, "MOST_SLICED", 0),
+        patch.object(blocks, "MOST_JOINTLY", 0),
+        patch.object(factors, "NARROWEST_APART", 0),
+    ):
+        yield
+
+
+def assert_same_draws(one, other):
+    for group in "posterior", "sample_stats":
+        assert one[group].to_dataset().equals(other[group].to_dataset())
 
 
 class Enumerated:

@@ -89,7 +89,7 @@ OTHERS = {
     "sticks": lambda: pm.StickBreakingWeights("x", positive(), K=2),
     "ordered": lambda: pm.OrderedLogistic("y", real(), [-1.0, 1.0], observed=[0, 2]),
 }
-REFUSED = "Interpolated", "Rice", "VonMises"
+LEFT_TO_PYTENSOR = "Interpolated", "Rice", "VonMises"
 
 
 def test_every_continuous_distribution_of_pymc_is_listed():
@@ -114,10 +114,9 @@ def test_a_density_is_pymcs(name):
         for variable in model.free_RVs:  # So that none is integrated out.
             pm.Potential(f"uses {variable.name}", pt.zeros_like(variable) * pt.gt(variable, 0))
         pm.Dirichlet("table", np.ones(2))
-    try:
-        mapped = wu.collapse(model)._read()
-    except wu.InputError as error:
-        assert name in REFUSED, error  # noqa: PT017
+    mapped = wu.collapse(model)._read()
+    assert bool(mapped.by_gradient) == (name in LEFT_TO_PYTENSOR)
+    if mapped.by_gradient:
         return
     program = mapped.network.program
     for free in far_points(len(program.free)):

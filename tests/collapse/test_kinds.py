@@ -367,6 +367,66 @@ def logistic_normal(prior):
     observe_words(prior, special.softmax(eta, axis=-1))
 
 
+@case("theta")
+def logits_of_topics_and_groups(prior):
+    z = pm.Categorical("z", pm.Dirichlet("theta", ALPHA, shape=(2, 2))[DOCUMENT])
+    b, c = pm.Normal("b", np.log(BETA), 1), pm.Normal("c", shape=(2, 3))
+    pm.Categorical("w", logit_p=np.array([0.5, 0, 0]) + b[z] + c[DOCUMENT], observed=WORDS)
+    own = prior.categorical("z", prior.dirichlet("theta", ALPHA, (2, 2))[:, DOCUMENT], (5,))
+    b = prior.draw("b", "normal", np.log(BETA), 1, shape=(2, 3))
+    logits = prior.pick(b, own) + prior.draw("c", "normal", shape=(2, 3))[:, DOCUMENT]
+    p = special.softmax(logits + np.array([0.5, 0, 0]), axis=-1)
+    prior.observe_chances(p[:, np.arange(5), WORDS])
+
+
+@case()
+def product_of_softmaxes(prior):
+    a, b = pm.Normal("a", shape=(2, 2)), pm.Normal("b", np.log(BETA), 1)
+    theta, phi = (pt.special.softmax(x, axis=-1) for x in (a, b))
+    pm.Multinomial("w", LENGTHS, theta @ phi, observed=COUNTS)
+    theta = special.softmax(prior.draw("a", "normal", shape=(2, 2)), axis=-1)
+    phi = special.softmax(prior.draw("b", "normal", np.log(BETA), 1, shape=(2, 3)), axis=-1)
+    prior.observe_chances((theta @ phi)[:, DOCUMENT, WORDS])
+
+
+@case("theta", "phi")
+def labels_as_zeros(prior):
+    labels, scale = np.array([[1, 1], [0, 1]]), prior.draw("scale", "gamma", 4, 0.25)
+    own = np.maximum(scale[:, None, None] * labels, 1e-300)
+    words_under(prior, pm.Gamma("scale", 4, 4) * labels, own)
+
+
+def gamma_poisson(prior, beta, own, rate=2.0, own_rate=2.0):
+    pm.Poisson("w", pm.Gamma("theta", 2 * ALPHA, rate, shape=(2, 2)) @ beta, observed=COUNTS)
+    theta = prior.draw("theta", "gamma", 2 * ALPHA, 1 / own_rate, shape=(2, 2))
+    prior.observe(stats.poisson.logpmf(COUNTS, theta @ own))
+
+
+@case("theta_shares", "theta_total", "beta_shares")
+def gamma_factors(prior):
+    rates = np.array([[1.5], [3.0]])
+    own = prior.draw("beta", "gamma", 2 * BETA, 1 / rates, shape=(2, 3))
+    gamma_poisson(prior, pm.Gamma("beta", 2 * BETA, rates), own)
+
+
+@case("theta_shares", "theta_total", "phi")
+def gamma_factors_with_dirichlet_topics(prior):
+    rate, own = (
+        prior.draw("rate", "gamma", 6, 1 / 6, shape=(2,)),
+        prior.dirichlet("phi", BETA, (2, 3)),
+    )
+    gamma_poisson(
+        prior, pm.Dirichlet("phi", BETA), own, pm.Gamma("rate", 6, 6, shape=2), rate[:, None]
+    )
+
+
+@case("theta_shares", "theta_total")
+def gamma_factors_with_rates_of_their_own(prior):
+    by_term, by_document = np.array([[1.5], [3.0], [2.0]]), np.array([[1.0], [3.0]])
+    own = prior.draw("beta", "gamma", 2 * BETA.T, 1 / by_term, shape=(3, 2)).swapaxes(1, 2)
+    gamma_poisson(prior, pm.Gamma("beta", 2 * BETA.T, by_term).T, own, by_document, by_document)
+
+
 @case("p")
 def groups_of_binomials(prior):
     mean, strength = pm.Beta("mean", 2, 2), pm.Uniform("strength", 1, 20)

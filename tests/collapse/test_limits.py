@@ -16,10 +16,8 @@ with pm.Model() as model:
     theta = pm.Dirichlet("theta", np.ones(10), shape=(100, 10))
     z = pm.Categorical("z", theta[rng.integers(100, size=5000)])
     pm.Categorical("w", phi[z], observed=rng.integers(2270, size=5000))
-try:
-    wu.collapse(model)
-except wu.InputError as error:
-    print(error)
+result = wu.collapse(model).sample(draws=2, tune=2, chains=1, progressbar=False)
+print(result.posterior["eta"].shape)
 print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
@@ -28,6 +26,6 @@ print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 def test_22_700_normals_under_a_softmax_take_less_than_a_gigabyte():
     done = subprocess.run([sys.executable, "-c", MANY_NORMALS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    message, kilobytes = done.stdout.splitlines()
-    assert "22,700 parameters one at a time needs about" in message
+    shape, kilobytes = done.stdout.splitlines()
+    assert shape == "(1, 2, 10, 2270)"
     assert int(kilobytes) < 1e6

@@ -7,7 +7,7 @@ import signal
 import numpy as np
 import pymc as pm
 import pytest
-from collapse.oracle import declare, quick
+from collapse.oracle import assert_same_draws, declare, quick
 
 import wordurn as wu
 
@@ -25,11 +25,6 @@ def model(request):
         pm.Categorical("w", phi[z], observed=DATA[1])
     assert quick(plain, draws=1).attrs["kernel"] == "lanes"
     return plain
-
-
-def assert_same_draws(one, other):
-    for group in "posterior", "sample_stats":
-        assert one[group].to_dataset().equals(other[group].to_dataset())
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks, so that each start is quick")

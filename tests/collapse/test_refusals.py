@@ -1,5 +1,7 @@
 """Near misses of the covered class."""
 
+import re
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -18,11 +20,11 @@ def words(p, observed=WORDS):
 NEAR_MISSES = {
     "tempered": (
         lambda theta, phi, z: words(phi[z] ** 2 / (phi[z] ** 2).sum(axis=-1, keepdims=True)),
-        "from phi and z to the probabilities of w, the values pass through TrueDiv",
+        r"from phi and z to the probabilities of w \(Categorical\), the values are divided",
     ),
     "logits": (
         lambda theta, phi, z: pm.Categorical("w", logit_p=pt.log(phi[z]), observed=WORDS),
-        "phi and z .* Softmax",
+        "from phi .* put through a softmax",
     ),
     "categories reversed": (lambda theta, phi, z: words(phi[z][:, ::-1]), "axis of the categories"),
     "categories cut": (
@@ -63,7 +65,7 @@ NEAR_MISSES = {
     ),
     "concentration from a latent shape": (
         lambda theta, phi, z: pm.Dirichlet("psi", pt.ones(2) + z[z > 0].shape[0]),
-        "in the density of psi, the values pass through Shape",
+        r"an element of psi \(Dirichlet\) depends on several elements of z",
     ),
     "latent mask": (lambda theta, phi, z: words(phi[z][z > 0]), "in w depends on z"),
     "sum of latents": (lambda theta, phi, z: words(phi[z.max()]), "from z to an index of w"),
@@ -73,7 +75,11 @@ NEAR_MISSES = {
     "value too large": (lambda theta, phi, z: words(phi[z], [0, 3, 0]), r"0 to 2, but w\[1\] is 3"),
     "negative value": (lambda theta, phi, z: words(phi[z], [0, 0, -1]), r"w\[2\] is -1"),
     "zero concentration": (
-        lambda theta, phi, z: pm.Dirichlet("psi", [1.0, 0.0]),
+        lambda theta, phi, z: pm.Dirichlet("psi", [[1.0, 0.0], [0.0, 0.0]]),
+        r"every concentration of psi is 0 in row \[1\]",
+    ),
+    "zero at the start": (
+        lambda theta, phi, z: pm.Dirichlet("psi", pm.Normal("b", shape=2) ** 2 + [1, 0]),
         r"psi's concentration\[1\] is 0",
     ),
     "not probabilities": (
@@ -135,8 +141,9 @@ def test_is_refused_by_name_and_reason(case):
     add, message = NEAR_MISSES[case]
     with pm.Model() as model:
         add(*base())
-    with pytest.raises(wu.InputError, match=message):
+    with pytest.raises(wu.InputError, match=message) as refusal:
         wu.collapse(model)
+    assert not re.search(r"\b(TrueDiv|Mul|Add|Softmax|Shape|Elemwise|Max)\b", str(refusal.value))
 
 
 MASK = np.array([[1, 1, 0], [0, 1, 1]])
@@ -177,11 +184,20 @@ REWRITES = {
         r"pt\.zeros\(n\)\[kept\]\.set\(p\)",
         subset,
     ),
-    "latent's logits": (
-        lambda theta, phi, z: phi[pm.Categorical("k", logit_p=pm.Normal("b", shape=(2, 2))[z])],
-        r"softmax\(b, axis=-1\)\[z\]",
+    "reweighed Dirichlet": (
+        lambda theta, phi, z: pt.special.softmax(pt.log(phi) + MASK, axis=-1)[z],
+        r"softmax\(m \+ pm.Normal\(...\), axis=-1\)",
+        lambda theta, phi, z: pt.special.softmax(MASK + pm.Normal("b", shape=(2, 3)), axis=-1)[z],
+    ),
+    "latent in logits": (
         lambda theta, phi, z: phi[
-            pm.Categorical("k", pt.special.softmax(pm.Normal("b", shape=(2, 2)), axis=-1)[z])
+            pm.Categorical("k", logit_p=z[:, None] * pm.Normal("b", shape=2))
+        ],
+        r"softmax\(m \+ b, axis=-1\)\[z\]",
+        lambda theta, phi, z: phi[
+            pm.Categorical(
+                "k", pt.special.softmax(np.arange(2)[:, None] * pm.Normal("b", shape=2), axis=-1)[z]
+            )
         ],
     ),
 }
@@ -197,16 +213,6 @@ def test_the_rewrite_that_a_refusal_gives_is_taken(case):
     with pm.Model() as model:
         words(rewritten(*base()))
     assert "| rest" in repr(wu.collapse(model))
-
-
-def test_a_model_that_is_sent_to_the_step_method_is_taken_by_it():
-    with pm.Model() as model:
-        _, phi, z = base()
-        words(phi[z])
-        pm.MvNormal("x", np.zeros(2), cov=[[1, 0.5], [0.5, 1]])
-    with pytest.raises(wu.InputError, match=r"density of x.*CollapsedGibbs"):
-        wu.collapse(model)
-    assert wu.CollapsedGibbs(model=model).var_names == ("theta_simplex__", "phi_simplex__", "z")
 
 
 def test_refuses_what_is_no_model_or_has_nothing_to_collapse():

@@ -26,7 +26,8 @@ class Group:
             z[:, lane] = starts[-1].pop("z")
         values = {name: np.array([start[name] for start in starts]) for name in starts[0]}
         self._state = State(chains, z, values, changed={"z", *values})
-        self._kernel, self._state.tables, self._others = sampler.schedule(self._state, workers)
+        schedule = sampler.schedule(self._state, workers)
+        self._kernel, self._state.tables, self._others, self._unkept = schedule
         moves = [self._kernel, *(move for move, _ in self._others)]
         self._statistics = [name for move in moves for name in move.statistics]
         for name in self._statistics:
@@ -69,7 +70,8 @@ class Group:
         draws, packed = self._state.tables.record(z, self._state.values)
         for name, value in self._state.values.items():
             kind = draws.stats if name in self._statistics else draws.values
-            kind.setdefault(name, np.repeat(value[:, None], n_draws, axis=1))
+            if name not in self._unkept:
+                kind.setdefault(name, np.repeat(value[:, None], n_draws, axis=1))
         if not self._sampler.settings.store_assignments:
             return draws, packed
         assignments = np.ascontiguousarray(self._sampler.to_model_order(z.transpose(2, 0, 1)))

@@ -81,3 +81,4 @@ class Schedule(NamedTuple):
     kernel: Move
     tables: CountTables
     others: Sequence[tuple[Move, range]] = ()
+    unkept: Sequence[str] = ()  # Values of the state that are not copied into each draw.

@@ -11,6 +11,8 @@ from wordurn._engine.packing import cursors_for, unpack_rows
 
 DURING_THE_SEARCH = "during the search"
 
+NUMBERS = "numbers_"  # A span whose name starts so holds an array's own bytes, and no counts.
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -17,7 +17,7 @@ from wordurn._core.interrupts import finishing
 from wordurn._core.trees import SAMPLE
 from wordurn._engine.saved import SavedRun
 from wordurn._engine.storage import damaged, holds_start_of, write_run
-from wordurn._engine.trace import Trace
+from wordurn._engine.trace import NUMBERS, Trace
 from wordurn._posterior.alignment import Alignment
 from wordurn._posterior.bound import BoundModel, NamedRun
 from wordurn._posterior.posterior import TOPIC_TOKENS, Posterior
@@ -68,7 +68,9 @@ def _keep(run: NamedRun) -> str:
 
 def _write(run: NamedRun, path: PathLike, groups: dict[str, xr.Dataset]) -> None:
     bound, trace = run.bound, run.posterior.trace
-    tables = tuple(name for name in trace.draws.spans if name != "z")
+    tables = tuple(
+        name for name in trace.draws.spans if name != "z" and not name.startswith(NUMBERS)
+    )
     write_run(path, SavedRun(bound.saved(), bound.corpus, trace, groups, tables))
 
 

@@ -5,7 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
+from wordurn._engine.general.counting import count_by_weight
 from wordurn._engine.general.layout import Layout
+from wordurn._engine.general.network import SMALLEST_LEARNED
+from wordurn._engine.general.replay import replay_all
 from wordurn._engine.general.sweeping import Kept, Timing, refresh, sweep
 from wordurn._engine.moves import Cells, Move, State, Sweeps
 from wordurn._engine.packing import pack_tables
@@ -24,6 +27,7 @@ class Chain:
         self.slices = layout.continuous.slice_arrays()
         if free is not None:
             self.tape.values[self.program.free] = free
+        self._extremes: dict[int, tuple[float, float]] = {}
         self.initial_lp = self.refresh()
 
     @property
@@ -33,6 +37,41 @@ class Chain:
     def refresh(self) -> float:
         """Catch up with inputs that were set on the tape. Returns the log-density."""
         return refresh(self.arrays, self.tape, self.slices)
+
+    def replay(self) -> None:
+        """As `refresh`, where the counts are known to be right."""
+        replay_all(self.tape)
+
+    def set_weights(self, number: int, weights: Floats) -> None:
+        """Those of a `given` table. A concentration of zero stays so."""
+        network, arrays = self.layout.network, self.arrays
+        table = network.tables[number]
+        weights = weights.reshape(table.weights.shape)
+        least, most = float(weights.min(initial=1)), 1.0
+        if not least >= SMALLEST_LEARNED:
+            possible = (table.weights if table.collapsed else weights) > 0
+            weights = np.where(possible, np.maximum(weights, SMALLEST_LEARNED), 0)
+            least = weights.min(where=possible, initial=1)
+        self.layout.weights_in(number, arrays.priors)[:] = weights
+        if table.collapsed:
+            rows = slice(*network.first_rows[number : number + 2])
+            arrays.prior_totals[rows] = totals = weights.sum(axis=1)
+            most = totals.max()
+        self._extremes[number] = least, most
+        lows, highs = zip(self.layout.extremes, *self._extremes.values(), strict=True)
+        arrays.extremes[:] = min(lows), max(highs)
+
+    def counts(self, number: int) -> Floats:
+        """A table's draws, as (row, category). Fixed probabilities must have a row for each."""
+        layout, network = self.layout, self.layout.network
+        if network.tables[number].collapsed:
+            return layout.table(number, self.arrays.counts).astype(float)
+        found = np.zeros(len(layout.priors))
+        for variable, tables in enumerate(layout.users):
+            if number in tables:
+                sites = network.sites(variable)
+                count_by_weight(self.arrays, sites.start, sites.stop, found)
+        return layout.weights_in(number, found)
 
     def advance(self, keys: Array, *, keep: int = 0, done: int = 0, tune: int = 0) -> Kept:
         """Sweep once for each key, and keep `keep` evenly spaced draws that end with the last."""
@@ -49,14 +88,17 @@ class Chain:
 
     def concentration(self, number: int) -> Floats:
         """A collapsed table's conditional, as (row, category)."""
-        table = self.layout.network.tables[number]
-        weights = table.weights if table.slots is None else self.tape.values[table.slots]
-        return np.asarray(self.layout.table(number, self.arrays.counts) + weights)
+        return self.counts(number) + self.layout.weights_in(number, self.arrays.priors)
 
     def current(self) -> Kept:
         """The present state, as one draw."""
         lp, reported = self.refresh(), self.tape.values[self.program.reported]
         return Kept(self.latent[None], self.arrays.counts[None], reported[None], np.array([lp]))
+
+
+def lane(values: Named) -> Named:
+    """The general kernel's states hold one chain."""
+    return {name: array[0] for name, array in values.items()}
 
 
 def random_keys(rng: np.random.Generator, sweeps: int) -> Array:
@@ -86,18 +128,26 @@ class GeneralKernel(Move):
         tables = enumerate(layout.network.tables)
         self._numbers = {table_name(number): number for number, table in tables if table.collapsed}
 
-    def advance(self, state: State, sweeps: Sweeps) -> Named:
-        values = state.values
+    def chain(self, state: State) -> Chain:
+        """The counts and weights of a state. A move that writes to them keeps them true."""
         if state.changed:
-            self._chain = Chain(self._layout, state.z[:, 0], values[FREE][0] if values else None)
-            self._chain.slices.widths[:] = values[STEPS][0] if values else 1
-        chain = self._chain
+            self._chain = self._new_chain(state.z[:, 0], lane(state.values))
+            state.changed.clear()
+        return self._chain
+
+    def _new_chain(self, z: Array, values: Named) -> Chain:
+        chain = Chain(self._layout, z, values.get(FREE))
+        chain.slices.widths[:] = values.get(STEPS, 1)
+        return chain
+
+    def advance(self, state: State, sweeps: Sweeps) -> Named:
+        values, chain = state.values, self.chain(state)
         self._rng.bit_generator.state = self._origin
         self._rng.bit_generator.advance(sweeps.first)  # type: ignore[attr-defined]
         keys, keep = random_keys(self._rng, sweeps.length), len(sweeps.snapshots)
         self._kept = chain.advance(keys, keep=keep, done=sweeps.first, tune=self._tune)
         sweeps.snapshots[:, :, 0], state.z[:, 0] = self._kept.states, chain.latent
-        if values:
+        if FREE in values:
             values[FREE][0] = chain.tape.values[chain.program.free]
             values[STEPS][0] = chain.slices.widths
         return {}

@@ -34,11 +34,11 @@ class Arrays(NamedTuple):
     edges: Any  # a child, and how far its position moves when the parent grows by one
     methods: Any  # runs of latent sites: start, stop, method and number of values
     amounts: Any  # how many draws each site stands for
-    extremes: Any  # the least positive prior and the greatest total of a row, as declared
     widest: Any  # one number, more than any latent site has values
     masks: Any  # that many ones, then zeros
     holes: Any  # that many ones, a zero, and as many ones again
     # One chain's own.
+    extremes: Any  # the least positive prior and the greatest total of a row, off the tape
     priors: Any
     prior_totals: Any
     state: Any  # each site's value
@@ -156,6 +156,15 @@ def recount(arrays: Arrays) -> float:
         row = row_at(m, m.positions[site])
         product, log_rest = add_draws(m, row, site, product, log_rest)
     return log_rest + math.log(product)
+
+
+@borrowing
+def count_by_weight(arrays: Arrays, first: int, stop: int, counts: Any) -> None:
+    """Count the draws of some sites, each at the place of the weight that it took."""
+    m = pointers(arrays)
+    for site in range(first, stop):
+        row = row_at(m, m.positions[site])
+        counts[m.rows[row + PRIOR] + m.state[site] * m.rows[row + PRIOR_STEP]] += m.amounts[site]
 
 
 @borrowing

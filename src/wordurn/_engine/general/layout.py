@@ -1,8 +1,10 @@
 """Lay a network out in the flat arrays that the kernel reads."""
 
+from functools import cached_property
+
 import numpy as np
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._engine.general.continuous import TapeLayout
 from wordurn._engine.general.counting import (
@@ -63,12 +65,11 @@ class Layout:
 
     def _set_weights(self) -> None:
         least, most = 1.0, 1.0
-        for number, (table, place) in enumerate(zip(self.network.tables, self.places, strict=True)):
+        for number, table in enumerate(self.network.tables):
             rows = slice(*self.network.first_rows[number : number + 2])
-            flat = table.weights.ravel("F" if place.by_column else "C")
-            self.priors[place.prior : place.prior + len(flat)] = flat
+            self.weights_in(number, self.priors)[:] = table.weights
             self.prior_totals[rows] = table.weights.sum(axis=1) if table.collapsed else 1
-            least = min(least, flat.min(where=flat > 0, initial=1))
+            least = min(least, table.weights.min(where=table.weights > 0, initial=1))
             most = self.prior_totals[rows].max(initial=most)
         self.extremes = np.array([least, most])
 
@@ -103,6 +104,17 @@ class Layout:
         self.rows, self.lookup = records, lookup.astype(np.int32)
         self.support = np.concatenate(supports).astype(np.int32)
 
+    @cached_property
+    def users(self) -> list[set[int]]:
+        """For each variable, the tables that it draws from."""
+        return list(map(self.network.tables_of, self.network.variables))
+
+    def weights_in(self, number: int, priors: Floats) -> Floats:
+        """A view of a table's rows × categories, in an array that is laid out as the priors are."""
+        weights, place = self.network.tables[number].weights, self.places[number]
+        flat = priors[place.prior : place.prior + weights.size]
+        return flat.reshape(weights.shape, order="F" if place.by_column else "C")
+
     def knows_support(self, variable: Discrete) -> bool:
         """Whether the rows' records list the values that a latent variable can take."""
         tables = (self.network.tables[n] for n in self.network.tables_of(variable))
@@ -121,7 +133,7 @@ class Layout:
             edges=self.links.edges,
             methods=self.methods,
             amounts=self.amounts,
-            extremes=self.extremes,
+            extremes=self.extremes.copy(),
             widest=np.array([self.widest]),
             masks=np.repeat([1.0, 0.0], [self.widest, QUAD]),
             holes=np.repeat([1.0, 0.0, 1.0], [self.widest, 1, self.widest]),
@@ -161,5 +173,5 @@ def _address(records: Array, table: Table, place: TablePlace) -> None:
     else:
         # Reading a symmetric prior from one place keeps it in the cache.
         weights = table.weights if table.slots is None else table.slots
-        symmetric = place.by_column and np.ptp(weights) == 0
+        symmetric = place.by_column and not table.given and np.ptp(weights) == 0
         records[:, PRIOR], records[:, PRIOR_STEP] = place.prior, not symmetric

@@ -7,13 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from wordurn._core.arrays import Array
-from wordurn._core.errors import InputError
-from wordurn._core.memory import in_words
+from wordurn._core.memory import require_memory
 from wordurn._engine.general import tape
 from wordurn._engine.general.network import NO_PARENT, Lookup
 from wordurn._engine.general.replay import list_followers
-
-_MOST_BYTES = 5e8
 
 
 class Dependents:
@@ -45,30 +42,42 @@ class Dependents:
         return np.asarray(self.origins + moved, np.int32)
 
 
-def followers(code: Array, pairs: Array, free: Array) -> tuple[Array, Array]:
-    """For each free input and tally, the slots that are computed from it, as a sparse list."""
-    n_slots, operations = len(code), code[:, 0]
-    roots = np.sort(np.concatenate([free, np.flatnonzero(operations == tape.TALLY)]))
-    if not len(roots):
-        return np.zeros(n_slots + 1, np.int64), np.zeros(0, np.int32)
+def _users(code: Array, pairs: Array) -> tuple[Array, Array]:
+    """For each slot, those that have it as an operand, as a sparse list."""
+    operations = code[:, 0]
     computed, rising = (
         np.flatnonzero(x) for x in (operations >= tape.ADD, operations == tape.RISING)
     )
     tallied = pairs[pairs[:, 1] != tape.NO_SLOT]
     used = np.concatenate([code[computed, 1:].ravel(), code[rising, 1], tallied[:, 0]])
     users = np.concatenate([np.repeat(computed, 3), rising, tallied[:, 1]])
-    graph = sparse.csr_array((np.ones(len(used), bool), (used, users)), (n_slots, n_slots))
-    arguments = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), roots
-    some = np.ascontiguousarray(roots[:: 1 + len(roots) // 64])
-    size = 16 * len(roots) * list_followers(*arguments[:2], some, np.zeros(0, np.int32)).mean()
-    if size > _MOST_BYTES:
-        raise InputError(
-            f"Updating {len(free):,} parameters one at a time needs about {in_words(size)} of "
-            "memory. Leave them to NUTS, with pm.sample(step=wu.CollapsedGibbs())."
-        )
+    graph = sparse.csr_array((np.ones(len(used), bool), (used, users)), (len(code), len(code)))
+    return graph.indptr.astype(np.int64), graph.indices.astype(np.int32)
+
+
+def estimate_followers(code: Array, pairs: Array, groups: Sequence[Array]) -> list[float]:
+    """About how many slots follow from the slots of each group, counted for each in turn."""
+    users, nowhere = _users(code, pairs), np.zeros(0, np.int32)
+    samples = (slots[:: 1 + len(slots) // 16].astype(np.int64) for slots in groups)
+    means = (list_followers(*users, some, nowhere).mean() for some in samples)
+    return [len(slots) * float(mean) for slots, mean in zip(groups, means, strict=True)]
+
+
+def followers(code: Array, pairs: Array, free: Array) -> tuple[Array, Array]:
+    """For each free input and tally, the slots that are computed from it, as a sparse list."""
+    n_slots = len(code)
+    roots = np.sort(np.concatenate([free, np.flatnonzero(code[:, 0] == tape.TALLY)]))
+    if not len(roots):
+        return np.zeros(n_slots + 1, np.int64), np.zeros(0, np.int32)
+    arguments = *_users(code, pairs), roots
     sizes = np.zeros(n_slots + 1, np.int64)
     sizes[roots + 1] = list_followers(*arguments, np.zeros(0, np.int32))
     firsts = np.cumsum(sizes)
+    require_memory(
+        16 * int(firsts[-1]),
+        "Following the model's sums over latent values",
+        "Let fewer densities depend on each sum.",
+    )
     found = np.zeros(firsts[-1], np.int32)
     list_followers(*arguments, found)
     ordered = sparse.csr_array((np.ones(len(found), bool), found, firsts), (n_slots, n_slots))

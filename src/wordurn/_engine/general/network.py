@@ -14,6 +14,8 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general.tape import Program
 
 NO_PARENT = -1
+# A weight that depends on parameters is kept above this, so that products cannot underflow.
+SMALLEST_LEARNED = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +24,8 @@ class Table:
 
     `weights` has a single row if all rows are equal. If they depend on parameters, `slots` says
     where the tape computes them, and `derived` where it computes each row's sum or, for
-    probabilities, each logarithm. A concentration of zero leaves its category out of the row.
+    probabilities, each logarithm. Weights that are `given` are set from outside instead.
+    A concentration of zero leaves its category out of the row.
     """
 
     name: str
@@ -31,10 +34,11 @@ class Table:
     collapsed: bool
     slots: Array | None = None
     derived: Array | None = None
+    given: bool = False
 
     @property
     def varies(self) -> bool:
-        return self.slots is not None
+        return self.given or self.slots is not None
 
     @property
     def width(self) -> int:

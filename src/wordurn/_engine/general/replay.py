@@ -11,7 +11,7 @@ from wordurn._engine.general import tape as op
 from wordurn._engine.general.quads import pointers
 
 # Above this concentration, a difference of log-gammas would be mostly rounding error.
-_STIRLING_FROM = 1e7
+STIRLING_FROM = 1e7
 
 
 class TapeArrays(NamedTuple):
@@ -37,7 +37,7 @@ class TapeArrays(NamedTuple):
 @borrowing
 def log_rising(a: float, n: int) -> float:
     """log(a (a + 1) ... (a + n - 1))"""
-    if a > _STIRLING_FROM:
+    if a > STIRLING_FROM:
         return (a - 0.5) * math.log1p(n / a) + n * math.log(a + n) - n
     return math.lgamma(a + n) - math.lgamma(a)
 

@@ -18,6 +18,7 @@ from wordurn._engine.general.start import allowed_values
 from wordurn._engine.options import RunOptions
 from wordurn._models.closed_form.result import ClosedForm
 from wordurn._models.declared.declaration.refusal import Variable, refusing
+from wordurn._models.declared.gradients.moves import warn_of_divergences
 from wordurn._models.declared.printing.description import describe
 from wordurn._models.declared.reading.guard import check_against_graph
 from wordurn._models.declared.reading.mapped import MappedNetwork
@@ -40,7 +41,8 @@ def collapse(model: pm.Model) -> "CollapsedModel":
 
     Dirichlet, Beta, Gamma and Normal variables whose children are conjugate are integrated out.
     Categorical, Bernoulli, DiscreteUniform and `MarkovChain` variables are sampled one element at
-    a time. Other continuous variables, such as hyperpriors, are sampled by slices.
+    a time. Other continuous variables are sampled given the counts: a few by slices, and many, or
+    any with a multivariate density, in blocks by their gradient.
 
     Parameters
     ----------
@@ -173,6 +175,7 @@ class CollapsedModel:
             kept = KeptVariables(mapped, var_names)
         _require_room(kept.bytes_per_draw(), options.chains, options.draws)
         samples = sample_mapped(mapped, kept.free, options)
+        warn_of_divergences(samples.trace)
         return to_datatree(self.model, mapped, kept.complete(samples), samples.trace)
 
 

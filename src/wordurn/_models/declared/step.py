@@ -130,6 +130,10 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
         self._outside = dict(zip(outside, declared, strict=True))
         given = self._given(model.initial_point(random_seed=0))
         mapped = read_roles(plain, roles, given)
+        for source in mapped.collapsed.values():
+            if source.subset is not None:
+                name = source.variable.name
+                raise Refusal(f"PyMC takes no zero in {name}'s concentration. Use wu.collapse.")
         check_against_graph(mapped, given)
         return mapped
 
@@ -182,9 +186,8 @@ class CollapsedGibbs(BlockedStep):  # type: ignore[misc]
                 )
         state = np.concatenate([np.zeros(0, int), *(value.ravel() for value in latent)])
         chain = Chain(mapped.layout, state)
-        if mapped.inputs:
-            with np.errstate(all="ignore"):
-                mapped.set_inputs(chain, self._given(point))
+        with np.errstate(all="ignore"):
+            mapped.set_inputs(chain, self._given(point))
         chain.advance(random_keys(self.rng, 1))
         new = dict(point)
         for number, (variable, old) in enumerate(zip(mapped.latent, latent, strict=True)):

@@ -3,6 +3,7 @@
 from pymc.distributions.discrete import DiscreteUniformRV
 from pymc.logprob.transforms import LogOddsTransform, LogTransform, SimplexTransform
 from pytensor.tensor.random import basic
+from pytensor.tensor.random.type import RandomType
 
 from wordurn._models.declared.declaration.markov import MarkovChainRV
 from wordurn._models.declared.declaration.refusal import Variable
@@ -39,6 +40,11 @@ _FAMILIES = {
     basic.GeometricRV: GEOMETRIC,
     basic.NegBinomialRV: NEGATIVE_BINOMIAL,
 }
+_DECLARED_AS = {
+    "MultivariateNormal": "MvNormal",
+    "_lkjcholeskycov": "LKJCholeskyCov",
+    "PrecisionMultivariateNormal": "MvNormal",
+}
 _WHOLE_SUPPORT = {
     DIRICHLET: (SimplexTransform, SinhStickBreaking),
     BETA: (LogOddsTransform,),
@@ -56,9 +62,16 @@ def parameters(variable: Variable) -> list[Variable]:
 
 
 def described(variable: Variable) -> str:
+    """The name by which a user declares its distribution."""
     op = variable.owner.op
-    own = getattr(op, "_print_name", [type(op).__name__.removesuffix("RV")])[0]
-    return family(variable) or str(own)
+    own = str(getattr(op, "_print_name", [type(op).__name__.removesuffix("RV")])[0])
+    return family(variable) or _DECLARED_AS.get(own, own)
+
+
+def named(variable: Variable) -> str:
+    """As "w (Categorical)". An expression that is no random variable is a Potential."""
+    is_random = any(isinstance(part.type, RandomType) for part in variable.owner.inputs)
+    return f"{variable.name} ({described(variable) if is_random else 'Potential'})"
 
 
 def keeps_support(variable: Variable, transform: object) -> bool:

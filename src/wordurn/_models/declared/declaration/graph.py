@@ -80,6 +80,8 @@ def inlined(variable: Variable) -> Variable:
 def perform(node: Any, inputs: list[Any]) -> list[Any]:
     if isinstance(scalar_op(node.outputs[0]), scalar.Cast):  # PyTensor's own is a Python loop.
         return [np.asarray(inputs[0]).astype(node.outputs[0].dtype)]
+    if isinstance(node.op, CAReduce) and not np.ndim(inputs[0]):  # Its own may ask for an axis.
+        return [np.asarray(inputs[0], node.outputs[0].dtype)]
     if isinstance(node.op, OpFromGraph):  # PyTensor's own would compile it.
         inner = dict(zip(node.op.inner_inputs, inputs, strict=True))
         return [evaluate(output, inner) for output in node.op.inner_outputs]
@@ -136,12 +138,14 @@ class Sources:
     """The model's random variables whose values an expression depends on directly."""
 
     def __init__(self, random: Iterable[Variable]) -> None:
-        self._random = set(random)
-        self._known: dict[Variable, frozenset[Variable]] = {v: frozenset([v]) for v in self._random}
+        self.variables = set(random)
+        self._known: dict[Variable, frozenset[Variable]] = {
+            v: frozenset([v]) for v in self.variables
+        }
         self._fixed_shapes: dict[Variable, bool] = {}
 
     def alias(self, stand_in: Variable, variable: Variable) -> None:
-        """Let an input without a value count as a use of `variable`."""
+        """Let an input without a value count as a use of `variable`, which may be itself."""
         self._known[stand_in] = frozenset([variable])
 
     def __call__(self, *variables: Variable, user: str = "a Deterministic") -> frozenset[Variable]:
@@ -169,7 +173,9 @@ class Sources:
         inputs = [part for part in variable.owner.inputs if not isinstance(part.type, RandomType)]
         if isinstance(variable.owner.op, RandomVariable):
             return self(*inputs, user=variable.name)
-        return frozenset(v for v in ancestors(inputs, blockers=self._random) if v in self._random)
+        return frozenset(
+            v for v in ancestors(inputs, blockers=self.variables) if v in self.variables
+        )
 
     def _inputs(self, variable: Variable) -> list[Variable]:
         if variable.owner is None:
@@ -181,7 +187,7 @@ class Sources:
         return inputs[1:] if only_for_shape and self._has_fixed_shape(inputs[0]) else inputs
 
     def _has_fixed_shape(self, variable: Variable) -> bool:
-        if variable in self._random or (node := variable.owner) is None:
+        if variable in self.variables or (node := variable.owner) is None:
             return True
         if variable not in self._fixed_shapes:
             op, inputs = node.op, node.inputs

@@ -18,8 +18,27 @@ class Refusal(Exception):
         super().__init__(reason)
         self.culprits = set(culprits)
 
+    @classmethod
+    def of_latent_bounds(cls, variable: Variable) -> "Refusal":
+        return cls(
+            f"the bounds of {variable.name} depend on a latent value. Declare it between fixed "
+            "bounds, and scale it where it is used."
+        )
+
     def as_input_error(self) -> InputError:
         return InputError(f"Cannot collapse this model: {self}")
+
+
+class BeyondTheTape(Refusal):
+    """The density of `owner` is too large for the tape, or has an operation that it lacks."""
+
+    def __init__(self, owner: Variable, *culprits: Variable) -> None:
+        super().__init__(
+            f"the density of {owner.name} has a form that cannot be followed. Write it with "
+            "elementwise arithmetic, indexing, sums and matrix products.",
+            *culprits,
+        )
+        self.owner = owner
 
 
 class BadIndex(Exception):

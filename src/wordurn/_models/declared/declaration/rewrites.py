@@ -23,7 +23,9 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.memory import require_memory
 from wordurn._models.declared.declaration import families, graph
+from wordurn._models.declared.declaration.factorisation import poisson_factors
 from wordurn._models.declared.declaration.families import family, parameters
+from wordurn._models.declared.declaration.logits import index_last, is_softmax
 from wordurn._models.declared.declaration.plain import PlainModel, constant_like, new_variable
 from wordurn._models.declared.declaration.refusal import Refusal, Variable, reading
 
@@ -36,9 +38,10 @@ def rewrite(plain: PlainModel, *, may_add: bool, tokens: bool = False) -> None:
 
     With `tokens`, a Multinomial's counts become single tokens however large they are.
     """
-    rules: list[Callable[[PlainModel, Variable], bool]] = [_chain, partial(_counts, tokens=tokens)]
+    rules: list[Callable[[PlainModel, Variable], bool]] = [_chain, index_last]
+    rules.append(partial(_counts, tokens=tokens))
     if may_add:
-        rules += [_topic_mixture, _mixture, _product]
+        rules += [_topic_mixture, _mixture, _product, poisson_factors]
         while _subset(plain):
             pass
     settled: set[str] = set()
@@ -193,11 +196,14 @@ def _topic_mixture(plain: PlainModel, variable: Variable) -> bool:
 def _factors(plain: PlainModel, p: Variable) -> tuple[Variable, Variable] | None:
     """Weights and a matrix whose product is `p`, if `p` is made of rows of such a product."""
     p = graph.through_views(p)
-    if p.owner is None or families.DIRICHLET not in map(family, _free_sources(plain, p)):
+    if p.owner is None or not (sources := _free_sources(plain, p)):
         return None
     op, inputs = p.owner.op, p.owner.inputs
     if graph.is_product(op):
         weights, matrix = inputs
+        has_softmax = not plain.as_format_2 and all(map(_is_from_softmax, inputs))
+        if families.DIRICHLET not in map(family, sources) and not has_softmax:
+            return None
         if not all(matrix.type.broadcastable[:-2]):
             return None
         return weights, matrix[(0,) * (matrix.ndim - 2)] if matrix.ndim > 2 else matrix
@@ -208,6 +214,8 @@ def _factors(plain: PlainModel, p: Variable) -> tuple[Variable, Variable] | None
         if inner.owner and isinstance(inner.owner.op, OpFromGraph):
             inner = graph.inlined(inner)
         if inner.owner and graph.is_product(inner.owner.op) and op.shuffle[0] == 1:
+            if families.DIRICHLET not in map(family, sources):
+                return None
             return inner.owner.inputs[1].T, inner.owner.inputs[0].T
     if isinstance(op, DimShuffle):
         keeps_rows = op.new_order[-1:] == (inputs[0].ndim - 1,)
@@ -219,6 +227,12 @@ def _factors(plain: PlainModel, p: Variable) -> tuple[Variable, Variable] | None
         return None
     found = _factors(plain, inputs[0]) if keeps_rows else None
     return found and (op(found[0], *inputs[1:]), found[1])
+
+
+def _is_from_softmax(rows: Variable) -> bool:
+    rows = graph.through_views(rows)
+    is_read = rows.owner and isinstance(rows.owner.op, graph.READS)
+    return is_softmax(rows.owner.inputs[0] if is_read else rows)
 
 
 def _product(plain: PlainModel, variable: Variable) -> bool:

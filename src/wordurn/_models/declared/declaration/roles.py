@@ -1,6 +1,6 @@
 """Decide what becomes of each free variable."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
 
 from wordurn._models.declared.declaration import graph
@@ -23,8 +23,9 @@ from wordurn._models.declared.declaration.scalars import conjugate_use, is_conju
 class VariableRoles:
     """Tables are integrated out, and latents and parameters are sampled.
 
-    `outside` variables are left to another sampler. `reasons` says, by name, why a Dirichlet or
-    Beta is no table.
+    `parameters` move one number at a time, and those `by_gradient` in blocks. `outside` variables
+    are left to another sampler. `reasons` says, by name, why a Dirichlet or Beta is no table.
+    PyTensor computes the densities that are `tabulated`, for each value of their latents.
     """
 
     tables: set[Variable]
@@ -32,6 +33,8 @@ class VariableRoles:
     parameters: set[Variable] = field(default_factory=set)
     outside: set[Variable] = field(default_factory=set)
     reasons: dict[str, str] = field(default_factory=dict)
+    by_gradient: set[Variable] = field(default_factory=set)
+    tabulated: set[str] = field(default_factory=set)
 
     @property
     def block(self) -> set[Variable]:
@@ -42,6 +45,31 @@ class VariableRoles:
         self.parameters.add(variable)
         if family(variable) in TABLES:
             self.reasons[variable.name] = reason
+
+
+def components(plain: PlainModel, roles: VariableRoles) -> list[list[Variable]]:
+    """The parameters, in groups that are independent given the latents.
+
+    A Gamma or Normal table ties the parameters of its prior to those of its children.
+    """
+    scalars = {table for table in roles.tables if family(table) in SCALAR_TABLES}
+    members, sources = roles.parameters | roles.by_gradient | scalars, plain.sources()
+    families = [sources.parents(v) | {v} for v in plain.variables.values()]
+    families += [sources(potential, user=name) for name, potential in plain.potentials.items()]
+    groups: list[frozenset[Variable]] = []
+    for own in filter(None, (each & members for each in families)):
+        joined = own.union(*(group for group in groups if group & own))
+        groups = [*(group for group in groups if not group & own), joined]
+    return [[variable for variable in plain.free if variable in group] for group in groups]
+
+
+def move_by_gradient(plain: PlainModel, roles: VariableRoles, some: Set[Variable]) -> None:
+    """With all that share a group with them."""
+    for group in components(plain, roles):
+        if not some.isdisjoint(group):
+            roles.tables -= set(group)
+            roles.parameters -= set(group)
+            roles.by_gradient |= set(group)
 
 
 def objection(plain: PlainModel, table: Variable, latent: set[Variable]) -> str | None:

@@ -109,12 +109,18 @@ def describe(mapped: MappedNetwork, kernel: str, closed_form: str = "") -> str:
         size = f" ({', '.join(axes)})" if axes else ""
         return f"  {name} ~ {kind}{size}{remark}"
 
+    def in_blocks(with_rows: bool) -> list[Variable]:
+        blocks = (block for block in mapped.gradients.blocks if bool(block.rows) == with_rows)
+        return [model.variables[name] for block in blocks for name in block.shapes]
+
     tables = [variable for variable in model.free if variable in roles.tables]
     lines = []
     for title, variables in (
         ("Integrated out:", tables),
         (f"Sampled, on {kernel}:", list(mapped.latent)),
         ("Sampled by slices, with the tables integrated out:", list(mapped.parameters)),
+        ("Sampled by Hamiltonian Monte Carlo, in rows that are independent:", in_blocks(True)),
+        ("Sampled by NUTS, with the tables integrated out:", in_blocks(False)),
     ):
         lines += [title, *map(declared, variables)] if variables else []
     if closed_form:

@@ -20,7 +20,7 @@ from wordurn._core.arrays import Array
 from wordurn._engine.general import tape as op
 from wordurn._engine.general.network import Lookup
 from wordurn._models.declared.declaration import graph
-from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.refusal import BeyondTheTape, Refusal, Variable
 from wordurn._models.declared.declaration.roles import VariableRoles
 from wordurn._models.declared.reading.indexing import take
 from wordurn._models.declared.reading.operations import FOLDS, recorder
@@ -28,14 +28,17 @@ from wordurn._models.declared.reading.stable import stabilised
 from wordurn._models.declared.reading.symbolic import Symbolic, elementwise, tabulate
 from wordurn._models.declared.reading.tracing import INDEX, NUMBER, Traced, Tracer, Unsupported
 
+_MOST_PRODUCTS = 2**20
+
 
 class Arithmetic:
     """`inputs` gains each expression that only variables of another sampler enter."""
 
-    def __init__(self, tracer: Tracer, roles: VariableRoles, *, stabilises: bool) -> None:
+    def __init__(self, tracer: Tracer, roles: VariableRoles, *, as_format_2: bool) -> None:
         self.tracer, self._latent, self._parameters = tracer, roles.latent, roles.parameters
         self.definitions: dict[Variable, Variable] = {}  # Parameters, from their coordinates.
-        self._stabilises, self._stable = stabilises, set[Variable]()
+        self._stabilises, self._stable = not as_format_2, set[Variable]()
+        self._most_products = np.inf if as_format_2 else _MOST_PRODUCTS
         self.tape = op.Tape()
         self.terms: list[Lookup] = []
         self.inputs: dict[Variable, Array] = {}
@@ -78,6 +81,11 @@ class Arithmetic:
         self._refuse_sums_in(table)
         self.terms.append(Lookup(name, self.tape.factor(table), pattern, parents))
 
+    def add_term(self, slots: Array, parents: Array) -> None:
+        """Element e adds `slots[e, value of parents[0, e], ...]` to the log-density."""
+        pattern, name = np.arange(len(slots)), self.tracer.child.name
+        self.terms.append(Lookup(name, self.tape.factor(slots), pattern, parents))
+
     def tally(self, addends: Symbolic, targets: Symbolic, n_sums: int) -> Array:
         """The slots of `n_sums` sums, to one of which each addend goes."""
         both = elementwise(lambda a, b: b.astype(np.int64) << 32 | a, addends, targets)
@@ -114,13 +122,8 @@ class Arithmetic:
                 pass  # It holds a sum.
         try:
             array = self._follow(variable)
-        except Unsupported as error:
-            raise Refusal(
-                f"in the density of {tracer.child.name}, {error}. Write it with elementwise "
-                "arithmetic, indexing, sums and matrix products, or leave its parameters to NUTS "
-                "with pm.sample(step=wu.CollapsedGibbs()).",
-                *unknown & tracer.block,
-            ) from None
+        except Unsupported:
+            raise BeyondTheTape(tracer.child, *unknown & tracer.block) from None
         return Traced(array if array.sites else Symbolic.known(array.value()))
 
     def _follow(self, variable: Variable) -> Symbolic:
@@ -164,7 +167,7 @@ class Arithmetic:
             return self.number(inputs[0])
         on_bits = name in ("AND", "OR", "Invert") and variable.dtype != "bool"
         if (record := recorder(self.tape, name)) is None or on_bits:
-            raise Unsupported(f"the values pass through {name}")
+            raise Unsupported("the tape lacks this function")
         return elementwise(record, *map(self.number, inputs))
 
     def _checked(self, value: Variable, conditions: list[Variable]) -> Symbolic:
@@ -220,6 +223,9 @@ class Arithmetic:
                 return self._weighted_sums(weights, self.number(other).moved(turn)).moved(turn)
         rows = self.number(left).moved(lambda a: a[..., :, None, :])
         columns = self.number(right).moved(lambda a: np.swapaxes(a, -1, -2)[..., None, :, :])
+        size = np.prod(np.broadcast_shapes(rows.shape, columns.shape))
+        if size > self._most_products and not rows.sites and not columns.sites:
+            raise Unsupported("a product is large")
         products = self._apply(op.MULTIPLY, rows, columns)
         return self._reduce("Add", products, (len(products.shape) - 1,))
 

@@ -1,40 +1,26 @@
 """Put the continuous part of a model on the tape: parameters, other children and scalar tables."""
 
 import numpy as np
-import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.dist_math import check_parameters
-from pymc.distributions.distribution import support_point
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._engine.general import tape as op
-from wordurn._models.declared.declaration import graph, scalars
+from wordurn._models.declared.declaration import scalars
+from wordurn._models.declared.declaration.coordinates import Coordinates
 from wordurn._models.declared.declaration.families import (
-    DIRICHLET,
     NORMAL,
     POISSON,
     family,
-    keeps_support,
-    parameters,
 )
-from wordurn._models.declared.declaration.plain import PlainModel, constant_like
-from wordurn._models.declared.declaration.refusal import Refusal, Variable
+from wordurn._models.declared.declaration.plain import PlainModel
+from wordurn._models.declared.declaration.refusal import BeyondTheTape, Refusal, Variable
 from wordurn._models.declared.declaration.scalars import ScalarTable
 from wordurn._models.declared.reading.arithmetic import Arithmetic
 from wordurn._models.declared.reading.symbolic import Symbolic
 from wordurn._models.declared.reading.tracing import ENTRY, Traced
 
-
-def log_density(variable: Variable, value: Variable, sources: graph.Sources) -> Variable:
-    """PyMC's own. It sees stand-ins for the parents, because it would copy the variables."""
-    stand_ins = {parent: parent.type() for parent in sources.parents(variable)}
-    alone, own = graph.rebuilt(variable, dict(stand_ins)), value.type()
-    try:
-        density = pm.logp(alone, own, warn_rvs=False)
-    except NotImplementedError as error:
-        raise Refusal(f"PyMC has no log-density for {variable.name}.") from error
-    return graph.rebuilt(density, {own: value} | {new: old for old, new in stand_ins.items()})
+MOST_SLICED = 1000  # A larger parameter moves by gradients.
 
 
 class Densities:
@@ -54,51 +40,20 @@ class Densities:
         self.arithmetic.add_density(expression)
         self.declared.append(expression)
 
-    def add_child(self, child: Variable) -> None:
-        name = child.name
-        value = constant_like(child, self.values[child]) if name in self.plain.data else child
-        density = log_density(child, value, self.sources)
-        self.add(density * self.plain.amounts[name] if name in self.plain.amounts else density)
-
     def add_parameter(self, variable: Variable) -> None:
         """Give it free coordinates, and add their prior."""
-        transform, inputs = self.plain.transforms.get(variable.name), variable.owner.inputs
-        given = self.plain.initial_values.get(variable.name)
-        start = np.asarray(graph.evaluate(support_point(variable), self.values), float)
-        if isinstance(given, np.ndarray | list | float | int):
-            start = np.broadcast_to(np.asarray(given, float), start.shape)
-        by_gammas = family(variable) == DIRICHLET and keeps_support(variable, transform)
-        if by_gammas:
-            if variable.name in self.plain.subsets:
-                raise Refusal(
-                    f"{variable.name} is written into some columns of a row, and so must have "
-                    "Categorical children only. Let the others use a variable of their own."
-                )
-            start = np.log(start)
-        elif transform is not None:
-            start = graph.evaluate(transform.forward(pt.constant(start), *inputs), self.values)
-        start = np.nan_to_num(start, posinf=0, neginf=0)
-        self.free[variable] = self.tape.inputs(start)
-        x = self.arithmetic.stand_in(self.free[variable], variable, start)
-        value = x if transform is None else transform.backward(x, *inputs)
-        value = pt.special.softmax(x, axis=-1) if by_gammas else value
-        if self.arithmetic.number(value).sites:
-            raise Refusal(
-                f"the bounds of {variable.name} depend on a latent value. Declare it between "
-                "fixed bounds, and scale it where it is used."
-            )
-        self.coordinates[variable], self.values[variable] = x, graph.evaluate(value, self.values)
-        self.arithmetic.bound[variable] = self.arithmetic.slots(value)
-        self.arithmetic.definitions[variable] = value
-        if by_gammas:
-            # Independent Gammas, normalised. Each share then has a coordinate of its own, whose
-            # density stays finite when the share rounds to zero.
-            a = parameters(variable)[0]
-            self.add(check_parameters(a * x - pt.exp(x) - pt.gammaln(a), a > 0, msg="a > 0"))
-            return
-        self.add(log_density(variable, variable, self.sources))
-        if transform is not None:
-            self.add(transform.log_jac_det(x, *inputs))
+        own = Coordinates.of(self.plain, variable, self.sources, self.values)
+        if own.start.size > MOST_SLICED and not self.plain.as_format_2:
+            raise BeyondTheTape(variable)
+        self.free[variable] = self.arithmetic.bound[own.x] = self.tape.inputs(own.start)
+        if self.arithmetic.number(own.value).sites:
+            raise Refusal.of_latent_bounds(variable)
+        self.coordinates[variable] = own.x
+        self.arithmetic.bound[variable] = self.arithmetic.slots(own.value)
+        self.arithmetic.definitions[variable] = own.value
+        self.add(own.prior)
+        if own.jacobian is not None:
+            self.add(own.jacobian)
 
     def add_scalar_table(self, variable: Variable, shape: tuple[int, ...]) -> Traced:
         """Number its entries, through all such tables."""

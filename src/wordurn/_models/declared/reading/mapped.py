@@ -10,11 +10,11 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general.chain import Chain
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
-from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.declaration.plain import PlainModel
 from wordurn._models.declared.declaration.refusal import Variable
 from wordurn._models.declared.declaration.roles import VariableRoles
 from wordurn._models.declared.declaration.scalars import ScalarTable
+from wordurn._models.declared.gradients.parameters import BlockParameters
 from wordurn._models.declared.reading.tables import TableSource
 
 
@@ -30,7 +30,7 @@ class MappedNetwork:
     scalars: dict[Variable, ScalarTable]
     parameters: dict[Variable, Array]  # the slots of their values
     free: dict[Variable, Array]  # the slots of the parameters' free coordinates
-    inputs: dict[Variable, Array]  # the slots of expressions of another sampler's variables
+    gradients: BlockParameters  # and whatever else the kernel is given from outside
     start: dict[Variable, Array]  # the parameters and their coordinates, as declared
     densities: tuple[Variable, ...]  # those on the tape, as PyMC gave them
 
@@ -42,6 +42,10 @@ class MappedNetwork:
     @property
     def latent(self) -> tuple[Variable, ...]:
         return self.discrete[: len(self.network.latent)]
+
+    @property
+    def by_gradient(self) -> list[Variable]:
+        return [self.model.variables[name] for name in self.gradients.values]
 
     @cached_property
     def layout(self) -> Layout:
@@ -55,7 +59,7 @@ class MappedNetwork:
             for number, source in self.collapsed.items()
         }
         shapes |= {v: table.places.shape[1:] for v, table in self.scalars.items()}
-        shapes |= {v: slots.shape for v, slots in self.parameters.items()}
+        shapes |= {v: np.shape(self.start[v]) for v in (*self.parameters, *self.by_gradient)}
         return shapes | {v: d.shape for v, d in zip(self.latent, self.network.latent, strict=True)}
 
     def weights(self, number: int, free: Floats) -> Floats:
@@ -67,9 +71,8 @@ class MappedNetwork:
 
     def set_inputs(self, chain: Chain, outside: Mapping[Variable, Array]) -> None:
         """Give a chain new values of the outside variables."""
-        values = self.stand_ins() | dict(outside)
-        for expression, slots in self.inputs.items():
-            chain.tape.values[slots] = graph.evaluate(expression, values)
+        named = {variable.name: value for variable, value in outside.items()}
+        self.gradients.given.inform(chain, self.gradients.known | named)
         chain.refresh()
 
     def stand_ins(self) -> dict[Variable, Array]:

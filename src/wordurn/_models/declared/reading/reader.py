@@ -1,6 +1,6 @@
 """Read a PyMC model into a network for the general sampler."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,11 @@ from pytensor.tensor import as_tensor_variable
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
+from wordurn._engine.general.linking import estimate_followers
 from wordurn._engine.general.network import Discrete, Network, Table
+from wordurn._engine.general.tape import Program
 from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.coordinates import log_density
 from wordurn._models.declared.declaration.families import (
     BERNOULLI,
     BETA,
@@ -23,16 +26,24 @@ from wordurn._models.declared.declaration.families import (
     parameters,
 )
 from wordurn._models.declared.declaration.plain import PlainModel, plain_model
-from wordurn._models.declared.declaration.refusal import Refusal, Variable, reading
+from wordurn._models.declared.declaration.refusal import BeyondTheTape, Refusal, Variable, reading
 from wordurn._models.declared.declaration.rewrites import rewrite
-from wordurn._models.declared.declaration.roles import VariableRoles, assign
+from wordurn._models.declared.declaration.roles import (
+    VariableRoles,
+    assign,
+    components,
+    move_by_gradient,
+)
 from wordurn._models.declared.declaration.scalars import conjugate_use
 from wordurn._models.declared.reading.arithmetic import Arithmetic
 from wordurn._models.declared.reading.densities import Densities
+from wordurn._models.declared.reading.factors import Factors
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.reading.symbolic import Symbolic, tabulate
-from wordurn._models.declared.reading.tables import TableSource, check_used_rows
+from wordurn._models.declared.reading.tables import TableSource, check_used_rows, fixed_zeros
 from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
+
+MOST_WORK = 2**21  # Slots that one update of a group of parameters by slices may follow.
 
 
 def read(
@@ -56,6 +67,7 @@ def read(
                 raise
             for variable in small:
                 roles.make_parameter(variable, str(refusal).partition(". ")[0].rstrip("."))
+            move_by_gradient(plain, roles, roles.by_gradient)
     why = "".join(f" {name} is no table: {reason}." for name, reason in roles.reasons.items())
     raise Refusal(
         "it has no free Dirichlet or Beta variable, or other conjugate prior, to integrate out, "
@@ -66,8 +78,28 @@ def read(
 def read_roles(
     plain: PlainModel, roles: VariableRoles, given: Mapping[Variable, Array]
 ) -> MappedNetwork:
-    """`given` holds the value of each outside variable."""
-    return _Reader(plain, roles, plain.known() | dict(given)).read()
+    """`given` holds the value of each outside variable.
+
+    Parameters move one number at a time where the tape can do that quickly, and else by gradients.
+    """
+    sources = plain.sources()
+    while True:
+        try:
+            return _Reader(plain, roles, plain.known() | dict(given)).read()
+        except BeyondTheTape as refusal:
+            owner = refusal.owner
+            is_variable = owner.name in plain.variables
+            involved = sources.parents(owner) | {owner} if is_variable else sources(owner)
+            if involved & (roles.parameters | roles.tables & _scalar_tables(involved)):
+                move_by_gradient(plain, roles, involved)
+            elif owner.name not in roles.tabulated:
+                roles.tabulated.add(owner.name)
+            else:
+                raise
+
+
+def _scalar_tables(variables: Iterable[Variable]) -> set[Variable]:
+    return {variable for variable in variables if family(variable) in SCALAR_TABLES}
 
 
 class _Reader:
@@ -75,7 +107,8 @@ class _Reader:
         self, plain: PlainModel, roles: VariableRoles, values: dict[Variable, Array]
     ) -> None:
         self.plain, self.roles, self.values = plain, roles, values
-        self.block, self.outside = roles.block, roles.outside | roles.parameters
+        self.block, self.sampled = roles.block, roles.parameters | roles.by_gradient
+        self.outside = roles.outside | self.sampled
         self.depends = plain.sources()
         self.tables: list[Table] = []
         self.sources: list[TableSource] = []
@@ -85,23 +118,25 @@ class _Reader:
         self.tracer = Tracer(
             self.depends, self.block, self.outside, values, self._leaf, self._fixed
         )
-        self.arithmetic = Arithmetic(self.tracer, roles, stabilises=not plain.as_format_2)
+        self.arithmetic = Arithmetic(self.tracer, roles, as_format_2=plain.as_format_2)
         self.densities = Densities(plain, self.arithmetic)
+        self.factors = Factors(plain, roles, self.depends, values)
 
     def read(self) -> MappedNetwork:
         plain, roles, ordered = self.plain, self.roles, self.plain.in_order()
         # The children come last, when every table has its entries.
-        for variable in sorted(ordered, key=lambda v: v not in self.block | roles.parameters):
+        for variable in sorted(ordered, key=lambda v: v not in self.block | self.sampled):
             self.tracer.child = variable
             with reading(variable.name):
                 self._read_variable(variable)
         for name, potential in plain.potentials.items():
-            if self.depends(potential, user=name) & (self.block | roles.parameters):
+            if self.depends(potential, user=name) & (self.block | self.sampled):
                 self.tracer.child = potential.copy(name)
                 with reading(name):
-                    self.densities.add(potential)
+                    self._add_density(potential)
         with reading("a Gamma or Normal prior"):
             program, scalars = self.densities.finish()
+        self._check_work(program)
         latent = tuple(d for v, d in self.discrete.items() if v in roles.latent)
         observed = tuple(d for v, d in self.discrete.items() if v not in roles.latent)
         network = Network(
@@ -109,6 +144,9 @@ class _Reader:
         )
         check_used_rows(network)
         coordinates = self.densities.coordinates
+        with reading("the density of its parameters"):
+            variables = [v for v in self.discrete if v in roles.latent]
+            gradients = self.factors.finish(variables, self.arithmetic.inputs)
         return MappedNetwork(
             network=network,
             model=plain,
@@ -118,15 +156,44 @@ class _Reader:
             scalars=scalars,
             parameters={variable: self.arithmetic.bound[variable] for variable in coordinates},
             free=self.densities.free,
-            inputs=self.arithmetic.inputs,
-            start={v: self.values[v] for v in (*coordinates, *coordinates.values())},
+            gradients=gradients,
+            start={v: self.values[v] for v in (*self.sampled, *coordinates.values())},
             densities=tuple(self.densities.declared),
         )
+
+    def _check_work(self, program: Program) -> None:
+        """A slice replays all that follows from its number, so some parameters are too dear."""
+        if len(program.code) * len(program.free) <= MOST_WORK or self.plain.as_format_2:
+            return
+        free = self.densities.free
+        groups = [[v for v in group if v in free] for group in components(self.plain, self.roles)]
+        groups = list(filter(None, groups))
+        slots = [np.concatenate([free[v].ravel() for v in group]) for group in groups]
+        works = estimate_followers(program.code, program.pairs, slots)
+        for group, work in zip(groups, works, strict=True):
+            if work > MOST_WORK:
+                raise BeyondTheTape(group[0])
+
+    def _add_density(self, density: Variable) -> None:
+        if self.depends(density) & self.roles.by_gradient:
+            self.factors.add(density)
+        self._give_kernel(density)
+
+    def _give_kernel(self, density: Variable) -> None:
+        if not self.depends(density) & (self.block | self.roles.parameters):
+            return
+        if self.tracer.child.name in self.roles.tabulated:
+            self.factors.tabulate(density, self.arithmetic)
+            self.densities.declared.append(density)
+        else:
+            self.densities.add(density)
 
     def _read_variable(self, variable: Variable) -> None:
         roles, parents = self.roles, self.depends.parents(variable)
         if variable in roles.parameters:
             self.densities.add_parameter(variable)
+        elif variable in roles.by_gradient:
+            self._give_kernel(self.factors.add_parameter(variable).prior)
         elif variable in roles.latent:
             self.discrete[variable] = self._read_discrete(variable, None)
         elif variable in roles.tables and family(variable) in TABLES:
@@ -139,14 +206,16 @@ class _Reader:
             if (use := conjugate_use(variable, self.depends, self.block)) is None:
                 raise Refusal(f"{variable.name} is not a conjugate child.", *scalars)
             self.densities.add_conjugate_child(variable, use)
-        elif parents & (self.block | roles.parameters) and not self._read_rows(variable):
-            self.densities.add_child(variable)
+        elif parents & (self.block | self.sampled) and not self._read_rows(variable):
+            density = log_density(variable, variable, self.depends)
+            amounts = self.plain.amounts.get(variable.name)
+            self._add_density(density if amounts is None else density * amounts)
 
     def _read_rows(self, child: Variable) -> bool:
         """Read a child as draws from rows, if it is one. Those of a table must be."""
         parents = self.depends.parents(child)
         is_discrete = family(child) in (CATEGORICAL, BERNOULLI) and child.name in self.plain.data
-        if not is_discrete or not parents & self.block:
+        if not is_discrete or not parents & (self.block | self.roles.by_gradient):
             return False
         try:
             self.discrete[child] = self._read_discrete(child, self.values[child])
@@ -169,11 +238,15 @@ class _Reader:
         return shape
 
     def _add(self, source: TableSource, name: str, role: str) -> Traced:
-        varies = bool(self.depends(*source.expressions) & self.outside)
-        weights = source.weights(self.values, compact=not varies)
-        n_rows = int(np.prod(source.shape))
-        slots = source.slots(self.arithmetic) if varies else (None, None)
-        self.tables.append(Table(name, n_rows, weights, source.variable is not None, *slots))
+        unknown = self.depends(*source.expressions) & self.outside
+        weights = source.weights(self.values, compact=not unknown)
+        n_rows, is_sliced = int(np.prod(source.shape)), bool(unknown & self.roles.parameters)
+        slots, derived = source.slots(self.arithmetic) if is_sliced else (None, None)
+        given = bool(unknown) and not is_sliced
+        table = Table(name, n_rows, weights, source.variable is not None, slots, derived, given)
+        if given:
+            self.factors.add_table(len(self.tables), source, table)
+        self.tables.append(table)
         self.sources.append(source)
         rows = np.arange(self.n_rows, self.n_rows + n_rows).reshape(source.shape)
         self.n_rows += n_rows
@@ -186,10 +259,20 @@ class _Reader:
         role = VECTOR if family(variable) == DIRICHLET else CHANCE
         source = TableSource.of(expressions, role, self.values, variable=variable)
         shape, subset = self._shape(variable, source.shape), self.plain.subsets.get(variable.name)
+        if subset is None and role == VECTOR:
+            subset = self._possible(variable)
         source = replace(source, shape=shape, subset=subset)
         self.leaves[variable] = traced = self._add(source, variable.name, role)
         # A stand-in, for expressions that read only its shape.
         self.values[variable] = np.broadcast_to(np.nan, source.value_shape(traced.width or 2))
+
+    def _possible(self, variable: Variable) -> Array | None:
+        """A concentration of zero leaves its category out, as a label that a document lacks."""
+        zeros = fixed_zeros(parameters(variable)[0], self.depends, self.values)
+        if (empty := zeros.all(axis=-1)).any() and zeros.size:
+            row = f" in row {np.argwhere(empty)[0].tolist()}" if empty.ndim else ""
+            raise Refusal(f"every concentration of {variable.name} is 0{row}. Allow it a category.")
+        return ~zeros if zeros.any() else None
 
     def _fixed(self, expression: Variable, role: str) -> Traced:
         return self._add(

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pytensor.tensor as pt
+from pytensor import scalar
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._engine.general import tape as op
-from wordurn._engine.general.network import Network, unreversed
+from wordurn._engine.general.network import SMALLEST_LEARNED, Network, Table, unreversed
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.declaration.refusal import Refusal, Variable
 from wordurn._models.declared.reading.arithmetic import Arithmetic
 from wordurn._models.declared.reading.tracing import VECTOR
-
-# A concentration that depends on parameters is kept above this, so that products cannot underflow.
-SMALLEST_LEARNED = 1e-100
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +57,17 @@ class TableSource:
             weights = np.stack(np.broadcast_arrays(zero, one), axis=-1)
         return self._as_rows(weights, compact)
 
+    def expression(self, table: Table) -> Variable:
+        """The weights, with the categories last."""
+        if self.role == VECTOR:
+            weights = self.expressions[0]
+        else:
+            one, *zero = self.expressions
+            weights = pt.stack(pt.broadcast_arrays(zero[0] if zero else 1 - one, one), axis=-1)
+        if self.variable is None or len(table.weights) == 1:
+            return weights
+        return pt.broadcast_to(weights, (*self.shape, table.width))
+
     def slots(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
         """The slots of the weights, and of each row's sum or of each probability's logarithm."""
         tape, arrays = arithmetic.tape, [arithmetic.slots(e) for e in self.expressions]
@@ -73,7 +83,7 @@ class TableSource:
             return slots, tape.apply(op.LOG, slots)
         floored = tape.apply(op.MAXIMUM, slots, tape.constants(SMALLEST_LEARNED))
         if self.subset is not None:
-            floored = np.where(self.subset.reshape(floored.shape), floored, zero)
+            floored = np.where(self._as_rows(self.subset, compact=len(floored) == 1), floored, zero)
         return floored, tape.fold(op.ADD, floored)
 
     def _as_rows(self, weights: Array, compact: bool) -> Array:
@@ -95,6 +105,22 @@ class TableSource:
             return shaped if self.subset is None else shaped * self.subset
         # A Beta of exactly 1 would have no finite density.
         return np.asarray(np.minimum(shaped[..., 1], np.nextafter(1, 0)))
+
+
+def fixed_zeros(expression: Variable, sources: graph.Sources, values: dict[Variable, Any]) -> Array:
+    """The elements that the data make zero, whatever the parameters are."""
+    value = np.asarray(graph.evaluate(expression, values))
+    if not sources(expression) or value.all():
+        return np.asarray(value == 0)
+    node, op = expression.owner, graph.scalar_op(expression)
+    zeros = [np.zeros(value.shape, bool)]
+    if isinstance(op, scalar.Mul | scalar.TrueDiv) or isinstance(node.op, graph.IDENTITIES):
+        factors = node.inputs if isinstance(op, scalar.Mul) else node.inputs[:1]
+        zeros += [fixed_zeros(factor, sources, values) for factor in factors]
+    elif isinstance(op, scalar.Switch) and not sources(node.inputs[0]):
+        branches = (fixed_zeros(branch, sources, values) for branch in node.inputs[1:])
+        zeros.append(np.where(graph.evaluate(node.inputs[0], values), *branches))
+    return np.asarray(np.any(np.broadcast_arrays(*zeros), axis=0))
 
 
 def check_used_rows(network: Network) -> None:

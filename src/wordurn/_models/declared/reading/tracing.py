@@ -4,6 +4,7 @@ Only operations that pick or move whole rows are understood. Anything else is re
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,6 +19,7 @@ from pytensor.tensor.shape import Reshape
 
 from wordurn._core.arrays import Array
 from wordurn._models.declared.declaration import graph
+from wordurn._models.declared.declaration.families import named
 from wordurn._models.declared.declaration.refusal import Refusal, Variable
 from wordurn._models.declared.reading.indexing import Index, take, without_masks
 from wordurn._models.declared.reading.symbolic import Symbolic, assemble, elementwise
@@ -34,6 +36,18 @@ _REWRITES = {
     "Sum": "Write a mixture as weights @ rows.",
 }
 _REWRITES["TrueDiv"] = _REWRITES["Mul"]
+_REWRITES["Softmax"] = (
+    "To reweigh a Dirichlet, declare the logits instead, as in softmax(m + pm.Normal(...), axis=-1)"
+    ". Let a latent value index the result, as in softmax(m + b, axis=-1)[z]."
+)
+_IN_WORDS = {
+    "Add": "added",
+    "Sub": "subtracted",
+    "Mul": "multiplied",
+    "TrueDiv": "divided",
+    "Sum": "summed",
+    "Softmax": "put through a softmax",
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +110,7 @@ class Tracer:
             except Unsupported as error:
                 part = "an index" if role == INDEX else "the probabilities"
                 raise Refusal(
-                    f"on the way from {graph.listed(inside)} to {part} of {self.child.name}, "
+                    f"on the way from {graph.listed(inside)} to {part} of {named(self.child)}, "
                     f"{error}. {error.rewrite}",
                     *inside,
                 ) from None
@@ -107,10 +121,9 @@ class Tracer:
             variable.owner.op, (*graph.READS, ViewOp, DimShuffle)
         )
         if role == VECTOR and is_view:
-            try:
-                return self.follow(variable, role)
-            except (Unsupported, Refusal):
-                pass
+            with suppress(Unsupported, Refusal):
+                if (traced := self.follow(variable, role)).axis == -1 or not self.sources(variable):
+                    return traced
         return self._fixed(variable, role)
 
     def _constant(self, variable: Variable) -> Any:
@@ -135,8 +148,7 @@ class Tracer:
         if isinstance(op, graph.WRITES) and op.set_instead_of_inc:
             return self._write(op, inputs, role)
         if not isinstance(op, graph.MOVES):
-            name = str(op).split("{")[0]
-            raise Unsupported(f"the values pass through {name}", _REWRITES.get(name))
+            raise _changed(type(op).__name__)
         source = self.trace(inputs[0], role)
         if isinstance(op, graph.READS):
             indices = self.indices(op, inputs[1:], source)
@@ -232,8 +244,12 @@ class Tracer:
             if (ones == 1).all():
                 rows, shaped = self.trace(inputs[1], role).array, Symbolic.known(ones)
                 return Traced(elementwise(lambda row, _: ~row, rows, shaped))
-        name = type(op).__name__
-        raise Unsupported(f"the values pass through {name}", _REWRITES.get(name))
+        raise _changed(type(op).__name__)
+
+
+def _changed(operation: str) -> Unsupported:
+    what = _IN_WORDS.get(operation, "changed by a function")
+    return Unsupported(f"the values are {what}", _REWRITES.get(operation))
 
 
 def _shuffled(source: Traced, new_order: tuple[int | str, ...]) -> Traced:

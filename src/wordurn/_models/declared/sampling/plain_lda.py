@@ -75,7 +75,13 @@ def as_plain_lda(mapped: MappedNetwork) -> PlainLDA | None:
     n_constants = 1 if mapped.model.log_constant else 0
     if len(network.program.code) > n_constants or w.amounts is not None:
         return None
-    if len(network.tables) != 2 or len(w.parents) != 1 or w.observed is None or not z.size:
+    if (
+        mapped.gradients.blocks
+        or len(network.tables) != 2
+        or len(w.parents) != 1
+        or w.observed is None
+        or not z.size
+    ):
         return None
     if not np.array_equal(np.sort(w.parents[0]), np.arange(z.size)) or (z.rows < 0).any():
         return None

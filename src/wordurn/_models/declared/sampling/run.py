@@ -1,15 +1,17 @@
 """A declared model's free variables, drawn from the trace of its run."""
 
+import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordurn._core.arrays import Array
+from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.parallel import run_tasks
 from wordurn._core.seeds import stream
 from wordurn._engine.general.chain import FREE, SUMS, table_name
+from wordurn._engine.general.network import SMALLEST_LEARNED
 from wordurn._engine.trace import Trace
 from wordurn._models.declared.declaration.refusal import Variable
 from wordurn._models.declared.reading.mapped import MappedNetwork
@@ -55,6 +57,10 @@ class Run:
         for number, (variable, scalars) in enumerate(mapped.scalars.items()):
             if variable in values:
                 values[variable][chain] = scalars.draw(stream(seed, "entries", chain, number), sums)
+        moved = [variable for variable in mapped.by_gradient if variable in values]
+        for variable, draw in itertools.product(moved, range(trace.n_draws)):
+            inputs = mapped.gradients.drawn(trace, chain, draw)
+            values[variable][chain, draw] = mapped.gradients.values[variable.name](inputs)[0]
         for number, source in mapped.collapsed.items():
             if source.variable not in values:
                 continue
@@ -65,5 +71,17 @@ class Run:
             step = max(_BLOCK_CELLS // max(table.n_rows * table.width, 1), 1)
             for first in range(0, trace.n_draws, step):
                 draws = slice(first, first + step)
-                posterior = self.counts(number, chain, draws) + mapped.weights(number, free[draws])
+                posterior = self.counts(number, chain, draws) + self._weights(number, chain, draws)
                 values[source.variable][chain, draws] = source.value(draw_dirichlet(rng, posterior))
+
+    def _weights(self, number: int, chain: int, draws: slice) -> Floats:
+        """A table's weights, as [draw, row, category] if they depend on parameters."""
+        mapped, trace, table = self.mapped, self.trace, self.mapped.network.tables[number]
+        if table.slots is not None:
+            free = trace.draws.values[FREE][chain, draws]
+            return mapped.layout.continuous.values_at(free, table.slots)
+        if not table.given:
+            return table.weights
+        states = (mapped.gradients.drawn(trace, chain, n) for n in range(trace.n_draws)[draws])
+        found = np.array([mapped.gradients.given.tables[number](own)[0] for own in states])
+        return np.asarray(np.maximum(found.reshape(-1, *table.weights.shape), SMALLEST_LEARNED))

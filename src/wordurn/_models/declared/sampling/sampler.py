@@ -26,11 +26,18 @@ from wordurn._engine.general.chain import (
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
 from wordurn._engine.general.start import allowed_values, random_parameters, random_state
-from wordurn._engine.moves import Schedule, State
+from wordurn._engine.moves import FOR_EVER, Schedule, State
 from wordurn._engine.options import RunOptions
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
 from wordurn._engine.storage import read_run
+from wordurn._models.declared.gradients.moves import (
+    BlockKernel,
+    UpdateBlocks,
+    first_values,
+    state_names,
+)
+from wordurn._models.declared.gradients.parameters import BlockParameters, kept_dtype, position_name
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.sampling.result import InitialValues
 from wordurn._models.declared.sampling.run import Run
@@ -41,6 +48,7 @@ REMEDY = "Keep fewer draws and raise thin, or use fewer chains."
 @dataclass(frozen=True, eq=False)
 class NetworkSampler(Sampler):
     layout: Layout
+    gradients: BlockParameters
 
     @property
     def network(self) -> Network:
@@ -68,6 +76,9 @@ class NetworkSampler(Sampler):
         per_chain += 16 * len(program.code) + 32 * draws * len(program.reported)
         chains, per_thread = self.settings.chains, 32 * cells + 48 * sites
         packed = sum(most_packed_bytes(sites, size) for size in self._cells)
+        for block in self.gradients.blocks:
+            per_chain, per_thread = per_chain + 48 * block.size, per_thread + 200 * block.work
+            packed += block.size * np.dtype(kept_dtype(block)).itemsize
         return Room(chains * per_chain + min(cores, chains) * per_thread, packed, REMEDY)
 
     def _random_start(self, chain: int) -> tuple[Array, np.random.Generator]:
@@ -78,12 +89,13 @@ class NetworkSampler(Sampler):
     def begin(self, chain: int, known: Named) -> Named:
         if "z" not in known:
             known = {"z": self._random_start(chain)[0]}
-        if FREE in known or not len(self.network.program.free):
-            return known
-        z = known["z"]
-        rng = stream(self.settings.random_seed, "parameters", chain)
-        free = random_parameters(self.layout, z, rng)
-        return {"z": z, FREE: free, STEPS: np.ones(len(free))}
+        seed, z = self.settings.random_seed, known["z"]
+        if FREE not in known and len(self.network.program.free):
+            free = random_parameters(self.layout, z, stream(seed, "parameters", chain))
+            known = {"z": z, FREE: free, STEPS: np.ones(len(free))}
+        if self.gradients.blocks and position_name(0) not in known:
+            known = known | first_values(self.gradients, stream(seed, "first blocks", chain))
+        return known
 
     @property
     def summary(self) -> Summary | None:
@@ -92,8 +104,13 @@ class NetworkSampler(Sampler):
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
         rng = self._random_start(state.chains[0])[1]
-        kernel = GeneralKernel(self.layout, rng, self.settings.tune, self.summary)
-        return Schedule(kernel, kernel)
+        parts = self.layout, rng, self.settings.tune, self.summary
+        if not self.gradients.blocks:
+            return Schedule(kernel := GeneralKernel(*parts), kernel)
+        kernel = BlockKernel(self.gradients, *parts)
+        unkept = [name for n in range(len(self.gradients.blocks)) for name in state_names(n)]
+        moves = [(UpdateBlocks(kernel, self.settings), range(FOR_EVER))]
+        return Schedule(kernel, kernel, moves, unkept)
 
     def given_starts(self, given: Sequence[Mapping[int, Array]]) -> list[Named]:
         """Each chain's start, in which a variable that is not given begins at random."""
@@ -139,10 +156,10 @@ def checked_initvals(network: Network, given: InitialValues, chains: int) -> lis
 def run_network(mapped: MappedNetwork, options: RunOptions) -> Run:
     network, sampler = (
         mapped.network,
-        NetworkSampler(options.settings(tune=0, thin=1), mapped.layout),
+        NetworkSampler(options.settings(tune=0, thin=1), mapped.layout, mapped.gradients),
     )
     starts = sampler.given_starts(checked_initvals(network, options.initvals, options.chains))
-    checkpoint = Checkpoint.optional(options, lambda: fingerprint(network), None)
+    checkpoint = Checkpoint.optional(options, lambda: fingerprint(mapped), None)
     return Run(mapped, driver.sample(sampler, options, starts, checkpoint))
 
 
@@ -153,16 +170,19 @@ def began_in_format_2(checkpoint: PathLike | None) -> bool:
     return any(name.startswith("wordurn 0.1.") for name in read_run(checkpoint).trace.software)
 
 
-def fingerprint(network: Network) -> dict[str, object]:
+def fingerprint(mapped: MappedNetwork) -> dict[str, object]:
     """A checkpoint holds no code, so it knows its model by a digest of each table and variable."""
-    parts: dict[str, object] = {"kind": "collapsed"}
+    network, parts = mapped.network, dict[str, object](kind="collapsed")
     for number, table in enumerate(network.tables):
-        parts[f"table {number} ({table.name})"] = _digest(table.n_rows, table.weights)
+        weights = table.weights > 0 if table.given else table.weights
+        parts[f"table {number} ({table.name})"] = _digest(table.n_rows, weights)
     for v in network.variables:
         observed, amounts = (() if a is None else a for a in (v.observed, v.amounts))
         parts[f"variable {v.name}"] = _digest(v.rows, v.pattern, v.parents, observed, amounts)
     terms = (array for term in network.terms for array in (term.rows, term.pattern, term.parents))
     parts["continuous part"] = _digest(*vars(network.program).values(), *terms)
+    if mapped.gradients.blocks:
+        parts["blocks of parameters"] = mapped.gradients.probed()
     return parts
 
 

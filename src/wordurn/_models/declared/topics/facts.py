@@ -92,7 +92,7 @@ def _decoded(record: Mapping[str, object]) -> dict[str, object]:
 
 
 def digest(plan: MappedNetwork) -> str:
-    return hashlib.sha256(json.dumps(fingerprint(plan.network)).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps(fingerprint(plan)).encode()).hexdigest()[:16]
 
 
 def tracked_slots(plan: MappedNetwork) -> Array:

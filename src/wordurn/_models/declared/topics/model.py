@@ -118,6 +118,8 @@ class TopicModel:
             plan = read(model, tokens=True, as_format_2=as_format_2)
             check_against_graph(plan, {})
         allowed_values(plan.layout)
+        if plan.by_gradient:
+            raise InputError("This model's parameters move in blocks. Use wu.collapse.")
         return model, find_structure(plan, corpus, self._theta, self._phi)
 
     def sample(

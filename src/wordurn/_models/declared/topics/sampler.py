@@ -143,6 +143,7 @@ def topic_sampler(settings: Settings, structure: Structure, corpus: Corpus) -> T
     return TopicSampler(
         settings,
         plan.layout,
+        plan.gradients,
         phi=structure.phi,
         tracked=tracked_slots(plan),
         shares=shares if structure.theta is None else None,

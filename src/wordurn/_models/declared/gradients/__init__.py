@@ -1,0 +1,1 @@
+"""Parameters that move in blocks, by the gradient of their density given the counts."""
