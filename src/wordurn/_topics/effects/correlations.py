@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
@@ -27,13 +28,12 @@ def correlations(
     states = posterior.spaced_states(n_states)
     require_memory(32 * len(states) * len(first), "The correlations", "Fit fewer topics.")
     rows = np.flatnonzero(used)
-    draws = np.array(
-        run_tasks(
-            lambda state: _draw(posterior, rows, most_documents, *state)[first, second],
-            states,
-            cores=posterior.theta.cores,
-        )
-    )
+
+    def draw(state: tuple[int, int]) -> Floats:
+        return np.asarray(_draw(posterior, rows, most_documents, *state)[first, second])
+
+    with threadpool_limits(1):  # The states take the cores, and BLAS would fight them for those.
+        draws = np.array(run_tasks(draw, states, cores=posterior.theta.cores))
     both = posterior.alignment.pooled[:, first] & posterior.alignment.pooled[:, second]
     found, known = np.full((3, len(first)), np.nan), both.any(axis=0)
     draws = np.where(both[[chain for chain, _ in states]], draws, np.nan)[:, known]

@@ -1,6 +1,7 @@
 """Gather what a fit's page shows, and write the page."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -70,7 +71,12 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
     diagnostics = diagnose(fitted)
     rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
     terms = _page_terms(fitted, rankings)
-    documents, tokens = document_data(fitted, columns, terms, int(options.max_characters))
+    topics = _topics(fitted, rankings, prob)
+    regression = None if effects is None else effects_data(effects, prob)
+    with ThreadPoolExecutor(1) as aside:  # Compiled code, beside work that holds the interpreter.
+        correlations = aside.submit(correlation_data, fitted, prob)
+        documents, tokens = document_data(fitted, columns, terms, int(options.max_characters))
+        vocabulary = _vocabulary(fitted, terms)
     contents = _contents(documents, columns, corpus.n_documents)
     data = {
         "fit": fingerprint(fitted),
@@ -81,10 +87,10 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "notTaken": NOT_TAKEN,
         "rankings": RANKINGS,
         "groups": [prevalence_chart(fitted, *chart, prob) for chart in columns.charted.items()],
-        "effects": None if effects is None else effects_data(effects, prob),
-        "correlations": correlation_data(fitted, prob),
-        "topics": _topics(fitted, rankings, prob),
-        "vocabulary": _vocabulary(fitted, terms),
+        "effects": regression,
+        "correlations": correlations.result(),
+        "topics": topics,
+        "vocabulary": vocabulary,
         "diagnostics": diagnostics.to_dict(),
         "logJoint": _traces(fitted),
         "methods": methods(fitted, diagnostics),
@@ -94,16 +100,13 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
     sizes = {"topic": posterior.n_topics, "document": corpus.n_documents, "token": corpus.n_tokens}
     facts = {"sizes": [counted(number, noun) for noun, number in sizes.items()]}
     write_text(path, render_page(str(options.title), facts, data, documents, tokens))
-    return WrittenPage(
-        path, contents, [n for n in corpus.metadata.columns if n not in columns.cells]
-    )
+    left_out = [name for name in corpus.metadata.columns if name not in columns.cells]
+    return WrittenPage(path, contents, left_out)
 
 
 def _contents(documents: dict[str, Any], columns: Columns, n_documents: int) -> str:
-    held, what = (
-        sum(map(bool, documents["texts"])),
-        "text" if documents["hasWordOrder"] else "terms",
-    )
+    held = sum(map(bool, documents["texts"]))
+    what = "text" if documents["hasWordOrder"] else "terms"
     some = "all" if held == n_documents else f"{held:,} of the"
     texts = f"the {what} of {some} {counted(n_documents, 'document')}"
     parts = [texts if held else "no document's text", "the vocabulary"]
