@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import xarray as xr
 from arviz_base import from_dict
 from pymc.backends.arviz import coords_and_dims_for_inferencedata
@@ -19,6 +20,11 @@ from wordurn._core.seeds import stream
 from wordurn._core.text import listed
 
 _STARTS = 100
+
+
+def _exact_rounding() -> Any:
+    """Under fast math, fresh and cached code round differently, and a seed would not fix a run."""
+    return pytensor.config.change_flags(numba__fastmath=False)
 
 
 def step_methods(model: pm.Model) -> dict[Any, list[Any]]:
@@ -39,15 +45,16 @@ class PymcSampler:
         self.model, self.methods = model, step_methods(model)
         self._steps: dict[float | None, tuple[Any, Any]] = {}
         discrete = [v for v in model.free_RVs if not v.dtype.startswith("float")]
-        self._start = make_initial_point_fn(
-            model=model,
-            overrides={v: "prior" for v in discrete if model.rvs_to_initial_values[v] is None},
-            jitter_rvs=set(model.free_RVs) - set(discrete),
-        )
+        unset = {v: "prior" for v in discrete if model.rvs_to_initial_values[v] is None}
+        jittered = set(model.free_RVs) - set(discrete)
         kept = model.free_RVs + model.deterministics
         self._names = [variable.name for variable in kept]
         outputs = [model.logp(), *model.replace_rvs_by_values(kept)]
-        self._read = model.compile_fn(outputs, inputs=model.value_vars, on_unused_input="ignore")
+        with _exact_rounding():
+            self._start = make_initial_point_fn(model=model, overrides=unset, jitter_rvs=jittered)
+            self._read = model.compile_fn(
+                outputs, inputs=model.value_vars, on_unused_input="ignore"
+            )
 
     def sample(
         self,
@@ -64,6 +71,7 @@ class PymcSampler:
         total = chains * (tune + draws * thin)
         with (
             progress("PyMC", total, "draws", shown=progressbar) as advance,
+            _exact_rounding(),
             # A rejected trajectory may overflow.
             warnings.catch_warnings(action="ignore", category=RuntimeWarning),
         ):

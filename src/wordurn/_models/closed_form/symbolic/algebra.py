@@ -147,17 +147,20 @@ class Algebra:
             result = self.monomials.simplified(result + self._multiplied_out(a, b))
         if quadratic.any():
             result += self._quadratic(one, other, quadratic)
-        if one is other and (clash & ~quadratic).any():
-            self._note_standardised(one.only(clash & ~quadratic).entries)
+        if (clash & ~quadratic).any():
+            for each in (one,) if one is other else (one, other):
+                self._note_standardised(each.only(clash & ~quadratic).entries, one is other)
         deed = "has a product of terms in {} that no conjugate family has"
         return self.blocked(result, clash & ~quadratic, deed, one, other)
 
-    def _note_standardised(self, entries: Entries) -> None:
-        """In the square of (y - sd z) / sd, it is only z that lacks the factor 1 / sd."""
+    def _note_standardised(self, entries: Entries, is_square: bool) -> None:
+        """In the square of (y - sd z) / sd, only z lacks a factor. In y - sd z, only z has one."""
         scales = np.unique(entries.monomial[entries.monomial > 0])
         if len(scales) == 1 and len(scale := self.monomials[int(scales[0])]) == 1:
-            bare = entries.number[(entries.factor == Factor.REAL) & (entries.monomial == 0)]
-            self.standardised |= dict.fromkeys(self.unknowns.real_names(bare), scale)
+            ((unknown, power),) = scale
+            is_odd = (entries.factor == Factor.REAL) & ((entries.monomial == 0) == is_square)
+            for name in self.unknowns.real_names(entries.number[is_odd]):
+                self.standardised.setdefault(name, ((unknown, power if is_square else -power),))
 
     def is_scaled_linear(self, given: Expression) -> Array:
         """Whether each element is one monomial times a linear form."""
