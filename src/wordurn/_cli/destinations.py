@@ -16,7 +16,7 @@ def check_destinations(command: str, values: Mapping[str, object]) -> None:
 
     if command == "export":  # It writes to a folder, in which it replaces only its own files.
         return
-    read = {name: value for name, value in values.items() if name not in _WRITTEN}
+    read = {name: value for name, value in values.items() if name not in (*_WRITTEN, "export")}
     if command == "rename":  # It is meant to replace its fit.
         del read["path"]
     taken = {path: "the input" for value in read.values() for path in _paths(value)}
