@@ -129,3 +129,28 @@ def test_a_slice_holds_real_tokens_under_their_own_priors(size):
     assert small.n_terms <= max(size // 2, 2) or size == 60
     assert (small.to_counts().toarray() <= corpus.to_counts().toarray()[small.ids][:, terms]).all()
     np.testing.assert_array_equal(small_model.beta, beta[:, terms])
+
+
+def test_a_divergence_in_pymcs_last_run_gets_one_more_with_shorter_steps(monkeypatch):
+    from wordurn._validation import pymc_sampling
+
+    coin, flips, targets = wu.BetaBernoulli(1, 1), [1, 0], []
+
+    class Scripted:
+        """Its first run has not mixed, and its second diverges."""
+
+        def __init__(self, model):
+            self.methods = [type(self)]
+
+        def sample(self, *, draws, target_accept, **_):
+            targets.append(target_accept)
+            p = coin.update(flips).to_datatree(draws=draws, random_seed=1).posterior["p"]
+            groups = {
+                "posterior": {"p": p.copy(data=np.sort(p)) if len(targets) == 1 else p},
+                "sample_stats": {"diverging": p > (0.9 if len(targets) == 2 else 1)},
+            }
+            return xr.DataTree.from_dict({name: xr.Dataset(x) for name, x in groups.items()})
+
+    monkeypatch.setattr(pymc_sampling, "PymcSampler", Scripted)
+    assert wu.compare(coin, flips, random_seed=0, progressbar=False).passed
+    assert targets == [0.9, 0.9, 0.99]

@@ -127,6 +127,9 @@ def _sample_twins(
             joined = {n: np.hstack([earlier.values[n], x]) for n, x in witness.values.items()}
             witness = replace(witness, values=joined)
         check = compare_draws("", witness, reference)
+        is_first_divergence = witness.divergences and target_accept == case.target_accept
+        if is_first_divergence and longer and number + 1 == len(runs):
+            runs.append((source, first + sum(longer)))  # Shorter steps have yet to be tried.
         if check.verdict != "inconclusive" or number + 1 == len(runs):
             break
         if witness.divergences or runs[number + 1][0] != source:
