@@ -1,5 +1,7 @@
 """The seven worked models against enumeration and calibration."""
 
+import numpy as np
+import pymc as pm
 import pytest
 from collapse.oracle import assert_matches_enumeration, declare
 
@@ -16,7 +18,6 @@ CASES = {
         3,
     ),
     "author_topic": ([0, 0, 1, 2], [0, 1, 0, 2], [[1, 1, 0], [1, 0, 0], [0, 1, 1]], 2, 3),
-    "labelled_lda": (DOCUMENT, WORDS, [[0, 2], [1], [0, 1, 2]], 3),
     "background_words": ([0, 0, 1, 1], [0, 1, 0, 2], 2, 3),
     "bilingual_topics": (
         {"en": ([0, 0, 1, 1], [0, 1, 0, 0], 2), "fr": ([0, 1, 1], [2, 0, 0], 3)},
@@ -32,8 +33,21 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module", params=CASES)
+def labels_in_slots():
+    """A table looks up the label in each slot. Repeats of a label split its alpha."""
+    slots = np.array([[0, 2, 0], [1, 1, 1], [0, 1, 2]])
+    with pm.Model() as model:
+        theta = pm.Dirichlet("theta", 1 / (slots[:, :, None] == slots[:, None, :]).sum(axis=2))
+        phi = pm.Dirichlet("phi", np.ones(3), shape=(3, 3))
+        pick = pm.Categorical("pick", theta[DOCUMENT])
+        pm.Categorical("w", phi[pm.Data("label", slots)[DOCUMENT, pick]], observed=WORDS)
+    return model
+
+
+@pytest.fixture(scope="module", params=[*CASES, "labels in slots"])
 def model(request):
+    if request.param not in CASES:
+        return labels_in_slots()
     return declare(request.param)(*CASES[request.param])
 
 

@@ -14,6 +14,7 @@ from pytensor.tensor.special import softmax
 from scipy import special, stats
 
 import wordurn as wu
+from wordurn._core.parallel import run_tasks
 from wordurn._engine.general import hamiltonian
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.gradients.dependence import NONE, groups
@@ -139,6 +140,16 @@ def test_the_blocks_density_is_pymcs(name, forced):
     point = {key: value + rng.normal(0, 0.5, value.shape) for key, value in blocks.known.items()}
     ours = sum(block.density(point)[0] for block in blocks.blocks)
     assert ours == pytest.approx(float(theirs({names[key]: point[key] for key in names})))
+
+
+def test_threads_evaluate_one_graph_without_mixing_their_values():
+    x = pt.matrix()
+    solved, inputs = (
+        pt.linalg.solve(SCALE, x, b_ndim=1),
+        np.random.default_rng(0).random((8, 2000, 3)),
+    )
+    found = run_tasks(lambda own: graph.evaluate(solved, {x: own}), inputs, cores=4)
+    np.testing.assert_allclose(found, inputs @ np.linalg.inv(SCALE))
 
 
 STEPS = [

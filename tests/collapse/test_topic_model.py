@@ -249,8 +249,9 @@ def test_topics_with_keywords_keep_their_places_and_names(corpus):
     assert own.shape == (4, 10, 2)
     np.testing.assert_allclose(own.to_numpy().sum(axis=2), 1)
     assert fit.perplexity(corpus[:5], draws=2) < 18
-    with pytest.raises(wu.InputError, match="search, since its topics have different priors"):
-        wu.TopicModel(model).sample(corpus, init="search", **RUN)
+    searched = wu.TopicModel(model).sample(corpus, init="search", **RUN | {"tune": 0, "thin": 1})
+    by_chain = searched.to_datatree(aligned=False).posterior["phi"].mean("draw").to_numpy()
+    assert (by_chain[:, :2].reshape(4, 2, 3, 6).sum(axis=3).argmax(axis=2) == [2, 0]).all()
 
 
 def test_a_markov_chain_has_a_fit_and_a_perplexity(corpus, new):
@@ -261,8 +262,13 @@ def test_a_markov_chain_has_a_fit_and_a_perplexity(corpus, new):
     assert move.dims == ("topic", "next")
     assert (np.diag(move) > 0.5).all()
     assert fit.perplexity(new, draws=3) < 18
-    with pytest.raises(wu.InputError, match="out of reach"):
-        fit.to_datatree(log_likelihood=True)
+    tree = fit.to_datatree(log_likelihood="document").isel(chain=1, draw=2)
+    start, move, phi = (tree.posterior[name].to_numpy() for name in ("start", "move", "phi"))
+    for words, found in zip(corpus.terms.reshape(60, 20), tree.log_likelihood["w"], strict=True):
+        chances = start * phi[:, words[0]]
+        for word in words[1:]:
+            chances = chances @ move * phi[:, word]
+        assert float(found) == pytest.approx(np.log(chances.sum()))
 
 
 def test_a_saved_fit_opens_without_its_function(fit, corpus, new, tmp_path):
@@ -346,8 +352,8 @@ def test_an_axis_that_may_be_topics_is_not_left_unaligned_in_silence(corpus):
     ("model", "options", "message"),
     [
         (wu.TopicModel(mixture), {}, "theta must be one of 'phi', 'share', 'z', not 'theta'"),
-        (wu.TopicModel(by_author, phi="z"), {}, "phi must name a Dirichlet"),
-        (wu.TopicModel(by_author, phi="theta"), {}, "theta must be topics × terms, with 18 terms"),
+        (wu.TopicModel(by_author, phi="z"), {}, "z must end in topics × terms"),
+        (wu.TopicModel(by_author, phi="theta"), {}, "theta must end in topics × terms, with 18"),
         (wu.TopicModel(lambda corpus: None), {}, "must return a pm.Model, not NoneType"),
         (wu.TopicModel(lambda corpus: by_author(corpus[::-1])), {}, "observes the corpus"),
         (wu.TopicModel(by_author), {"optimize_priors": True}, "give it a prior in the model"),

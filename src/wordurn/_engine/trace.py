@@ -1,12 +1,13 @@
 """What a run leaves behind: its settings, its draws and each chain's last state."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from wordurn._core.arrays import Array, Named
+from wordurn._core.arrays import Array, Floats, Named
 from wordurn._engine.packing import cursors_for, unpack_rows
 
 DURING_THE_SEARCH = "during the search"
@@ -113,6 +114,12 @@ class Trace:
         counts = np.zeros((len(cursors), *shape), np.int32)
         unpack_rows(self.packed, cursors, np.arange(shape[0]), shape[1], columns, counts)
         return counts
+
+    def numbers(self, name: str, chain: int, draw: int, shape: tuple[int, ...]) -> Floats:
+        """One draw of an array that was kept in single or double precision."""
+        own = self.packed_table(name, chain, draw)
+        is_single = len(own) == 4 * math.prod(shape)
+        return own.view(np.float32 if is_single else float).astype(float).reshape(shape)
 
     def assignments(self, chain: int, draws: Array | slice) -> Array:
         """z[draw, site] of one chain, in the model's order. They must have been stored."""

@@ -160,7 +160,7 @@ def validate(
     Parameters
     ----------
     model : LDA, Fit, ConjugateModel, Hierarchical or pymc.Model
-        The model, or a fit of LDA. One declared in PyMC must be able to simulate from its prior.
+        The model, or a fit. A PyMC model must be able to simulate from its prior.
     data : Corpus or array_like, optional
         Your own data, to check beside simulated data.
     sampler : callable or str, optional
@@ -303,10 +303,9 @@ def _priors_of(fit: Fit) -> Priors:
 
 def _fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     if not isinstance(fit.model, LDA):
-        raise InputError(
-            "The checks of a whole corpus know only LDA. Validate the PyMC model that this fit's "
-            "function declares, on a small corpus: wu.validate(declare(corpus))."
-        )
+        from wordurn._validation.declared.whole import fit_checks
+
+        return fit_checks(cast(Any, fit._fitted.bound), fit._posterior.trace, run)
     priors = _priors_of(fit)
     count = states_to_check(fit.corpus, priors.n_topics, run)
     own = ["alpha", "beta", *hyperparameters(priors)]
@@ -372,7 +371,7 @@ def _refuse(scope: str, **options: object) -> None:
 def _name(model: object) -> str:
     if isinstance(model, Fit):
         return f"a fit of {_name(model.model)}"
-    if not _is_declared(model):
+    if not _is_declared(model) or hasattr(model, "n_topics"):
         return " ".join(repr(model).split())
     declared: Any = model if _is_pymc(model) else cast(Any, model).model
     unknown, observed = (

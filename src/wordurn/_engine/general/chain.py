@@ -12,11 +12,12 @@ from wordurn._engine.general.replay import replay_all
 from wordurn._engine.general.sweeping import Kept, Timing, refresh, sweep
 from wordurn._engine.moves import Cells, Move, State, Sweeps
 from wordurn._engine.packing import pack_tables
-from wordurn._engine.trace import Draws
+from wordurn._engine.trace import NUMBERS, Draws
 
 # A chain's parameters are their free coordinates and the steps of their slices. A draw also keeps
 # the sums of any Gamma and Normal tables.
 FREE, STEPS, SUMS = "free", "steps", "sums"
+_MOST_DOUBLES = 2**16  # The draws of a larger array are kept in single precision.
 
 
 class Chain:
@@ -101,6 +102,11 @@ def lane(values: Named) -> Named:
     return {name: array[0] for name, array in values.items()}
 
 
+def kept_bytes(size: int) -> int:
+    """Of one draw of so many numbers."""
+    return size * (4 if size > _MOST_DOUBLES else 8)
+
+
 def random_keys(rng: np.random.Generator, sweeps: int) -> Array:
     return rng.integers(2**64, size=sweeps, dtype=np.uint64)
 
@@ -110,7 +116,8 @@ def table_name(number: int) -> str:
     return f"table_{number}"
 
 
-type Summary = Callable[[Kept], tuple[Named, Named]]  # More count tables and values, by draw.
+# More count tables and values, by draw, from the draws and the chain's present parameters.
+type Summary = Callable[[Kept, Named], tuple[Named, Named]]
 
 
 class GeneralKernel(Move):
@@ -120,7 +127,7 @@ class GeneralKernel(Move):
     """
 
     def __init__(
-        self, layout: Layout, rng: np.random.Generator, tune: int, summary: Summary | None = None
+        self, layout: Layout, rng: np.random.Generator, tune: int, summary: Summary
     ) -> None:
         """Sweep n takes the nth number that `rng` has yet to give."""
         self._layout, self._rng, self._origin = layout, rng, rng.bit_generator.state
@@ -163,13 +170,20 @@ class GeneralKernel(Move):
         tables = {name: self._layout.table(n, kept.counts) for name, n in self._numbers.items()}
         parts = np.split(kept.reported, [len(self._chain.program.free)], axis=1)
         own = {name: part for name, part in zip((FREE, SUMS), parts, strict=True) if part.size}
-        if self._summary is not None:
-            more_tables, more_values = self._summary(kept)
-            tables, own = tables | more_tables, own | more_values
+        more_tables, more_values = self._summary(kept, lane(values))
+        own |= more_values
+        pieces = {name: pack_tables(counts) for name, counts in (tables | more_tables).items()}
+        pieces |= {name: _as_bytes(own.pop(name)) for name in list(own) if name.startswith(NUMBERS)}
         spans, packed = {}, [np.empty(0, np.uint8)]
-        for name, counts in tables.items():
-            own_spans, own_bytes = pack_tables(counts)
+        for name, (own_spans, own_bytes) in pieces.items():
             spans[name] = own_spans[None] + sum(map(len, packed))
             packed.append(own_bytes)
         by_chain = {name: array[None].copy() for name, array in own.items()}
         return Draws(spans, by_chain, {"lp": kept.lp[None]}), np.concatenate(packed)
+
+
+def _as_bytes(draws: Floats) -> tuple[Array, Array]:
+    """Each draw's span, and the bytes. They can then be kept on disk, as the counts can."""
+    draws = np.ascontiguousarray(draws, np.float32 if draws[0].size > _MOST_DOUBLES else float)
+    edges = draws.nbytes // len(draws) * np.arange(len(draws) + 1)
+    return np.column_stack([edges[:-1], edges[1:]]), draws.reshape(-1).view(np.uint8)

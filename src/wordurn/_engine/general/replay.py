@@ -205,6 +205,17 @@ def shift_terms(t: TapeArrays, site: int, step: int) -> float:
 
 
 @compiled
+def term_gains(arrays: TapeArrays, values: Array, first: int, width: int) -> Array:
+    """Site × value, from the `first` site on: what its terms would gain if it took that value."""
+    t, gains = pointers(arrays), np.zeros((len(values), width))
+    for site in range(len(values)):
+        for value in range(width):
+            gains[site, value] = shift_terms(t, first + site, value - values[site])
+            shift_terms(t, first + site, values[site] - value)
+    return gains
+
+
+@compiled
 def list_followers(first_users: Array, users: Array, roots: Array, found: Array) -> Array:
     """How many slots are computed from each root. They go in `found`, as far as it has room."""
     sizes = np.zeros(len(roots), np.int64)

@@ -134,6 +134,17 @@ def allowed_values(layout: Layout) -> dict[int, Array]:
     return masks
 
 
+def possible_values(layout: Layout, number: int) -> Array | None:
+    """Site × value: where one latent variable may start, if zeros limit it."""
+    network, variable = layout.network, layout.network.latent[number]
+    if (mask := allowed_values(layout).get(number)) is not None:
+        return mask
+    if len(variable.parents) or all(network.tables[n].weights.all() for n in layout.users[number]):
+        return None
+    possible, case = _possible(network, variable)
+    return np.asarray(possible[case])
+
+
 def _check_density(layout: Layout, masks: dict[int, Array]) -> None:
     """No proof covers a constraint on a sum of latent values, so random states look for one."""
     network, rng = layout.network, np.random.default_rng(0)

@@ -17,6 +17,7 @@ from wordurn._engine.general.counting import (
     times,
 )
 from wordurn._engine.general.layout import Layout
+from wordurn._engine.general.network import NO_PARENT, Discrete
 from wordurn._engine.general.quads import pointers
 
 
@@ -38,6 +39,36 @@ def log_marginals(arrays: Arrays, summed: sparse.csr_array, scored: sparse.csr_a
     scratch = np.zeros(depth, np.int64), np.ones(depth), np.zeros(depth)
     _sum_out(arrays, tuple(part.astype(np.int64) for part in parts), scratch, out)
     return out
+
+
+def log_forward(arrays: Arrays, chain: Discrete) -> Floats:
+    """For each site of the only latent, a Markov chain: log p(its children | the earlier ones')."""
+    out, follows = np.empty(chain.size), (chain.parents != NO_PARENT).any(axis=0)
+    _forward(arrays, follows, np.empty((2, chain.width)), out)
+    return out
+
+
+@compiled
+def _forward(arrays: Arrays, follows: Array, chances: Floats, out: Floats) -> None:
+    m, old, new = pointers(arrays), chances[0], chances[1]
+    for site in range(len(out)):
+        new[:] = 0
+        if not follows[site]:
+            old[0] = 1
+        for before in range(len(old) if follows[site] else 1):
+            if follows[site]:
+                assign(m, site - 1, before)
+            row, weight = row_at(m, m.positions[site]), old[before]
+            for value in range(len(new)):
+                new[value] += weight * predictive(m, row, value, 0)
+        for value in range(len(new)):
+            assign(m, site, value)
+            for edge in range(m.first_edges[site], m.first_edges[site + 1]):
+                child = m.edges[2 * edge]
+                if child >= len(out):
+                    new[value] *= predictive(m, row_at(m, m.positions[child]), m.state[child], 0)
+        out[site] = math.log(new.sum())
+        old[:] = new / new.sum()
 
 
 @compiled

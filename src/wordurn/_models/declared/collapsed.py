@@ -30,7 +30,7 @@ from wordurn._models.declared.sampling.result import (
     Samples,
     to_datatree,
 )
-from wordurn._models.declared.sampling.sampler import REMEDY, began_in_format_2, run_network
+from wordurn._models.declared.sampling.sampler import REMEDY, model_of_format_2, run_network
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -166,7 +166,7 @@ class CollapsedModel:
             only `closed_form` covers gets its exact draws, which need no tuning or checkpoint.
         """
         options = RunOptions.of(locals())
-        mapped = self._read_or_solve(as_format_2=began_in_format_2(checkpoint))
+        mapped = self._read_or_solve(as_format_2=bool(model_of_format_2(checkpoint)))
         if isinstance(mapped, ClosedForm):
             return mapped.to_datatree(
                 draws=draws, chains=chains, var_names=var_names, random_seed=random_seed

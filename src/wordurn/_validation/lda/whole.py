@@ -99,7 +99,7 @@ def check_states(
 
     sums, variances = np.stack(_each_state(name, measure, chains, run), axis=1)
     mean, spread = sums.mean(axis=0), np.maximum(variances.mean(axis=0), 0)
-    states = _effective_states(sums.reshape(places[-1][0] + 1, -1, len(lines)))
+    states = effective_states(sums.reshape(places[-1][0] + 1, -1, len(lines)))
     # A group that has not met its rare events shows too little variance, hence the larger of two.
     error = np.sqrt(np.maximum(sums.var(axis=0, ddof=len(sums) > 1), spread) / states + 1e-12)
     limit = student_limit(np.maximum(states - 1, 1), false_alarm, len(lines))
@@ -199,7 +199,7 @@ def _each_state(
         return run_tasks(at, places, cores=cores, advance=advance)
 
 
-def _effective_states(sums: Floats) -> Floats:
+def effective_states(sums: Floats) -> Floats:
     """For each line of chain × state × line, allowing for correlation between neighbours.
 
     A few states give a poor estimate of it, so the lines pool theirs, and a line keeps its own only

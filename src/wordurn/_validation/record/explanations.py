@@ -23,6 +23,9 @@ _QUESTIONS = {
     "Theta and phi against PyMC's gradient": "The draws of theta and phi were compared with the "
     "slope of PyMC's log-density at them, which Stein's identity ties together. A failure would "
     "mean that these draws are biased, or have the wrong spread, under the declared model.",
+    "Parameters against PyMC's density": "The draws of each parameter were compared with "
+    "the slope of PyMC's log-density at them, given the counts, which Stein's identity ties "
+    "together. A failure would mean that they are biased, or have the wrong spread.",
     "Burstiness": "The share of tokens that repeat a word of their document was compared with that "
     "in corpora which the fitted model writes. A failure would mean that words come in bursts that "
     "the model lacks, and would be no fault of the sampler.",
@@ -114,6 +117,8 @@ def unit_of(check: Check, quantity: str, statistic: str) -> str:
     if check.kind == "whole":
         if statistic.endswith(("theta", "phi")):
             return f"Stein residual a {'document' if statistic.endswith('theta') else 'term'}"
+        if statistic in ("location", "spread"):
+            return "Stein residual a number"
         if statistic.startswith("share"):
             return "a share of all tokens"
         return "nats a token" if statistic.startswith(("log", "its")) else "nats"

@@ -66,9 +66,12 @@ def poisson_factors(plain: PlainModel, child: Variable) -> bool:
     weights = pt.log(sums / (b + sums))
     chosen = weights[0][z] if b.type.broadcastable[0] else weights[rows, z]
     unused = pt.broadcast_to(a * pt.log(2 * b / (b + sums)), (n_rows, n_topics))
-    plain.potentials |= {
-        plain.unused_name(f"{name}_{n}"): p for n, p in enumerate([chosen, unused])
-    }
+    potentials = {plain.unused_name(f"{name}_topics"): chosen}
+    potentials[plain.unused_name(f"{name}_rates")] = unused
+    plain.potentials |= potentials
+    plain.companions[name] = [length.name, *potentials]
+    rates = shares * sums / (b + sums)
+    plain.given_lengths[z.name] = (rates / rates.sum(axis=1, keepdims=True))[rows]
     orders = special.gammaln(lengths + 1).sum() - special.gammaln(amounts + 1).sum()
     plain.log_constant += float(orders + np.log(2) * lengths.sum())
     replaced[theta] = 2 * total[:, None] * shares / (b + sums)

@@ -1,6 +1,8 @@
 """Questions about a PyTensor graph, answered without compiling it."""
 
+import threading
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,10 @@ from pytensor.compile import SharedVariable
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import ViewOp
 from pytensor.graph import Apply, Constant, clone_replace, rewrite_graph
+from pytensor.graph.op import HasInnerGraph
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor import basic, subtensor
+from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.extra_ops import CumOp, Repeat
 from pytensor.tensor.math import Dot
@@ -27,6 +31,7 @@ WRITES = (subtensor.IncSubtensor, subtensor.AdvancedIncSubtensor)
 JOINS = (basic.Join, basic.MakeVector)
 # These select, repeat or reorder the elements of their first input.
 MOVES = (*IDENTITIES, *READS, DimShuffle, Reshape, basic.Alloc, Repeat)
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def is_product(op: object) -> bool:
@@ -82,13 +87,17 @@ def perform(node: Any, inputs: list[Any]) -> list[Any]:
         return [np.asarray(inputs[0]).astype(node.outputs[0].dtype)]
     if isinstance(node.op, CAReduce) and not np.ndim(inputs[0]):  # Its own may ask for an axis.
         return [np.asarray(inputs[0], node.outputs[0].dtype)]
+    if is_product(node.op):
+        return [np.asarray(np.matmul(*inputs), node.outputs[0].dtype)]
     if isinstance(node.op, OpFromGraph):  # PyTensor's own would compile it.
         inner = dict(zip(node.op.inner_inputs, inputs, strict=True))
         return [evaluate(output, inner) for output in node.op.inner_outputs]
     if isinstance(node.op, Elemwise) and node.outputs[0].dtype.startswith("float"):
         inputs = [np.asarray(part, float) for part in inputs]  # NumPy's reciprocal of 2 is 0.
     storage: list[list[Any]] = [[None] for _ in node.outputs]
-    node.op.perform(node, inputs, storage)
+    keeps_state = isinstance(node.op, Blockwise | HasInnerGraph)  # Threads would share it.
+    with _ONE_AT_A_TIME if keeps_state else nullcontext():
+        node.op.perform(node, inputs, storage)
     return [cell[0] for cell in storage]
 
 

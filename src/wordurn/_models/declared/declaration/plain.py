@@ -39,6 +39,10 @@ class PlainModel:
     subsets: dict[str, Array] = field(default_factory=dict)  # the categories that each row has
     declared_cells: dict[str, Array] = field(default_factory=dict)  # and where those lie
     earlier: dict[str, tuple[Variable, int]] = field(default_factory=dict)  # a chain, and its width
+    # What else belongs to the density of a variable that was declared as Poisson factors, and the
+    # probabilities of its topics once those are left out.
+    companions: dict[str, list[str]] = field(default_factory=dict)
+    given_lengths: dict[str, Variable] = field(default_factory=dict)
     log_constant: float = 0.0
 
     @property
@@ -74,7 +78,7 @@ class PlainModel:
         """Put expressions in the place of others. `added` variables replace their namesakes."""
         done = dict(replacements) | {variable: variable for variable in added}
         self.variables |= {variable.name: variable for variable in added}
-        for group in (self.variables, self.potentials, self.outputs):
+        for group in (self.variables, self.potentials, self.outputs, self.given_lengths):
             group.update({name: graph.rebuilt(v, done) for name, v in group.items()})
 
 

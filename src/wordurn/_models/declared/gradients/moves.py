@@ -26,7 +26,6 @@ from wordurn._models.declared.gradients.blocks import ParameterBlock
 from wordurn._models.declared.gradients.parameters import (
     BlockParameters,
     counts_key,
-    kept_dtype,
     position_name,
 )
 
@@ -68,7 +67,7 @@ def warn_of_divergences(trace: Trace) -> None:
 
 
 class BlockKernel(GeneralKernel):
-    """Sweeps under the weights that the blocks give, and keeps their coordinates with each draw."""
+    """Sweeps under the weights that the blocks give."""
 
     def __init__(
         self,
@@ -76,7 +75,7 @@ class BlockKernel(GeneralKernel):
         layout: Layout,
         rng: np.random.Generator,
         tune: int,
-        summary: Summary | None = None,
+        summary: Summary,
     ) -> None:
         super().__init__(layout, rng, tune, summary)
         self.parameters = parameters
@@ -91,15 +90,12 @@ class BlockKernel(GeneralKernel):
     def record(self, z: Array, values: Named) -> tuple[Draws, Array]:
         draws, packed = super().record(z, values)
         # The part that a block reports does not depend on the counts.
-        inputs, parts = self.parameters.coordinates(lane(values)), [packed]
-        for number, block in enumerate(self.parameters.blocks):
-            name, start = position_name(number), sum(map(len, parts))
-            parts.append(values[name][0].astype(kept_dtype(block)).view(np.uint8))
-            draws.spans[name] = np.array([[[start, start + len(parts[-1])]]])
+        inputs = self.parameters.coordinates(lane(values))
+        for block in self.parameters.blocks:
             density = block.density.compiled(inputs, *block.shapes)
             draws.stats["lp"] += density(*(inputs[key] for key in block.shapes))[0]
         draws.stats["diverging"] = values["diverging"][:, None] > 0
-        return draws, np.concatenate(parts)
+        return draws, packed
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,38 +106,19 @@ class UpdateBlocks(Move):
     settings: Settings
     statistics = ("diverging",)
 
-    @one_blas_thread()
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         settings, sweep, chain = self.settings, sweeps.first, self.kernel.chain(state)
         has_kept = sweep <= settings.tune or (sweep - settings.tune) % settings.thin == 0
         diverged = not has_kept and bool(state.values["diverging"][0])
-        blocks = list(enumerate(self.kernel.parameters.blocks))
-        ages = {number: self._ages(block, sweep, chain.layout.work) for number, block in blocks}
-        if any(ages.values()):
-            due = [block for number, block in blocks if ages[number]]
-            inputs = self._inputs(chain, state.values, due)
+        parameters, work = self.kernel.parameters, chain.layout.work
+        ages = (self._ages(block, sweep, work) for block in parameters.blocks)
+        if turns := sorted((age, number) for number, own in enumerate(ages) for age in own):
             rng = stream(settings.random_seed, "blocks", state.chains[0], sweep)
-            turns = sorted((age, number) for number in ages for age in ages[number])
-            for age, number in turns:
-                rate = 1 / math.sqrt(4 + age) if sweep < max(settings.tune, 1) else 0.0
-                x, scales, steps = (state.values[name][0] for name in state_names(number))
-                diverged |= _update(blocks[number][1], inputs, x, scales, steps, rate, rng)
-            moved = {name for block in due for name in block.shapes}
-            self.kernel.parameters.given.inform(chain, inputs, moved)
+            tunes = sweep < max(settings.tune, 1)
+            diverged |= update_blocks(
+                parameters, chain, lane(state.values), turns, rng, tunes=tunes
+            )
         return {"diverging": np.array([diverged and sweep >= settings.tune], np.int8)}
-
-    def _inputs(
-        self, chain: Chain, values: Named, due: list[ParameterBlock]
-    ) -> dict[Hashable, Array]:
-        """All that some blocks' densities read. The coordinates are views of the state."""
-        parameters, network = self.kernel.parameters, chain.layout.network
-        inputs = parameters.coordinates(lane(values))
-        for name, number in parameters.latents.items():
-            inputs[name] = chain.latent[network.sites(number)].reshape(network.latent[number].shape)
-        for number in parameters.given.tables:
-            if any((key := counts_key(number)) in block.density.keys for block in due):
-                inputs[key] = np.ascontiguousarray(chain.counts(number)).reshape(inputs[key].shape)
-        return inputs
 
     def _ages(self, block: ParameterBlock, sweep: int, sweep_work: int) -> range:
         """For each update that is due, how many the block has had. It follows from the model alone.
@@ -157,6 +134,35 @@ class UpdateBlocks(Move):
         if sweep < first or rests:
             return range(0)
         return range(_SETTLING + done if done else 0, _SETTLING + done + 1)
+
+
+@one_blas_thread()
+def update_blocks(
+    parameters: BlockParameters,
+    chain: Chain,
+    values: Named,
+    turns: Sequence[tuple[int, int]],
+    rng: np.random.Generator,
+    *,
+    tunes: bool,
+) -> bool:
+    """Each turn is how many updates a block has had, and its number. Returns whether NUTS diverged.
+
+    The `values` change in place, and the chain is given the weights that follow.
+    """
+    due, network = [parameters.blocks[n] for n in {n for _, n in turns}], chain.layout.network
+    inputs, diverged = parameters.coordinates(values), False
+    for name, number in parameters.latents.items():
+        inputs[name] = chain.latent[network.sites(number)].reshape(network.latent[number].shape)
+    for number in parameters.given.tables:
+        if any((key := counts_key(number)) in block.density.keys for block in due):
+            inputs[key] = np.ascontiguousarray(chain.counts(number)).reshape(inputs[key].shape)
+    for age, number in turns:
+        x, scales, steps = (values[name] for name in state_names(number))
+        rate = 1 / math.sqrt(4 + age) if tunes else 0.0
+        diverged |= _update(parameters.blocks[number], inputs, x, scales, steps, rate, rng)
+    parameters.given.inform(chain, inputs, {name for block in due for name in block.shapes})
+    return diverged
 
 
 def _update(

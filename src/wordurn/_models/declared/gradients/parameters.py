@@ -7,23 +7,16 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
 from wordurn._engine.general.chain import Chain
-from wordurn._engine.trace import NUMBERS, Trace
 from wordurn._models.declared.gradients.blocks import ParameterBlock
 from wordurn._models.declared.gradients.formula import GraphFormula, Inputs
 
-_MOST_DOUBLES = 2**16  # The draws of a larger block are kept in single precision.
-
 
 def position_name(number: int) -> str:
-    return f"{NUMBERS}block_{number}"
+    return f"block_{number}"
 
 
 def counts_key(table: int) -> Hashable:
     return "counts", table
-
-
-def kept_dtype(block: ParameterBlock) -> type:
-    return np.float32 if block.size > _MOST_DOUBLES else np.float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +76,7 @@ class BlockParameters:
 
     blocks: Sequence[ParameterBlock]
     values: dict[str, GraphFormula]  # Of each parameter, on its own scale.
+    sliced: dict[str, Array]  # The slots of the other parameters' values.
     latents: dict[str, int]  # The latent variables that densities read, and their numbers.
     known: dict[Hashable, Array]
     given: Given
@@ -93,16 +87,6 @@ class BlockParameters:
         for number, block in enumerate(self.blocks):
             inputs |= block.split(positions[position_name(number)])
         return inputs
-
-    def drawn(self, trace: Trace, chain: int, draw: int) -> dict[Hashable, Array]:
-        """The `coordinates` of a kept draw."""
-        names = map(position_name, range(len(self.blocks)))
-        return self.coordinates(
-            {
-                name: trace.packed_table(name, chain, draw).view(kept_dtype(block))
-                for name, block in zip(names, self.blocks, strict=True)
-            }
-        )
 
     def probed(self) -> list[str]:
         """Each block's density at a fixed point, to six digits, which any machine agrees on."""

@@ -13,7 +13,7 @@ from pytensor.scalar import Switch
 from pytensor.tensor import basic, math
 
 from wordurn._core.arrays import Array
-from wordurn._engine.general.network import NO_PARENT, SMALLEST_LEARNED, Table
+from wordurn._engine.general.network import NO_PARENT, Table
 from wordurn._engine.general.replay import STIRLING_FROM
 from wordurn._engine.general.tape import require_room
 from wordurn._models.declared.declaration import graph
@@ -52,7 +52,7 @@ class Factors:
         self._factors: list[LogFactor] = []
         self._coordinates: dict[str, Variable] = {}
         self._definitions: dict[Variable, Variable] = {}
-        others = set(plain.variables.values()) - roles.by_gradient
+        others = (v for v in plain.variables.values() if v not in roles.by_gradient)
         self._keys: dict[Variable, Hashable] = {variable: variable.name for variable in others}
         self._tables: dict[int, GraphFormula] = {}
         self._tabulated: list[Tabulated] = []
@@ -92,14 +92,13 @@ class Factors:
     def add_table(self, number: int, source: TableSource, table: Table) -> None:
         """A table whose weights the kernel is given. Its counts weigh any parameters in them."""
         weights = source.expression(table)
-        self._tables[number] = self.formula(weights)
+        self._tables[number] = self.formula(source.floored(weights))
         if not self._sources(weights) & self._roles.by_gradient:
             return
         weights = graph.through_views(self._in_coordinates(weights))
         n = self._input(counts_key(number), (*source.shape, table.width))
         if table.collapsed:
-            own = np.broadcast_to(table.weights, (table.n_rows, table.width)).reshape(n.type.shape)
-            a = pt.maximum(weights, SMALLEST_LEARNED) * (1.0 if own.all() else own > 0)
+            a = source.floored(weights) * pt.ones_like(n)
             parts = [_log_rising(a, n), -_log_rising(a.sum(axis=-1), n.sum(axis=-1))]
             parts.append(_required(weights >= 0))
         elif is_softmax(weights):
@@ -148,9 +147,12 @@ class Factors:
         return {key: self._values[v] for v, key in self._keys.items() if v in self._values}
 
     def finish(
-        self, latent: Sequence[Variable], inputs: Mapping[Variable, Array]
+        self,
+        latent: Sequence[Variable],
+        inputs: Mapping[Variable, Array],
+        sliced: Mapping[Variable, Array],
     ) -> BlockParameters:
-        """`inputs` are the slots of the expressions that the tape is given."""
+        """`inputs` are the tape's slots for what it is given, and `sliced` for its own values."""
         slots = [(own, self.formula(expression)) for expression, own in inputs.items()]
         partition = Partition(
             self._coordinates, self._factors, self._keys, self._sources, self._values
@@ -164,10 +166,14 @@ class Factors:
         values = {v.name: self.formula(v) for v in self._definitions}
         formulas = [*values.values(), *self._tables.values(), *(formula for _, formula in slots)]
         formulas += [block.density for block in blocks] + [t.density for t in self._tabulated]
-        used = {key for formula in formulas for key in formula.keys}
+        used = {key for formula in formulas for key in formula.keys} | set(self._plain.data)
+        # The memory of all that was computed on the way is let go.
+        kept = (*self._keys, *self._definitions)
+        self._values = {v: self._values[v] for v in kept if v in self._values}
         return BlockParameters(
             blocks=blocks,
             values=values,
+            sliced={variable.name: own for variable, own in sliced.items()},
             latents={v.name: number for number, v in enumerate(latent) if v.name in used},
             known={key: value for key, value in self._known().items() if key in used},
             given=Given(self._tables, slots, self._tabulated),

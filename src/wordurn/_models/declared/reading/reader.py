@@ -144,9 +144,10 @@ class _Reader:
         )
         check_used_rows(network)
         coordinates = self.densities.coordinates
+        sliced = {variable: self.arithmetic.bound[variable] for variable in coordinates}
         with reading("the density of its parameters"):
             variables = [v for v in self.discrete if v in roles.latent]
-            gradients = self.factors.finish(variables, self.arithmetic.inputs)
+            gradients = self.factors.finish(variables, self.arithmetic.inputs, sliced)
         return MappedNetwork(
             network=network,
             model=plain,
@@ -154,10 +155,11 @@ class _Reader:
             sources=tuple(self.sources),
             discrete=tuple(self.discrete),
             scalars=scalars,
-            parameters={variable: self.arithmetic.bound[variable] for variable in coordinates},
+            parameters=sliced,
             free=self.densities.free,
             gradients=gradients,
-            start={v: self.values[v] for v in (*self.sampled, *coordinates.values())},
+            formula=self.factors.formula,
+            start={v: self.values[v] for v in (*self.outside, *coordinates.values())},
             densities=tuple(self.densities.declared),
         )
 

@@ -68,6 +68,13 @@ class TableSource:
             return weights
         return pt.broadcast_to(weights, (*self.shape, table.width))
 
+    def floored(self, weights: Variable) -> Variable:
+        """A learned concentration is kept above zero, unless the data make it so."""
+        if self.variable is None:
+            return weights
+        floored = pt.maximum(weights, SMALLEST_LEARNED)
+        return floored if self.subset is None else floored * self.subset
+
     def slots(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
         """The slots of the weights, and of each row's sum or of each probability's logarithm."""
         tape, arrays = arithmetic.tape, [arithmetic.slots(e) for e in self.expressions]

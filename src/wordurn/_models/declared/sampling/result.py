@@ -55,7 +55,7 @@ class KeptVariables:
             for v in self.free
         }
         for variable, name in self._derived.items():
-            shape = graph.infer_shape(variable, self._mapped.stand_ins())
+            shape = self._mapped.shape_of(variable)
             sizes[name] = math.prod(shape) * np.dtype(variable.dtype).itemsize
         return sizes
 

@@ -1,6 +1,5 @@
 """A declared model's free variables, drawn from the trace of its run."""
 
-import itertools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -11,10 +10,9 @@ from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.parallel import run_tasks
 from wordurn._core.seeds import stream
 from wordurn._engine.general.chain import FREE, SUMS, table_name
-from wordurn._engine.general.network import SMALLEST_LEARNED
 from wordurn._engine.trace import Trace
 from wordurn._models.declared.declaration.refusal import Variable
-from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.mapped import MappedNetwork, stored_prior
 from wordurn._models.declared.sampling.result import Samples
 
 _BLOCK_CELLS = 2**22
@@ -57,10 +55,10 @@ class Run:
         for number, (variable, scalars) in enumerate(mapped.scalars.items()):
             if variable in values:
                 values[variable][chain] = scalars.draw(stream(seed, "entries", chain, number), sums)
-        moved = [variable for variable in mapped.by_gradient if variable in values]
-        for variable, draw in itertools.product(moved, range(trace.n_draws)):
-            inputs = mapped.gradients.drawn(trace, chain, draw)
-            values[variable][chain, draw] = mapped.gradients.values[variable.name](inputs)[0]
+        for variable in filter(values.__contains__, mapped.by_gradient):
+            name, shape = mapped.stored_value(variable), mapped.shapes[variable]
+            for draw in range(trace.n_draws):
+                values[variable][chain, draw] = trace.numbers(name, chain, draw, shape)
         for number, source in mapped.collapsed.items():
             if source.variable not in values:
                 continue
@@ -82,6 +80,5 @@ class Run:
             return mapped.layout.continuous.values_at(free, table.slots)
         if not table.given:
             return table.weights
-        states = (mapped.gradients.drawn(trace, chain, n) for n in range(trace.n_draws)[draws])
-        found = np.array([mapped.gradients.given.tables[number](own)[0] for own in states])
-        return np.asarray(np.maximum(found.reshape(-1, *table.weights.shape), SMALLEST_LEARNED))
+        name, shape = stored_prior(number), table.weights.shape
+        return np.array([trace.numbers(name, chain, n, shape) for n in range(trace.n_draws)[draws]])

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wordurn._core import checks
-from wordurn._core.arrays import Array, Named, label_dtype
+from wordurn._core.arrays import Array, Floats, Named, label_dtype
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike, as_path
 from wordurn._core.parallel import Workers
@@ -21,23 +21,25 @@ from wordurn._engine.general.chain import (
     STEPS,
     Chain,
     GeneralKernel,
-    Summary,
+    kept_bytes,
 )
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import Network
 from wordurn._engine.general.start import allowed_values, random_parameters, random_state
+from wordurn._engine.general.sweeping import Kept
 from wordurn._engine.moves import FOR_EVER, Schedule, State
 from wordurn._engine.options import RunOptions
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
 from wordurn._engine.storage import read_run
+from wordurn._models.declared.gradients.formula import GraphFormula, Inputs
 from wordurn._models.declared.gradients.moves import (
     BlockKernel,
     UpdateBlocks,
     first_values,
     state_names,
 )
-from wordurn._models.declared.gradients.parameters import BlockParameters, kept_dtype, position_name
+from wordurn._models.declared.gradients.parameters import BlockParameters, position_name
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.sampling.result import InitialValues
 from wordurn._models.declared.sampling.run import Run
@@ -49,6 +51,7 @@ REMEDY = "Keep fewer draws and raise thin, or use fewer chains."
 class NetworkSampler(Sampler):
     layout: Layout
     gradients: BlockParameters
+    stored: Mapping[str, GraphFormula]  # The expressions of parameters that each draw keeps.
 
     @property
     def network(self) -> Network:
@@ -63,11 +66,27 @@ class NetworkSampler(Sampler):
         return [table.n_rows * table.width for table in self.network.tables if table.collapsed]
 
     @cached_property
+    def _stored_sizes(self) -> list[int]:
+        start = self.layout.continuous.declared_start[None]
+        return [values.size for values in self._stored_values(start, self.gradients.known).values()]
+
+    def _stored_values(self, free: Floats, inputs: Inputs) -> Named:
+        """[draw, ...], given free[draw, coordinate] of the sliced parameters."""
+        if not self.stored:
+            return {}
+        used = {key for formula in self.stored.values() for key in formula.keys}
+        slots = {name: own for name, own in self.gradients.sliced.items() if name in used}
+        sliced = {name: self.layout.continuous.values_at(free, own) for name, own in slots.items()}
+        points = [
+            {**inputs, **{name: sliced[name][n] for name in sliced}} for n in range(len(free))
+        ]
+        return {name: np.array([f(p)[0] for p in points]) for name, f in self.stored.items()}
+
+    @cached_property
     def extent(self) -> Extent:
         widest = max((variable.width for variable in self.network.latent), default=1)
-        return Extent(
-            self.network.n_latent, widest, sum(self._cells) + len(self.network.program.reported) + 1
-        )
+        n_cells = sum(self._cells + self._stored_sizes) + len(self.network.program.reported) + 1
+        return Extent(self.network.n_latent, widest, n_cells)
 
     def room(self, draws: int, cores: int) -> Room:
         cells, sites = sum(self._cells), int(self.network.first_sites[-1])
@@ -78,7 +97,7 @@ class NetworkSampler(Sampler):
         packed = sum(most_packed_bytes(sites, size) for size in self._cells)
         for block in self.gradients.blocks:
             per_chain, per_thread = per_chain + 48 * block.size, per_thread + 200 * block.work
-            packed += block.size * np.dtype(kept_dtype(block)).itemsize
+        packed += sum(kept_bytes(size) for size in self._stored_sizes)
         return Room(chains * per_chain + min(cores, chains) * per_thread, packed, REMEDY)
 
     def _random_start(self, chain: int) -> tuple[Array, np.random.Generator]:
@@ -97,14 +116,14 @@ class NetworkSampler(Sampler):
             known = known | first_values(self.gradients, stream(seed, "first blocks", chain))
         return known
 
-    @property
-    def summary(self) -> Summary | None:
-        """What else each draw keeps."""
-        return None
+    def summarise(self, kept: Kept, state: Named) -> tuple[Named, Named]:
+        """The count tables and the values that each draw keeps, besides the kernel's own."""
+        free = kept.reported[:, : len(self.network.program.free)]
+        return {}, self._stored_values(free, self.gradients.coordinates(state))
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
         rng = self._random_start(state.chains[0])[1]
-        parts = self.layout, rng, self.settings.tune, self.summary
+        parts = self.layout, rng, self.settings.tune, self.summarise
         if not self.gradients.blocks:
             return Schedule(kernel := GeneralKernel(*parts), kernel)
         kernel = BlockKernel(self.gradients, *parts)
@@ -154,20 +173,20 @@ def checked_initvals(network: Network, given: InitialValues, chains: int) -> lis
 
 
 def run_network(mapped: MappedNetwork, options: RunOptions) -> Run:
-    network, sampler = (
-        mapped.network,
-        NetworkSampler(options.settings(tune=0, thin=1), mapped.layout, mapped.gradients),
-    )
+    network, settings = mapped.network, options.settings(tune=0, thin=1)
+    sampler = NetworkSampler(settings, mapped.layout, mapped.gradients, mapped.stored)
     starts = sampler.given_starts(checked_initvals(network, options.initvals, options.chains))
     checkpoint = Checkpoint.optional(options, lambda: fingerprint(mapped), None)
     return Run(mapped, driver.sample(sampler, options, starts, checkpoint))
 
 
-def began_in_format_2(checkpoint: PathLike | None) -> bool:
-    """Whether a checkpoint holds a run of release 0.1, which goes on as that read the model."""
+def model_of_format_2(checkpoint: PathLike | None) -> Mapping[str, object] | None:
+    """That of a checkpoint which release 0.1 began. Its run goes on as that release read it."""
     if checkpoint is None or not as_path(checkpoint, "checkpoint").is_file():
-        return False
-    return any(name.startswith("wordurn 0.1.") for name in read_run(checkpoint).trace.software)
+        return None
+    saved = read_run(checkpoint)
+    is_old = any(name.startswith("wordurn 0.1.") for name in saved.trace.software)
+    return saved.model if is_old else None
 
 
 def fingerprint(mapped: MappedNetwork) -> dict[str, object]:

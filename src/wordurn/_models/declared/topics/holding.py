@@ -6,23 +6,28 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pymc as pm
+from pytensor.tensor.random import basic
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.declared.declaration import graph
-from wordurn._models.declared.declaration.plain import PlainModel, plain_model
+from wordurn._models.declared.declaration.plain import PlainModel, new_variable, plain_model
 from wordurn._models.declared.declaration.refusal import refusing
 from wordurn._models.declared.declaration.rewrites import rewrite
 from wordurn._models.declared.declaration.roles import assign
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.reading.reader import read_roles
-from wordurn._models.declared.topics.facts import Facts, Unknown, labels_of
-from wordurn._models.declared.topics.structure import Declaration, declared
+from wordurn._models.declared.topics.parts import Declaration, declared
+from wordurn._models.declared.topics.record import ModelRecord, VariableRecord
+from wordurn._models.declared.topics.recording import labels_of
 
 
-def words_alone(model: pm.Model, words: str) -> PlainModel:
-    """Without responses, time stamps and whatever else the words do not depend on."""
+def words_alone(model: pm.Model, words: str, *, given_lengths: bool = False) -> PlainModel:
+    """Without responses, time stamps and whatever else the words do not depend on.
+
+    Poisson counts also say how long the documents are, unless the lengths are taken as given.
+    """
     with refusing():
         plain = plain_model(model)
         rewrite(plain, may_add=True, tokens=True)
@@ -30,7 +35,16 @@ def words_alone(model: pm.Model, words: str) -> PlainModel:
         raise InputError(
             f"On these documents, declare gives a model that does not observe {words}."
         )
-    sources, kept, waiting = plain.sources(), set(), [plain.variables[words]]
+    companions = plain.companions.get(words, [])
+    if given_lengths:
+        for name in companions:
+            plain.potentials.pop(name, None)
+        for name, p in list(plain.given_lengths.items()):
+            new = new_variable(name, basic.categorical, [p], None)
+            plain.substitute({plain.variables[name]: new}, new)
+        companions = []
+    sources, kept, everything = plain.sources(), set(), plain.variables | plain.potentials
+    waiting = list(sources(*(everything[name] for name in (words, *companions))))
     while waiting:
         kept.add(variable := waiting.pop())
         waiting += sources.parents(variable) - kept
@@ -71,13 +85,15 @@ def _twice(one: Corpus) -> Corpus:
 class Relabelling:
     """Takes a variable of the training model to the labels that a new model gives its axes."""
 
-    def __init__(self, unknown: Unknown, facts: Facts, model: pm.Model, shape: Collection[int]):
+    def __init__(
+        self, unknown: VariableRecord, record: ModelRecord, model: pm.Model, shape: Collection[int]
+    ):
         self._places: dict[int, Array] = {}
         name, n_axes = unknown.name, len(unknown.shape) - (unknown.kind == "Dirichlet")
         for axis, (dim, was, now) in enumerate(
             zip(unknown.dims, unknown.shape, shape, strict=True)
         ):
-            old, new = facts.coords.get(dim or ""), labels_of(model, dim)
+            old, new = record.coords.get(dim or ""), labels_of(model, dim)
             if old is None or new is None or old == new:
                 if was != now:
                     raise InputError(
@@ -87,7 +103,7 @@ class Relabelling:
                 continue
             places = pd.Index(old).get_indexer(pd.Index(new))
             # A table's new row is known all the same, if every row has one prior.
-            has_prior = bool(unknown.table) and len(unknown.numbers) == 1 and axis < n_axes
+            has_prior = bool(unknown.table) and unknown.has_one_prior and axis < n_axes
             if ((places < 0).any() and not has_prior) or (axis >= n_axes and was != now):
                 stranger = new[int(np.argmin(places))]
                 raise InputError(

@@ -2,35 +2,48 @@
 
 from wordurn._core.text import counted, listed
 from wordurn._engine.trace import Settings
-from wordurn._models.declared.topics.facts import Facts, Unknown
+from wordurn._models.declared.topics.record import (
+    DETERMINISTIC,
+    LATENT,
+    PARAMETER,
+    ModelRecord,
+    VariableRecord,
+)
 from wordurn._models.lda.method import on_prior, on_sampler
 
 
-def method(function: str, facts: Facts, settings: Settings) -> str:
-    tables = [_table(u) for u in facts.unknowns if u.kind not in ("latent", "parameter")]
-    parameters = [unknown.name for unknown in facts.unknowns if unknown.kind == "parameter"]
+def method(function: str, record: ModelRecord, settings: Settings) -> str:
+    others = PARAMETER, LATENT, DETERMINISTIC
+    tables = [_table(own) for own in record.unknowns if own.kind not in others]
+    parameters = [own for own in record.unknowns if own.kind == PARAMETER]
+    collapsed = f", with {listed(tables)} integrated out" if tables else ""
     sentences = [
-        f"We fitted a model of {counted(len(facts.classes), 'topic')}, declared in PyMC by the "
-        f"function {function}, with {listed(tables)} integrated out.",
+        f"We fitted a model of {counted(len(record.classes), 'topic')}, declared in PyMC by the "
+        f"function {function}{collapsed}.",
         on_sampler(settings),
     ]
     if settings.init == "search":
         sentences.append("The search was for the topics of plain LDA.")
-    if parameters:
-        sentences.append(f"We updated {listed(parameters)} by slice sampling (Neal 2003).")
-    if facts.theta_totals is None:
-        sentences.append("A document's proportions were the shares of its tokens in each topic.")
-    if facts.other_sources:
+    if sliced := [own.name for own in parameters if not own.stored]:
+        sentences.append(f"We updated {listed(sliced)} by slice sampling (Neal 2003).")
+    if in_blocks := [own.name for own in parameters if own.stored]:
         sentences.append(
-            f"The topics' terms and shares leave out the words from {listed(facts.other_sources)}."
+            f"We updated {listed(in_blocks)} given the counts, by Hamiltonian Monte Carlo (Neal "
+            "2011) for independent rows and otherwise by NUTS (Hoffman and Gelman 2014)."
+        )
+    if record.has_shares:
+        sentences.append("A document's proportions were the shares of its tokens in each topic.")
+    if record.other_sources:
+        sentences.append(
+            f"The topics' terms and shares leave out the words from {listed(record.other_sources)}."
         )
     return " ".join(sentences)
 
 
-def _table(table: Unknown) -> str:
+def _table(table: VariableRecord) -> str:
     if not table.table:
         return f"{table.name} ({table.kind})"
-    if table.numbers.dtype.kind != "f":
+    if table.is_learned:
         return f"{table.name} ({table.kind}, with a learned concentration)"
     prior = on_prior("concentration", table.numbers[table.numbers > 0], None)
     return f"{table.name} ({table.kind}, {prior})"

@@ -19,25 +19,18 @@ from wordurn._engine.options import RunOptions
 from wordurn._engine.start import Start, choose_start
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared.declaration.refusal import refusing
+from wordurn._models.declared.gradients.moves import warn_of_divergences
 from wordurn._models.declared.reading.guard import check_against_graph
 from wordurn._models.declared.reading.reader import read
 from wordurn._models.declared.sampling.plain_lda import as_plain_lda
 from wordurn._models.declared.sampling.result import InitialValues
-from wordurn._models.declared.sampling.sampler import began_in_format_2, checked_initvals
-from wordurn._models.declared.topics.facts import Facts, digest, gather_facts
+from wordurn._models.declared.sampling.sampler import checked_initvals, model_of_format_2
 from wordurn._models.declared.topics.method import method
+from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn
-from wordurn._models.declared.topics.sampler import (
-    TopicSampler,
-    topic_sampler,
-    why_no_search,
-)
-from wordurn._models.declared.topics.structure import (
-    Declaration,
-    Structure,
-    declared,
-    find_structure,
-)
+from wordurn._models.declared.topics.record import ModelRecord
+from wordurn._models.declared.topics.recording import digest, make_record
+from wordurn._models.declared.topics.sampler import TopicSampler, topic_sampler
 from wordurn._models.declared.topics.variables import DeclaredVariables
 from wordurn._models.lda.definition import require_corpus
 from wordurn._posterior.bound import BoundModel, Effort, Predictor
@@ -59,11 +52,12 @@ class TopicModel:
         Takes a `Corpus` and returns a `pymc.Model` that `collapse` takes, and that observes the
         corpus's words. It is called again on new documents with the same terms.
     theta : str or None
-        The variable that topics are drawn from. If it is a Dirichlet with a row for each document,
+        The variable or Deterministic that topics are drawn from. If it has a row for each document,
         those rows are the fit's `theta`. Otherwise, as with a row for each author, or with None,
         the fit's `theta` is the share of each document's tokens in each topic.
     phi : str
-        The Dirichlet of topics × terms.
+        The Dirichlet or Deterministic whose last axes are topics × terms. Any axes before those,
+        such as periods or languages, are versions of the topics, which `at` selects.
 
     Examples
     --------
@@ -106,21 +100,19 @@ class TopicModel:
             raise InputError(
                 f"{call} needs the function {self._name}, and a saved fit holds no code. Open it "
                 f"with wu.load(path, declare={self._name}), or give the command --model. Only "
-                "transform, infer, perplexity, extend and some models' log_likelihood need it."
+                "new documents, extend, validate and some models' log_likelihood need it."
             )
         return self._declare
 
     def _read(
-        self, corpus: Corpus, call: str, as_format_2: bool = False
-    ) -> tuple[pm.Model, Structure]:
+        self, corpus: Corpus, call: str, *, as_format_2: bool = False
+    ) -> tuple[pm.Model, TopicParts]:
         model = declared(self._function(call), corpus)
         with refusing():
-            plan = read(model, tokens=True, as_format_2=as_format_2)
-            check_against_graph(plan, {})
-        allowed_values(plan.layout)
-        if plan.by_gradient:
-            raise InputError("This model's parameters move in blocks. Use wu.collapse.")
-        return model, find_structure(plan, corpus, self._theta, self._phi)
+            mapped = read(model, tokens=True, as_format_2=as_format_2)
+            check_against_graph(mapped, {})
+        allowed_values(mapped.layout)
+        return model, find_parts(mapped, corpus, self._theta, self._phi)
 
     def sample(
         self,
@@ -160,8 +152,7 @@ class TopicModel:
         optimize_priors, kernel
             As in `LDA.sample`, for plain LDA only.
         init, search_effort
-            As in `LDA.sample`. A chain can start from LDA's search if one variable holds the
-            topics, no zero limits it, it is no Markov chain, and all topics have the same priors.
+            As in `LDA.sample`. The search is LDA's, and needs one variable that holds the topics.
         initvals : array, or mapping of str to array, or a list of mappings, optional
             The starting values of the variable that holds the topics, for all chains or with a
             first axis of chains. A mapping gives any discrete variables by name.
@@ -176,47 +167,51 @@ class TopicModel:
         """
         options = RunOptions.of(locals())
         require_corpus(corpus)
-        model, structure = self._read(corpus, "sample", began_in_format_2(checkpoint))
-        network = structure.plan.network
-        starts = checked_initvals(network, _by_name(structure, initvals), options.chains)
-        may_be_lda = structure.theta is not None and kernel != "general"
-        if may_be_lda and (lda := as_plain_lda(structure.plan)):
-            given = [start[0][structure.sites_by_token] for start in starts]
+        old = model_of_format_2(checkpoint)
+        model, parts = self._read(corpus, "sample", as_format_2=old is not None)
+        starts = checked_initvals(parts.mapped.network, _by_name(parts, initvals), options.chains)
+        may_be_lda = parts.theta_table is not None and kernel != "general"
+        if may_be_lda and (lda := as_plain_lda(parts.mapped)):
+            given = [start[0][parts.sites_by_token] for start in starts]
             return lda.model()._sample(corpus, replace(options, initvals=given or None))
-        facts = gather_facts(model, structure).as_json()
-        sampled = SampledModel(self._name, self._theta, self._phi, facts, self._declare)
-        bound = BoundTopicModel(sampled, corpus, [structure])
-        return Fit._sampled(bound, replace(options, initvals=None if initvals is None else starts))
+        record = cast(Mapping[str, object], (old or {}).get("facts", {}))
+        if not record or record["digest"] != digest(parts.mapped):
+            record = make_record(model, parts, self._phi).as_json()
+        sampled = SampledModel(self._name, self._theta, self._phi, record, self._declare)
+        bound = BoundTopicModel(sampled, corpus, [parts])
+        fit = Fit._sampled(bound, replace(options, initvals=None if initvals is None else starts))
+        warn_of_divergences(fit._posterior.trace)
+        return fit
 
 
-def _by_name(structure: Structure, initvals: ArrayLike | InitialValues) -> InitialValues:
+def _by_name(parts: TopicParts, initvals: ArrayLike | InitialValues) -> InitialValues:
     if initvals is None or isinstance(initvals, Mapping):
         return initvals
     if isinstance(initvals, list | tuple) and all(isinstance(one, Mapping) for one in initvals):
         return initvals
-    if structure.chooser is None:
+    if parts.chooser is None:
         raise InputError("No one variable holds this model's topics, so give initvals by name.")
-    variable = structure.plan.network.latent[structure.chooser]
+    variable = parts.mapped.network.latent[parts.chooser]
     z = checks.counts("initvals", cast(ArrayLike, initvals))
     if z.ndim == len(variable.shape) + 1:
         return [{variable.name: own} for own in z]
     return {variable.name: z}
 
 
-def _start(init: str, effort: int, structure: Structure, facts: Facts, corpus: Corpus) -> Start:
-    start = choose_start(init, effort, corpus.lengths, structure.n_topics)
-    if start.init == "random" or not (reason := why_no_search(structure, facts.classes)):
+def _start(init: str, effort: int, parts: TopicParts, corpus: Corpus) -> Start:
+    start = choose_start(init, effort, corpus.lengths, parts.n_topics)
+    if start.init == "random" or parts.chooser is not None:
         return start
     if init == "search" or effort > 1:
         raise InputError(
-            f"This model cannot start from LDA's search, since {reason}. Leave out init and "
-            "search_effort, or give initvals."
+            "This model cannot start from LDA's search, since no one variable holds its topics. "
+            "Leave out init and search_effort, or give initvals."
         )
     return Start("random", 1)
 
 
 class SampledModel(TopicModel):
-    """A `TopicModel` with the facts of its declaration on one corpus."""
+    """A `TopicModel` with the record of its declaration on one corpus."""
 
     def __init__(
         self,
@@ -230,48 +225,47 @@ class SampledModel(TopicModel):
             given = declare if isinstance(declare, TopicModel) else TopicModel(declare)
             declare = given._declare
         self._declare, self._name, self._theta, self._phi = declare, function, theta, phi
-        self._json, self._facts = facts, Facts.from_json(facts)
+        self._json, self._record = facts, ModelRecord.from_json(facts)
 
     def __repr__(self) -> str:
         words = super().__repr__()
-        if self._facts.theta_totals is None:
+        if self._record.has_shares:
             words += " with proportions as shares of tokens"
-        if others := self._facts.other_sources:
+        if others := self._record.other_sources:
             words += f" whose topics leave out the words from {listed(others)}"
         return words
 
     @property
     def n_topics(self) -> int:
-        return len(self._facts.classes)
+        return len(self._record.classes)
 
 
 @dataclass(frozen=True, eq=False)
 class BoundTopicModel(BoundModel):
     model: SampledModel
-    known: list[Structure] = field(default_factory=list)  # The declaration, once it has been read.
+    known: list[TopicParts] = field(default_factory=list)  # The declaration, once it has been read.
 
     @property
     def columns(self) -> Sequence[str]:
         """A function may read any."""
         return list(self.corpus.metadata.columns)
 
-    def _checked(self, call: str) -> Structure:
+    def _checked(self, call: str) -> TopicParts:
         """The model as the function declares it now, which must be the one that was sampled."""
         if not self.known:
-            structure = self.model._read(self.corpus, call)[1]
-            if digest(structure.plan) != self.model._facts.digest:
-                structure = self.model._read(self.corpus, call, as_format_2=True)[1]
-            if digest(structure.plan) != self.model._facts.digest:
+            parts = self.model._read(self.corpus, call)[1]
+            if digest(parts.mapped) != self.model._record.digest:
+                parts = self.model._read(self.corpus, call, as_format_2=True)[1]
+            if digest(parts.mapped) != self.model._record.digest:
                 raise InputError(
                     "declare gives another model than the one that was sampled: its priors, data "
                     f"or structure differ. Give the function {self.model._name} as it was."
                 )
-            self.known.append(structure)
+            self.known.append(parts)
         return self.known[0]
 
-    def _verified(self, call: str) -> Declaration:
-        self._checked(call)
-        return self.model._function(call)
+    def declared(self, call: str) -> tuple[Declaration, TopicParts]:
+        return self.model._function(call), self._checked(call)
 
     def settings(self, options: RunOptions) -> Settings:
         kernels = ["auto", "general"]
@@ -283,28 +277,34 @@ class BoundTopicModel(BoundModel):
             )
         start = Start("random", 1)
         if options.initvals is None:
-            structure, facts = self._checked("sample"), self.model._facts
-            start = _start(options.init, options.search_effort, structure, facts, self.corpus)
+            start = _start(
+                options.init, options.search_effort, self._checked("sample"), self.corpus
+            )
         return options.settings(tune=_TUNE, thin=_THIN, init=start.init, search_effort=start.effort)
 
     def sampler(self, settings: Settings) -> TopicSampler:
-        return topic_sampler(settings, self._checked("extend"), self.corpus)
+        return topic_sampler(settings, self._checked("extend"), self.model._record, self.corpus)
 
     def check_states(self, trace: Trace) -> None:
         """They are checked once the function has declared the model."""
 
-    def posterior(self, trace: Trace) -> Posterior:
+    def variables(self, trace: Trace) -> DeclaredVariables:
         model = self.model
-        parts = model._facts, model._theta, model._phi, self._verified
-        return DeclaredVariables(*parts, trace, self.corpus).posterior()
+        names, has_function = (model._theta, model._phi), model._declare is not None
+        return DeclaredVariables(
+            model._record, *names, self.declared, has_function, trace, self.corpus
+        )
+
+    def posterior(self, trace: Trace) -> Posterior:
+        return self.variables(trace).posterior()
 
     def predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
-        declare, model = self._verified("Answering for new documents"), self.model
-        parts = model._theta, model._phi, model._facts, self.corpus
+        declare, model = self.declared("Answering for new documents")[0], self.model
+        parts = model._theta, model._phi, model._record, self.corpus
         return DeclaredFoldIn(declare, *parts, posterior, effort, execution)
 
     def method(self, posterior: Posterior, settings: Settings) -> str:
-        return method(self.model._name, self.model._facts, settings)
+        return method(self.model._name, self.model._record, settings)
 
     def saved(self) -> Mapping[str, object]:
         model = self.model

@@ -1,6 +1,6 @@
 """Fold new documents into a declared model: declare it on them, and hold what documents share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,45 +8,34 @@ from scipy import sparse
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.parallel import Execution, run_tasks
 from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine.general.chain import Chain, random_keys
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import NO_PARENT, Network
-from wordurn._engine.general.start import allowed_values, random_state
-from wordurn._engine.general.summing import children, log_marginals
+from wordurn._engine.general.summing import children
 from wordurn._models.declared.declaration import graph
-from wordurn._models.declared.reading.mapped import MappedNetwork
-from wordurn._models.declared.topics.facts import Facts
+from wordurn._models.declared.gradients.formula import GraphFormula
 from wordurn._models.declared.topics.holding import Relabelling, holding, shared_names, words_alone
-from wordurn._models.declared.topics.sampler import TokenTopics
-from wordurn._models.declared.topics.structure import (
-    Declaration,
-    Structure,
-    declared,
-    find_structure,
+from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
+from wordurn._models.declared.topics.record import LATENT, ModelRecord
+from wordurn._models.declared.topics.sampler import TokenCounts, document_counts
+from wordurn._models.declared.topics.visiting import (
+    ChainStates,
+    HeldState,
+    HiddenWords,
+    NewProportions,
+    Visits,
 )
-from wordurn._models.declared.topics.unknowns import concentrations, in_state
 from wordurn._models.lda.prediction.documents import Documents
 from wordurn._posterior.bound import Effort
 from wordurn._posterior.intervals import summarise_shares
 from wordurn._posterior.posterior import Posterior
 
-_WARM_UP, _MOST = 20, 10_000
-
-
-@dataclass(frozen=True, eq=False)
-class _Folding:
-    """The new documents' model, as it is declared and with the shared variables held."""
-
-    structure: Structure
-    plan: MappedNetwork
-    held: Callable[[int, int], dict[str, Array]]  # Their values in a state of the fit.
+_MOST = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +43,7 @@ class DeclaredFoldIn:
     declare: Declaration
     theta: str | None
     phi: str
-    facts: Facts
+    record: ModelRecord
     training: Corpus
     posterior: Posterior
     effort: Effort
@@ -64,8 +53,9 @@ class DeclaredFoldIn:
         checks.whole_number("draws", self.effort.draws, least=1, most=_MOST)
         checks.whole_number("sweeps", self.effort.sweeps, least=1, most=_MOST)
 
-    def _folding(self, corpus: Corpus) -> _Folding:
-        facts, trace = self.facts, self.posterior.trace
+    def _declared_on(self, corpus: Corpus) -> tuple[TopicParts, dict[str, Relabelling]]:
+        """The new documents' model, with the variables that all documents share held."""
+        record = self.record
         try:
             model = declared(self.declare, corpus)
         except KeyError as error:
@@ -73,53 +63,65 @@ class DeclaredFoldIn:
                 f"declare failed on the new documents for want of {error}. Give them as a Corpus "
                 "with the metadata that it reads. A response is not used, so any values will do."
             ) from error
-        plain = words_alone(model, facts.words)
-        names = shared_names(self.declare, self.training, facts.words) & set(plain.variables)
-        relabellings = {}
+        plain, shared = words_alone(model, record.words), {}
+        names = shared_names(self.declare, self.training, record.words) & set(plain.variables)
         for name in sorted(names):
-            if facts[name].kind == "latent":
+            if record[name].kind == LATENT:
                 raise InputError(
                     f"New documents would share the latent {name} with the fitted ones, and only "
                     "tables and parameters can be held. Fit the model to all the documents."
                 )
             shape = graph.infer_shape(plain.variables[name], plain.known())
-            relabellings[name] = Relabelling(facts[name], facts, model, shape)
+            shared[name] = Relabelling(record[name], record, model, shape)
+        mapped = holding(plain, self._held(shared, 0, 0))
+        if not record[record.topics or self.phi].table:
+            self._check_topics(graph.evaluate(plain.outputs[self.phi], mapped.stand_ins()))
+        return find_parts(
+            mapped, corpus, None if record.has_shares else self.theta, self.phi
+        ), shared
 
-        def held(chain: int, draw: int) -> dict[str, Array]:
-            values = {}
-            for name, relabel in relabellings.items():
-                unknown, mean = facts[name], None
-                if unknown.table:
-                    prior = concentrations(unknown, trace, chain, draw)[0]
-                    mean = (prior[1] if unknown.kind == "Beta" else prior) / prior.sum()
-                own = in_state(unknown, trace, chain, draw, drawn=False, by_term=name == self.phi)
-                values[name] = relabel(own, mean)
-            return values
+    def _check_topics(self, phi: Floats) -> None:
+        """A function that takes a background from its corpus would give new ones other topics."""
+        fitted, weights = self.posterior[self.phi].own_draw(0, 0), np.arange(phi.shape[-1]) % 7
+        old, new = (np.ravel(np.sqrt(each) @ weights) for each in (fitted, phi))
+        if not np.isclose(new[:, None], old, 1e-5).any(axis=1).all():
+            raise InputError(
+                f"On the new documents, declare gives another {self.phi} for the same parameters. "
+                "Whatever it takes from the corpus, such as the terms' frequencies, must come from "
+                "the fitted one: pass it in with functools.partial."
+            )
 
-        theta = self.theta if facts.theta_totals is not None else None
-        structure = find_structure(holding(plain, {}), corpus, theta, self.phi)
-        return _Folding(structure, holding(plain, held(0, 0)), held)
+    def _held(self, shared: Mapping[str, Relabelling], chain: int, draw: int) -> dict[str, Array]:
+        record, trace, values = self.record, self.posterior.trace, {}
+        for name, relabel in shared.items():
+            own, mean = record[name], None
+            if own.table:
+                prior = own.given(trace, chain, draw)[0]
+                mean = (prior[1] if own.kind == "Beta" else prior) / prior.sum()
+            by_term = record.has_plain_topics and name == (record.topics or self.phi)
+            values[name] = relabel(
+                own.in_state(trace, chain, draw, drawn=False, by_term=by_term), mean
+            )
+        return values
 
-    def _visits(
-        self, folding: _Folding, layout: Layout, number: int, seed: int
-    ) -> Iterator[tuple[int, Chain]]:
-        """The kept sweeps under evenly spaced states of one chain, each with its state's draw."""
-        n_draws, (draws, sweeps, _) = self.posterior.n_draws, self.effort
-        rng, plan = stream(seed, "fold in", number), folding.plan
-        chain = Chain(layout, random_state(layout, allowed_values(layout), rng))
-        for step, draw in enumerate(((np.arange(draws) + 0.5) * n_draws / draws).astype(int)):
-            values = folding.held(number, int(draw))
-            plan.set_inputs(chain, {plan.model.variables[name]: v for name, v in values.items()})
-            warm_up = 0 if step else _WARM_UP
-            chain.advance(random_keys(rng, sweeps // 2 + warm_up), done=warm_up, tune=2 * warm_up)
-            for _ in range(sweeps - sweeps // 2):
-                chain.advance(random_keys(rng, 1))
-                yield int(draw), chain
+    def _each_chain[T](
+        self, task: Callable[[ChainStates], T], shared: Mapping[str, Relabelling]
+    ) -> list[T]:
+        """Under evenly spaced states. Threads make each when they come to it."""
+        posterior, execution, count = self.posterior, self.execution, self.effort.draws
+        draws = ((np.arange(count) + 0.5) * posterior.n_draws / count).astype(int).tolist()
 
-    def _each_chain[T](self, task: Callable[[int], T]) -> list[T]:
-        chains, execution = range(self.posterior.n_chains), self.execution
+        def states(chain: int) -> Iterator[HeldState]:
+            for draw in draws:
+                order = np.argsort(posterior.alignment.labels[chain, draw])
+                yield HeldState(self._held(shared, chain, draw), order)
+
+        gather = iter if execution.client is None else list
+        chains = [(chain, gather(states(chain))) for chain in range(posterior.n_chains)]
         with progress("New documents", len(chains), "chains", shown=execution.progressbar) as step:
-            return list(run_tasks(task, chains, cores=execution.cores, advance=step))
+            return run_tasks(
+                task, chains, cores=execution.cores, client=execution.client, advance=step
+            )
 
     def proportions(self, corpus: Corpus, prob: float | None) -> list[Floats]:
         posterior, seed = self.posterior, resolve_seed(self.effort.random_seed)
@@ -129,24 +131,17 @@ class DeclaredFoldIn:
         n_kept = self.effort.draws * (self.effort.sweeps - self.effort.sweeps // 2)
         size = 16 * posterior.n_chains * shape[0] * shape[1] * (1 if prob is None else n_kept)
         require_memory(size, f"Answering for {shape[0]:,} documents", "Pass fewer at a time.")
-        folding = self._folding(corpus)
-        structure, layout = folding.structure, folding.plan.layout
-        shares = TokenTopics(structure.topics, structure.documents, shape)
-        numbers = {s.variable.name: n for n, s in folding.plan.collapsed.items()}
-        table = None if structure.theta is None else numbers[str(self.theta)]
-
-        def follow(number: int) -> tuple[Floats, list[Floats]]:
-            rng, total, samples = stream(seed, "new theta", number), np.zeros(shape), []
-            for draw, chain in self._visits(folding, layout, number, seed):
-                rows = shares(chain.latent) + 1e-12 if table is None else chain.concentration(table)
-                rows = rows[:, np.argsort(posterior.alignment.labels[number, draw])]
-                total += (mean := rows / rows.sum(axis=1, keepdims=True))
-                if prob is not None:
-                    samples.append(mean if table is None else draw_dirichlet(rng, rows))
-            return total / n_kept * posterior.alignment.weights[number], samples
-
-        by_chain = self._each_chain(follow)
-        means = np.sum([mean for mean, _ in by_chain], axis=0)
+        parts, shared = self._declared_on(corpus)
+        mapped = parts.mapped
+        theta: int | GraphFormula | TokenCounts = document_counts(parts, corpus)
+        if parts.theta_table is not None:
+            theta = parts.theta_table
+        elif parts.computed_theta is not None:
+            theta = mapped.formula(parts.computed_theta)
+        visits = Visits(mapped.layout, mapped.gradients, self.effort.sweeps, seed)
+        by_chain = self._each_chain(NewProportions(visits, theta, prob is not None), shared)
+        weights = posterior.alignment.weights[:, None]
+        means = np.sum(np.array([mean for mean, _ in by_chain]) * weights, axis=0)
         totals = np.maximum(means.sum(axis=1, keepdims=True), 1e-300)
         if prob is None:
             return [means / totals]
@@ -156,26 +151,16 @@ class DeclaredFoldIn:
     def log_probabilities(self, corpus: Corpus, method: str) -> list[Array]:
         if method != "completion":
             raise InputError(f"A declared model takes method='completion' only, not {method!r}.")
-        seed, folding = resolve_seed(self.effort.random_seed), self._folding(corpus)
-        structure, whole = folding.structure, folding.plan.layout
-        is_hidden = _second_halves(corpus, seed)[structure.tokens]
-        network = whole.network
-        words = [variable.name for variable in network.variables].index(self.facts.words)
-        hidden = network.first_sites[words] + np.flatnonzero(is_hidden)
+        seed, (parts, shared) = resolve_seed(self.effort.random_seed), self._declared_on(corpus)
+        whole, is_hidden = parts.mapped.layout, _second_halves(corpus, seed)[parts.tokens]
+        hidden = whole.network.first_sites[parts.words] + np.flatnonzero(is_hidden)
         barren = _barren(whole, hidden)
-        seen = Layout(_without(network, words, is_hidden, barren))
-        summed, scored = _units(whole, hidden, barren)
-
-        def follow(number: int) -> Floats:
-            total, count = np.zeros(len(hidden)), 0
-            for _, chain in self._visits(folding, seen, number, seed):
-                shared = ("counts", "totals", "priors", "prior_totals")
-                arrays = whole.arrays(chain.latent)
-                arrays = arrays._replace(**{name: getattr(chain.arrays, name) for name in shared})
-                total, count = total + np.exp(log_marginals(arrays, summed, scored)), count + 1
-            return total / count
-
-        logs, owners = np.log(np.mean(self._each_chain(follow), 0)), structure.documents[is_hidden]
+        seen = Layout(_without(whole.network, parts.words, is_hidden, barren))
+        visits = Visits(seen, parts.mapped.gradients, self.effort.sweeps, seed)
+        by_chain = self._each_chain(
+            HiddenWords(visits, whole, *_units(whole, hidden, barren)), shared
+        )
+        logs, owners = np.log(np.mean(by_chain, axis=0)), parts.documents[is_hidden]
         size = corpus.n_documents
         return [np.bincount(owners, logs, size).astype(float), np.bincount(owners, minlength=size)]
 

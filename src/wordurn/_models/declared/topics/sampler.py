@@ -1,5 +1,6 @@
-"""A declared topic model as the driver sees it,."""
+"""A declared topic model as the driver sees it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,81 +9,57 @@ import numpy as np
 from wordurn._core.arrays import Array, Named, label_dtype
 from wordurn._core.seeds import stream
 from wordurn._corpus.corpus import Corpus
-from wordurn._engine.general.chain import Summary, table_name
+from wordurn._engine.general.chain import table_name
 from wordurn._engine.general.network import Lookup
-from wordurn._engine.general.start import allowed_values
 from wordurn._engine.general.sweeping import Kept
+from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Room
 from wordurn._engine.trace import Settings, Trace
 from wordurn._models.declared.sampling.sampler import NetworkSampler
-from wordurn._models.declared.topics.facts import TRACKED, tracked_slots
-from wordurn._models.declared.topics.structure import Structure
-from wordurn._models.lda.priors import Priors
+from wordurn._models.declared.topics.parts import ELSEWHERE, TopicParts
+from wordurn._models.declared.topics.record import DETERMINISTIC, TRACKED, ModelRecord
+from wordurn._models.declared.topics.recording import tracked_slots
+from wordurn._models.declared.topics.start import AsLDA
 from wordurn._models.lda.search.chain import Search
 from wordurn._posterior.alignment import alignment_bytes
+from wordurn._posterior.posterior import TOPIC_TOKENS
 
-DOCUMENT_TOPIC = "document_topic"
-_SEARCH_ALPHA = 0.1
+VERSION_TOKENS = "version_tokens"
 
 
 @dataclass(frozen=True, eq=False)
-class TokenTopics:
-    """Counts each document's tokens by topic."""
+class TokenCounts:
+    """Counts the tokens by a row of their own, and by a column that the latents choose, if any."""
 
-    topics: Lookup
-    documents: Array
+    rows: Array
+    columns: Lookup
     shape: tuple[int, int]
 
     def __call__(self, latent: Array) -> Array:
-        cells = self.documents.astype(np.int64) * self.shape[1] + self.topics.current_rows(latent)
-        counts = np.bincount(cells, minlength=self.shape[0] * self.shape[1])
-        return counts.astype(np.int32).reshape(self.shape)
-
-
-@dataclass(frozen=True, eq=False)
-class AsLDA:
-    """The corpus and priors that LDA's search sees, and the site that takes each token's topic."""
-
-    terms: Array
-    offsets: Array
-    priors: Priors
-    sites: Array
-
-    def vote(self, topics: Array, z: Array, rng: np.random.Generator) -> None:
-        """Give each site the commonest topic of its tokens, and break ties at random."""
-        n_topics = self.priors.n_topics
-        cells, votes = np.unique(
-            self.sites.astype(np.int64) * n_topics + topics, return_counts=True
+        columns = self.columns.current_rows(latent)
+        cells = (self.rows.astype(np.int64) * self.shape[1] + columns)[columns != ELSEWHERE]
+        return (
+            np.bincount(cells, minlength=math.prod(self.shape)).astype(np.int32).reshape(self.shape)
         )
-        ranked = cells[np.lexsort((-votes - rng.random(len(votes)), cells // n_topics))]
-        sites, winners = np.unique(ranked // n_topics, return_index=True)
-        z[sites] = ranked[winners] % n_topics
 
 
-def why_no_search(structure: Structure, classes: Array) -> str | None:
-    """LDA's topics are a fair start only if any of them may take any place, at any site."""
-    plan, chooser = structure.plan, structure.chooser
-    if chooser is None:
-        return "no one variable holds its topics"
-    variable = plan.network.latent[chooser]
-    if variable.name in plan.model.earlier:
-        return "its topics form a Markov chain"
-    has_zeros = any(
-        not plan.network.tables[n].weights.all() for n in plan.network.tables_of(variable)
-    )
-    if has_zeros or chooser in allowed_values(plan.layout):
-        return f"zeros rule out some values of {variable.name}"
-    return "its topics have different priors" if classes.any() else None
+def document_counts(parts: TopicParts, corpus: Corpus) -> TokenCounts:
+    return TokenCounts(parts.documents, parts.topics, (corpus.n_documents, parts.n_topics))
 
 
 @dataclass(frozen=True, eq=False)
 class TopicSampler(NetworkSampler):
-    """Keeps the topics' counts by term, as a fit reads them, and `shares` if there is no theta."""
+    """Keeps the topics' counts by term, as a fit reads them, and `shares` if there is no theta.
 
-    phi: int
+    Those are the counts of the table `phi`, unless `by_term` counts them for each row of phi.
+    """
+
+    shape: tuple[int, ...]
+    phi: int | None
+    by_term: TokenCounts | None
     tracked: Array
-    shares: TokenTopics | None
+    shares: TokenCounts | None
     as_lda: AsLDA | None
 
     @cached_property
@@ -111,14 +88,17 @@ class TopicSampler(NetworkSampler):
         if self._search and 0 < trace.start_steps < self.n_start_steps:
             self._search.check_resumable(trace.start_steps, trace.states)
 
-    @property
-    def summary(self) -> Summary:
-        return self._summarise
-
-    def _summarise(self, kept: Kept) -> tuple[Named, Named]:
-        counts = self.layout.table(self.phi, kept.counts)
-        tables = {table_name(self.phi): counts.swapaxes(1, 2)}
-        values: Named = {"topic_tokens": counts.sum(axis=2, dtype=np.int64)}
+    def summarise(self, kept: Kept, state: Named) -> tuple[Named, Named]:
+        tables, values = super().summarise(kept, state)
+        if self.by_term is None:
+            assert self.phi is not None
+            tables[table_name(self.phi)] = counts = self.layout.table(self.phi, kept.counts).mT
+        else:
+            versions = np.array(list(map(self.by_term, kept.states)))
+            values[VERSION_TOKENS] = versions.sum(axis=1).reshape(-1, *self.shape[:-1])
+            versions = versions.reshape(*versions.shape[:2], -1, self.shape[-2])
+            tables[TERM_TOPIC] = counts = versions.sum(axis=2, dtype=np.int32)
+        values[TOPIC_TOKENS] = counts.sum(axis=1, dtype=np.int64)
         if self.shares is not None:
             tables[DOCUMENT_TOPIC] = np.array(list(map(self.shares, kept.states)))
         if len(self.tracked):
@@ -128,31 +108,36 @@ class TopicSampler(NetworkSampler):
 
     def room(self, draws: int, cores: int) -> Room:
         working, packed, remedy = super().room(draws, cores)
-        n_topics = self.network.tables[self.phi].n_rows
-        working += alignment_bytes(n_topics, min(self.settings.chains, cores))
+        working += alignment_bytes(self.shape[-2], min(self.settings.chains, cores))
         if self._search:
             working = max(working, self._search.most_bytes(self.settings.chains, cores))
-        if self.shares is not None:
-            packed += most_packed_bytes(len(self.shares.documents), int(np.prod(self.shares.shape)))
+        for counts in filter(None, (self.shares, self.by_term)):
+            packed += most_packed_bytes(len(counts.rows), counts.shape[0] * self.shape[-2])
         return Room(working + 16 * self.settings.chains * draws * len(self.tracked), packed, remedy)
 
 
-def topic_sampler(settings: Settings, structure: Structure, corpus: Corpus) -> TopicSampler:
-    plan, shape = structure.plan, (corpus.n_documents, structure.n_topics)
-    shares = TokenTopics(structure.topics, structure.documents, shape)
+def topic_sampler(
+    settings: Settings, parts: TopicParts, record: ModelRecord, corpus: Corpus
+) -> TopicSampler:
+    mapped, words = parts.mapped, parts.mapped.network.variables[parts.words]
+    deterministics = {
+        own.stored: mapped.formula(mapped.model.outputs[own.name])
+        for own in record.unknowns
+        if own.kind == DETERMINISTIC and own.stored
+    }
+    rows = Lookup(words.name, parts.phi_rows[words.rows], words.pattern, words.parents)
+    shape = corpus.n_terms, math.prod(parts.shape[:-1])
     return TopicSampler(
         settings,
-        plan.layout,
-        plan.gradients,
-        phi=structure.phi,
-        tracked=tracked_slots(plan),
-        shares=shares if structure.theta is None else None,
-        as_lda=None if structure.chooser is None else _as_lda(structure, corpus),
+        mapped.layout,
+        mapped.gradients,
+        mapped.stored | deterministics,
+        shape=parts.shape,
+        phi=parts.phi_table,
+        by_term=None
+        if record.has_plain_topics
+        else TokenCounts(corpus.terms[parts.tokens], rows, shape),
+        tracked=tracked_slots(mapped),
+        shares=document_counts(parts, corpus) if record.has_shares else None,
+        as_lda=None if parts.chooser is None else AsLDA.of(parts, corpus),
     )
-
-
-def _as_lda(structure: Structure, corpus: Corpus) -> AsLDA:
-    beta = structure.plan.network.tables[structure.phi].weights[:1]
-    beta = beta[:, :1] if np.ptp(beta) == 0 else beta
-    priors = Priors(np.full(structure.n_topics, _SEARCH_ALPHA), beta, corpus.n_terms)
-    return AsLDA(corpus.terms, corpus.offsets, priors, structure.sites_by_token)
