@@ -159,7 +159,8 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         self.components_ = self.topic_word_ * masses[:, None]
         self.doc_topic_prior_ = fit.alpha.to_numpy()
         self.topic_word_prior_ = fit.beta if isinstance(fit.beta, float) else fit.beta.to_numpy()
-        self.n_iter_ = posterior.trace.sweeps
+        drawing = fit.n_draws * posterior.trace.settings.thin
+        self.n_iter_ = int(posterior.trace.tuning_sweeps.max()) + drawing
         self._n_features_out = n_topics
         return self
 

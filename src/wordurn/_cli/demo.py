@@ -49,7 +49,7 @@ def demo(
     note(f"Sampled {fit.n_chains} chains on the {fit.kernel} kernel.")
     if out is not None:
         fit = save_run(fit, out)
-    table = fit.topics(relevance=0.6)
+    table = fit.topics()
     if not json:
         print_summary(fit, table)
         say()

@@ -67,7 +67,7 @@ def _is_of_another_kind(target: Path) -> bool:
     from wordurn._core.files import is_our_output, is_taken
 
     ours = ".nc", ".html", ".htm", ".md", ".json", ".csv", ".parquet", ".png", ".svg", ".pdf"
-    if not is_taken(target) or target.suffix.lower() in ours:
+    if not is_taken(target) or target.suffix.lower() in (*ours, ".tex"):
         return False
     return not (is_our_output(target) or is_netcdf(target))
 

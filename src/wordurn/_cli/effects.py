@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import Cluster, FitPath, Json, Prob, read_bins
-from wordurn._cli.output import print_json, print_table, say
+from wordurn._cli.options import Cluster, FitPath, Json, Population, Prob, read_bins, read_cluster
+from wordurn._cli.output import note, print_json, print_table, say
 from wordurn._cli.saving import check_plot, save_plot
 from wordurn._core.errors import InputError
 
@@ -23,6 +23,7 @@ BinsText = Annotated[
 Plot = Annotated[
     Path | None, Option(metavar="FILE", help="Also draw it, as PNG, SVG or PDF by the name.")
 ]
+Notes = Annotated[bool, Option(help="Say on the plot how its intervals were made.")]
 
 
 def prevalence(
@@ -30,25 +31,25 @@ def prevalence(
     by: By,
     bins: BinsText = None,
     cluster: Cluster = None,
-    population: Annotated[
-        bool, Option("--population", help="Take the documents as a sample. --cluster does too.")
-    ] = False,
+    population: Population = True,
     prob: Prob = 0.9,
     plot: Plot = None,
+    notes: Notes = True,
     json: Json = False,
 ) -> None:
     """Print each topic's mean proportion in each group of documents."""
     fit = _load(path, plot)
     options: dict[str, Any] = {
         "bins": read_bins(bins),
-        "cluster": cluster,
+        "cluster": read_cluster(cluster),
         "population": population,
     }
-    _show(fit.prevalence(by, prob=prob, **options), json)
+    table = fit.prevalence(by, prob=prob, **options)
+    _show(table, json, tuple(table.attrs["notes"]))
     if plot:
         from wordurn import plots
 
-        save_plot(plots.prevalence(fit, by, prob=prob, **options), plot)
+        save_plot(plots.prevalence(fit, by, prob=prob, notes=notes, **options), plot)
 
 
 def effects(
@@ -67,31 +68,53 @@ def effects(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="With --over, for each level of this one.")
     ] = None,
-    topic: Annotated[str | None, Option(help="Only this topic, by number or name.")] = None,
+    topic: Annotated[
+        list[str] | None, Option(help="Only this topic, by number or name. Repeat it for more.")
+    ] = None,
+    cluster: Cluster = None,
+    population: Population = True,
+    permutations: Annotated[
+        int, Option(help="With --contrast, add a test over up to so many arrangements of clusters.")
+    ] = 0,
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write the coefficients as .csv, .parquet or .tex."),
+    ] = None,
     prob: Prob = 0.9,
     plot: Plot = None,
+    notes: Notes = True,
     json: Json = False,
 ) -> None:
-    """Regress topic proportions on metadata, and print a contrast or a trend."""
-    if (contrast is None) == (over is None) or (by and contrast):
-        raise InputError("Give either --contrast, or --over with or without --by.")
-    if plot and over and topic is None:
-        raise InputError("A trend is drawn for one topic, so give --topic.")
+    """Regress topic proportions on metadata, and print coefficients, a contrast or a trend."""
+    if (contrast and over) or (by and not over) or (permutations and not contrast):
+        raise InputError(
+            "--by goes with --over, and --permutations with --contrast. Give one pair."
+        )
+    if plot and not (contrast or (over and topic)):
+        raise InputError("--plot needs --contrast, or --over with --topic.")
     fit = _load(path, plot)
-    chosen = None if topic is None else fit._fitted.topic_number(_topic(topic))
-    result = fit.effects(formula)
+    chosen = fit._fitted.topic_numbers([*map(_topic, topic)] if topic else None).tolist()
+    result = fit.effects(formula, cluster=read_cluster(cluster), population=population)
     if contrast:
         table = result.contrast(*contrast, prob=prob)
+        if permutations:
+            test = result.permutation_test(*contrast, permutations=permutations)
+            table = table.join(test[["p", "p_adjusted", "arrangements"]])
+    elif over:
+        table = result.predict(result._grid(over, by), prob=prob).droplevel("row")
     else:
-        table = result.predict(result._grid(str(over), by), prob=prob).droplevel("row")
-    _show(table if chosen is None else table.loc[[chosen]], json, result.notes)
+        table = result.summary(prob=prob)
+    _show(table.loc[chosen] if topic else table, json, result.notes)
+    if out:
+        note(f"Saved {result.export(out, prob=prob)}.")
     if plot:
         from wordurn import plots
 
+        style: dict[str, Any] = {"prob": prob, "notes": notes}
         if contrast:
-            save_plot(plots.contrast(result, *contrast, topics=chosen, prob=prob), plot)
+            save_plot(plots.contrast(result, *contrast, topics=chosen, **style), plot)
         else:
-            save_plot(plots.trend(result, chosen or 0, str(over), by=by, prob=prob), plot)
+            save_plot(plots.trend(result, chosen, str(over), by=by, **style)[0], plot)
 
 
 def wording(
@@ -103,22 +126,24 @@ def wording(
     top: Annotated[int, Option(help="Terms to list for each group.")] = 10,
     prob: Prob = 0.9,
     plot: Plot = None,
+    notes: Notes = True,
     json: Json = False,
 ) -> None:
     """Print the terms by which each group words one topic differently."""
     fit = _load(path, plot)
     options: dict[str, Any] = {
         "bins": read_bins(bins),
-        "cluster": cluster,
+        "cluster": read_cluster(cluster),
         "top": top,
         "prob": prob,
     }
     caution = "Trust the terms that are clear. Others may lead the list by chance."
-    _show(fit.wording(_topic(topic), by, **options), json, (caution,))
+    table = fit.wording(_topic(topic), by, **options)
+    _show(table, json, (*table.attrs["notes"], caution))
     if plot:
         from wordurn import plots
 
-        save_plot(plots.wording(fit, _topic(topic), by, **options), plot)
+        save_plot(plots.wording(fit, _topic(topic), by, notes=notes, **options), plot)
 
 
 def _load(path: Path, plot: Path | None) -> "Fit":

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import Cluster, FitPath, Prob, read_bins
+from wordurn._cli.options import Cluster, FitPath, Mcse, Population, Prob, read_bins, read_cluster
 from wordurn._cli.output import say
 from wordurn._core.errors import InputError
 
@@ -33,30 +33,31 @@ def export(
             "quarter, year or decade.",
         ),
     ] = None,
-    population: Annotated[
-        bool, Option("--population", help="Take the documents of --by as a sample, not as all.")
-    ] = False,
+    population: Population = True,
     cluster: Cluster = None,
     prob: Prob = 0.9,
+    mcse: Mcse = False,
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
     from wordurn._models.loading import load
     from wordurn._topics import exports
+    from wordurn._topics.summaries.detail import Detail
 
-    if by is None and (bins is not None or population or cluster is not None):
-        raise InputError("--bins, --population and --cluster need --by, the column to group by.")
+    if by is None and (bins is not None or not population or cluster is not None):
+        raise InputError("--bins, --no-population and --cluster need --by, the column to group by.")
     names = exports.checked_tables(table or exports.TABLES, format, top, prob)
     grouping: dict[str, Any] = {
         "bins": read_bins(bins),
         "population": population,
-        "cluster": cluster,
+        "mcse": mcse,
+        "cluster": read_cluster(cluster),
     }
     loaded = load(fit)
     more = (
         {} if by is None else {"prevalence": lambda: loaded.prevalence(by, prob=prob, **grouping)}
     )
-    for flag, column in ("--by", by), ("--cluster", cluster):
-        if column is not None:
+    for flag, column in ("--by", by), ("--cluster", grouping["cluster"]):
+        if column:
             loaded._fitted.document_values(flag, column)
-    paths = exports.export(loaded._fitted, out, names, format, top, prob, more)
+    paths = exports.export(loaded._fitted, out, names, format, top, Detail(prob, mcse), more)
     say("\n".join(map(str, paths)))

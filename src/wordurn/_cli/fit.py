@@ -23,7 +23,7 @@ def fit(
         int | None, Option(metavar="K", help="The number of topics, unless there is a --model.")
     ] = None,
     optimize_priors: Annotated[
-        bool, Option("--optimize-priors", help="Learn an asymmetric alpha, and beta, while tuning.")
+        bool, Option("--optimize-priors", help="Learn the priors even if they are given.")
     ] = False,
     store_assignments: Annotated[
         bool, Option("--store-assignments", help="Keep each token's topic in every draw.")

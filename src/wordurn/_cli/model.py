@@ -16,12 +16,17 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Model:
     alpha: Annotated[
-        str,
+        str | None,
         Option(
-            metavar="A[,A...]", help="Each topic's pseudo-count in a document: one, or one each."
+            metavar="A[,A...]",
+            help="Fix each topic's pseudo-count in a document: one, or one each. It is learned by "
+            "default.",
         ),
-    ] = "0.1"
-    beta: Annotated[float, Option(help="Each term's pseudo-count in a topic.")] = 0.01
+    ] = None
+    beta: Annotated[
+        float | None,
+        Option(help="Fix each term's pseudo-count in a topic. It is learned by default."),
+    ] = None
     alpha_hyperprior: Annotated[
         str | None, Option(metavar="SHAPE,RATE", help="Sample alpha under this Gamma prior.")
     ] = None
@@ -33,13 +38,12 @@ class Model:
         Option(metavar="NAME=WORD,...", help="Name a topic, and words to favour. Repeat for more."),
     ] = None
     seed_strength: Annotated[
-        str | None,
+        str,
         Option(
             metavar="NUMBER",
-            help="The pseudo-counts that a seed word gains, by default 100. Or scaled: a quarter "
-            "of its count.",
+            help="The pseudo-counts that a seed word gains. Scaled is a quarter of its count.",
         ),
-    ] = None
+    ] = "scaled"
     prevalence: Annotated[
         str | None,
         Option(metavar="FORMULA", help='Fit effects with the topics, as "party + (1|author)".'),
@@ -51,12 +55,12 @@ class Model:
         alpha = _numbers("--alpha", self.alpha)
         return LDA(
             n_topics,
-            alpha=alpha[0] if len(alpha) == 1 else alpha,
+            alpha=alpha[0] if alpha and len(alpha) == 1 else alpha,
             beta=self.beta,
             alpha_hyperprior=_numbers("--alpha-hyperprior", self.alpha_hyperprior),
             beta_hyperprior=_numbers("--beta-hyperprior", self.beta_hyperprior),
             seed_words=_seeds(self.seed_words or []),
-            seed_strength=100.0 if self.seed_strength is None else self.seed_strength,
+            seed_strength=self.seed_strength,
             prevalence=self.prevalence,
         )
 

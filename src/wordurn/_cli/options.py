@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -20,13 +20,19 @@ InputPath = Annotated[Path, Argument(metavar="INPUT", help="A file or a folder o
 FitPath = Annotated[Path, Argument(metavar="FIT", help="A fit saved by `wordurn fit`.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Prob = Annotated[float, Option(help="The mass of each credible interval.")]
+Mcse = Annotated[bool, Option("--mcse", help="Add each estimate's Monte Carlo standard error.")]
 Seed = Annotated[
     int | None, Option("--random-seed", "--seed", help="Gives the same result every time.")
 ]
 Cores = Annotated[int | None, Option(help="Cores to use. By default, all.")]
 Progressbar = Annotated[bool, Option(help="Show progress on standard error.")]
 Cluster = Annotated[
-    str | None, Option(metavar="COLUMN", help="What alike documents share, such as their author.")
+    str | None,
+    Option(metavar="COLUMN", help="What alike documents share, such as their author, or none."),
+]
+Population = Annotated[
+    bool,
+    Option("--population/--no-population", help="Take the documents as a sample, and not as all."),
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
@@ -266,6 +272,10 @@ def _number_or_share(flag: str, value: str | None) -> float | None:
         return int(value) if value.isdecimal() else float(value)
     except ValueError:
         raise InputError(f"{flag} takes a number such as 5 or 0.5, not {value!r}.") from None
+
+
+def read_cluster(text: str | None) -> str | Literal[False] | None:
+    return False if text == "none" else text
 
 
 def read_bins(value: str | None) -> int | list[float] | str | None:

@@ -20,7 +20,7 @@ def select(
     sampling: Sampling,
     held_out: Annotated[float, Option(help="The share of the documents to score on.")] = 0.2,
     optimize_priors: Annotated[
-        bool, Option("--optimize-priors", help="Learn an asymmetric alpha, and beta, while tuning.")
+        bool, Option("--optimize-priors", help="Learn the priors even if they are given.")
     ] = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Save a picture, as .png, .svg or .pdf.")

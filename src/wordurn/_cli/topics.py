@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import FitPath, Json, Prob
+from wordurn._cli.options import FitPath, Json, Mcse, Prob
 from wordurn._cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -25,17 +25,18 @@ def topics(
     path: FitPath,
     top: Annotated[int, Option(help="Terms to list for each topic.")] = 10,
     relevance: Annotated[
-        float,
+        float | None,
         Option(
             parser=_relevance,
             metavar="NUMBER|frex",
-            help="1 ranks terms by probability; about 0.6, or frex, favours distinctive ones.",
+            help="1 ranks terms by probability alone. By default they must also set a topic apart.",
         ),
-    ] = 1.0,
+    ] = None,
     correlations: Annotated[
         bool, Option("--correlations", help="List the pairs of topics, most correlated first.")
     ] = False,
     prob: Prob = 0.9,
+    mcse: Mcse = False,
     json: Json = False,
 ) -> None:
     """Print a saved fit's topics and diagnostics."""
@@ -43,10 +44,10 @@ def topics(
 
     fit = load(path)
     if correlations:
-        pairs = fit.correlations(prob=prob).sort_values("correlation", ascending=False)
+        pairs = fit.correlations(prob=prob, mcse=mcse).sort_values("correlation", ascending=False)
         (print_json if json else print_table)(pairs)
         return
-    table = fit.topics(top=top, relevance=relevance, prob=prob)
+    table = fit.topics(top=top, relevance=relevance, prob=prob, mcse=mcse)
     if json:
         print_json(summary(fit, table))
     else:

@@ -24,11 +24,15 @@ class Gamma(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Concentrations:
-    """A Dirichlet for each row. `compact` has an axis of length 1 wherever they do not vary."""
+    """A Dirichlet for each row. `compact` has an axis of length 1 wherever they do not vary.
+
+    A state multiplies them by its scale, except for the part that is `held`, such as seeds'.
+    """
 
     compact: Floats
     n_rows: int
     n_columns: int
+    held: Floats | float = 0.0
 
     @property
     def full(self) -> Floats:
@@ -36,19 +40,49 @@ class Concentrations:
         return np.broadcast_to(self.compact, (self.n_rows, self.n_columns))
 
     @cached_property
+    def parts(self) -> tuple[Self, Self]:
+        """The part that scales, and the part that is held."""
+        held = np.broadcast_to(self.held, self.compact.shape)
+        scaled = np.maximum(self.compact - held, SMALLEST_PRIOR) if held.any() else self.compact
+        return tuple(type(self)(a, self.n_rows, self.n_columns) for a in (scaled, held))  # type: ignore[return-value]
+
+    @cached_property
+    def unit(self) -> float:
+        """The smallest value that scales. A hyperprior is on this times the scale."""
+        return float(self.parts[0].compact.min())
+
+    def at(self, scale: float) -> Self:
+        compact = self.parts[0].compact * scale + self.held
+        return type(self)(compact, self.n_rows, self.n_columns)
+
+    @cached_property
     def sums(self) -> Floats:
         """The total of each row."""
         sums = self.compact.sum(axis=1) * (self.n_columns // self.compact.shape[1])
         return np.broadcast_to(sums, self.n_rows).copy()
 
+    def sums_at(self, scales: Floats) -> Floats:
+        """[..., row]"""
+        return np.asarray(np.multiply.outer(scales, self.parts[0].sums) + self.parts[1].sums)
+
     @cached_property
-    def distinct_columns(self) -> tuple[Floats, Array]:
-        """Each distinct column once, as [kind, row], and the kind of every column."""
-        columns, kinds = np.unique(self.compact.T, axis=0, return_inverse=True)
-        return (
-            np.broadcast_to(columns, (len(columns), self.n_rows)).copy(),
-            np.broadcast_to(kinds.ravel(), self.n_columns).astype(np.int32),
-        )
+    def kinds(self) -> tuple[Floats, Floats, Array]:
+        """Each distinct column once, in both `parts` as [kind, row], and every column's kind."""
+        both = np.vstack([part.compact for part in self.parts]).T
+        usual = (both == both[np.argmin(both.sum(axis=1))]).all(axis=1)  # Sorting all is slow.
+        sorted_too = ~usual
+        sorted_too[np.argmax(usual)] = True
+        columns, places = np.unique(both[sorted_too], axis=0, return_inverse=True)
+        kinds = np.empty(len(both), np.int32)
+        kinds[sorted_too] = places.ravel()
+        kinds[usual] = kinds[np.argmax(usual)]
+        shape = len(columns), self.n_rows
+        scaled, held = (np.broadcast_to(a, shape).copy() for a in np.hsplit(columns, 2))
+        return scaled, held, np.broadcast_to(kinds, self.n_columns).copy()
+
+    def kinds_at(self, scales: Floats) -> Floats:
+        """[..., kind, row]"""
+        return np.asarray(np.multiply.outer(scales, self.kinds[0]) + self.kinds[1])
 
 
 @dataclass(frozen=True, eq=False)

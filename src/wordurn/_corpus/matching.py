@@ -32,6 +32,10 @@ def match(training: Corpus, new: Any) -> Matched:
         return _match_corpus(training, new)
     if isinstance(new, str):
         new = [new]
+    if isinstance(new, pd.DataFrame) and (column := _text_column(new)) is not None:
+        return match_texts(
+            training, new[column], document_table(len(new), None, new.drop(columns=column))
+        )
     if isinstance(new, pd.DataFrame):
         new = without_row_labels(new)
         tokens = count_tokens(new, None)
@@ -52,6 +56,12 @@ def match(training: Corpus, new: Any) -> Matched:
         return _finish(training, count_tokens(documents, _numbering(training)), table)
     tokens = count_tokens(documents, None)
     return _finish(training, _by_position(training, tokens) if kind == "rows" else tokens, table)
+
+
+def _text_column(table: pd.DataFrame) -> Any:
+    """In a table of counts, "text" is a term, and its column holds numbers."""
+    named = [name for name in table if str(name).lower() == "text"]
+    return named[0] if len(named) == 1 and table[named[0]].dtype.kind == "O" else None
 
 
 def match_texts(

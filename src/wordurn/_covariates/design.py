@@ -68,7 +68,9 @@ class Design:
                 f"The formula has over {MOST_COLUMNS} group terms, which is the limit."
             )
         design = cls(formula, frame, columns, fixed, list(groups.values()))
-        require_independent(design.matrix, fixed.labels)
+        # An interaction may repeat itself, where some levels never meet. A main effect may not.
+        mains = np.flatnonzero([len(block) < 2 for block in fixed.block_of_column])
+        require_independent(design.matrix[:, mains], [fixed.labels[main] for main in mains])
         return design
 
     @classmethod
@@ -122,8 +124,14 @@ class Design:
 
     @cached_property
     def interactions(self) -> list[set[str]]:
-        """The columns of each fixed term."""
-        return [{n for each in b for n in column_names(each.tree)} for b in self.fixed.blocks]
+        """The metadata that each column is made from, whether it is fixed or a group's slope."""
+        return [*self.fixed.readers, *(term.slopes.readers[term.column] for term in self.groups)]
+
+    @cached_property
+    def held_level(self) -> set[str]:
+        """The columns that go through a spline, which says nothing beyond its data."""
+        trees = [each.tree for each in self._coded() if each.tree[0] == "curve"]
+        return {name for t in trees if t[2]["beyond"] == "hold" for name in column_names(t)}
 
     @cached_property
     def matrix(self) -> Floats:

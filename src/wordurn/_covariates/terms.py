@@ -163,6 +163,17 @@ class Terms:
         parts = (product(*(each.labels for each in block)) for block in self.blocks)
         return ["Intercept", *(":".join(names) for block in parts for names in block)]
 
+    @property
+    def block_of_column(self) -> list[Block]:
+        sizes = (math.prod(len(each.labels) for each in block) for block in self.blocks)
+        return [(), *(b for b, size in zip(self.blocks, sizes, strict=True) for _ in range(size))]
+
+    @property
+    def readers(self) -> list[set[str]]:
+        """The metadata that each column is made from."""
+        trees = ([each.tree for each in block] for block in self.block_of_column)
+        return [{name for tree in own for name in expressions.column_names(tree)} for own in trees]
+
     def at(self, frame: pd.DataFrame) -> Floats:
         """[row, column]"""
         parts = [np.ones((len(frame), 1))]
@@ -218,10 +229,7 @@ def require_independent(matrix: Floats, labels: list[str]) -> None:
         weights = np.linalg.solve(triangle[:column, :column], triangle[:column, column])
         causes = [labels[place] for place in np.flatnonzero(np.abs(weights) > 1e-6) if place]
         if not causes:
-            raise InputError(
-                f"The formula's column {labels[column]} is the same in every document, as when "
-                "two levels never occur together. Leave its term out, or merge rare levels."
-            )
+            raise InputError(f"The formula's {labels[column]} is the same in every document.")
         others = " and others" if len(causes) > 6 else ""
         raise InputError(
             f"The formula's terms are collinear: {labels[column]} follows from "

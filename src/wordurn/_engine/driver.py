@@ -23,7 +23,7 @@ from wordurn._engine.options import RunOptions
 from wordurn._engine.placement import LocalChains, RemoteChains, share
 from wordurn._engine.sampler import Sampler
 from wordurn._engine.store import ByteStore, packed_bytes
-from wordurn._engine.trace import DURING_THE_SEARCH, Draws, Trace
+from wordurn._engine.trace import DURING_THE_SEARCH, TUNING_SWEEPS, Draws, Trace
 
 _FIRST_ROUND_SITES = 1_000_000
 
@@ -64,13 +64,13 @@ def _with_a_draw(sampler: Sampler, trace: Trace, draws: int, execution: Executio
         if trace.sweeps == 0:
             when = DURING_THE_SEARCH
         else:
-            when = f"after {min(trace.sweeps, trace.settings.tune):,} of {trace.settings.tune:,} "
-            when += "tuning sweeps"
+            tune, bound = trace.settings.tune, "up to " if trace.settings.least_tune else ""
+            when = f"after {min(trace.sweeps, tune):,} of {bound}{tune:,} tuning sweeps"
         warn(
             f"Interrupted {when}, before the first draw. "
             "The result holds one draw of each chain, which may not have settled."
         )
-        settings = replace(trace.settings, tune=trace.sweeps, thin=1)
+        settings = replace(trace.settings, tune=trace.sweeps, thin=1, least_tune=None)
         trace = replace(trace, settings=settings, start_steps=sampler.n_start_steps, cut_start=when)
         trace = _run(sampler, trace, 1, replace(execution, progressbar=False), None)
     elif interrupted:
@@ -167,13 +167,20 @@ class _Run:
         wanted_seconds = min(chains.round_seconds, longest_seconds)
         length = max(_FIRST_ROUND_SITES // max(sampler.extent.n_sites, 1) // settings.chains, 1)
         label = f"{counted(settings.chains, 'chain')}, {settings.kernel} kernel"
-        with progress(label, last - self._sweeps, "sweeps", shown=self._shown) as advance:
+        unsure = range(settings.sure_tune, settings.tune)  # The bar waits during these.
+
+        def left() -> int:
+            return last - self._sweeps - len(range(max(unsure.start, self._sweeps), unsure.stop))
+
+        with progress(label, left(), "sweeps", shown=self._shown) as advance:
             while self._sweeps < last:
-                clock, stop = time.monotonic(), min(self._sweeps + length, last)
+                clock, before, stop = time.monotonic(), left(), min(self._sweeps + length, last)
+                if self._sweeps in unsure and all(s[TUNING_SWEEPS] for s in self._states):
+                    stop = min(settings.tune + length, last)
                 groups = chains.advance(self._sweeps, stop)
                 self._draws.append(Draws.join([self._keep(group) for group in groups], axis=0))
-                advance(stop - self._sweeps)
                 self._states, self._sweeps = chains.states(), stop
+                advance(before - left())
                 seconds = max(time.monotonic() - clock, 1e-9)
                 length = max(int(length * min(wanted_seconds / seconds, 4)), 1)
                 yield stop < last

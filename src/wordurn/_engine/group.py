@@ -8,7 +8,8 @@ from wordurn._core.arrays import Array, Named, label_dtype
 from wordurn._core.parallel import Workers
 from wordurn._engine.moves import FOR_EVER, State, Sweeps
 from wordurn._engine.sampler import Sampler
-from wordurn._engine.trace import Draws
+from wordurn._engine.trace import TUNING_SWEEPS, Draws
+from wordurn._engine.tuning import LOOK_EVERY, Tuning
 
 _SNAPSHOT_VALUES = 2**20
 
@@ -32,14 +33,35 @@ class Group:
         self._statistics = [name for move in moves for name in move.statistics]
         for name in self._statistics:
             values.setdefault(name, np.full(len(chains), np.nan))
+        self._tuning: Tuning | None = None
 
     def states(self) -> list[Named]:
         """Views of the live state, good until the next sweep."""
-        arrays = {"z": self._state.z.T, **self._state.values}
-        lanes = range(len(self._state.chains))
-        return [{name: array[lane, ...] for name, array in arrays.items()} for lane in lanes]
+        waiting, lanes = self._tuning.waiting if self._tuning else {}, len(self._state.chains)
+        return [waiting.get(lane) or self._state.of_lane(lane) for lane in range(lanes)]
 
     def advance(self, sweep: int, stop: int) -> list[Recorded]:
+        state, settings = self._state, self._sampler.settings
+        if sweep < settings.tune and settings.least_tune is not None:
+            sweep = self._tune(sweep, min(stop, settings.tune))
+        elif sweep < settings.tune:
+            self._sweep(sweep, sweep := min(stop, settings.tune))
+        if sweep >= settings.tune:
+            state.values = {n: value for n, value in state.values.items() if not n.startswith("_")}
+        return self._sweep(sweep, stop)
+
+    def _tune(self, sweep: int, stop: int) -> int:
+        tuning = self._tuning = self._tuning or Tuning(self._state, self._sampler.settings)
+        while sweep < stop and not tuning.is_over:
+            self._sweep(sweep, sweep := min(sweep - sweep % LOOK_EVERY + LOOK_EVERY, stop))
+            if sweep % LOOK_EVERY == 0:
+                tuning.look(sweep)
+        if stop == self._sampler.settings.tune:
+            tuning.wake()
+            self._tuning = None
+        return stop
+
+    def _sweep(self, sweep: int, stop: int) -> list[Recorded]:
         state, settings, recorded = self._state, self._sampler.settings, []
         while sweep < stop:
             for move, due in self._others:
@@ -69,7 +91,7 @@ class Group:
         n_draws, n_sites, lanes = z.shape
         draws, packed = self._state.tables.record(z, self._state.values)
         for name, value in self._state.values.items():
-            kind = draws.stats if name in self._statistics else draws.values
+            kind = draws.stats if name in (*self._statistics, TUNING_SWEEPS) else draws.values
             if name not in self._unkept:
                 kind.setdefault(name, np.repeat(value[:, None], n_draws, axis=1))
         if not self._sampler.settings.store_assignments:

@@ -36,7 +36,7 @@ class State:
     """Chains that advance together, each in a *lane*.
 
     A move that writes to `z` or to one of the `values` adds its name to `changed`. The kernel then
-    brings its own copies up to date.
+    brings its own copies up to date. A value whose name starts with "_" lasts only while tuning.
     """
 
     chains: range
@@ -47,6 +47,10 @@ class State:
 
     def table(self, name: str, lane: int) -> Cells:
         return self.tables.cells(name, self.z[:, lane])
+
+    def of_lane(self, lane: int) -> Named:
+        """Views of all that one chain needs to go on."""
+        return {name: array[lane, ...] for name, array in {"z": self.z.T, **self.values}.items()}
 
 
 class Sweeps(NamedTuple):

@@ -52,13 +52,17 @@ class RunOptions:
     def left_open(self) -> list[str]:
         """The settings that were left to us. A checkpoint's take the place of ours."""
         automatic = [name for name in ("kernel", "init") if getattr(self, name) == "auto"]
-        return automatic + [n for n in ("random_seed", "tune", "thin") if getattr(self, n) is None]
+        unset = [name for name in ("random_seed", "tune", "thin") if getattr(self, name) is None]
+        return [*automatic, *unset, *(["least_tune"] if self.tune is None else [])]
 
-    def settings(self, *, tune: int, thin: int, **chosen: Any) -> Settings:
-        """`tune` and `thin` are the model's defaults, and `chosen` its other settings."""
+    def settings(
+        self, *, tune: int, thin: int, least_tune: int | None = None, **chosen: Any
+    ) -> Settings:
+        """The first three are the model's defaults, and `chosen` its other settings."""
         return Settings(
             chains=self.chains,
             tune=tune if self.tune is None else self.tune,
+            least_tune=least_tune if self.tune is None else None,
             thin=thin if self.thin is None else self.thin,
             random_seed=resolve_seed(self.random_seed),
             store_assignments=self.store_assignments,

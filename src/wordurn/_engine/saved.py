@@ -25,3 +25,4 @@ class SavedRun:
     trace: Trace
     groups: Mapping[str, "xr.Dataset"] = field(default_factory=dict)
     tables: tuple[str, ...] = ()
+    version: int | None = None  # Of the format, once it has been read from a file.

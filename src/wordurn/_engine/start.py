@@ -1,4 +1,4 @@
-"""Whether chains start from a search or at random, and how many sweeps they then need."""
+"""Whether chains start from a search or at random."""
 
 from typing import NamedTuple
 
@@ -13,15 +13,6 @@ MOST_EFFORT = 1000
 class Start(NamedTuple):
     init: str
     effort: int
-
-    def tune(self, learns_priors: bool) -> int:
-        if self.init == "random":
-            return 500
-        return 200 if learns_priors else 100
-
-    def thin(self, learns_priors: bool) -> int:
-        """Sampled priors change every fifth sweep."""
-        return 5 if self.init == "random" or learns_priors else 3
 
 
 def choose_start(init: str, effort: int, lengths: Array, n_topics: int) -> Start:

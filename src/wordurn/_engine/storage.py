@@ -3,7 +3,7 @@
 import io
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -183,7 +183,7 @@ def _read_run(path: PathLike, source: Path) -> SavedRun:
         raise
     except _HDF5_ERRORS as error:
         raise damaged(path, error) from error
-    return saved
+    return replace(saved, version=version)
 
 
 def damaged(path: PathLike, cause: object) -> InputError:

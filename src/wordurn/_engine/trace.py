@@ -11,6 +11,7 @@ from wordurn._core.arrays import Array, Floats, Named
 from wordurn._engine.packing import cursors_for, unpack_rows
 
 DURING_THE_SEARCH = "during the search"
+TUNING_SWEEPS = "tuning_sweeps"  # Of a chain that decides for itself; 0 until it has.
 
 NUMBERS = "numbers_"  # A span whose name starts so holds an array's own bytes, and no counts.
 
@@ -32,11 +33,16 @@ class Settings:
     init: str = "random"  # Or "search".
     search_effort: int = 1
     initvals: str | None = None  # A digest of the given start, "none", or None if unknown.
+    least_tune: int | None = None  # If given, chains decide for themselves, up to `tune` sweeps.
     unknown: Mapping[str, object] = field(default_factory=dict)  # Saved by a later release.
 
     def as_dict(self) -> dict[str, object]:
         named = asdict(self)
         return {**named.pop("unknown"), **named}
+
+    @property
+    def sure_tune(self) -> int:
+        return self.tune if self.least_tune is None else self.least_tune
 
     def sweeps_for(self, draws: int) -> int:
         return self.tune + draws * self.thin
@@ -91,6 +97,12 @@ class Trace:
         return self.settings.draws_after(self.sweeps)
 
     @property
+    def tuning_sweeps(self) -> Array:
+        """[chain]"""
+        stopped = self.draws.stats.get(TUNING_SWEEPS, np.zeros((self.settings.chains, 1), int))
+        return np.where(stopped[:, 0], stopped[:, 0], self.settings.tune)
+
+    @property
     def cut_short(self) -> str:
         """When the run was stopped, as in "during the search", or "" if it was finished."""
         if self.cut_start or self.n_draws >= self.planned_draws:
@@ -135,4 +147,5 @@ class Trace:
         }
         if self.cut_short:
             settings["cut_short"] = self.cut_short
-        return {"sampling_time": self.seconds, "tuning_steps": self.settings.tune, **settings}
+        most = int(self.tuning_sweeps.max())
+        return {"sampling_time": self.seconds, "tuning_steps": most, **settings}

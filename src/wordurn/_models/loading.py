@@ -9,7 +9,7 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._engine.saved import SavedRun
 from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.model import LDA
-from wordurn._models.lda.saved_design import saved_design
+from wordurn._models.lda.resuming import saved_design
 from wordurn._posterior.bound import BoundModel
 from wordurn._topics.diagnosis.findings import on_cut_short
 from wordurn._topics.fit import Fit

@@ -7,15 +7,23 @@ from itertools import batched
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled
 from wordurn._core.parallel import open_workers
 from wordurn._core.progress import slow_step
 from wordurn._core.seeds import child_seed
 from wordurn._engine.generator import dirichlet_rows
 from wordurn._engine.rows import STRIDE, Stretch, add_rows
 from wordurn._posterior.beta_mixtures import LARGEST_CONCENTRATION, mixture_bounds, new_memo
+from wordurn._posterior.reweighing import Reweighing
 from wordurn._posterior.tables import CountTable
-from wordurn._posterior.variable import DOCUMENT, TOPIC, CellIndex, NamedVariable, Stored
+from wordurn._posterior.variable import (
+    DOCUMENT,
+    TOPIC,
+    CellIndex,
+    LeastSquares,
+    Measured,
+    NamedVariable,
+    Stored,
+)
 
 type DocumentPriors = Callable[[int, int, Array], Floats]
 
@@ -76,18 +84,6 @@ class DirichletProportions(NamedVariable):
     def _drawn(self, table: Floats, chain: int, draw: int, documents: Array) -> Floats:
         return dirichlet_rows(table, self._key, chain, draw, documents)
 
-    def variance(self, chain: int, draw: int) -> Floats:
-        mean, masses = self.expected(chain, draw), self.own_prior(chain, draw).sum(1) + self.lengths
-        return np.asarray(mean * (1 - mean) / (masses + 1)[:, None])
-
-    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
-        if self._priors is not None:
-            return super().group_moments(chain, draw, groups, n_groups)
-        sums, alpha = np.zeros((3, n_groups, self.shape[1])), np.array(self._alpha[chain, draw])
-        cells = map(np.ascontiguousarray, self.table.cells(chain, draw))
-        _add_moments(self.lengths, groups, alpha, sums, *cells)
-        return sums.take(np.argsort(self.alignment.labels[chain, draw]), axis=2)
-
     def own_draw(self, chain: int, draw: int) -> Array:
         return self._drawn(self._own_posterior(chain, draw), chain, draw, np.arange(self.shape[0]))
 
@@ -120,12 +116,14 @@ class DirichletProportions(NamedVariable):
                 list(workers.map(task, ((stretch,) for stretch in batch)))
                 step(sum(len(stretch.rows) for stretch in batch))
 
-    def _stretch_means(self, stretch: Stretch) -> Floats:
-        """[chain, document, topic]"""
+    def _stretch_means(self, stretch: Stretch, only: int | None = None) -> Floats:
+        """[chain, document, topic], for all chains or `only` one."""
         (n_chains, n_draws, n_topics), rows = self.alignment.shape, stretch.rows
         means, lengths = np.zeros((n_chains, len(rows), n_topics)), self.lengths[rows]
         weights, cursors = np.full((n_draws, n_topics), 1 / n_draws), stretch.cursors
         for chain, own in enumerate(np.split(cursors, n_chains)):
+            if only not in (None, chain):
+                continue
             # Not `@`, whose rounding would depend on the other documents.
             if self._priors is None:
                 alpha = self._aligned_alpha[chain]
@@ -153,7 +151,8 @@ class DirichletProportions(NamedVariable):
         return means
 
     def chain_mean(self, chain: int) -> Floats:
-        return np.asarray(self._chain_rows(np.arange(self.shape[0]))[chain])
+        stretches = self.table.stretches(np.arange(self.shape[0]))
+        return np.vstack([self._stretch_means(stretch, chain)[chain] for stretch in stretches])
 
     @cached_property
     def _pooled_mean(self) -> Floats:
@@ -170,6 +169,13 @@ class DirichletProportions(NamedVariable):
 
         self._over(fill, documents, "Averaging documents")
         return means if np.array_equal(documents, rows) else means[row_of]
+
+    @cached_property
+    def _reweighing(self) -> Reweighing:
+        return Reweighing(self.table, self.alignment, self.lengths, self.own_prior, self.cores)
+
+    def measured(self, documents: Array, regression: LeastSquares) -> Measured:
+        return self._reweighing.measure(documents, self.mean[documents], regression)
 
     def _bounds(self, cells: CellIndex, pooled: Array, prob: float) -> tuple[Floats, Floats]:
         """Those of a mixture of Beta distributions, without a random draw."""
@@ -217,50 +223,7 @@ class TokenShares(DirichletProportions):
     def _drawn(self, table: Floats, chain: int, draw: int, documents: Array) -> Floats:
         return np.asarray(table / table.sum(axis=1, keepdims=True))
 
-    variance = NamedVariable.variance
-
-    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
-        sums = super().group_moments(chain, draw, groups, n_groups)
-        sums[2] = 0
-        return sums
+    measured = NamedVariable.measured
 
     def _bounds(self, cells: CellIndex, pooled: Array, prob: float) -> tuple[Floats, Floats]:
         return NamedVariable._bounds(self, cells, pooled, prob)
-
-
-@compiled
-def _add_moments(
-    lengths: Array,
-    groups: Array,
-    alpha: Floats,
-    sums: Floats,
-    documents: Array,
-    topics: Array,
-    counts: Array,
-) -> None:
-    """`group_moments` under one prior for all documents, at the cost of the non-zero counts."""
-    n_groups, alpha_sum = sums.shape[1], alpha.sum()
-    # First as if every count were zero, where alpha factors out of the sums.
-    factors = np.zeros((n_groups, 4))
-    for document in range(len(lengths)):
-        group, mass = groups[document], lengths[document] + alpha_sum
-        if 0 <= group < n_groups:
-            factors[group, 0] += 1 / mass
-            factors[group, 1] += 1 / mass**2
-            factors[group, 2] += 1 / mass / (mass + 1)
-            factors[group, 3] += 1 / mass**2 / (mass + 1)
-    for group in range(n_groups):
-        for topic in range(len(alpha)):
-            a = alpha[topic]
-            sums[0, group, topic] = a * factors[group, 0]
-            sums[1, group, topic] = a * a * factors[group, 1]
-            sums[2, group, topic] = a * factors[group, 2] - a * a * factors[group, 3]
-    for cell in range(len(counts)):
-        group, topic = groups[documents[cell]], topics[cell]
-        if 0 <= group < n_groups:
-            mass = lengths[documents[cell]] + alpha_sum
-            more = counts[cell] / mass
-            more_squared = more * (more + 2 * alpha[topic] / mass)
-            sums[0, group, topic] += more
-            sums[1, group, topic] += more_squared
-            sums[2, group, topic] += (more - more_squared) / (mass + 1)

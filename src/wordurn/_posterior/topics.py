@@ -33,7 +33,7 @@ class TermCounts(NamedVariable):
 
 
 class DirichletTopics(NamedVariable):
-    """Each topic's prior is its row of `beta`, times the state's `scale`."""
+    """Each topic's prior is its row of `beta`, at the state's `scale`."""
 
     def __init__(
         self, table: CountTable, tokens: Array, beta: Concentrations, scale: Floats
@@ -45,11 +45,12 @@ class DirichletTopics(NamedVariable):
         if beta.compact.size == 1:
             self.concentration = Stored((), scale * beta.compact.item())
         else:
-            self.concentration = Derived(self.dims, self.shape, self.own_prior, topic_axes=())
+            typical = beta.at(float(scale.mean())).full  # The mean of a linear function.
+            self.concentration = Derived(self.dims, self.shape, lambda *_: typical, topic_axes=())
 
     def own_prior(self, chain: int, draw: int) -> Floats:
         """Topics with different priors never swap labels, so this needs no alignment."""
-        return np.asarray(self.beta.full * self.scale[chain, draw])
+        return np.array(self.beta.at(self.scale[chain, draw]).full)
 
     def _own_posterior(self, chain: int, draw: int) -> Floats:
         terms, labels, counts = self.table.cells(chain, draw)
@@ -59,7 +60,7 @@ class DirichletTopics(NamedVariable):
 
     def own_expected(self, chain: int, draw: int) -> Array:
         table = self._own_posterior(chain, draw)
-        table /= (self._tokens[chain, draw] + self.scale[chain, draw] * self.beta.sums)[:, None]
+        table /= (self._tokens[chain, draw] + self.beta.sums_at(self.scale[chain, draw]))[:, None]
         return table
 
     def own_draw(self, chain: int, draw: int) -> Array:
@@ -80,18 +81,21 @@ class DirichletTopics(NamedVariable):
     def masses(self) -> Floats:
         """[chain, draw, topic]: the total concentration of each topic's Dirichlet."""
         tokens = self.alignment.apply(self._tokens)
-        return np.asarray(tokens + self.scale[..., None] * self.beta.sums)
+        return np.asarray(tokens + self.beta.sums_at(self.scale))
 
     def chain_mean(self, chain: int) -> Floats:
         masses = self.masses[chain]
-        total: Floats = np.multiply(self.beta.full.T, self.scale[chain] @ (1 / masses), order="C")
+        scaled, held = self.beta.parts
+        total: Floats = np.multiply(scaled.full.T, self.scale[chain] @ (1 / masses), order="C")
+        total += held.compact.T * (1 / masses).sum(axis=0)
         self.table.add_up(chain, slice(None), self.alignment.labels[chain], masses, total)
         return np.divide(total.T, len(masses), order="C")
 
     def cell_draws(self, cells: CellIndex) -> tuple[Floats, Floats]:
         topics, terms = cells
         distinct, term_of = np.unique(terms, return_inverse=True)
-        parts = self.scale[..., None] * self.beta.full[topics, terms]
+        scaled, held = (part.full[topics, terms] for part in self.beta.parts)
+        parts = self.scale[..., None] * scaled + held
         for places, counts in self.table.blocks(distinct, self.alignment.labels):
             inside = np.flatnonzero((term_of >= places.start) & (term_of < places.stop))
             parts[:, :, inside] += counts[:, :, term_of[inside] - places.start, topics[inside]]

@@ -8,7 +8,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,6 +32,25 @@ class Estimates(NamedTuple):
     lower: Floats
     upper: Floats
     error: Floats  # The Monte Carlo standard error of the mean, from the spread of the chains.
+
+
+class LeastSquares(Protocol):
+    """A regression over some documents."""
+
+    @property
+    def leverages(self) -> Floats:
+        """[document]: the weight of each one's own value in its fit."""
+
+    def fitted(self, values: Floats) -> Floats:
+        """[document, topic], from values of that shape."""
+
+
+class Measured(NamedTuple):
+    """Documents' proportions as a regression should see them, as [document, topic]."""
+
+    values: Floats  # Right on average, given the regression's columns. One may lie outside 0 to 1.
+    noise: Floats  # The variance of each about its document's true proportion.
+    departures: Array  # [chain, document, topic]: how far each chain's values lie from these
 
 
 class NamedVariable(ABC):
@@ -78,21 +97,6 @@ class NamedVariable(ABC):
     def expected(self, chain: int, draw: int) -> Floats:
         """A mean given one state: right for an estimate, and too narrow for an interval."""
         return self._relabelled(self.own_expected(chain, draw), chain, draw)
-
-    def variance(self, chain: int, draw: int) -> Floats:
-        """Given one state, of a proportion that the sampler integrates out."""
-        return np.zeros(self.shape)
-
-    def group_moments(self, chain: int, draw: int, groups: Array, n_groups: int) -> Floats:
-        """[3, group, topic]: over each group's rows, the sums of the mean, its square and the
-        variance, given one state. Rows of other groups than 0 to `n_groups` - 1 are passed over.
-        """
-        from scipy.sparse import csr_array
-
-        rows = np.flatnonzero((groups >= 0) & (groups < n_groups))
-        members = csr_array((np.ones(len(rows)), (groups[rows], rows)), (n_groups, len(groups)))
-        mean = self.expected(chain, draw)
-        return np.array([members @ each for each in (mean, mean**2, self.variance(chain, draw))])
 
     def _relabelled(self, values: Array, chain: int, draw: int) -> Array:
         labels = self.alignment.labels[chain, draw]
@@ -188,6 +192,20 @@ class NamedVariable(ABC):
             drawn, means[:, block] = self.cell_draws(tuple(each[block] for each in cells))
             bounds[:, block] = intervals.pooled_interval(drawn, pooled[:, block], prob)
         return bounds, means
+
+    # Proportions in a regression
+
+    def measured(self, documents: Array, regression: LeastSquares) -> Measured:
+        """Of some ascending, distinct documents."""
+        n_chains, n_draws, _ = self.alignment.shape
+        values, noise = self.mean_of(documents), np.zeros((len(documents), self.shape[1]))
+        departures, draws = np.empty((n_chains, *noise.shape)), range(0, n_draws, n_draws // 8 + 1)
+        for chain, weights in enumerate(self.alignment.weights):
+            own = self.chain_mean(chain)[documents]
+            departures[chain] = own - values
+            for draw in draws:
+                noise += weights * (self.draw(chain, draw)[documents] - own) ** 2 / len(draws)
+        return Measured(values, noise, departures)
 
     # Topics that have versions
 

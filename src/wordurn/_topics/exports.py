@@ -16,6 +16,7 @@ from wordurn._core.tables import FORMATS, settled, write_blocks
 from wordurn._topics.fitted import Fitted, with_metadata
 from wordurn._topics.quality import scores
 from wordurn._topics.summaries import tables as summaries
+from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.similarity import js_coordinates
 
 TABLES = ("topics", "topic_terms", "documents", "document_topics")
@@ -36,23 +37,23 @@ def export(
     tables: str | Iterable[str],
     format: str,
     top: int,
-    prob: float,
+    detail: Detail,
     more: Mapping[str, Callable[[], pd.DataFrame]] | None = None,
 ) -> list[Path]:
     """`more` makes further tables, by name. They come first, as their options may be wrong."""
     more, target = more or {}, as_path(folder, "folder")
-    asked = [*checked_tables(tables, format, top, prob), *more]
+    asked = [*checked_tables(tables, format, top, detail.prob), *more]
     source, metadata = _fingerprint(fitted), settled(fitted.corpus.metadata, format)
     if fitted.posterior.trace.interrupted and set(recorded(target).values()) - {source}:
         target = spare_finished(target)
     makers: dict[str, Callable[[], Iterable[pd.DataFrame]]] = {
-        "topics": lambda: [_with_joined_terms(scored_topics(fitted, prob))],
-        "topic_terms": lambda: [summaries.topic_terms(fitted, None, top, 1.0, prob)],
+        "topics": lambda: [_with_joined_terms(scored_topics(fitted, detail))],
+        "topic_terms": lambda: [summaries.topic_terms(fitted, None, top, 1.0, detail)],
         "documents": lambda: (
             _wide_documents(fitted, metadata, rows) for rows in _blocks(fitted, 1, "documents")
         ),
         "document_topics": lambda: (
-            summaries.proportions(fitted, rows, None, prob, metadata)
+            summaries.proportions(fitted, rows, None, detail, metadata)
             for rows in _blocks(fitted, fitted.posterior.n_topics, "document_topics")
         ),
     }
@@ -96,8 +97,8 @@ def to_pyldavis(fitted: Fitted) -> dict[str, object]:
     }
 
 
-def scored_topics(fitted: Fitted, prob: float) -> pd.DataFrame:
-    table = summaries.topics(fitted, 10, 1.0, prob)
+def scored_topics(fitted: Fitted, detail: Detail) -> pd.DataFrame:
+    table = summaries.topics(fitted, 10, None, detail)
     has_pairs = np.count_nonzero(fitted.frequencies) > 1
     for measure in "npmi", "umass":
         table[measure] = (

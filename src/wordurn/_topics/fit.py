@@ -20,6 +20,7 @@ from wordurn._posterior.posterior import Posterior
 from wordurn._topics import exports
 from wordurn._topics.diagnosis.diagnostics import Diagnostics, diagnose
 from wordurn._topics.diagnosis.methods import methods
+from wordurn._topics.effects.clusters import ClusterChoice
 from wordurn._topics.effects.correlations import correlations
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.effects.prevalence import prevalence
@@ -31,6 +32,7 @@ from wordurn._topics.prediction.perplexity import Perplexity
 from wordurn._topics.quality import scores
 from wordurn._topics.summaries import retrieval
 from wordurn._topics.summaries import tables as summaries
+from wordurn._topics.summaries.detail import Detail
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -141,8 +143,11 @@ class Fit:
         -------
         str
             The preprocessing, the model and its priors, the sampler with its seed, how far the
-            chains agree, and the versions of the software that sampled them.
+            chains agree, the effects of any `prevalence`, and the versions of the software that
+            sampled them. `Effects.methods` does the same for other effects.
         """
+        if self._fitted.bound.design is not None:
+            return self.effects().methods()
         return methods(self._fitted, self.diagnostics())
 
     def extend(
@@ -253,7 +258,7 @@ class Fit:
     # Topics, documents and words
 
     def topics(
-        self, *, top: int = 10, relevance: Relevance = 1.0, prob: float = 0.9
+        self, *, top: int = 10, relevance: Relevance = None, prob: float = 0.9, mcse: bool = False
     ) -> pd.DataFrame:
         """List the topics: how large each is, how stable, and its top terms.
 
@@ -261,12 +266,14 @@ class Fit:
         ----------
         top : int
             How many terms to list.
-        relevance : float or "frex"
-            1 ranks terms by probability, and 0 by probability over corpus frequency. About 0.6
-            brings out the terms that set a topic apart. "frex" ranks by frequency and exclusivity
-            together, as stm does.
+        relevance : float or "frex", optional
+            By default a term's probability is weighted by how far the topic has it to itself, so
+            that words which all topics use head no list. 1 ranks by probability alone, 0 by
+            probability over corpus frequency, and "frex" by frequency and exclusivity, as stm does.
         prob : float
             The mass of each interval.
+        mcse : bool
+            Add each estimate's Monte Carlo standard error, from the spread of the chains.
 
         Returns
         -------
@@ -283,7 +290,7 @@ class Fit:
         - Bischof and Airoldi (2012). Summarizing topical content with word frequency and
           exclusivity.
         """
-        return summaries.topics(self._fitted, top, relevance, prob)
+        return summaries.topics(self._fitted, top, relevance, Detail(prob, mcse))
 
     def topic_terms(
         self,
@@ -292,6 +299,7 @@ class Fit:
         top: int | None = 10,
         relevance: Relevance = 1.0,
         prob: float = 0.9,
+        mcse: bool = False,
         at: Mapping[str, object] | None = None,
     ) -> pd.DataFrame:
         """Give the top terms of topics, each with its probability and interval.
@@ -302,8 +310,8 @@ class Fit:
             Topics by number or name. By default, all.
         top : int or None
             How many terms to give. None gives every term that occurs.
-        relevance, prob
-            As in `topics`.
+        relevance, prob, mcse
+            As in `topics`, but terms are ranked by their probability unless you say otherwise.
         at : mapping, optional
             Where the model gives each topic versions, such as one for each party: the one to
             show, as in {"party": "D"}. The others are averaged, weighted by their tokens.
@@ -314,7 +322,7 @@ class Fit:
             Indexed by topic and term, best first, with `rank`, `probability`, `lower` and
             `upper`.
         """
-        return summaries.topic_terms(self._fitted, topics, top, relevance, prob, at)
+        return summaries.topic_terms(self._fitted, topics, top, relevance, Detail(prob, mcse), at)
 
     def document_topics(
         self,
@@ -322,6 +330,7 @@ class Fit:
         *,
         top: int | None = None,
         prob: float = 0.9,
+        mcse: bool = False,
     ) -> pd.DataFrame:
         """Give each topic's proportion of each document, with its interval.
 
@@ -333,8 +342,8 @@ class Fit:
             By default, all.
         top : int, optional
             Keep only each document's largest topics, largest first.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`.
 
         Returns
         -------
@@ -342,10 +351,16 @@ class Fit:
             Indexed by document and topic, with `proportion`, `lower`, `upper` and the
             metadata.
         """
-        return summaries.document_topics(self._fitted, documents, top, prob)
+        return summaries.document_topics(self._fitted, documents, top, Detail(prob, mcse))
 
     def top_documents(
-        self, topics: Topics = None, *, top: int = 5, excerpt: int = 200, prob: float = 0.9
+        self,
+        topics: Topics = None,
+        *,
+        top: int = 5,
+        excerpt: int = 200,
+        prob: float = 0.9,
+        mcse: bool = False,
     ) -> pd.DataFrame:
         """Give the documents with the largest proportion of each topic, but no empty one.
 
@@ -357,8 +372,8 @@ class Fit:
             How many documents to give for each.
         excerpt : int
             The most characters to quote from each. 0 leaves the column out.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`.
 
         Returns
         -------
@@ -366,10 +381,10 @@ class Fit:
             Indexed by topic and document, with the columns of `document_topics`. If the corpus kept
             its texts, `excerpt` is the passage with the most of the topic's words.
         """
-        return summaries.top_documents(self._fitted, topics, top, excerpt, prob)
+        return summaries.top_documents(self._fitted, topics, top, excerpt, Detail(prob, mcse))
 
     def word_topics(
-        self, document: Hashable, *, top: int | None = 1, prob: float = 0.9
+        self, document: Hashable, *, top: int | None = 1, prob: float = 0.9, mcse: bool = False
     ) -> pd.DataFrame:
         """Give the likeliest topic of each token of one document.
 
@@ -379,8 +394,8 @@ class Fit:
             The document.
         top : int or None
             Rows for each token, likeliest first. None gives every topic.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`.
 
         Returns
         -------
@@ -388,16 +403,17 @@ class Fit:
             Indexed by the token's position, with `term`, `topic`, and the `probability` that
             the token came from that topic, with `lower` and `upper`.
         """
-        return summaries.word_topics(self._fitted, document, top, prob)
+        return summaries.word_topics(self._fitted, document, top, Detail(prob, mcse))
 
     def prevalence(
         self,
         by: DocumentValues,
         *,
         bins: Bins = None,
-        population: bool = False,
-        cluster: DocumentValues | None = None,
+        population: bool = True,
+        cluster: ClusterChoice = None,
         prob: float = 0.9,
+        mcse: bool = False,
     ) -> pd.DataFrame:
         """Give each topic's mean proportion in each group of documents, with its interval.
 
@@ -410,24 +426,30 @@ class Fit:
             For numbers, a count of equal bins or their edges. For dates, "day", "week", "month",
             "quarter", "year" or "decade"; a group is then named by its first day.
         population : bool
-            By default an interval is of the mean over these very documents. True takes them as a
-            sample, and gives the wider interval of the population's mean.
-        cluster : str or iterable, optional
+            By default the documents are a sample, and an interval is of the mean in the population
+            that they come from. False gives the narrower one of these very documents.
+        cluster : str, iterable or False, optional
             What documents that resemble each other have in common, such as their author. The
-            clusters are then the sample, whatever `population` says. Without it, a warning names
-            any column that would widen the intervals much.
+            clusters are then the sample. By default they are looked for in the metadata, and False
+            takes the documents as independent.
         prob : float
             The mass of each interval.
+        mcse : bool
+            Add each estimate's Monte Carlo standard error.
 
         Returns
         -------
         pandas.DataFrame
-            Indexed by group and topic, with `prevalence`, `lower`, `upper` and the group's
-            numbers of `documents` and of any `clusters`.
+            Indexed by group and topic, with `prevalence`, `lower`, `upper` and the group's numbers
+            of `documents` that are not empty and of any `clusters`. `attrs["cluster"]` names those,
+            and `attrs["notes"]` says why they were used. The figures are those of `effects`, and
+            lie further apart than the groups' means of `theta`, which the prior pulls together.
         """
-        return prevalence(self._fitted, by, bins, population, cluster, prob)
+        return prevalence(self._fitted, by, bins, population, cluster, prob, mcse)
 
-    def effects(self, formula: str | None = None) -> Effects:
+    def effects(
+        self, formula: str | None = None, *, cluster: ClusterChoice = None, population: bool = True
+    ) -> Effects:
         """Regress the topics' proportions on metadata.
 
         Parameters
@@ -436,11 +458,13 @@ class Fit:
             The right side of a formula as Bambi writes it, such as
             "party * bs(date, df=5) + (1|author)". A group term makes its groups the clusters.
             By default it is the model's own `prevalence`, which was fitted with the topics.
+        cluster, population
+            As in `prevalence`.
 
         Returns
         -------
         Effects
-            Its `contrast` and `predict` give shares of a document, with intervals.
+            Its `contrast`, `predict` and `summary` give shares of a document, with intervals.
 
         References
         ----------
@@ -457,7 +481,7 @@ class Fit:
         >>> bool(table.loc[fit.phi["ship"].idxmax(), "lower"] > 0.8)
         True
         """
-        return Effects(self._fitted, formula)
+        return Effects(self._fitted, formula, cluster, population)
 
     def wording(
         self,
@@ -465,9 +489,10 @@ class Fit:
         by: DocumentValues,
         *,
         bins: Bins = None,
-        cluster: DocumentValues | None = None,
+        cluster: ClusterChoice = None,
         top: int | None = 10,
         prob: float = 0.9,
+        mcse: bool = False,
     ) -> pd.DataFrame:
         """Give the terms by which each group words one topic differently from the other groups.
 
@@ -479,8 +504,8 @@ class Fit:
             As in `prevalence`.
         top : int or None
             How many terms to give for each group. None gives all that the topic holds.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`. The error is that of the ratio.
 
         Returns
         -------
@@ -494,15 +519,17 @@ class Fit:
         ----------
         - Monroe, Colaresi and Quinn (2008). Fightin' words.
         """
-        return wording(self._fitted, topic, by, bins, cluster, top, prob)
+        return wording(self._fitted, topic, by, bins, cluster, top, Detail(prob, mcse))
 
-    def correlations(self, *, prob: float = 0.9) -> pd.DataFrame:
+    def correlations(self, *, prob: float = 0.9, mcse: bool = False) -> pd.DataFrame:
         """Give the correlation over documents between each two topics' proportions.
 
         Parameters
         ----------
         prob : float
             The mass of each interval, which takes the documents as independent.
+        mcse : bool
+            As in `topics`.
 
         Returns
         -------
@@ -511,7 +538,7 @@ class Fit:
             Proportions add up to 1, so even topics that have nothing to do with each other have
             the negative correlation `unrelated`. `chains` have both, and `reliable` is of both.
         """
-        return correlations(self._fitted, prob)
+        return correlations(self._fitted, Detail(prob, mcse))
 
     # How good the topics are
 
@@ -682,8 +709,9 @@ class Fit:
         Parameters
         ----------
         new : Corpus, iterable or matrix
-            Texts, token lists, a `Corpus`, gensim bags, or counts with the training columns.
-            Texts are treated as the training texts were, and terms are matched by name.
+            Texts, token lists, a `Corpus`, gensim bags, counts with the training columns, or a
+            table with a column "text" and metadata. Texts are treated as the training texts were,
+            and terms are matched by name.
         draws : int
             States of each chain, evenly spaced, whose topics are used.
         sweeps : int
@@ -714,6 +742,7 @@ class Fit:
         *,
         top: int | None = None,
         prob: float = 0.9,
+        mcse: bool = False,
         draws: int = DRAWS,
         sweeps: int = SWEEPS,
         cores: int | None = None,
@@ -729,8 +758,8 @@ class Fit:
             As in `transform`.
         top : int, optional
             Keep only each document's largest topics, largest first.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`.
 
         Returns
         -------
@@ -740,7 +769,7 @@ class Fit:
         """
         how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
         predictor = self._fitted.bound.predictor(self._posterior, *how)
-        return answers.infer(self._fitted, predictor, new, top, prob)
+        return answers.infer(self._fitted, predictor, new, top, Detail(prob, mcse))
 
     def perplexity(
         self,
@@ -810,6 +839,7 @@ class Fit:
         format: str = "csv",
         top: int = 50,
         prob: float = 0.9,
+        mcse: bool = False,
     ) -> list[Path]:
         """Write tidy tables.
 
@@ -827,15 +857,15 @@ class Fit:
             The kind of file.
         top : int
             How many of each topic's terms to write.
-        prob : float
-            The mass of each interval.
+        prob, mcse
+            As in `topics`.
 
         Returns
         -------
         list of pathlib.Path
             The files that were written.
         """
-        return exports.export(self._fitted, folder, tables, format, top, prob)
+        return exports.export(self._fitted, folder, tables, format, top, Detail(prob, mcse))
 
     def report(
         self,

@@ -20,12 +20,12 @@ from wordurn._posterior.bound import BoundModel, NamedRun
 from wordurn._posterior.posterior import At, Posterior
 from wordurn._topics.diagnosis.seeding import NOT_TAKEN, Seeding, assess_seeds
 from wordurn._topics.diagnosis.stability import RELIABLE_CHAINS, Stability, assess
-from wordurn._topics.summaries.ranking import largest, rank_by_frex, rank_terms, telling_terms
+from wordurn._topics.summaries.ranking import largest, rank_by_frex, rank_by_telling, rank_terms
 
 DISPUTED = "chains disagree"
 
 type Topics = int | str | Iterable[int | str] | None
-type Relevance = float | Literal["frex"]
+type Relevance = float | Literal["frex"] | None
 type DocumentValues = str | Iterable[object]
 
 
@@ -139,6 +139,11 @@ class Fitted:
         return assess_seeds(self.posterior, self.corpus)
 
     @cached_property
+    def filled(self) -> Array:
+        """The positions of the documents that are not empty."""
+        return np.flatnonzero(self.corpus.lengths)
+
+    @cached_property
     def frequencies(self) -> Array:
         return term_frequencies(self.corpus.terms, self.corpus.n_terms)
 
@@ -149,6 +154,8 @@ class Fitted:
     def ranked_terms(self, top: int | None, relevance: Relevance = 1.0, at: At = None) -> Array:
         """Term numbers, as [topic, rank]."""
         top, phi = checks.top(top), self.posterior.phi_at(at)
+        if relevance is None:
+            return rank_by_telling(phi.mean, self.frequencies, top)[0]
         if isinstance(relevance, str) and relevance.lower() == "frex":
             return rank_by_frex(phi.mean, self.frequencies, top)
         if not isinstance(relevance, numbers.Real) or not 0 <= relevance <= 1:
@@ -159,8 +166,9 @@ class Fitted:
 
     def label_terms(self, top: int) -> list[list[str]]:
         """What stands for each topic where it has no name: terms that tell it from the others."""
-        ranked = telling_terms(self.posterior.phi.mean, self.frequencies, top)
-        return [self.vocabulary[terms].tolist() for terms in ranked]
+        ranked, tells = rank_by_telling(self.posterior.phi.mean, self.frequencies, top)
+        tells[:, 0] = True
+        return [self.vocabulary[row[own]].tolist() for row, own in zip(ranked, tells, strict=True)]
 
     def term_topics(self) -> Floats:
         """p(topic | term), as terms × topics. A topic with no tokens keeps a trace of weight."""
@@ -171,7 +179,7 @@ class Fitted:
 
     def best_documents(self, topics: Array, top: int) -> Array:
         """Positions, as [topic, rank]."""
-        filled = np.flatnonzero(self.corpus.lengths)
+        filled = self.filled
         theta, some = self.posterior.theta.mean, np.split(topics, range(8, len(topics), 8))
         return np.vstack([filled[largest(theta[np.ix_(filled, few)].T, top)] for few in some])
 

@@ -55,10 +55,10 @@ def match_topics(fit: Fit, other: Fit) -> pd.DataFrame:
     pairs = {
         "match": pd.array(matches, "Int64"),
         "overlap": scores[topics, matches],
-        "match_terms": fitted.vocabulary[fitted.ranked_terms(_TERMS)[matches]].tolist(),
+        "match_terms": fitted.vocabulary[fitted.ranked_terms(_TERMS, None)[matches]].tolist(),
     }
     if any(fitted.topic_names):
         pairs["match_name"] = [fitted.shown_name(topic) for topic in matches]
     table = pd.DataFrame(pairs, topics).reindex(own.topic_index)
-    terms = own.vocabulary[own.ranked_terms(_TERMS)].tolist()
+    terms = own.vocabulary[own.ranked_terms(_TERMS, None)].tolist()
     return table.assign(**own.topic_columns(), terms=terms, match_terms=table.pop("match_terms"))

@@ -23,9 +23,9 @@ from wordurn._validation.call import Call
 from wordurn._validation.case import Case
 from wordurn._validation.check import PendingCheck
 from wordurn._validation.conjugate import ConjugateCase
-from wordurn._validation.draws import Sampled, SamplerFunction
+from wordurn._validation.draws import Sampled, SamplerFunction, posterior_variables
 from wordurn._validation.hierarchical import HierarchicalCase
-from wordurn._validation.lda.case import LdaCase, ToyCase
+from wordurn._validation.lda.case import LdaCase, ToyCase, as_it_is_tested, returned_by
 from wordurn._validation.lda.draws import hyperparameters
 from wordurn._validation.lda.predictive import predictive_checks
 from wordurn._validation.lda.states import chains_of_fit
@@ -124,6 +124,10 @@ def compare(
     with whole_results_only():
         case: Case
         if isinstance(model, LDA):
+            if pymc_model is not None:
+                model = as_it_is_tested(model, pymc_model.named_vars, run)
+            if posterior is not None:
+                model = as_it_is_tested(model, posterior_variables(posterior), run)
             case = LdaCase(model, cast(Corpus, data), run)
             pending = case.compare(pymc_model, posterior)
         else:
@@ -220,6 +224,7 @@ def validate(
         _refuse("only our own sampler", kernel=chosen_kernel)
         _check_sampler(tested)
     if isinstance(tested, Adapter):
+        model = as_it_is_tested(model, (), run) if isinstance(model, LDA) else model
         tested.require_plain(model)
         run.notes.extend([tested.caveat] if tested.caveat else [])
 
@@ -239,6 +244,8 @@ def validate(
             return call.finish(title, _fit_checks(model, run), _subject_of_fit(model))
         case: Case
         if isinstance(model, LDA):
+            if tested is not None and (model.alpha_hyperprior or model.beta_hyperprior):
+                model = as_it_is_tested(model, returned_by(tested, run.seed), run)
             case = ToyCase(model, cast(Corpus, data), run, kernel, tested)
         else:
             _refuse("only LDA", kernel=chosen_kernel, max_tokens=max_tokens)

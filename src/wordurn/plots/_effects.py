@@ -1,22 +1,25 @@
 """Pictures of how metadata bears on the topics."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import overload
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
+from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._covariates.groups import Bins
 from wordurn._report.axes import BLUE, COLOURS, axes_or_new, plain
+from wordurn._topics.effects.clusters import ClusterChoice
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Topics
 from wordurn.plots._labels import captions, checked_fit, in_doubt
 
 _STYLES = "-", "--", ":", "-."
-_MOST_CURVES, _MOST_TERMS = 12, 200
+_MOST_CURVES, _MOST_TERMS, _MOST_POINTS, _MOST_PANELS = 12, 200, 30, 60
 
 
 def contrast(
@@ -28,6 +31,7 @@ def contrast(
     topics: Topics = None,
     at: Mapping[str, object] | None = None,
     prob: float = 0.9,
+    notes: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the difference that one column makes to each topic, largest first.
@@ -40,27 +44,42 @@ def contrast(
         As in `Effects.contrast`.
     topics : int, str or iterable of them, optional
         By default, all.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
     Returns
     -------
     matplotlib.axes.Axes
-        Topics that are not reliable are grey.
+        Topics that are not reliable are grey. With up to 30 clusters, a mark shows each one's own
+        point: above the line for the level, and below it for the baseline.
     """
     fitted = _checked(effects)._fitted
     table = effects.contrast(column, level, baseline, at=at, prob=prob)
     table = table.loc[fitted.topic_numbers(topics)].sort_values("difference", ascending=False)
-    ax, labels = axes_or_new(ax, (9, 1.8 + 0.26 * len(table))), captions(fitted, 3)
+    ax, labels = axes_or_new(ax, (9, 1.8 + 0.26 * len(table))), captions(fitted, 3, notes=notes)
     colours = np.where(in_doubt(fitted)[table.index], "0.65", BLUE).tolist()
     _dots(ax, [labels[topic] for topic in table.index], table, "difference", colours, 0)
     ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}".replace("-", "−"))
     held = "".join(f", at {name} {value}" for name, value in (at or {}).items())
     ax.set_title(plain(f"{column}: {level} less {baseline}{held}"))
-    ax.set_xlabel(f"Percentage points of a document\n{_method(effects, prob)}")
+    label = _noted("Percentage points of a document", effects, prob, notes)
+    ax.set_xlabel(label)
+    if effects._ways and effects._ways[0].size <= _MOST_POINTS:
+        points = effects.leave_one_out(column, level, baseline, at=at).dropna(subset="point")
+        rows = table.index.get_indexer(points.index.get_level_values("topic"))
+        for side, marker, shift in (level, "v", -0.22), (baseline, "^", 0.22):
+            if (own := (points["side"] == side).to_numpy() & (rows >= 0)).any():
+                x, y = points["point"][own], rows[own] + shift
+                name = plain(f"one {effects.clusters[0]}: {side}")
+                ax.scatter(x, y, 12, "0.35", marker=marker, linewidths=0, alpha=0.7, label=name)
+        if len(points):
+            ax.legend(frameon=False, fontsize="small", loc="lower right")
     return ax
 
 
+@overload
 def trend(
     effects: Effects,
     topic: int | str,
@@ -68,53 +87,101 @@ def trend(
     *,
     by: str | None = None,
     prob: float = 0.9,
+    notes: bool = True,
     ax: Axes | None = None,
-) -> Axes:
-    """Draw one topic's expected proportion along a number or a date, for each group.
+) -> Axes: ...
+
+
+@overload
+def trend(
+    effects: Effects,
+    topic: list[int] | list[str] | list[int | str] | range,
+    over: str,
+    *,
+    by: str | None = None,
+    prob: float = 0.9,
+    notes: bool = True,
+) -> list[Axes]: ...
+
+
+def trend(
+    effects: Effects,
+    topic: int | str | Iterable[int | str],
+    over: str,
+    *,
+    by: str | None = None,
+    prob: float = 0.9,
+    notes: bool = True,
+    ax: Axes | None = None,
+) -> Axes | list[Axes]:
+    """Draw a topic's expected proportion along a number or a date, for each group.
 
     Parameters
     ----------
     effects : Effects
         What `Fit.effects` returned.
-    topic : int or str
-        Its number or name.
+    topic : int, str or list of them
+        Its number or name. A list gets a panel for each, in a new figure.
     over : str
         A column of the formula that holds numbers or dates.
     by : str, optional
         A factor of the formula. Curves differ in shape only if it interacts with `over`.
     prob : float
         The mass of each band.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
     Returns
     -------
-    matplotlib.axes.Axes
+    matplotlib.axes.Axes or list of them
         Each curve spans its own group's documents.
     """
     fitted, grid = _checked(effects)._fitted, effects._grid(over, by)
-    number = fitted.topic_number(topic)
+    numbers, is_one = fitted.topic_numbers(topic), isinstance(topic, str) or not np.iterable(topic)
+    checks.whole_number("The number of panels", len(numbers), least=1, most=_MOST_PANELS)
     if effects._design.columns[over].kind == "factor":
         raise InputError(f"over needs numbers or dates, and {over!r} has levels. Use contrast.")
     groups = grid.groupby(by, sort=False).indices if by else {"": grid.index}
     if len(groups) > _MOST_CURVES:
         raise InputError(f"{by!r} has {len(groups):,} levels, and {_MOST_CURVES} can be drawn.")
-    table, ax = (
-        effects.predict(grid, prob=prob).xs(number, level="topic"),
-        axes_or_new(ax, (8, 4.5)),
+    if ax is not None and not is_one:
+        raise InputError("Several topics are drawn in a new figure, so leave out ax.")
+    table, titles = effects.predict(grid, prob=prob), captions(fitted, 3, notes=notes)
+    axes = [axes_or_new(ax, (8, 4.5))] if is_one else _panels(len(numbers))
+    for panel, number in zip(axes, numbers, strict=True):
+        for place, (group, rows) in enumerate(groups.items()):
+            x, own = grid[over].to_numpy()[rows], table.xs(number, level="topic").iloc[rows]
+            colour, style = COLOURS[place % len(COLOURS)], _STYLES[place % len(_STYLES)]
+            panel.plot(x, own["proportion"], color=colour, linestyle=style, label=plain(group))
+            panel.fill_between(x, own["lower"], own["upper"], color=colour, alpha=0.18, linewidth=0)
+        panel.set_ylim(bottom=0)
+        panel.yaxis.set_major_formatter(PercentFormatter(1))
+        panel.set_title(titles[number], fontsize=None if is_one else "medium", wrap=True)
+    first, labels = (
+        axes[0],
+        (_noted(plain(over), effects, prob, notes), "Expected share of a document"),
     )
-    for place, (group, rows) in enumerate(groups.items()):
-        x, own = grid[over].to_numpy()[rows], table.iloc[rows]
-        colour, style = COLOURS[place % len(COLOURS)], _STYLES[place % len(_STYLES)]
-        ax.plot(x, own["proportion"], color=colour, linestyle=style, label=plain(group))
-        ax.fill_between(x, own["lower"], own["upper"], color=colour, alpha=0.18, linewidth=0)
     if by:
-        ax.legend(ax.lines[-len(groups) :], map(plain, groups), title=plain(by), frameon=False)
-    ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(title=captions(fitted, 3)[number], ylabel="Expected share of a document")
-    ax.set_xlabel(f"{plain(over)}\n{_method(effects, prob)}")
-    return ax
+        first.legend(
+            first.lines[-len(groups) :], map(plain, groups), title=plain(by), frameon=False
+        )
+    if is_one:
+        first.set(xlabel=labels[0], ylabel=labels[1])
+        return first
+    first.figure.supxlabel(labels[0], fontsize="medium")
+    first.figure.supylabel(labels[1], fontsize="medium")
+    return axes
+
+
+def _panels(count: int) -> list[Axes]:
+    import matplotlib.pyplot as plt
+
+    width = min(count, 2 if count <= 4 else 3)
+    height = -(-count // width)
+    figure = plt.figure(figsize=(1 + 4.2 * width, 0.8 + 2.6 * height), layout="constrained")
+    return [figure.add_subplot(height, width, place + 1) for place in range(count)]
 
 
 def wording(
@@ -123,9 +190,10 @@ def wording(
     by: DocumentValues,
     *,
     bins: Bins = None,
-    cluster: DocumentValues | None = None,
+    cluster: ClusterChoice = None,
     top: int = 10,
     prob: float = 0.9,
+    notes: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the terms by which each group words one topic differently.
@@ -136,6 +204,8 @@ def wording(
         The fit to draw.
     topic, by, bins, cluster, top, prob
         As in `Fit.wording`.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -164,10 +234,10 @@ def wording(
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 3 else (1,)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}×"))
     ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set_title(captions(fitted, 3)[fitted.topic_number(topic)])
+    ax.set_title(captions(fitted, 3, notes=notes)[fitted.topic_number(topic)])
     ax.set_xlabel(
-        f"Use in the group against the others, with {100 * prob:g}% interval\n"
-        "Hollow: may lead by chance"
+        f"Use in the group against the others, with {100 * prob:g}% interval"
+        + ("\nHollow: may lead by chance" if notes else "")
     )
     return ax
 
@@ -178,11 +248,10 @@ def _checked(effects: Effects) -> Effects:
     return effects
 
 
-def _method(effects: Effects, prob: float) -> str:
-    clusters = dict.fromkeys(":".join(term.by) for term in effects._design.groups)
-    across = plain(" and ".join(clusters)) or "documents"
-    route = "" if effects.joint else ". Fitted afterwards, so understated"
-    return f"{100 * prob:g}% intervals across {across}{route}"
+def _noted(label: str, effects: Effects, prob: float, notes: bool) -> str:
+    across = f"across {plain(' and '.join(effects.clusters)) or 'documents'}"
+    scope = across if effects._population else "of these documents"
+    return f"{label}\n{100 * prob:g}% intervals {scope}" if notes else label
 
 
 def _dots(

@@ -20,12 +20,12 @@ def in_doubt(fitted: Fitted) -> Array:
 
 
 def stability(fitted: Fitted, topic: int) -> str:
-    doubt = ", not reliable" * bool(in_doubt(fitted)[topic])
+    doubt = ", not reliable" if in_doubt(fitted)[topic] else ""
     return f"{fitted.stability.chains[topic]}/{fitted.posterior.n_chains} chains{doubt}"
 
 
-def captions(fitted: Fitted, top: int) -> list[str]:
-    return [
-        plain(f"{k}: {fitted.shown_name(k) or ' '.join(terms)} ({stability(fitted, k)})")
-        for k, terms in enumerate(fitted.label_terms(top))
-    ]
+def captions(fitted: Fitted, top: int, *, notes: bool = True) -> list[str]:
+    names = [fitted.shown_name(k) or " ".join(t) for k, t in enumerate(fitted.label_terms(top))]
+    if not notes:
+        return [*map(plain, names)]
+    return [plain(f"{k}: {name} ({stability(fitted, k)})") for k, name in enumerate(names)]

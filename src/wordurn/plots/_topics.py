@@ -13,6 +13,7 @@ from wordurn._core.errors import InputError
 from wordurn._covariates.groups import Bins
 from wordurn._models.lda.selection import Selection
 from wordurn._report.axes import COLOURS, SKY, axes_or_new, plain
+from wordurn._topics.effects.clusters import ClusterChoice
 from wordurn._topics.fit import Fit
 from wordurn._topics.fitted import DocumentValues, Relevance, Topics
 from wordurn.plots._labels import captions, checked_fit, in_doubt, stability
@@ -20,7 +21,9 @@ from wordurn.plots._labels import captions, checked_fit, in_doubt, stability
 _STYLES = ("-", "--", ":", "-.")
 
 
-def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None) -> Axes:
+def topics(
+    fit: Fit, *, top: int = 5, prob: float = 0.9, notes: bool = True, ax: Axes | None = None
+) -> Axes:
     """Draw each topic's share of the tokens, with its interval and its stability.
 
     Parameters
@@ -31,6 +34,8 @@ def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None)
         How many terms label a topic that has no name. They are those that tell it from the others.
     prob : float
         The mass of each interval.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -43,8 +48,8 @@ def topics(fit: Fit, *, top: int = 5, prob: float = 0.9, ax: Axes | None = None)
     doubtful = in_doubt(fit._fitted)
     ax = axes_or_new(ax, (9, 1.2 + 0.26 * len(table)))
     colours = ["0.85" if doubt else SKY for doubt in doubtful]
-    _bars(ax, captions(fit._fitted, top), table, "share", colours)
-    grey = "\nGrey: another seed may not find it" if doubtful.any() else ""
+    _bars(ax, captions(fit._fitted, top, notes=notes), table, "share", colours)
+    grey = "\nGrey: another seed may not find it" if doubtful.any() and notes else ""
     ax.set_xlabel(f"Share of tokens, with {_interval(prob)}{grey}")
     return ax
 
@@ -56,6 +61,7 @@ def terms(
     top: int = 15,
     relevance: Relevance = 1.0,
     prob: float = 0.9,
+    notes: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the probabilities of one topic's top terms, with their intervals.
@@ -68,6 +74,8 @@ def terms(
         Its number or name.
     top, relevance, prob
         As in `Fit.topic_terms`.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -82,7 +90,7 @@ def terms(
     labels = [plain(term) for term in table.index.get_level_values("term")]
     _bars(ax, labels, table, "probability", [SKY])
     title = f"Topic {number} {fit._fitted.shown_name(number)}".strip()
-    ax.set_title(plain(f"{title} ({stability(fit._fitted, number)})"))
+    ax.set_title(plain(f"{title} ({stability(fit._fitted, number)})" if notes else title))
     ax.set_xlabel(f"Probability, with {_interval(prob)}")
     return ax
 
@@ -93,9 +101,10 @@ def prevalence(
     topics: Topics = None,
     *,
     bins: Bins = None,
-    population: bool = False,
-    cluster: DocumentValues | None = None,
+    population: bool = True,
+    cluster: ClusterChoice = None,
     prob: float = 0.9,
+    notes: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw topics' prevalence: curves over numbers or dates, and otherwise dots for each group.
@@ -108,6 +117,8 @@ def prevalence(
         As in `Fit.prevalence`.
     topics : int, str or iterable of them, optional
         By default, the five that vary most.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
@@ -119,7 +130,7 @@ def prevalence(
     table = checked_fit(fit).prevalence(
         by, bins=bins, population=population, cluster=cluster, prob=prob
     )
-    n_topics, labels = fit.model.n_topics, captions(fit._fitted, 3)
+    n_topics, labels = fit.model.n_topics, captions(fit._fitted, 3, notes=notes)
     groups = table.index.get_level_values(0)[::n_topics]
     values = table[["prevalence", "lower", "upper"]].to_numpy().reshape(-1, n_topics, 3)
     varying = np.sort(np.argsort(-values[..., 0].std(axis=0), kind="stable")[:5])
@@ -142,7 +153,14 @@ def prevalence(
         along, across = ax.yaxis, ax.xaxis
         _dots(ax, groups, labelled)
     along.set_label_text(plain(table.index.names[0]))
-    across.set_label_text(f"Prevalence, with {_interval(prob)}")
+    scope = (
+        f"across {plain(table.attrs['cluster'] or 'documents')}"
+        if population
+        else "of these documents"
+    )
+    across.set_label_text(
+        f"Prevalence, with {100 * prob:g}% interval {scope}" if notes else "Prevalence"
+    )
     across.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
     return ax

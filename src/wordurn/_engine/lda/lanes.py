@@ -18,7 +18,8 @@ def padded(n_topics: int) -> int:
 
 class Lanes(Move):
     def __init__(self, problem: Problem, keys: list[int], z: Array, *, add_late: bool) -> None:
-        """`add_late` promises that counting a token in never lowers its topic's weight."""
+        """With `add_late`, a chain takes the quicker way whenever its priors allow it."""
+        self._wants_late = add_late
         self._problem, self._keys = problem, tuple(np.uint64(key) for key in keys)
         slots = padded(problem.n_topics) * len(keys)
         narrow = problem.largest_inner_count < 2**16
@@ -33,7 +34,7 @@ class Lanes(Move):
             weights=aligned_zeros(slots, np.float32),
             sums=aligned_zeros(slots, np.float32),
             random=aligned_zeros(8 * len(keys), np.uint32),
-            add_late=add_late,
+            add_late=False,
             prefetch_distance=2 if inner.nbytes < _CACHED_BYTES else 6,
         )
 
@@ -43,17 +44,33 @@ class Lanes(Move):
         if state.changed & {"alpha", "beta_scale"}:
             rows = [self._problem.alpha_rows(state.values, lane) for lane in range(len(self._keys))]
             self._set_priors(np.stack(rows, axis=2, dtype=np.float32), state.values["beta_scale"])
+        if self._late.all() or not self._late.any():
+            self._run(state.z, sweeps, add_late=bool(self._late.all()))
+            return {}
+        # This is rare. Both ways are taken, so that no chain's draws depend on its neighbours.
+        before = state.z.copy()
+        self._run(state.z, sweeps, add_late=True)
+        late, snapshots = state.z[:, self._late], sweeps.snapshots.copy()
+        state.z[:] = before
+        self._count(state.z)
+        self._run(state.z, sweeps, add_late=False)
+        state.z[:, self._late] = late
+        if len(snapshots):
+            sweeps.snapshots[..., self._late] = snapshots[..., self._late]
+        self._count(state.z)
+        return {}
+
+    def _run(self, z: Array, sweeps: Sweeps, *, add_late: bool) -> None:
         lanes_kernel.run(
-            self._tables,
+            self._tables._replace(add_late=add_late),
             self._keys,
             self._problem.starts,
             self._outer_priors,
             self._prior_of_group,
             sweeps.first,
             sweeps.length,
-            sweeps.snapshots.reshape(len(sweeps.snapshots), state.z.size),
+            sweeps.snapshots.reshape(len(sweeps.snapshots), z.size),
         )
-        return {}
 
     def _count(self, z: Array) -> None:
         inner = self._tables.inner.reshape(self._problem.n_inner, -1)
@@ -64,14 +81,17 @@ class Lanes(Move):
     def _set_priors(self, alpha: Floats, beta_scale: Floats) -> None:
         """`alpha` is [row, topic, chain]."""
         problem = self._problem
-        columns, row_of_term = problem.beta.distinct_columns
-        beta = columns[:, :, None] * beta_scale
+        beta = np.moveaxis(problem.beta.kinds_at(beta_scale), 0, 2)
+        row_of_term, sums = problem.beta.kinds[2], problem.beta.sums_at(beta_scale).T
         if problem.by_term:
             inner, outer, self._prior_of_group = alpha[0], beta, row_of_term
         else:
             inner, outer, self._prior_of_group = beta[0], alpha, problem.row_of_document
+        # A weight (n + a) / (total + B) rises when both counts do, provided that a <= B.
+        self._late = (outer <= sums.astype(np.float32)).all(axis=(0, 1)) | problem.by_term
+        self._late &= self._wants_late
         self._outer_priors = self._slots(outer, 0.0)
-        self._tables.priors[1::2] = self._slots(np.outer(problem.beta.sums, beta_scale), 1.0)
+        self._tables.priors[1::2] = self._slots(sums, 1.0)
         # One value stays in a register, which saves a load for each topic.
         constant = (inner == inner[0, 0]).all()
         prior = np.float32(inner[0, 0]) if constant else self._slots(inner, 0.0)

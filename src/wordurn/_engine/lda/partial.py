@@ -47,7 +47,10 @@ class Partial(Move):
         problem, z, snapshots = self._problem, state.z[:, 0], sweeps.snapshots
         if "z" in state.changed:
             self._counts = _count(problem.terms, z.copy(), problem.n_topics, problem.n_terms)
-        alpha, beta = state.values["alpha"][0], problem.beta.compact * state.values["beta_scale"][0]
+        alpha, beta = (
+            state.values["alpha"][0],
+            problem.beta.at(state.values["beta_scale"][0]).compact,
+        )
         for done in range(1, sweeps.length + 1):
             self._sweep(sweeps.first + done - 1, z, alpha, beta)
             if len(snapshots) and done % (every := sweeps.length // len(snapshots)) == 0:

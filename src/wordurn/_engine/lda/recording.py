@@ -52,7 +52,8 @@ class TopicCounts:
         packed, tables = frozen_bytes(out[:used]), (spans[DOCUMENT_TOPIC], spans[TERM_TOPIC])
         rows = np.array([problem.alpha_rows(values, lane) for lane in range(len(lp))])
         alpha = rows, problem.row_of_document
-        beta = values["beta_scale"], *problem.beta.distinct_columns, problem.beta.sums
+        scales = values["beta_scale"]
+        beta = problem.beta.kinds_at(scales), problem.beta.kinds[2], problem.beta.sums_at(scales)
         _log_joint(packed, *tables, tokens, problem.offsets, *alpha, *beta, lp)
         kept = {"topic_tokens": tokens}
         for name, n_rows in (DOCUMENT_TOPIC, problem.n_documents), (TERM_TOPIC, problem.n_terms):
@@ -146,9 +147,7 @@ def _log_rising(prior: float, count: int) -> float:
 
 
 @compiled
-def _sum_log_rising(
-    packed: Array, priors: Floats, scale: float, row_of: Array, known: Floats
-) -> float:
+def _sum_log_rising(packed: Array, priors: Floats, row_of: Array, known: Floats) -> float:
     """The sum over one table's cells. `known` remembers the commonest terms: small counts."""
     n_topics = priors.shape[1]
     total, at, row, topic = 0.0, 0, 0, -1
@@ -156,12 +155,10 @@ def _sum_log_rising(
         gap, count, at = get_cell(packed, at, len(packed))
         row, topic = skip(row, topic, gap, n_topics)
         if len(priors) > 1 or count >= _REMEMBERED_COUNTS:
-            total += _log_rising(
-                priors[row_of[row] if len(priors) > 1 else 0, topic] * scale, count
-            )
+            total += _log_rising(priors[row_of[row] if len(priors) > 1 else 0, topic], count)
             continue
         if math.isnan(known[topic, count]):
-            known[topic, count] = _log_rising(priors[0, topic] * scale, count)
+            known[topic, count] = _log_rising(priors[0, topic], count)
         total += known[topic, count]
     return total
 
@@ -175,7 +172,6 @@ def _log_joint(
     offsets: Array,
     alpha_rows: Floats,
     row_of_document: Array,
-    beta_scale: Floats,
     beta_rows: Floats,
     row_of_term: Array,
     beta_sums: Floats,
@@ -183,8 +179,8 @@ def _log_joint(
 ) -> None:
     """log p(w, z | alpha, beta) for the sequence of tokens, with theta and phi integrated out."""
     for chain in range(len(out)):
-        known = np.full((2, len(beta_sums), _REMEMBERED_COUNTS), np.nan)
-        scale, alpha, fixed = beta_scale[chain], alpha_rows[chain], 0.0
+        known = np.full((2, beta_sums.shape[1], _REMEMBERED_COUNTS), np.nan)
+        alpha, fixed = alpha_rows[chain], 0.0
         alpha_sums = alpha.sum(axis=1)
         for document in range(len(offsets) - 1):
             length = offsets[document + 1] - offsets[document]
@@ -192,8 +188,8 @@ def _log_joint(
         for draw in range(out.shape[1]):
             documents = packed[document_spans[chain, draw, 0] : document_spans[chain, draw, 1]]
             terms = packed[term_spans[chain, draw, 0] : term_spans[chain, draw, 1]]
-            total = _sum_log_rising(documents, alpha, 1.0, row_of_document, known[0])
-            total += _sum_log_rising(terms, beta_rows, scale, row_of_term, known[1])
-            for topic in range(len(beta_sums)):
-                total -= _log_rising(beta_sums[topic] * scale, topic_tokens[chain, draw, topic])
+            total = _sum_log_rising(documents, alpha, row_of_document, known[0])
+            total += _sum_log_rising(terms, beta_rows[chain], row_of_term, known[1])
+            for topic in range(beta_sums.shape[1]):
+                total -= _log_rising(beta_sums[chain, topic], topic_tokens[chain, draw, topic])
             out[chain, draw] = fixed + total

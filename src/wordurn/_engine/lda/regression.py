@@ -1,6 +1,6 @@
 """An exact move on a regression for each document's log alpha, with theta integrated out.
 
-Given the auxiliary variables of `learning.draw_parameter`, each topic's coefficients are those of
+Given the auxiliary variables of `learning`, each topic's coefficients are those of
 a Poisson regression: the counts are the tables, and a document's exposure is -log q. They are
 updated by Metropolis steps whose proposals follow Newton's method.
 
@@ -26,6 +26,7 @@ from wordurn._engine.moves import Cells, Move, State, Sweeps
 _SMALLEST_SHIFTED = 1e-4  # Groups with a smaller scale would make a shift's precision singular.
 _HOPELESS = -1e4  # A step that loses so much is refused before its rates can overflow.
 _FIRST_SCALE = 0.3
+_WIDEST, _BLOCK = 32, 24  # Columns. A step costs the square of its width, so more go in blocks.
 
 
 def first_values(covariates: Covariates, alpha: Floats, rng: np.random.Generator) -> Named:
@@ -51,7 +52,15 @@ class SampleCoefficients(Move):
     @cached_property
     def _terms(self) -> list["_GroupTerm"]:
         rows, row_of = self.covariates.distinct
-        return [_GroupTerm(rows, term, np.bincount(row_of)) for term in range(len(rows.spans))]
+        directions = [own for own, _ in self._blocks]
+        return [
+            _GroupTerm(rows, term, np.bincount(row_of), directions)
+            for term in range(len(rows.spans))
+        ]
+
+    @cached_property
+    def _blocks(self) -> list[tuple[Floats, Floats]]:
+        return _in_blocks(self.covariates.distinct[0].fixed, _directions(self.covariates.fixed))
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         values, accepted = state.values, np.zeros(len(state.chains))
@@ -61,9 +70,11 @@ class SampleCoefficients(Move):
             coefficients = values["coefficients"][lane]
             poisson = self._augment(rng, state.table(DOCUMENT_TOPIC, lane), coefficients, climbing)
             own = coefficients[: fixed.shape[1]]
-            steps = poisson.block(fixed, *_fixed_prior(own, self.centre))
-            own += steps
-            accepted[lane] = steps.any(axis=0).mean()
+            for directions, design in self._blocks:
+                slope, precision = _fixed_prior(own, self.centre, directions)
+                steps = poisson.block(design, slope, precision)
+                own += np.einsum("cb,bk->ck", directions, steps)
+                accepted[lane] += steps.any(axis=0).mean() / len(self._blocks)
             for number, term in enumerate(self._terms):
                 scales = values["group_scales"][lane, number]
                 term.update(poisson, own, coefficients[term.span], scales, self.centre)
@@ -77,18 +88,40 @@ class SampleCoefficients(Move):
         rows, row_of = self.covariates.distinct
         alpha, lengths = rows.alpha(coefficients), np.diff(self.problem.offsets)
         labels = row_of[cells.rows].astype(np.int64) * alpha.shape[1] + cells.columns
-        tables = count_tables(rng, labels, np.ones(len(labels)), cells.counts, alpha.ravel())
+        tables = count_tables(rng, labels, np.array(cells.counts), alpha.ravel(), 0)
         used = row_of[lengths > 0]
         log_q = draw_log_shares(rng, alpha.sum(axis=1)[used], lengths[lengths > 0])
         alpha *= np.bincount(used, -log_q, len(alpha))[:, None]
         return _Poisson(rng, tables.reshape(alpha.shape).astype(float), alpha, climbing)
 
 
-def _fixed_prior(coefficients: Floats, centre: Floats) -> tuple[Floats, Floats]:
-    """The log prior's gradient[column, topic], and its precision[column, column]."""
+def _directions(fixed: Floats) -> list[Floats]:
+    """[column, direction] for each block of steps.
+
+    Besides its own columns, a block has the intercept, and all the other indicators at once.
+    Without that, a factor's first level could move only when each of the others did.
+    """
+    width = fixed.shape[1]
+    if width <= _WIDEST:
+        return [np.eye(width)]
+    is_indicator, blocks = np.isclose(np.ptp(fixed, axis=0), 1), []
+    for own in np.array_split(np.arange(1, width), -(-width // _BLOCK)):
+        others = is_indicator & ~np.isin(np.arange(width), own)
+        block = np.eye(width)[:, [0, *own]]
+        blocks.append(np.column_stack([block, others]) if others.any() else block)
+    return blocks
+
+
+def _in_blocks(design: Floats, directions: list[Floats]) -> list[tuple[Floats, Floats]]:
+    return [(own, np.ascontiguousarray(design @ sparse.csr_array(own))) for own in directions]
+
+
+def _fixed_prior(coefficients: Floats, centre: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """The log prior's gradient[direction, topic], and its precision[direction, direction]."""
     offsets = coefficients.copy()
     offsets[0] -= centre
-    return -offsets / COEFFICIENT_SD**2, np.eye(len(offsets)) / COEFFICIENT_SD**2
+    slope = np.einsum("cb,ck->bk", directions, offsets)
+    return -slope / COEFFICIENT_SD**2, directions.T @ directions / COEFFICIENT_SD**2
 
 
 @dataclass(eq=False)
@@ -193,7 +226,9 @@ def _derivatives(design: Floats, counts: Floats, rates: Floats) -> tuple[Floats,
 
 
 class _GroupTerm:
-    def __init__(self, rows: Covariates, term: int, documents_in_row: Array) -> None:
+    def __init__(
+        self, rows: Covariates, term: int, documents_in_row: Array, directions: list[Floats]
+    ) -> None:
         codes, places = rows.codes[term], np.arange(len(rows.fixed))
         self.span, self._codes, self._slopes = rows.spans[term], codes, rows.slopes[term, :, None]
         self._members = sparse.csr_array((np.ones(len(codes)), (codes, places)))
@@ -202,8 +237,7 @@ class _GroupTerm:
         weights = documents_in_row[:, None] * self._slopes
         sizes = np.maximum(self._members @ (weights * self._slopes), 1e-12)
         self._shared = self._members @ (weights * rows.fixed) / sizes
-        self._within = rows.fixed - self._slopes * self._shared[codes]
-        self._products = np.einsum("gi,gj->ij", self._shared, self._shared)
+        self._blocks = _in_blocks(rows.fixed - self._slopes * self._shared[codes], directions)
 
     def update(
         self, poisson: _Poisson, fixed: Floats, effects: Floats, scales: Floats, centre: Floats
@@ -212,13 +246,17 @@ class _GroupTerm:
         effects += poisson.scalars(self._members, self._codes, self._slopes, effects, scales)
 
         # The fixed coefficients, with the effects making up for them.
-        slope, precision = _fixed_prior(fixed, centre)
         variances = np.maximum(scales, _SMALLEST_SHIFTED) ** 2
-        slope += np.einsum("gc,gk->ck", self._shared, effects) / variances
-        precision = precision + self._products / variances[:, None, None]
-        steps = poisson.block(self._within, slope, precision, scales > _SMALLEST_SHIFTED)
-        fixed += steps
-        effects -= np.einsum("gc,ck->gk", self._shared, steps)
+        for directions, within in self._blocks:
+            slope, precision = _fixed_prior(fixed, centre, directions)
+            shared = np.einsum("gc,cb->gb", self._shared, directions)
+            slope += np.einsum("gb,gk->bk", shared, effects) / variances
+            precision = (
+                precision + np.einsum("gi,gj->ij", shared, shared) / variances[:, None, None]
+            )
+            steps = poisson.block(within, slope, precision, scales > _SMALLEST_SHIFTED)
+            fixed += np.einsum("cb,bk->ck", directions, steps)
+            effects -= np.einsum("gb,bk->gk", shared, steps)
 
         # The scales given the effects. The proposal is their conditional under a flat prior.
         rng = poisson.rng

@@ -40,21 +40,21 @@ class RegroupTerms(Move):
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         problem, shares = self.problem, np.zeros(len(state.chains))
-        columns, column_of_term = problem.beta.distinct_columns
         sites, documents, starts = problem.tokens_by_term
         terms = np.flatnonzero(problem.term_totals >= self.fewest)
         for lane, chain in enumerate(state.chains):
             scale = state.values["beta_scale"][lane]
-            if scale * columns.min() < _SMALLEST_BETA:
+            columns = problem.beta.kinds_at(scale)
+            if columns.min() < _SMALLEST_BETA:
                 continue
             rng, z = stream(self.seed, "regroup", chain, sweeps.first), state.z[sites, lane]
-            sizes = np.bincount(z, minlength=problem.n_topics) + scale * problem.beta.sums
+            sizes = np.bincount(z, minlength=problem.n_topics) + problem.beta.sums_at(scale)
             fixed_sizes = rng.gamma(sizes + 1)
             theta = problem.alpha_rows(state.values, lane)[problem.row_of_document]
             _add_counts(documents, z, theta)
             theta = rng.standard_gamma(theta, out=theta)
             theta /= fixed_sizes
-            beta = scale * columns, column_of_term
+            beta = columns, problem.beta.kinds[2]
             moved = _regroup(rng, terms, starts, documents, z, theta, *beta, sizes, fixed_sizes)
             state.z[sites, lane], shares[lane] = z, moved / problem.n_terms
         state.changed.add("z")

@@ -48,8 +48,8 @@ class Sparse(Move):
         return {}
 
     def _set_beta(self, beta_scale: Floats) -> None:
-        columns, row_of_term = self._problem.beta.distinct_columns
-        columns = columns * beta_scale[0]
+        beta = self._problem.beta
+        columns, row_of_term = beta.kinds_at(beta_scale[0]), beta.kinds[2]
         base = columns.min(axis=1)
         rows, topics = np.nonzero(columns > base[:, None])
         self._beta = SplitBeta(
@@ -58,5 +58,5 @@ class Sparse(Move):
             extra_starts=np.searchsorted(rows, np.arange(len(base) + 1)),
             extra_topics=topics.astype(np.uint16),
             extra=columns[rows, topics] - base[rows],
-            sums=self._problem.beta.sums * beta_scale[0],
+            sums=beta.sums_at(beta_scale[0]),
         )

@@ -15,6 +15,7 @@ from wordurn._corpus.words import normalise
 type SeedWords = Mapping[str, tuple[str, ...]]
 
 SCALED, SCALED_SHARE = "scaled", 0.25  # A seed word then gains this share of its own count.
+SIMULATED_STRENGTH = 3.0  # What it gains where there is no corpus to count it in.
 
 
 def concentration(name: str, values: ArrayLike) -> Floats:

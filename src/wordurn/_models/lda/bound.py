@@ -27,6 +27,9 @@ from wordurn._posterior.tables import CountTable
 from wordurn._posterior.topics import DirichletTopics
 from wordurn._posterior.variable import TOKEN, TOPIC, Derived, NamedVariable, Stored
 
+_LEAST_TUNE, _MOST_TUNE = {"search": 300, "random": 500}, 2000
+_THIN = {"search": 3, "random": 5}
+
 
 @dataclass(frozen=True, eq=False)
 class BoundLDA(BoundModel):
@@ -50,14 +53,10 @@ class BoundLDA(BoundModel):
         start = choose_start(options.init, options.search_effort, lengths, priors.n_topics)
         if options.initvals is not None:
             start = Start("random", 1)
-        if options.optimize_priors and priors.are_sampled:
-            raise InputError("The model samples its priors, so leave out optimize_priors.")
-        if options.optimize_priors and options.tune == 0:
-            raise InputError("optimize_priors works while tuning, so tune must be above 0.")
-        learns_priors = options.optimize_priors or priors.are_sampled
         return options.settings(
-            tune=start.tune(learns_priors),
-            thin=start.thin(learns_priors),
+            least_tune=_LEAST_TUNE[start.init],
+            tune=_MOST_TUNE,
+            thin=_THIN[start.init],
             init=start.init,
             search_effort=start.effort,
             kernel=choose_kernel(options.kernel, priors, options.chains),
@@ -86,9 +85,9 @@ class BoundLDA(BoundModel):
             z.dtype, z.holds_labels, unavailable = np.int32, True, {}
         variables["alpha"] = Stored((TOPIC,), values["alpha"])
         variables["alpha"].is_shown = priors.alpha_hyperprior is not None
-        if isinstance(phi.concentration, Stored):
-            variables["beta"] = phi.concentration
-            phi.concentration.is_shown = priors.beta_hyperprior is not None
+        if priors.beta_hyperprior or priors.compact_beta.size == 1:
+            variables["beta"] = Stored((), values["beta_scale"] * priors.term_prior.unit)
+            variables["beta"].is_shown = priors.beta_hyperprior is not None
         seeds = arguments.seed_terms(model.seed_words, corpus.vocabulary, quiet=True)
         return Posterior(
             trace,
@@ -109,7 +108,7 @@ class BoundLDA(BoundModel):
         return FoldIn(posterior, self.design, effort, execution)
 
     def method(self, posterior: Posterior, settings: Settings) -> str:
-        return method.on_model(self.model, settings)
+        return method.on_model(self.model, posterior, settings)
 
     def saved(self) -> Mapping[str, object]:
         design = {"design": self.design.saved()} if self.design else {}

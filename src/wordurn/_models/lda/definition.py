@@ -15,7 +15,7 @@ from wordurn._corpus.tokens import term_frequencies
 from wordurn._covariates.design import Design
 from wordurn._covariates.formula import parse
 from wordurn._models.lda import arguments
-from wordurn._models.lda.priors import Priors
+from wordurn._models.lda.priors import ALPHA, BETA, Priors, weak
 
 MAX_TOPICS = 2**16 - 1
 MAX_TOKENS = 2**31 - 1
@@ -51,13 +51,18 @@ class LDAArguments:
 
     def __repr__(self) -> str:
         shown = [f"n_topics={self.n_topics}"]
-        for name, value in (("alpha", self.alpha), ("beta", self.beta)):
+        hyperpriors = []
+        for name, default in ("alpha", ALPHA), ("beta", BETA):
+            value, gamma = getattr(self, name), getattr(self, f"{name}_hyperprior")
+            usual = None if name == "alpha" and self.prevalence else weak(default)
+            if gamma == usual and np.array_equal(value, default):
+                continue
+            if gamma:
+                hyperpriors.append(f"{name}_hyperprior={tuple(gamma)}")
             short = np.size(value) <= 8
             text = np.asarray(value).tolist() if short else f"<array of shape {np.shape(value)}>"
             shown.append(f"{name}={text}")
-        for name in ("alpha_hyperprior", "beta_hyperprior"):
-            if gamma := getattr(self, name):
-                shown.append(f"{name}={tuple(gamma)}")
+        shown += hyperpriors
         if self.seed_words:
             shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength!r}"]
         if self.prevalence:
@@ -68,22 +73,21 @@ class LDAArguments:
         self, vocabulary: Sequence[str], *, quiet: bool = False, counts: Array | None = None
     ) -> Priors:
         """Without the regression. Scaled seeds need the terms' `counts`."""
-        beta = arguments.compact_beta(self.beta, len(vocabulary))
+        beta, added = arguments.compact_beta(self.beta, len(vocabulary)), np.zeros(1)
         if self.seed_words:
-            beta = np.broadcast_to(beta, (self.n_topics, len(vocabulary))).copy()
+            added = np.zeros((self.n_topics, len(vocabulary)))
             seeds = arguments.seed_terms(self.seed_words, vocabulary, quiet=quiet)
             for topic, terms in enumerate(seeds):
                 if not isinstance(self.seed_strength, str):
-                    beta[topic, terms] += self.seed_strength
+                    added[topic, terms] = self.seed_strength
                 elif counts is not None:
-                    beta[topic, terms] += arguments.SCALED_SHARE * counts[terms]
+                    added[topic, terms] = arguments.SCALED_SHARE * counts[terms]
                 else:
-                    raise InputError(
-                        "Scaled seeds take their prior from a corpus, so none can be drawn from "
-                        "them. Give seed_strength a number."
-                    )
+                    added[topic, terms] = arguments.SIMULATED_STRENGTH
         alpha = np.broadcast_to(self.alpha, self.n_topics).copy()
-        return Priors(alpha, beta, len(vocabulary), self.alpha_hyperprior, self.beta_hyperprior)
+        hyperpriors = self.alpha_hyperprior, self.beta_hyperprior
+        held = added if self.seed_words and self.beta_hyperprior else 0.0
+        return Priors(alpha, beta + added, len(vocabulary), *hyperpriors, seeds=held)
 
     def _priors_for(self, corpus: Corpus) -> Priors:
         require_corpus(corpus)

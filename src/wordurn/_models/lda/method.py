@@ -10,9 +10,10 @@ from wordurn._core.text import counted, listed
 from wordurn._engine.trace import Settings
 from wordurn._models.lda.arguments import SCALED_SHARE
 from wordurn._models.lda.definition import LDAArguments
+from wordurn._posterior.posterior import Posterior
 
 
-def on_model(model: LDAArguments, settings: Settings) -> str:
+def on_model(model: LDAArguments, posterior: Posterior, settings: Settings) -> str:
     alpha = on_prior("alpha", model.alpha, model.alpha_hyperprior)
     beta = on_prior("beta", model.beta, model.beta_hyperprior)
     sentences = [
@@ -22,6 +23,7 @@ def on_model(model: LDAArguments, settings: Settings) -> str:
         on_prevalence(model.prevalence),
         on_seeds(model.seed_words, model.seed_strength),
         on_sampler(settings),
+        on_learned(model, posterior, settings),
     ]
     return " ".join(filter(None, sentences))
 
@@ -35,6 +37,16 @@ def on_prior(name: str, value: float | Floats, hyperprior: Gamma | None) -> str:
     if np.ndim(value) == 1 and np.size(value) <= 8:
         return f"{name} = ({', '.join(f'{one:g}' for one in np.ravel(value))})"
     return f"{name} from {low:g} to {high:g}"
+
+
+def on_learned(model: LDAArguments, posterior: Posterior, settings: Settings) -> str:
+    found = []
+    if model.alpha_hyperprior or settings.optimize_priors:
+        alpha = posterior["alpha"].mean
+        found.append(f"alpha from {alpha.min():.2g} to {alpha.max():.2g} (sum {alpha.sum():.2g})")
+    if (model.beta_hyperprior or settings.optimize_priors) and "beta" in posterior.variables:
+        found.append(f"beta {posterior['beta'].mean:.2g}")
+    return f"The learned priors had the posterior means {listed(found)}." if found else ""
 
 
 def on_seeds(seed_words: Mapping[str, Sequence[str]], strength: float | str) -> str:
@@ -73,7 +85,7 @@ def on_sampler(settings: Settings) -> str:
             " Each chain started from its own search for a good mode, which merged surplus topics "
             f"of approximate fits (after Asuncion et al. 2009), at effort {settings.search_effort}."
         )
-    if settings.optimize_priors:
+    if settings.optimize_priors:  # A run of format version 1 or 2.
         words += (
             " The priors above were starting values: each topic's alpha and the scale of beta were "
             "optimised during the discarded sweeps (Minka 2000), and then held fixed."

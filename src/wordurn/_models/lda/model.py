@@ -19,7 +19,8 @@ from wordurn._engine.options import RunOptions
 from wordurn._models.lda import arguments
 from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.definition import MAX_TOKENS, MAX_TOPICS, LDAArguments, require_corpus
-from wordurn._models.lda.saved_design import resumed_design
+from wordurn._models.lda.priors import ALPHA, BETA, weak
+from wordurn._models.lda.resuming import resumed, saved_design, with_defaults_of
 from wordurn._models.lda.simulation import Simulation, simulate
 from wordurn._topics.fit import Fit
 
@@ -40,15 +41,18 @@ class LDA(LDAArguments):
     ----------
     n_topics : int
         The number of topics.
-    alpha : float or array
-        The pseudo-count of each topic in a document: one number, or one a topic.
-    beta : float or array
-        The pseudo-count of each term in a topic: one number, one a term, or topics × terms.
+    alpha : float or array, optional
+        Fixes the pseudo-count of each topic in a document: one number, or one a topic. By default
+        each topic's is learned, under a Gamma hyperprior with shape 2 and mean 0.1.
+    beta : float or array, optional
+        Fixes the pseudo-count of each term in a topic: one number, one a term, or topics × terms.
+        By default one number is learned, under a Gamma hyperprior with shape 2 and mean 0.01.
     alpha_hyperprior : (float, float), optional
-        The shape and rate of a Gamma prior on each topic's alpha. `alpha` is then only where
+        The shape and rate of another Gamma prior on each topic's alpha. `alpha` is then only where
         sampling starts.
     beta_hyperprior : (float, float), optional
-        The same for a symmetric beta.
+        The same for beta. That of an array is on its smallest value, and the rest keep their ratios
+        to it.
     seed_words : mapping of str to iterable of str, optional
         Names for the first topics, each with words that it should favour.
     seed_strength : float or "scaled"
@@ -78,19 +82,25 @@ class LDA(LDAArguments):
         self,
         n_topics: int,
         *,
-        alpha: ArrayLike = 0.1,
-        beta: ArrayLike = 0.01,
+        alpha: ArrayLike | None = None,
+        beta: ArrayLike | None = None,
         alpha_hyperprior: tuple[float, float] | None = None,
         beta_hyperprior: tuple[float, float] | None = None,
         seed_words: Mapping[str, Iterable[str]] | None = None,
-        seed_strength: float | str = 100.0,
+        seed_strength: float | str = "scaled",
         prevalence: str | None = None,
     ) -> None:
         n_topics = checks.whole_number("n_topics", n_topics, least=1, most=MAX_TOPICS)
+        if prevalence is not None and alpha_hyperprior is not None:
+            raise InputError("prevalence gives alpha its prior, so leave out alpha_hyperprior.")
+        if alpha is None and alpha_hyperprior is None and prevalence is None:
+            alpha_hyperprior = weak(ALPHA)
+        if beta is None and beta_hyperprior is None:
+            beta_hyperprior = weak(BETA)
         vars(self).update(
             n_topics=n_topics,
-            alpha=arguments.checked_alpha(alpha, n_topics),
-            beta=arguments.checked_beta(beta, n_topics),
+            alpha=arguments.checked_alpha(ALPHA if alpha is None else alpha, n_topics),
+            beta=arguments.checked_beta(BETA if beta is None else beta, n_topics),
             alpha_hyperprior=arguments.checked_hyperprior("alpha_hyperprior", alpha_hyperprior),
             beta_hyperprior=arguments.checked_hyperprior("beta_hyperprior", beta_hyperprior),
             seed_words=arguments.checked_seed_words(seed_words, n_topics),
@@ -99,10 +109,6 @@ class LDA(LDAArguments):
         )
         if prevalence is not None:
             parse(prevalence)
-            if self.alpha_hyperprior:
-                raise InputError("prevalence gives alpha its prior, so leave out alpha_hyperprior.")
-        if self.beta_hyperprior and (np.ndim(self.beta) or self.seed_words):
-            raise InputError("beta_hyperprior needs a beta that is one number, and no seed_words.")
 
     def simulate(
         self,
@@ -164,7 +170,7 @@ class LDA(LDAArguments):
         Parameters
         ----------
         corpus : Corpus
-            A dozen or so tokens at most.
+            A dozen or so tokens at most. The model must fix alpha and beta.
 
         Returns
         -------
@@ -226,11 +232,10 @@ class LDA(LDAArguments):
         draws : int
             States to keep from each chain.
         tune : int, optional
-            Sweeps to discard first. By default 100 after a search, or 200 if priors are learned,
-            and 500 without a search.
+            Sweeps to discard first. By default each chain goes on until its log joint has stopped
+            climbing, for 2,000 at most.
         thin : int, optional
-            Sweeps from one kept state to the next. By default 3 after a search with fixed priors,
-            and otherwise 5.
+            Sweeps from one kept state to the next. By default 3 after a search, and otherwise 5.
         chains : int
             Independent chains.
         cores : int, optional
@@ -242,7 +247,8 @@ class LDA(LDAArguments):
         store_assignments : bool
             Keep each token's topic, and not only the counts.
         optimize_priors : bool
-            While tuning, fit each topic's alpha and the scale of beta by a fixed point.
+            Learn alpha and beta even where the model fixes them, under weak hyperpriors with those
+            means. The fit's `model` has them.
         kernel : {"auto", "lanes", "sparse", "partial"}
             The code that makes a sweep. "auto" picks one from the problem's shape.
         init : {"auto", "search", "random"}
@@ -268,14 +274,23 @@ class LDA(LDAArguments):
         References
         ----------
         - Griffiths and Steyvers (2004). Finding scientific topics.
-        - Minka (2000). Estimating a Dirichlet distribution.
+        - Teh, Jordan, Beal and Blei (2006). Hierarchical Dirichlet processes.
         """
         return self._sample(corpus, RunOptions.of(locals()))
 
     def _sample(self, corpus: Corpus, options: RunOptions) -> Fit:
         require_corpus(corpus)
         arguments.seed_terms(self.seed_words, corpus.vocabulary, quiet=False)
-        design = self._design(corpus.metadata)
-        if design and options.checkpoint is not None:
-            design = resumed_design(options.checkpoint, self) or design
-        return Fit._sampled(BoundLDA(self, corpus, design), options)
+        model, design, saved = self, self._design(corpus.metadata), resumed(options.checkpoint)
+        if saved and saved.version in (1, 2):
+            model = with_defaults_of(saved, self)
+        elif options.optimize_priors:
+            model, options = self._learning_priors(), replace(options, optimize_priors=False)
+        if design and saved and saved.model.get("prevalence") == self.prevalence:
+            design = saved_design(saved, model)  # The saved coefficients belong to it.
+        return Fit._sampled(BoundLDA(model, corpus, design), options)
+
+    def _learning_priors(self) -> "LDA":
+        of_alpha = None if self.prevalence else self.alpha_hyperprior or weak(self.alpha)
+        of_beta = self.beta_hyperprior or weak(np.min(self.beta))
+        return replace(self, alpha_hyperprior=of_alpha, beta_hyperprior=of_beta)

@@ -8,6 +8,14 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.priors import Concentrations, Covariates, Gamma
 
+ALPHA, BETA = 0.1, 0.01  # Where learned priors start, and the means of their hyperpriors.
+_WEAK_SHAPE = 2.0
+
+
+def weak(mean: Floats | float) -> Gamma:
+    """A hyperprior that a few dozen documents outweigh, and that keeps away from zero."""
+    return Gamma(_WEAK_SHAPE, _WEAK_SHAPE / float(np.mean(mean)))
+
 
 @dataclass(frozen=True, eq=False)
 class Priors:
@@ -15,9 +23,10 @@ class Priors:
 
     `compact_beta` is topics × terms, with an axis of length 1 wherever it does not vary.
     Under `alpha_hyperprior`, each topic's alpha is an independent Gamma variable. Under
-    `beta_hyperprior`, one Gamma variable is the beta of every topic and term. The arrays then
-    hold the values that sampling starts from. With `covariates`, each document's log alpha is a
-    regression whose intercept's prior is centred on log `alpha`.
+    `beta_hyperprior`, one Gamma variable is the smallest beta, and the others keep their ratios to
+    it, before any `seeds` are added. The arrays then hold the values that sampling starts from.
+    With `covariates`, each document's log alpha is a regression whose intercept's prior is centred
+    on log `alpha`.
     """
 
     alpha: Floats
@@ -26,6 +35,7 @@ class Priors:
     alpha_hyperprior: Gamma | None = None
     beta_hyperprior: Gamma | None = None
     covariates: Covariates | None = None
+    seeds: Floats | float = 0.0  # The part of `compact_beta` that a hyperprior leaves alone.
 
     @property
     def n_topics(self) -> int:
@@ -33,7 +43,7 @@ class Priors:
 
     @cached_property
     def term_prior(self) -> Concentrations:
-        return Concentrations(self.compact_beta, self.n_topics, self.n_terms)
+        return Concentrations(self.compact_beta, self.n_topics, self.n_terms, self.seeds)
 
     @property
     def beta(self) -> Floats:
@@ -42,6 +52,10 @@ class Priors:
     @property
     def beta_sums(self) -> Floats:
         return self.term_prior.sums
+
+    def beta_given(self, value: float) -> Floats:
+        """`compact_beta`, where the variable of `beta_hyperprior` has this value."""
+        return self.term_prior.at(value / self.term_prior.unit).compact
 
     @property
     def are_sampled(self) -> bool:

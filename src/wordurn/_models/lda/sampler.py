@@ -12,7 +12,7 @@ from wordurn._core.errors import InputError
 from wordurn._core.parallel import Workers
 from wordurn._core.seeds import child_seed, stream
 from wordurn._engine.lda.lanes import Lanes, padded
-from wordurn._engine.lda.learning import OptimizePriors, SamplePriors
+from wordurn._engine.lda.learning import SamplePriors
 from wordurn._engine.lda.partial import Partial
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.lda.recording import TopicCounts
@@ -23,11 +23,12 @@ from wordurn._engine.moves import FOR_EVER, Move, Schedule, State
 from wordurn._engine.sampler import Extent, Room, Sampler
 from wordurn._engine.trace import Trace
 from wordurn._models.lda.kernel_choice import group_chains
-from wordurn._models.lda.priors import Priors
+from wordurn._models.lda.priors import Priors, weak
 from wordurn._models.lda.search.chain import Search
 from wordurn._posterior.alignment import alignment_bytes
 
-_SMALL_CORPUS = 10_000
+_SMALL_CORPUS, _PRIOR_EVERY = 10_000, 6
+_LATE_MASS = 5.0
 _MOST_THETA = 2**22  # Regrouping holds theta whole.
 _FEWEST_TO_REGROUP = 10
 
@@ -110,37 +111,43 @@ class LDASampler(Sampler):
             return Partial(problem, keys[0], workers)
         if settings.kernel == "sparse":
             return Sparse(problem, keys[0])
-        # A weight (n + a) / (total + B) rises when both counts do, provided that a <= B.
-        bounded = not self._prior_moves() and bool((priors.alpha <= priors.beta_sums).all())
-        return Lanes(problem, keys, state.z, add_late=problem.by_term or bounded)
+        # Beside a learned alpha, only a large vocabulary's beta nearly always allows it.
+        add_late = (
+            problem.by_term or not self._prior_moves() or priors.beta_sums.min() >= _LATE_MASS
+        )
+        return Lanes(problem, keys, state.z, add_late=bool(add_late))
 
     def _prior_moves(self) -> list[tuple[Move, range]]:
-        """The first update waits for topics to form.
+        """From a random start, the first update waits for topics to form.
 
         Random assignments call for a huge alpha, under which they never would.
         """
-        settings, first = self.settings, min(self.settings.tune // 4, 50)
-        hyperpriors = self.priors.alpha_hyperprior, self.priors.beta_hyperprior
-        if settings.optimize_priors:
-            return [(OptimizePriors(self.problem), range(first, settings.tune, 10))]
+        settings, priors = self.settings, self.priors
+        first = 0 if settings.init == "search" else min(settings.sure_tune // 4, 50)
+        hyperpriors, stop = (priors.alpha_hyperprior, priors.beta_hyperprior), FOR_EVER
+        if settings.optimize_priors:  # A run of format version 1 or 2 holds them after tuning.
+            hyperpriors, stop = (weak(priors.alpha), weak(priors.term_prior.unit)), settings.tune
         moves: list[tuple[Move, range]] = []
         if any(hyperpriors):
-            due = range(first, FOR_EVER, 1 if len(self.terms) < _SMALL_CORPUS else 5)
+            due = range(first, stop, 1 if len(self.terms) < _SMALL_CORPUS else _PRIOR_EVERY)
             moves.append((SamplePriors(self.problem, settings.random_seed, *hyperpriors), due))
-        if covariates := self.priors.covariates:
-            first = 0 if settings.init == "search" else first
-            centre, seed = np.log(self.priors.alpha), settings.random_seed
-            move = SampleCoefficients(self.problem, covariates, centre, seed, settings.tune // 2)
+        if covariates := priors.covariates:
+            centre, seed = np.log(priors.alpha), settings.random_seed
+            move = SampleCoefficients(
+                self.problem, covariates, centre, seed, settings.sure_tune // 2
+            )
             moves.append((move, range(first, FOR_EVER, min(settings.thin, 5))))
         return moves
 
     def _term_moves(self) -> list[tuple[Move, range]]:
         """A search only guesses which topics use a term. This move soon puts that right."""
         problem, settings = self.problem, self.settings
+        if self.priors.beta_hyperprior:  # It is then large enough for sweeps to do so.
+            return []
         if settings.init != "search" or problem.n_documents * problem.n_topics > _MOST_THETA:
             return []
         move = RegroupTerms(problem, settings.random_seed, _FEWEST_TO_REGROUP)
-        return [(move, range(5, settings.tune, 20))]
+        return [(move, range(5, settings.sure_tune, 20))]
 
     def room(self, draws: int, cores: int) -> Room:
         problem, chains, n_topics = self.problem, self.settings.chains, self.priors.n_topics

@@ -51,13 +51,14 @@ def simulate(
     metadata: pd.DataFrame | None = None,
 ) -> Simulation:
     n_topics, n_tokens = priors.n_topics, int(lengths.sum())
-    alpha, beta = priors.alpha.copy(), priors.beta
+    alpha, beta = priors.alpha.copy(), priors.compact_beta
     if (gamma := priors.alpha_hyperprior) is not None:
         alpha = np.maximum(rng.gamma(gamma.shape, 1 / gamma.rate, n_topics), SMALLEST_PRIOR)
     if (gamma := priors.beta_hyperprior) is not None:
-        beta = np.full(beta.shape, max(rng.gamma(gamma.shape, 1 / gamma.rate), SMALLEST_PRIOR))
+        beta = priors.beta_given(max(rng.gamma(gamma.shape, 1 / gamma.rate), SMALLEST_PRIOR))
     if priors.covariates:
         alpha = priors.covariates.alpha(_draw_coefficients(priors.covariates, alpha, rng))
+    beta = np.broadcast_to(beta, priors.beta.shape)
     phi = draw_dirichlet(rng, beta)
     theta = draw_dirichlet(rng, np.broadcast_to(alpha, (len(lengths), n_topics)))
     offsets = np.append(0, np.cumsum(lengths))

@@ -52,7 +52,9 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
         if priors.covariates is not None:
             alpha = _regression(priors.covariates, priors.alpha)
         if priors.beta_hyperprior is not None:
-            beta = pm.Gamma("beta", *priors.beta_hyperprior) * np.ones(corpus.n_terms)
+            scaled, seeds = priors.term_prior.parts
+            ratios = scaled.compact / priors.term_prior.unit * np.ones(corpus.n_terms)
+            beta = pm.Gamma("beta", *priors.beta_hyperprior) * ratios + seeds.compact
 
         phi = _dirichlet("phi", beta, ("topic", "term"))
         theta = _dirichlet("theta", alpha, ("document", "topic"))

@@ -9,6 +9,7 @@ const GLOSSARY = {
   "NPMI (coherence)": "Normalised pointwise mutual information: whether a topic's top ten terms occur in the same documents. It is 0 if they meet by chance alone, and 1 if they always do.",
   "Log joint": "How well a chain's present topics account for the words. Higher is better.",
   "R-hat": "The spread between chains, or between the halves of one, against the spread within them. Near 1, they agree.",
+  "Nested R-hat": "The shift of all the chains together, from the first half of the draws to the second, against their spread. Near 1, they have settled.",
   "Effective draws": "How many independent draws a chain's are worth.",
 };
 
@@ -41,8 +42,8 @@ function diagnosticsPage() {
     section("What the words mean", html("dl", {}, Object.entries(GLOSSARY).map(([word, meaning]) => [html("dt", {}, word), html("dd", {}, meaning)]))),
     section("The log joint of each chain, draw by draw",
       traceFigure(),
-      table(["Chain", "Mean", "Change between halves", "R-hat of halves", "Effective draws", "Settled"],
-        chains.map((row) => [`Chain ${row.chain}`, count(Math.round(row.log_joint)), fixed(row.change, 1), fixed(row.rhat, 2),
+      table(["Chain", "Tuning sweeps", "Mean", "Change between halves", "Effective draws", "Settled"],
+        chains.map((row) => [`Chain ${row.chain}`, count(row.tuning), count(Math.round(row.log_joint)), fixed(row.change, 1),
           fixed(row.ess, 0), row.settled == null ? "unknown" : row.settled ? "yes" : "no"])),
       saveButtons({ title: () => "Chains", rows: () => [Object.keys(chains[0]), ...chains.map(Object.values)] })),
     section("How this fit was made",

@@ -10,10 +10,9 @@ const effectNotes = () => html("ul", { class: "findings quiet" }, effects.notes.
 // What every figure of effects says of itself.
 function aboutEffects(what, estimates, more = "") {
   const others = effectNames.length > 1 ? " The formula's other columns are averaged over the documents." : "";
-  const route = effects.joint ? "fitted with the topics" : "fitted after the topics, so understated";
   const { name, leftOut } = effectColumn();
   return {
-    caption: `${what}, with ${mass} intervals across ${effects.clusters ? `clusters of ${effects.clusters}` : "documents"}.${more}${others} From ${effects.formula}, ${route}.`
+    caption: `${what}, with ${mass} intervals across ${effects.clusters ? `clusters of ${effects.clusters}` : "documents"}.${more}${others} From ${effects.formula}.`
       + (leftOut ? ` The page leaves out ${counted(leftOut, "rarer level")} of ${name}.` : ""),
     warnings: [...effects.warnings, ...(estimates.some(({ lower }) => lower == null) ? [`Some intervals are missing. ${effects.lone}`] : [])],
     notes: effects.notes,
@@ -71,8 +70,7 @@ function expectedProportions(k) {
   return [
     options.length > 1 && choiceMenu("Curves for", "curves", options),
     figure({
-      ...aboutEffects(`The topic's expected share of a document by ${name}`, cases,
-        effects.clusters && " It holds for a new cluster, and so can differ from the mean of these documents."),
+      ...aboutEffects(`The topic's expected share of a document by ${name}`, cases),
       title: () => `Expected share by ${given.length > 1 ? `${name} and ${by}` : name} of ${titleOfTopic(k)}`,
       draw: kind === "levels" ? rowChart(cases.map((one) => ({ label: one.label, estimates: [one] })), [{ hue: k }])
         : lineChart(curves, { xTicks: trendTicks(kind, places, labels) }),

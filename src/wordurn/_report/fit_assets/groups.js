@@ -1,8 +1,8 @@
 // Prevalence: the mean share of a document that a topic has in each group.
 
 const SCOPES = {
-  "these documents": "the mean over these very documents, so they say nothing of others.",
   "their population": "the mean in a population that these documents were drawn from.",
+  "these documents": "the mean over these very documents, so they say nothing of others.",
 };
 const MOST_SIDE_BY_SIDE = 4;
 const GROUP_HEADS = ["documents", ...TOPIC_HEADS, "prevalence", "lower", "upper", "interval_of"];
@@ -17,7 +17,7 @@ const groupMenus = () => [choiceMenu("By", "by", columnNames), choiceMenu("Inter
 
 function clusterWarnings({ name, labels, clusters }, allowedFor) {
   if (!clusters) return [];
-  if (!allowedFor) return [`These intervals ignore clusters, so they are no finding about ${name}. ${clusters.words}`];
+  if (!allowedFor) return [`These intervals ignore clusters, so they are no finding about ${name}. Documents with the same ${clusters.column} resemble each other.`];
   const lone = labels.filter((_, g) => clusters.counts[g] === 1);
   return [
     `One ${clusters.column} seldom or never has more than one ${name}, and its documents resemble each other. `
@@ -32,7 +32,7 @@ function grouping() {
   const scope = chosen(...scopesOf(column));
   const isClustered = !Object.hasOwn(SCOPES, scope);
   const [lower, upper] = isClustered ? column.clusters.bounds : column.bounds[Object.keys(SCOPES).indexOf(scope)];
-  const intervals = isClustered ? `intervals are of the mean in a population of ${scope}.` : `credible intervals are of ${SCOPES[scope]}`;
+  const intervals = isClustered ? `intervals are of the mean in a population of ${scope}.` : `intervals are of ${SCOPES[scope]}`;
   const estimate = (k, g) => ({ value: column.means[k][g], lower: lower[k][g], upper: upper[k][g] });
   const everyGroup = range(column.labels.length);
   return {

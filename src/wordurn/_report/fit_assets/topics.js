@@ -83,7 +83,7 @@ function topicFacts(k) {
 
 function termsSection(k) {
   const weights = data.rankings.filter((ranking) => ranking !== "frex");
-  const chosenRanking = () => chosen("ranking", [1, ...data.rankings]);
+  const chosenRanking = () => chosen("ranking", [0.6, ...data.rankings]);
   const chart = live(() => {
     const ranking = chosenRanking();
     const terms = topics[k].rankings[data.rankings.indexOf(ranking)].map((place) => topics[k].terms[place]);

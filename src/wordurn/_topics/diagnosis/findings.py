@@ -16,14 +16,18 @@ from wordurn._topics.fitted import DISPUTED, Fitted
 LEAST_DRAWS = 40
 LEAST_ESS = 100
 WORST_RHAT = 1.05  # The largest of many R-hats, so looser than the 1.01 usual for one.
-_HARMLESS_SHIFT = 0.1  # Of a topic's share, from the first half of the draws to the second.
 _LISTED = 12
+
+
+def worst_nested_rhat(n_chains: int) -> float:
+    """Margossian and others' bound: chance gives so many chains 1 / n, and 0.1 is tolerated."""
+    return float(np.sqrt(1.1 + 1 / max(n_chains, 2)))
 
 
 def _listed(noun: str, numbers: Array | Sequence[str]) -> str:
     shown = ", ".join(map(str, numbers[:_LISTED]))
     more = f" and {len(numbers) - _LISTED:,} more" if len(numbers) > _LISTED else ""
-    return f"{noun}{'s' * (len(numbers) > 1)} {shown}{more}"
+    return f"{noun}s {shown}{more}" if len(numbers) > 1 else f"{noun} {shown}"
 
 
 def _listed_topics(fitted: Fitted, topics: Array) -> str:
@@ -74,7 +78,7 @@ def on_seeds(fitted: Fitted) -> list[str]:
     took, names = fitted.seeding.took, fitted.posterior.names
     paragraphs = [on_failed_seeds(fitted, int(topic)) for topic in np.flatnonzero(~took)]
     taken = [f"{names[k]} holds {_held(fitted, k)}" for k in np.flatnonzero(took).tolist()]
-    return paragraphs + [f"Seeded topics that took: {'; '.join(taken)}."] * bool(taken)
+    return [*paragraphs, f"Seeded topics that took: {'; '.join(taken)}."] if taken else paragraphs
 
 
 def on_failed_seeds(fitted: Fitted, topic: int) -> str:
@@ -114,7 +118,7 @@ def on_missing(missing: pd.DataFrame) -> str:
     return f"Most chains also found {what} that the table has no place for: {listed}."
 
 
-def advice(fitted: Fitted, settled: bool | None, shift: float) -> str:
+def advice(fitted: Fitted, settled: bool | None) -> str:
     """One step that helps, or that none is needed."""
     posterior, stability = fitted.posterior, fitted.stability
     (n_chains, n_draws, n_topics), settings = posterior.shape, posterior.trace.settings
@@ -125,8 +129,9 @@ def advice(fitted: Fitted, settled: bool | None, shift: float) -> str:
             "The chains began at random. They agree more often if each begins with a search: "
             f"sample again with {_option('init', 'search')}."
         )
-    if settled is False and shift > _HARMLESS_SHIFT:
-        longer = _option("tune", 2 * settings.sweeps_for(n_draws))
+    if settled is False:
+        made = int(posterior.trace.tuning_sweeps.max()) + n_draws * settings.thin
+        longer = _option("tune", 2 * made)
         return f"The topics are still moving. Sample again with {longer}."
     if n_draws < LEAST_DRAWS:
         return (
@@ -165,8 +170,8 @@ def on_recurrence(fitted: Fitted) -> str:
     always, rarely = counts == n_chains, 2 * counts <= n_chains
     if always.all():
         return f"Every topic recurs in all {n_chains} chains."
-    parts = [f"Of {n_topics:,} topics, {always.sum():,} recur{'s' * int(always.sum() == 1)} "]
-    parts.append(f"in all {n_chains} chains")
+    verb = "recurs" if always.sum() == 1 else "recur"
+    parts = [f"Of {n_topics:,} topics, {always.sum():,} {verb} in all {n_chains} chains"]
     if often := int((~always & ~rarely).sum()):
         parts.append(f"{',' if rarely.any() else ' and'} {often:,} in most")
     if rarely.any():
@@ -175,25 +180,24 @@ def on_recurrence(fitted: Fitted) -> str:
     return "".join(parts) + "."
 
 
-def on_settling(chains: pd.DataFrame, n_draws: int, shift: float) -> str:
+def on_settling(chains: pd.DataFrame, n_draws: int, nested_rhat: float) -> str:
     if n_draws < LEAST_DRAWS:
         return (
             f"There are too few draws to tell whether the chains have settled or agree: {n_draws} "
             f"in each chain, where at least {LEAST_DRAWS} are needed."
         )
-    moving = np.flatnonzero(~chains["settled"].to_numpy(bool))
-    if not len(moving):
-        subject = "The chain has" if len(chains) == 1 else f"All {len(chains)} chains have"
-        return f"{subject} settled: the log joint no longer drifts."
-    changes = (chains["change"] / chains["log_joint"].abs()).to_numpy()[moving]
-    where = "every chain" if len(moving) == len(chains) else _listed("chain", moving)
-    verdict = "So the chains have not settled." if shift > _HARMLESS_SHIFT else "That is harmless."
-    trend = "is still rising" if (changes > 0).all() else "still wanders"
+    climbing, bound = (
+        np.flatnonzero(~chains["settled"].to_numpy(bool)),
+        worst_nested_rhat(len(chains)),
+    )
+    figure = f"nested R-hat of the run's two halves reaches {nested_rhat:.2f}"
+    subject = "The chain has" if len(chains) == 1 else "The chains have"
+    if len(climbing):
+        return f"{subject} not settled: the log joint of {_listed('chain', climbing)} still climbs."
+    if nested_rhat > bound:
+        return f"{subject} not settled: {figure}, and should not pass {bound:.2f}."
     return (
-        f"In {where} the log joint {trend}, "
-        f"by up to {100 * np.abs(changes).max():.2g}% from the first half of the draws to the "
-        f"second. The shares of the topics that most chains found moved by up to {shift:.0%} of "
-        f"their size. {verdict}"
+        f"{subject} settled: no log joint still climbs, and {figure}, where {bound:.2f} may pass."
     )
 
 
@@ -214,11 +218,11 @@ def on_agreement(posterior: Posterior, agree: bool | None, rhat: float, ess: flo
     if rhat <= WORST_RHAT:
         cause = "their topics have like shares, but not the same terms"
     elif posterior.alignment.overlap.min() >= NEARLY_EQUAL:
-        cause = f"they found the same topics but move slowly, and R-hat reaches {rhat:.2f}"
+        cause = f"they found the same topics but move slowly, and ordinary R-hat reaches {rhat:.2f}"
     else:
-        cause = f"R-hat reaches {rhat:.2f}, as is usual on real text"
+        cause = f"ordinary R-hat reaches {rhat:.2f}, as is usual on real text"
     return (
-        f"The chains differ in their details: {cause}. An interval spans the chains in which its "
-        "topic recurs, so it is a guide and not an exact posterior interval. Predictions such as "
-        "perplexity average over all chains, and gain from the differences."
+        f"The chains differ in their details: {cause}. So no one chain covers the posterior. Each "
+        "interval allows for the differences between the chains in which its topic recurs, and "
+        "mcse=True gives the error that they leave in an estimate."
     )

@@ -11,6 +11,7 @@ from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.preprocessing import CUSTOM, GIVEN
 from wordurn._engine.trace import DURING_THE_SEARCH
 from wordurn._topics.diagnosis.diagnostics import Diagnostics
+from wordurn._topics.diagnosis.findings import worst_nested_rhat
 from wordurn._topics.diagnosis.stability import FOUND_AGAIN
 from wordurn._topics.fitted import Fitted
 
@@ -23,7 +24,7 @@ _STEPS = {
 }
 
 
-def methods(fitted: Fitted, diagnostics: Diagnostics) -> str:
+def methods(fitted: Fitted, diagnostics: Diagnostics, on_effects: str = "") -> str:
     trace, settings = fitted.posterior.trace, fitted.posterior.trace.settings
     if trace.cut_start == DURING_THE_SEARCH:
         settings = replace(settings, init="random", optimize_priors=False)  # Neither was done.
@@ -32,6 +33,8 @@ def methods(fitted: Fitted, diagnostics: Diagnostics) -> str:
         fitted.bound.method(fitted.posterior, settings),
         *_on_run(fitted),
         *_on_topics(fitted, diagnostics),
+        _on_seeds(fitted),
+        on_effects,
         _on_software(fitted),
     ]
     return " ".join(filter(None, parts))
@@ -45,7 +48,8 @@ def _on_corpus(corpus: Corpus) -> list[str]:
         steps = [f"split into tokens by the function {rules.tokenizer_name}"]
     else:
         steps = [f"split into words by wordurn's rules “{rules.rules}”"]
-        steps += ["put in lower case"] * rules.lowercase
+        if rules.lowercase:
+            steps.append("put in lower case")
     if rules.base_forms:
         steps.append(f"reduced to {rules.base_forms} ({', '.join(rules.languages)})")
     sentences = [f"The documents were {listed(steps)}."]
@@ -61,7 +65,9 @@ def _on_corpus(corpus: Corpus) -> list[str]:
     ]
     if rules.stop_words and not corpus.notes:  # A selection of a corpus has no notes.
         sentences.append(f"We applied a list of {counted(len(rules.stop_words), 'stop word')}.")
-    documents = counted(corpus.n_documents, "document") + f" ({empty:,} empty)" * bool(empty)
+    documents = counted(corpus.n_documents, "document")
+    if empty:
+        documents += f" ({empty:,} empty)"
     return [
         *sentences,
         f"The corpus had {documents}, {counted(corpus.n_tokens, 'token')} and a vocabulary of "
@@ -70,17 +76,30 @@ def _on_corpus(corpus: Corpus) -> list[str]:
 
 
 def _on_run(fitted: Fitted) -> list[str]:
-    settings, n_draws = fitted.posterior.trace.settings, fitted.posterior.n_draws
+    posterior = fitted.posterior
+    settings, n_draws = posterior.trace.settings, posterior.n_draws
     given = settings.initvals not in (None, "none")
     several = settings.chains > 1
     chains = counted(settings.chains, "independent chain" if several and not given else "chain")
-    apart = f", {counted(settings.thin, 'sweep')} apart" * (n_draws > 1)
+    apart = f", {counted(settings.thin, 'sweep')} apart" if n_draws > 1 else ""
+    start, tuned = " from given starting values" if given else "", posterior.trace.tuning_sweeps
+    discarded = counted(int(tuned.max()), "sweep")
+    if tuned.min() < tuned.max():
+        discarded = f"{tuned.min():,} to {discarded}"
+    if settings.least_tune is not None:
+        discarded += f" (until its log joint stopped climbing, or {settings.tune:,} at most)"
     return [
-        f"We ran {chains}{' from given starting values' * given}, with the random seed "
-        f"{settings.random_seed}.",
-        f"{'Each' if several else 'It'} discarded {counted(settings.tune, 'sweep')}, and then kept "
+        f"We ran {chains}{start}, with the random seed {settings.random_seed}.",
+        f"{'Each' if several else 'It'} discarded {discarded}, and then kept "
         f"{counted(n_draws, 'draw')}{apart}.",
     ]
+
+
+def _on_seeds(fitted: Fitted) -> str:
+    failed = [f"“{fitted.posterior.names[k]}”" for k in np.flatnonzero(~fitted.seeding.took)]
+    if not failed:
+        return ""
+    return f"The seeds of {listed(failed)} did not take: the tokens assigned did not bear them out."
 
 
 def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:
@@ -100,16 +119,22 @@ def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:
             "test of reliability, in which one half of the chains must find the other's topic "
             f"again at an overlap of {FOUND_AGAIN}."
         )
-    if diagnostics.settled is False:
-        sentences.append("In some chains the log joint was still drifting.")
+    if diagnostics.settled is not None:
+        sentences.append(
+            f"The run had {'settled' if diagnostics.settled else 'not settled'}: the largest "
+            "nested R-hat (Margossian et al. 2024), with the early and late halves of all chains "
+            f"as superchains, was {diagnostics.nested_rhat:.2f}, against a bound of "
+            f"{worst_nested_rhat(posterior.n_chains):.2f}, and "
+            f"{counted(int((~diagnostics.chains['settled']).sum()), 'chain')} still climbed."
+        )
     rhat = (
-        f"the largest R-hat of the log joint and the topics' shares was {diagnostics.rhat:.2f}, "
-        f"and the smallest effective sample size {diagnostics.ess:,.0f}"
+        f"the largest ordinary R-hat of the log joint and the topics' shares was "
+        f"{diagnostics.rhat:.2f}, and the smallest effective sample size {diagnostics.ess:,.0f}"
     )
     verdicts = {
         True: f"The chains agreed: {rhat}.",
-        False: f"The chains differed in detail ({rhat}), so intervals show their spread and are "
-        "not exact posterior intervals.",
+        False: f"The chains differed in detail ({rhat}), so we widened intervals by the error "
+        "between chains, to hold a draw of a further one.",
         None: "The run was too small to establish convergence, so intervals may be too narrow.",
     }
     sentences.append(verdicts[diagnostics.agree])

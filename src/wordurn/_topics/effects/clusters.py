@@ -1,7 +1,7 @@
-"""Documents that resemble each other, such as one author's, and what that does to an interval."""
+"""Documents that resemble each other, such as one author's, and how to find them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,21 +12,45 @@ from wordurn._covariates.columns import complete
 from wordurn._covariates.groups import warn_of_respellings
 from wordurn._topics.fitted import DocumentValues, Fitted
 
-_HIGHEST_CORRELATION, _NESTED = 0.99, 0.75
-# A column is named if clustering by it would double an error, and that is no accident.
-_INFLATION, _ACCIDENT, _APART = 4, 1e-4, 0.01
+type ClusterChoice = DocumentValues | Literal[False] | None
+
+_NESTED = 0.75  # The least share of a predictor's variance that must lie between the clusters.
+# A column is used if clustering by it raises some topic's variance so much, and by no accident.
+_INFLATION, _ACCIDENT = 1.5, 1e-3
 
 
-class HiddenCluster(NamedTuple):
-    column: str
-    words: str
+class Clusters(NamedTuple):
+    name: str
+    codes: Array  # [document], numbered without gaps
+    labels: pd.Index
+    inflation: float = 0.0  # If we found them: the most that they multiply a variance by.
+
+    @property
+    def size(self) -> int:
+        return int(self.codes.max()) + 1
+
+    @property
+    def why(self) -> str:
+        """What a reader should know of clusters that we found."""
+        return (
+            f"Documents with the same {self.name!r} resemble each other, so the intervals take its "
+            f"{self.size:,} clusters as the sample. Those that ignore it (cluster=False) are up to "
+            f"{np.sqrt(self.inflation):.1f} times too narrow."
+        )
 
 
-def cluster_codes(fitted: Fitted, cluster: DocumentValues) -> Array:
-    values = fitted.document_values("cluster", cluster)
-    codes, levels = pd.factorize(complete(values.rename(str(values.name or "cluster")), "document"))
+def numbered(name: str, codes: Array, levels: pd.MultiIndex) -> Clusters:
+    used, dense = np.unique(codes, return_inverse=True)
+    labels = levels.to_flat_index() if levels.nlevels > 1 else levels.get_level_values(0)
+    return Clusters(name, dense, labels[used])
+
+
+def named_clusters(fitted: Fitted, cluster: DocumentValues, documents: Array) -> Clusters:
+    values = fitted.document_values("cluster", cluster).iloc[documents]
+    values = complete(values.rename(str(values.name or "cluster")), "document")
+    codes, levels = pd.factorize(values)
     warn_of_respellings(levels)
-    return codes
+    return Clusters(str(values.name), codes, pd.Index(levels))
 
 
 def indicator(codes: Array) -> sparse.csr_array:
@@ -41,117 +65,84 @@ def is_nested(inner: Array, outer: Array) -> bool:
     return bool((last[inner] == outer).all())
 
 
-def is_nearly_nested(inner: Array, outer: Array) -> bool:
-    """By Goodman and Kruskal's tau, so that one author who changed party hides nothing."""
-    cells, sizes = indicator(inner) @ indicator(outer).T, np.bincount(outer)
-    by_chance, by_inner = (
-        sizes @ sizes / len(outer),
-        (cells**2).sum(axis=1) @ (1 / np.bincount(inner)),
-    )
-    return bool(by_inner - by_chance >= _NESTED * (len(outer) - by_chance))
+def coarsest(ways: Sequence[Clusters]) -> list[Clusters]:
+    """Those that lie within no other."""
+    kept: list[Clusters] = []
+    for way in sorted(ways, key=lambda each: each.size):
+        if not any(is_nested(way.codes, other.codes) for other in kept):
+            kept.append(way)
+    return kept
 
 
 def _explained(values: Floats, codes: Array) -> Floats:
-    """[topic]: the sum of squares of the fitted values, when each group is given its mean."""
+    """[column]: the sum of squares of the fitted values, when each group is given its mean."""
     return np.asarray(((indicator(codes) @ values) ** 2 / np.bincount(codes)[:, None]).sum(axis=0))
 
 
-def shared_variance(residuals: Floats, clusters: Array) -> float:
-    """The correlation within a cluster, by analysis of variance, as a mean over the topics."""
-    sizes, n = np.bincount(clusters), len(clusters)
-    if not 1 < len(sizes) < n:
-        return 0.0
-    explained = _explained(residuals, clusters)
-    within = ((residuals**2).sum(axis=0) - explained) / (n - len(sizes))
-    typical_size = (n - sizes @ sizes / n) / (len(sizes) - 1)
-    shared = np.maximum(explained / (len(sizes) - 1) - within, 0) / typical_size
-    return float(min(np.mean(shared / np.maximum(shared + within, 1e-300)), _HIGHEST_CORRELATION))
+def share_between(clusters: Array, predictor: Array) -> float:
+    """Of the variance of numbers, or of the codes of levels: Goodman and Kruskal's tau.
 
-
-def cluster_reach(
-    theta: Floats, groups: Array, clusters: Array, prob: float
-) -> tuple[Floats, Array]:
-    """Half the interval of each group's mean as [group, topic], and each group's clusters.
-
-    It comes from leaving out a cluster at a time, so it is NaN for a group of one. Clusters of
-    unequal size count as fewer.
+    So one author who changed party hides nothing.
     """
-    pairs, cells = np.unique(groups * (clusters.max() + 1) + clusters, return_inverse=True)
-    group_of, sizes = pairs // (clusters.max() + 1), np.bincount(cells)
-    in_group, sums = indicator(group_of), indicator(cells) @ theta
-    counts, totals, group_sums = np.bincount(group_of), in_group @ sizes, in_group @ sums
-    others = np.maximum(totals[group_of] - sizes, 1)[:, None]
-    shifts = (group_sums[group_of] - sums) / others - (group_sums / totals[:, None])[group_of]
-    errors = np.sqrt(in_group @ shifts**2 * ((counts - 1) / counts)[:, None])
-    effective = totals**2 / (in_group @ sizes**2)
-    freedom = np.where(counts > 1, np.maximum(effective - 1, 1), np.nan)
-    return special.stdtrit(freedom, (1 + prob) / 2)[:, None] * errors, counts
+    if predictor.dtype.kind == "f":
+        centred = (predictor / max(np.abs(predictor).max(), 1e-300))[:, None]
+        centred = centred - centred.mean()
+        return float(_explained(centred, clusters)[0] / max((centred**2).sum(), 1e-300))
+    cells, sizes = indicator(clusters) @ indicator(predictor).T, np.bincount(predictor)
+    by_chance = sizes @ sizes / len(predictor)
+    by_cluster = (cells**2).sum(axis=1) @ (1 / np.bincount(clusters))
+    return float((by_cluster - by_chance) / max(len(predictor) - by_chance, 1e-9))
 
 
-def possible_clusters(metadata: pd.DataFrame) -> Iterator[tuple[str, Array]]:
+def possible_clusters(metadata: pd.DataFrame, predictors: Sequence[Array]) -> Iterator[Clusters]:
+    """The columns within whose values some predictor seldom or never varies.
+
+    A document whose value is missing is a cluster of its own.
+    """
     for column in metadata:
-        clusters = pd.factorize(metadata[column], use_na_sentinel=False)[0]
-        if 3 <= clusters.max() + 1 <= len(clusters) / 2:
-            yield str(column), clusters
+        codes, levels = pd.factorize(metadata[column])
+        if 3 <= len(levels) <= np.count_nonzero(codes >= 0) / 2:
+            labels = pd.Index([*levels, *metadata.index[codes < 0]], tupleize_cols=False)
+            codes[codes < 0] = np.arange(len(levels), len(labels))
+            if any(share_between(codes, predictor) >= _NESTED for predictor in predictors):
+                yield Clusters(str(column), codes, labels)
 
 
-def _centred(values: Floats, groups: Array) -> Floats:
-    return np.asarray(values - (indicator(groups) @ values / np.bincount(groups)[:, None])[groups])
+def find_clusters(
+    metadata: pd.DataFrame,
+    predictors: Sequence[Array],
+    residuals: Floats,
+    taken_up: Callable[[Array], float],
+    known: Sequence[Clusters] = (),
+) -> Clusters | None:
+    """The column whose clusters differ the most beyond what the regression explains.
 
-
-def _inflation(residuals: Floats, clusters: Array, n_fitted: float) -> tuple[Floats, Floats]:
-    """[topic]: the factor by which clusters raise a variance, and the variance within them.
-
-    The factor is 0 if it is small or may be an accident. `n_fitted` parameters took up some of the
-    differences between the clusters.
+    `taken_up` gives the degrees of freedom between clusters that the regression has used. Those
+    that lie within `known` ones are allowed for already, and those around them are judged by them.
     """
-    n_clusters, between = clusters.max() + 1, _explained(residuals, clusters)
-    across, inside = n_clusters - n_fitted, len(clusters) - n_clusters
-    within = np.maximum((residuals**2).sum(axis=0) - between, 1e-12) / inside
-    if across < 0.5:
-        return np.zeros_like(within), within
-    factor = between / across / within
-    is_real = special.fdtrc(across, inside, factor) < _ACCIDENT
-    return np.where(is_real & (factor >= _INFLATION), factor, 0), within
-
-
-def unexplained_inflation(
-    theta: Floats, fixed: Floats, around: list[Array], clusters: Array
-) -> Floats:
-    """The large factors of `_inflation`, after a regression within the groups `around` them."""
-    groups = max(around, key=np.max, default=np.zeros(len(theta), np.int64))
-    vectors, sizes, _ = np.linalg.svd(_centred(fixed, groups), full_matrices=False)
-    basis, residuals = vectors[:, sizes > 1e-8 * np.sqrt(len(theta))], _centred(theta, groups)
-    residuals -= basis @ (basis.T @ residuals)
-    n_fitted = groups.max() + 1 + _explained(basis, clusters).sum()
-    factors = _inflation(residuals, clusters, n_fitted)[0]
-    return factors[factors > 0]
-
-
-def hidden_cluster(
-    theta: Floats, metadata: pd.DataFrame, name: str, groups: Array
-) -> HiddenCluster | None:
-    """The column within the groups that most undermines their differences, and words on it."""
-    n_groups, worst, most = groups.max() + 1, None, 0.0
-    if n_groups < 2:
-        return None
-    between = _explained(theta - theta.mean(axis=0), groups) / (n_groups - 1)
-    for column, clusters in possible_clusters(metadata):
-        if column == name or not is_nearly_nested(clusters, groups):
+    best, most = None, 0.0
+    for clusters in possible_clusters(metadata, predictors):
+        codes = clusters.codes
+        if any(share_between(codes, way.codes) >= _NESTED for way in known):
             continue
-        n_clusters = clusters.max() + 1
-        inflation, within = _inflation(_centred(theta, groups), clusters, n_groups)
-        inflation *= (
-            special.fdtrc(n_groups - 1, len(groups) - n_clusters, between / within) < _APART
-        )
-        if inflation.sum() > most:
-            most, count = inflation.sum(), np.count_nonzero(inflation)
-            worst = HiddenCluster(
-                column,
-                f"One {column!r} seldom or never has more than one {name!r}, and its documents "
-                f"resemble each other. For {count} topic{'s' * int(count > 1)}, a difference by "
-                f"{name!r} may be that of a few of these {n_clusters:,} clusters: as a finding "
-                f"about {name!r}, its interval is up to {np.sqrt(inflation.max()):.1f} times too "
-                "narrow.",
-            )
-    return worst
+        units = next((w.codes for w in known if share_between(w.codes, codes) >= _NESTED), None)
+        between = _explained(residuals, codes)
+        whole = (residuals**2).sum(axis=0) if units is None else _explained(residuals, units)
+        across = clusters.size - taken_up(codes)
+        inside = (len(codes) if units is None else units.max() + 1) - clusters.size
+        if across < 0.5 or inside < 1:
+            continue
+        factors = between / across / (np.maximum(whole - between, 1e-12) / inside)
+        is_real = special.fdtrc(across, inside, factors) < _ACCIDENT / len(factors)
+        if (is_real & (factors >= _INFLATION)).any() and factors.sum() > most:
+            best, most = clusters._replace(inflation=factors.max()), factors.sum()
+    return best
+
+
+def used_by_columns(basis: Floats, clusters: Array) -> float:
+    return float(_explained(basis, clusters).sum())
+
+
+def used_by_groups(groups: Array, clusters: Array) -> float:
+    cells = indicator(clusters) @ indicator(groups).T
+    return float((1 / np.bincount(clusters)) @ cells**2 @ (1 / np.bincount(groups)))

@@ -4,23 +4,25 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.parallel import run_tasks
 from wordurn._core.seeds import stream
+from wordurn._posterior.intervals import chain_variance
 from wordurn._posterior.posterior import Posterior
+from wordurn._posterior.variable import Estimates
 from wordurn._topics.fitted import Fitted
+from wordurn._topics.summaries.detail import Detail
 
 STATES = 200
 
 
 def correlations(
-    fitted: Fitted, prob: float, n_states: int = STATES, most_documents: int | None = None
+    fitted: Fitted, detail: Detail, n_states: int = STATES, most_documents: int | None = None
 ) -> pd.DataFrame:
     """With `most_documents`, each state takes a sample of its own, so intervals are too wide."""
-    prob, posterior = checks.probability("prob", prob), fitted.posterior
+    posterior = fitted.posterior
     used = fitted.corpus.lengths > 0
     if used.sum() < 3 or posterior.n_topics < 2:
         raise InputError("Correlations need two topics, and three documents that are not empty.")
@@ -35,12 +37,14 @@ def correlations(
     with threadpool_limits(1):  # The states take the cores, and BLAS would fight them for those.
         draws = np.array(run_tasks(draw, states, cores=posterior.theta.cores))
     both = posterior.alignment.pooled[:, first] & posterior.alignment.pooled[:, second]
-    found, known = np.full((3, len(first)), np.nan), both.any(axis=0)
+    found, known = np.full((4, len(first)), np.nan), both.any(axis=0)
     draws = np.where(both[[chain for chain, _ in states]], draws, np.nan)[:, known]
-    found[:, known] = np.nanmean(draws, axis=0), *_tails(draws, prob)
+    by_chain = np.nan_to_num(draws).reshape(len(both), -1, known.sum()).mean(axis=1)
+    errors = np.sqrt(chain_variance(by_chain, both[:, known]) / both[:, known].sum(axis=0))
+    found[:, known] = np.nanmean(draws, axis=0), *_tails(draws, detail.prob), errors
     shares = posterior.theta.mean[used].mean(axis=0)
     odds, reliable = shares / (1 - shares), fitted.stability.reliable
-    columns = dict(zip(("correlation", "lower", "upper"), found, strict=True))
+    columns = detail.columns("correlation", Estimates(*found))
     columns["unrelated"] = -np.sqrt(odds[first] * odds[second])  # As in any Dirichlet.
     if any(names := [fitted.shown_name(topic) for topic in fitted.topic_index]):
         columns |= {"name": np.take(names, first), "other_name": np.take(names, second)}

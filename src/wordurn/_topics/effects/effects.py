@@ -1,9 +1,10 @@
 """The result of regressing topic proportions on metadata."""
 
-import math
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,62 +12,105 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError, warn
+from wordurn._core.files import PathLike, as_path, write_text
 from wordurn._core.memory import require_memory
 from wordurn._core.notebook import notebook_html
+from wordurn._core.seeds import RandomSeed, resolve_seed, stream
+from wordurn._core.tables import write_table
 from wordurn._corpus.wording import listed
 from wordurn._covariates.columns import find
 from wordurn._covariates.design import Design
 from wordurn._covariates.formula import EXAMPLE
-from wordurn._topics.effects import notes
-from wordurn._topics.effects.joint import NEW_GROUPS, JointEffects
-from wordurn._topics.effects.linear import LinearEffects
+from wordurn._topics.diagnosis.diagnostics import diagnose
+from wordurn._topics.diagnosis.methods import methods
+from wordurn._topics.effects import clusters, coefficients, notes
+from wordurn._topics.effects.cases import Cases, distinct
+from wordurn._topics.effects.clusters import ClusterChoice, Clusters
+from wordurn._topics.effects.prevalence import require_one_scope
+from wordurn._topics.effects.regression import Basis, Estimate, Regression
+from wordurn._topics.effects.resampling import Comparison
 from wordurn._topics.fitted import Fitted
 
 type Frame = pd.DataFrame | Mapping[str, Iterable[object]]
 
-_BACKGROUNDS = 256  # Documents that stand for all, where the formula's other columns vary more.
-_BLOCK_ROWS, _GRID = 2**15, 40
+_GRID = 40
+_MOST_LEFT_OUT, _MOST_PERMUTATIONS = 2000, 100_000
 
 
 class Effects:
     """How topic proportions depend on metadata. `Fit.effects` makes one.
 
-    Results are in shares of a document, so 0.02 is two words in a hundred. They hold for the
-    population that the documents come from, and for that of the groups in any `(1|group)`.
-    Tables also carry each topic's name and stability, and their `attrs["notes"]` are `notes`.
+    An effect is a difference in a topic's mean share of a document, so 0.02 is two words in a
+    hundred. Tables also carry each topic's name and stability, and their `attrs["notes"]` are
+    `notes`.
 
     Attributes
     ----------
     formula : str
         The regression's terms.
     joint : bool
-        Whether it was fitted together with the topics, and not after them.
+        Whether it is the model's own `prevalence`, which the topics were fitted with.
+    clusters : tuple of str
+        The columns whose clusters the intervals allow for, whether they were named or found.
     notes : tuple of str
         What a reader of the results should know. Printing shows them.
     """
 
     formula: str
     joint: bool
+    clusters: tuple[str, ...]
     notes: tuple[str, ...]
 
-    def __init__(self, fitted: Fitted, formula: str | None) -> None:
-        posterior, own = fitted.posterior, fitted.bound.design
-        self._fitted = fitted
-        self._route: JointEffects | LinearEffects
+    def __init__(
+        self,
+        fitted: Fitted,
+        formula: str | None,
+        cluster: ClusterChoice = None,
+        population: bool = True,
+    ) -> None:
+        self._fitted, self._population = fitted, require_one_scope(population, cluster)
+        own, filled, posterior = fitted.bound.design, fitted.filled, fitted.posterior
         if own is not None and formula in (None, own.formula):
-            self._design, self._route = own, JointEffects(posterior)
+            self._design = design = own
         elif formula is None:
             raise InputError(f"The model has no prevalence, so give a formula such as {EXAMPLE!r}.")
         else:
-            self._design = Design.of(formula, fitted.corpus.metadata)
-            self._route = LinearEffects.of(posterior, fitted.corpus.lengths, self._design)
-        self.formula, self.joint = self._design.formula, isinstance(self._route, JointEffects)
-        for column in self._design.columns.values():
+            self._design = design = Design.of(formula, fitted.corpus.metadata.iloc[filled])
+        counted = filled if design is own else slice(None)
+        for column in design.columns.values():
             column.warn_of_respellings()
-        for warning in (warnings := notes.on_hidden_clusters(fitted, self._design, self.joint)):
-            warn(warning)
-        self._warnings = warnings
-        self.notes = *warnings, *notes.on_method(fitted, self._design, self.joint)
+        ways = [
+            clusters.numbered(":".join(t.by), t.codes[counted], t.levels) for t in design.groups
+        ]
+        if cluster is not None and cluster is not False:
+            ways.append(clusters.named_clusters(fitted, cluster, filled))
+        self._cases = Cases(design, design.frame.iloc[counted][design.predictors])
+        basis = Basis(self._cases.matrix)
+        measured = posterior.theta.measured(filled, basis)
+        if cluster is None and self._population:
+            ways += self._hidden_clusters(basis, measured.values, ways)
+        self._ways = clusters.coarsest(ways) if self._population else []
+        units = [way.codes for way in self._ways] or [np.arange(len(filled))]
+        pooled = posterior.alignment.pooled
+        self._regression = Regression.of(basis, measured, pooled, units if self._population else [])
+        self.formula, self.clusters = design.formula, tuple(way.name for way in self._ways)
+        self.joint = own is not None and own.formula.replace(" ", "") == self.formula.replace(
+            " ", ""
+        )
+        self.notes = tuple(notes.on_results(fitted, self._ways, population=self._population))
+
+    def _hidden_clusters(
+        self, basis: Basis, values: Floats, known: list[Clusters]
+    ) -> list[Clusters]:
+        frame, metadata = self._cases.frame, self._fitted.corpus.metadata.iloc[self._fitted.filled]
+        predictors = [
+            pd.factorize(frame[name])[0] if name in self._design.factors else frame[name].to_numpy()
+            for name in self._design.predictors
+        ]
+        taken_up = partial(clusters.used_by_columns, basis.columns)
+        residuals = values - basis.fitted(values)
+        found = clusters.find_clusters(metadata, predictors, residuals, taken_up, known)
+        return [found] if found else []
 
     def __repr__(self) -> str:
         wrapped = (textwrap.fill(f"- {note}", 100, subsequent_indent="  ") for note in self.notes)
@@ -83,6 +127,7 @@ class Effects:
         *,
         at: Mapping[str, object] | None = None,
         prob: float = 0.9,
+        mcse: bool = False,
     ) -> pd.DataFrame:
         """Give the difference that one column makes to each topic, other things being equal.
 
@@ -93,9 +138,12 @@ class Effects:
         level, baseline : object
             Two of its values: levels, numbers or dates.
         at : mapping, optional
-            Values at which to hold other columns. The rest are averaged over the documents.
+            Values at which to hold other columns. The rest are averaged over the documents, where
+            both sides have some.
         prob : float
             The mass of each interval.
+        mcse : bool
+            Add each estimate's Monte Carlo standard error.
 
         Returns
         -------
@@ -103,18 +151,19 @@ class Effects:
             A row for each topic, with the `difference` in expected proportion, at `level` less at
             `baseline`, and its `lower` and `upper` bounds.
         """
-        prob, held = checks.probability("prob", prob), dict(at or {})
-        if column in held:
-            raise InputError(f"at must leave out {column!r}, which is being compared.")
-        for name in column, *held:
-            self._require_predictor(name)
-        frame = pd.DataFrame({column: [level, baseline]} | {k: [v, v] for k, v in held.items()})
-        found = self._summarise(self._cases(frame), prob, as_difference=True)[:, 0]
-        if np.isnan(found).any():
-            raise InputError(f"{notes.on_lone_clusters(self._design)} {notes.LONE_REMEDY}")
-        return self._table("difference", found.clip(-1, 1), self._fitted.topic_index)
+        prob, pair = checks.probability("prob", prob), self._pair(column, level, baseline, at)
+        estimate = self._estimate(pair, as_difference=True)
+        if np.isnan(estimate.value).any():
+            raise InputError(
+                f"No documents show the difference between {level!r} and {baseline!r}: they never "
+                f"meet the same values of the columns that {column!r} interacts with."
+            )
+        if np.isnan(estimate.error).any():
+            raise InputError(f"{notes.on_lone_clusters(self._ways)} {notes.LONE_REMEDY}")
+        columns = _columns("difference", estimate.as_difference(prob), estimate, mcse)
+        return self._table(columns, self._fitted.topic_index)
 
-    def predict(self, frame: Frame, *, prob: float = 0.9) -> pd.DataFrame:
+    def predict(self, frame: Frame, *, prob: float = 0.9, mcse: bool = False) -> pd.DataFrame:
         """Give each topic's expected proportion in a document with given metadata.
 
         Parameters
@@ -124,6 +173,8 @@ class Effects:
             documents.
         prob : float
             The mass of each interval.
+        mcse : bool
+            Add each estimate's Monte Carlo standard error.
 
         Returns
         -------
@@ -136,30 +187,196 @@ class Effects:
             table = pd.DataFrame(frame)
         except (TypeError, ValueError) as error:
             raise InputError(f"frame must be a table with a row for each case: {error}.") from None
-        topics, cases = self._fitted.topic_index, self._cases(table)
+        topics, cases = self._fitted.topic_index, self._read(table)
         require_memory(200 * len(table) * len(topics), "This table", "Ask for fewer rows.")
-        case_of, firsts = _distinct(cases)
-        found = self._summarise(cases.iloc[firsts], prob, as_difference=False)[:, case_of]
-        if lone := np.isnan(found).any(axis=(0, 2)).sum():
-            warn(f"{lone:,} rows have no interval. {notes.on_lone_clusters(self._design)}")
+        case_of, firsts = distinct(cases)
+        found = self._estimate(cases.iloc[firsts], as_difference=False)
+        estimate = Estimate(*(part[case_of] for part in found))
+        if unknown := np.isnan(estimate.value).any(axis=1).sum():
+            warn(f"{unknown:,} rows have no estimate, as no documents have those levels together.")
+        if lone := np.isnan(estimate.error).any(axis=1).sum() - unknown:
+            warn(f"{lone:,} rows have no interval. {notes.on_lone_clusters(self._ways)}")
         index = pd.MultiIndex.from_product(
             [table.index.to_flat_index(), topics], names=["row", "topic"]
         )
-        result = self._table("proportion", found.clip(0, 1).reshape(3, -1), index)
+        result = self._table(
+            _columns("proportion", estimate.as_shares(prob), estimate, mcse), index
+        )
         for name in cases:
             taken = name in result or name in index.names
             result[f"metadata_{name}" if taken else name] = table[name].array.repeat(len(topics))
         return result
 
+    def summary(self, *, prob: float = 0.9, adjust: str = "holm") -> pd.DataFrame:
+        """Give each topic's coefficients, with their tests.
+
+        Parameters
+        ----------
+        prob : float
+            The mass of each interval.
+        adjust : {"holm", "fdr"}
+            How `p_adjusted` allows for testing a term in every topic. Holm's bounds the chance of
+            any false finding, and Benjamini and Hochberg's their expected share.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by topic and term, with `estimate`, `se`, `df`, `lower`, `upper`, the t
+            `statistic`, `p`, `p_adjusted` and `mcse`. A level is set against the first, and a
+            number counts per unit: a year for dates, and a day for durations. A spline, and a
+            factor of three levels or more, has one F test that all its `terms` are zero.
+
+        References
+        ----------
+        - Tipton and Pustejovsky (2015). Small-sample adjustments for tests of moderators and model
+          fit using robust variance estimation in meta-regression.
+        """
+        prob, fixed = checks.probability("prob", prob), self._design.fixed
+        parts = [(fixed, list(range(fixed.width)))]
+        parts += [(term.slopes, [term.column]) for term in self._design.groups if term.column]
+        method = checks.one_of("adjust", adjust, coefficients.ADJUSTMENTS)
+        table = coefficients.coefficient_table(self._regression, parts, prob, method)
+        return self._table({str(name): table[name].to_numpy() for name in table}, table.index)
+
+    def export(self, path: PathLike, *, prob: float = 0.9, adjust: str = "holm") -> Path:
+        """Write the `summary`.
+
+        Parameters
+        ----------
+        path : str or path
+            Its name ends in .csv, .parquet or .tex. LaTeX needs longtable and booktabs.
+        prob, adjust
+            As in `summary`.
+
+        Returns
+        -------
+        pathlib.Path
+            The file that was written.
+        """
+        table, target, fitted = self.summary(prob=prob, adjust=adjust), as_path(path), self._fitted
+        if target.suffix.lower() == ".tex":
+            names = [
+                fitted.shown_name(k) or ", ".join(t) for k, t in enumerate(fitted.label_terms(3))
+            ]
+            captions = [f"{topic} {name}" for topic, name in enumerate(names)]
+            rule = "Holm's" if adjust == "holm" else "Benjamini and Hochberg's"
+            method = f"{self._method()} P-values were adjusted across topics by {rule} rule."
+            write_text(target, coefficients.as_latex(table, captions, prob, method))
+        elif target.suffix.lower() in (".csv", ".parquet"):
+            write_table(table, target)
+        else:
+            raise InputError(f"Cannot write {path}: its name must end in .csv, .parquet or .tex.")
+        return target
+
+    def permutation_test(
+        self,
+        column: str,
+        level: object,
+        baseline: object,
+        *,
+        at: Mapping[str, object] | None = None,
+        permutations: int = 2000,
+        random_seed: RandomSeed = 0,
+    ) -> pd.DataFrame:
+        """Test a contrast by giving its two values to the clusters in other ways.
+
+        Parameters
+        ----------
+        column, level, baseline, at
+            As in `contrast`. Each cluster must have one value of the column.
+        permutations : int
+            The most arrangements to try. If there are no more than this, the test is exact.
+        random_seed : int, Generator or None
+            Picks among more.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each topic, with the `difference`, its two-sided `p`, `p_adjusted` by the
+            largest statistic of any topic, and the number of `arrangements`. With three clusters on
+            each side, no p can be below 0.1.
+        """
+        most = checks.whole_number("permutations", permutations, least=2, most=_MOST_PERMUTATIONS)
+        difference = self.contrast(column, level, baseline, at=at)["difference"].to_numpy()
+        comparison = self._comparison(column, level, baseline, at)
+        found = comparison.permutation_test(most, stream(resolve_seed(random_seed), "permutations"))
+        columns = {"difference": difference, "p": found[0], "p_adjusted": found[1]}
+        columns["arrangements"] = np.full(len(difference), found[2])
+        return self._table(columns, self._fitted.topic_index)
+
+    def leave_one_out(
+        self,
+        column: str,
+        level: object,
+        baseline: object,
+        *,
+        at: Mapping[str, object] | None = None,
+    ) -> pd.DataFrame:
+        """Give a contrast without each cluster in turn, and each cluster's own point.
+
+        Parameters
+        ----------
+        column, level, baseline, at
+            As in `contrast`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by the cluster that is `left_out` and by topic. `difference` is the contrast
+            without it. If all its `documents` are on one `side` of the contrast, `point` is their
+            mean share less the baseline's, other things being equal.
+        """
+        comparison = self._comparison(column, level, baseline, at)
+        way, topics = comparison.clusters, self._fitted.topic_index
+        checks.whole_number("The number of clusters to leave out", way.size, most=_MOST_LEFT_OUT)
+        sides, points, without = comparison.by_cluster()
+        columns: dict[str, Array] = {"difference": without.ravel(), "point": points.ravel()}
+        columns["side"] = np.array([level, baseline, None], object)[sides].repeat(len(topics))
+        columns["documents"] = np.bincount(way.codes).repeat(len(topics))
+        index = pd.MultiIndex.from_product([way.labels, topics], names=["left_out", "topic"])
+        return self._table(columns, index)
+
+    def methods(self) -> str:
+        """Say how the fit was made and these effects were estimated, to adapt for a paper.
+
+        Returns
+        -------
+        str
+            The paragraph of `Fit.methods`, with sentences on the regression and its errors.
+        """
+        return methods(self._fitted, diagnose(self._fitted), self._method())
+
+    def _method(self) -> str:
+        count = len(self._fitted.filled)
+        return notes.on_method(self.formula, count, self._ways, population=self._population)
+
+    def _pair(
+        self, column: str, level: object, baseline: object, at: Mapping[str, object] | None
+    ) -> pd.DataFrame:
+        if column in (held := dict(at or {})):
+            raise InputError(f"at must leave out {column!r}, which is being compared.")
+        for name in column, *held:
+            self._require_predictor(name)
+        frame = pd.DataFrame({column: [level, baseline]} | {k: [v, v] for k, v in held.items()})
+        return self._read(frame)[list(frame)]
+
+    def _comparison(
+        self, column: str, level: object, baseline: object, at: Mapping[str, object] | None
+    ) -> Comparison:
+        if not self._ways:
+            raise InputError("These effects have no clusters. Name them, as in cluster='author'.")
+        pair = self._pair(column, level, baseline, at)
+        return Comparison(self._cases, self._regression.values, self._ways[0], pair)
+
     def _grid(self, over: str, by: str | None = None) -> pd.DataFrame:
         """Cases along a column, for each level of another, as far as that level has documents."""
         for name in filter(None, [over, by]):
             self._require_predictor(name)
-        column = self._design.columns[over]
+        column = replace(self._design.columns[over], values=self._cases.frame[over])
         count = len(column.levels) if over in self._design.factors else _GRID
         if by is None:
             return column.spread(count).to_frame(index=False)
-        groups = self._design.columns[by]
+        groups = replace(self._design.columns[by], values=self._cases.frame[by])
         if by == over or (groups.kind != "factor" and len(groups.levels) > _GRID):
             raise InputError(f"by must be another column, with a few levels, and not {by!r}.")
         parts = []
@@ -178,7 +395,7 @@ class Effects:
             has = listed(design.predictors) or "none"
             raise InputError(f"The formula has no column {name!r}. It has {has}.")
 
-    def _cases(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _read(self, table: pd.DataFrame) -> pd.DataFrame:
         design = self._design
         if not len(table):
             raise InputError("The frame has no rows.")
@@ -191,49 +408,26 @@ class Effects:
             warn(warning)
         return cases
 
-    def _summarise(self, cases: pd.DataFrame, prob: float, *, as_difference: bool) -> Floats:
-        """[estimate, lower or upper, case, topic], or that of the first case less the second."""
-        route, parts = self._route, []
-        for frame, weights in self._completed(cases):
-            if isinstance(route, JointEffects):
-                found = route.draws(self._design.covariates_at(frame), weights)
-            else:
-                rows = self._design.fixed.at(frame)
-                found = weights @ rows.reshape(-1, len(weights), rows.shape[1])
-            parts.append(
-                route.summarise(-np.diff(found, axis=-2) if as_difference else found, prob)
+    def _estimate(
+        self, cases: pd.DataFrame, *, as_difference: bool, quiet: bool = False
+    ) -> Estimate:
+        """Of each case, or of the first less the second."""
+        rows, support = self._cases.averaged(cases, together=as_difference)
+        if (support == 1).any() and not quiet:
+            warn(
+                "Some of these levels have no documents at these values, so the answer is a guess."
             )
-        return np.concatenate(parts, axis=1)
+        return self._regression.estimate(rows[:1] - rows[1:] if as_difference else rows)
 
-    def _completed(self, cases: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Floats]]:
-        """Blocks of cases, each repeated with the values that documents have in other columns."""
-        others = self._design.frame[[n for n in self._design.predictors if n not in cases]]
-        kinds, chosen = _distinct(others)
-        weights = np.bincount(kinds) / len(kinds)
-        if len(chosen) > _BACKGROUNDS:
-            places = (np.arange(_BACKGROUNDS) + 0.5) * len(kinds) / _BACKGROUNDS
-            chosen = np.argsort(kinds, kind="stable")[places.astype(int)]
-            weights = np.full(_BACKGROUNDS, 1 / _BACKGROUNDS)
-        if self.joint and self._design.groups:
-            repeats = 2 * np.ceil(weights * NEW_GROUPS / 2).astype(int)
-            chosen, weights = chosen.repeat(repeats), (weights / repeats).repeat(repeats)
-        step = max(_BLOCK_ROWS // len(chosen), 2)
-        for block in np.array_split(np.arange(len(cases)), math.ceil(len(cases) / step)):
-            rows, documents = block.repeat(len(chosen)), np.tile(chosen, len(block))
-            rest = others.iloc[documents].set_axis(cases.index[rows])
-            yield cases.iloc[rows].assign(**{str(n): rest[n].array for n in rest}), weights
-
-    def _table(self, name: str, found: Floats, index: pd.Index) -> pd.DataFrame:
-        columns = dict(zip((name, "lower", "upper"), found, strict=True))
+    def _table(self, columns: Mapping[str, Array], index: pd.Index) -> pd.DataFrame:
         topics = index.get_level_values("topic").to_numpy()
-        table = pd.DataFrame(columns | self._fitted.topic_columns(topics), index)
+        table = pd.DataFrame({**columns, **self._fitted.topic_columns(topics)}, index)
         table.attrs["notes"] = list(self.notes)
         return table
 
 
-def _distinct(table: pd.DataFrame) -> tuple[Array, Array]:
-    """The kind of each row, in sorted order, and the first row of each kind."""
-    kinds: Array = np.zeros(len(table), np.int64)
-    if len(table.columns):
-        kinds = table.reset_index(drop=True).groupby(list(table.columns)).ngroup().to_numpy()
-    return kinds, np.unique(kinds, return_index=True)[1]
+def _columns(name: str, found: Floats, estimate: Estimate, mcse: bool) -> dict[str, Floats]:
+    columns = dict(zip((name, "lower", "upper"), found.reshape(3, -1), strict=True))
+    return (
+        columns | {"mcse": estimate.monte_carlo.ravel()} if checks.flag("mcse", mcse) else columns
+    )

@@ -18,13 +18,17 @@ from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
 from wordurn._covariates.groups import Bins, group_documents, warn_of_respellings
+from wordurn._posterior.intervals import chain_variance
+from wordurn._posterior.variable import Estimates
 from wordurn._topics.effects.clusters import (
-    cluster_codes,
+    ClusterChoice,
+    Clusters,
     indicator,
-    is_nearly_nested,
+    named_clusters,
     possible_clusters,
 )
 from wordurn._topics.fitted import DocumentValues, Fitted
+from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.ranking import largest
 
 _STATES = 24
@@ -46,33 +50,33 @@ def wording(
     topic: int | str,
     by: DocumentValues,
     bins: Bins,
-    cluster: DocumentValues | None,
+    cluster: ClusterChoice,
     top: int | None,
-    prob: float,
+    detail: Detail,
 ) -> pd.DataFrame:
     number, top = fitted.topic_number(topic), checks.top(top)
-    prob, values = checks.probability("prob", prob), fitted.document_values("by", by)
+    prob, values = detail.prob, fitted.document_values("by", by)
     codes, groups = group_documents(values, bins)
     warn_of_respellings(groups)
     if len(groups) < 2:
         raise InputError("All documents are in one group, so there is nothing to compare.")
     name = "group" if values.name is None else str(values.name)
-    units = np.arange(len(codes)) if cluster is None else cluster_codes(fitted, cluster)
-    terms, table, between = _topic_tokens(fitted, number, codes)
+    clusters = _nested_clusters(fitted, codes) if cluster is None else None
+    if cluster is not None and cluster is not False:
+        clusters = named_clusters(fitted, cluster, np.arange(len(codes)))
+    units = np.arange(len(codes)) if clusters is None else clusters.codes
+    terms, table, between, errors_of_logs = _topic_tokens(fitted, number, codes)
     found = np.array([_compare(table, units, codes == group) for group in range(len(groups))])
     tokens, own, elsewhere, variance, freedom = found.transpose(1, 0, 2)
     logs, errors = np.log(own / elsewhere), np.sqrt(variance + between)
     reach = special.stdtrit(freedom, (1 + prob) / 2) * errors
     if (alone := np.isnan(freedom[:, 0])).any():
         warn(f"There are too few documents or clusters for intervals of {listed(groups[alone])}.")
-    if cluster is None:
-        _warn_of_clusters(fitted, name, codes)
+    ratios, lower, upper = np.exp([logs, logs - reach, logs + reach])
     measures = {
         "probability": own,
         "elsewhere": elsewhere,
-        "ratio": np.exp(logs),
-        "lower": np.exp(logs - reach),
-        "upper": np.exp(logs + reach),
+        **detail.columns("ratio", Estimates(ratios, lower, upper, ratios * errors_of_logs)),
         "clear": _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob),
         "tokens": tokens,
     }
@@ -82,22 +86,34 @@ def wording(
     columns |= fitted.topic_columns(np.full(len(rows), number))
     names = [f"metadata_{name}" if name == "term" or name in columns else name, "term"]
     index = pd.MultiIndex.from_arrays([groups[rows], fitted.term_index[terms[places]]], names=names)
-    return pd.DataFrame(columns, index)
+    result = pd.DataFrame(columns, index)
+    result.attrs = {"notes": [], "cluster": clusters.name if clusters else None}
+    if clusters and cluster is None:
+        result.attrs["notes"].append(
+            f"A term may be the habit of one {clusters.name!r}, so the intervals take its "
+            f"{clusters.size:,} clusters as the sample. cluster=False turns that off."
+        )
+    return result
 
 
 def _topic_tokens(
     fitted: Fitted, topic: int, groups: Array
-) -> tuple[Array, sparse.csr_array, Floats]:
-    """The topic's terms, their expected tokens in each document, and a variance[group, term].
+) -> tuple[Array, sparse.csr_array, Floats, Floats]:
+    """The topic's terms, their expected tokens in each document, and two figures[group, term].
 
-    That is the variance of the log ratios across states.
+    Those are the log ratios' variance across states, and their Monte Carlo error.
     """
     posterior, corpus, n_groups = fitted.posterior, fitted.corpus, groups.max() + 1
-    require_memory(200 * n_groups * corpus.n_terms, "This table", "Use fewer groups.")
+    require_memory(
+        (200 + 16 * posterior.n_chains) * n_groups * corpus.n_terms,
+        "This table",
+        "Use fewer groups.",
+    )
     documents, pooled = corpus.token_documents(), posterior.alignment.pooled[:, topic]
     states = [state for state in posterior.spaced_states(_STATES) if pooled[state[0]]]
     cells, shape = groups[documents] * corpus.n_terms + corpus.terms, (n_groups, corpus.n_terms)
     mean, moments = np.zeros(corpus.n_tokens), np.zeros((2, *shape))
+    by_chain = np.zeros((len(pooled), *shape))
     for state in states:
         theta, phi = posterior.theta.expected(*state), posterior.phi.expected(*state).T.copy()
         chances = _chances(documents, np.asarray(corpus.terms), theta, phi, topic)
@@ -106,11 +122,13 @@ def _topic_tokens(
         outside = np.maximum(inside.sum(axis=0) - inside, 0)
         logs = np.log(_rates(inside, outside) / _rates(outside, inside))
         moments += np.stack([logs, logs**2]) / len(states)
+        by_chain[state[0]] += logs * pooled.sum() / len(states)
     table = sparse.csr_array((mean, (documents, corpus.terms)), (len(groups), corpus.n_terms))
     terms = np.flatnonzero(table.sum(axis=0) >= _FEWEST_TOKENS)
     if not len(terms):
         raise InputError(f"Topic {topic} holds no term {_FEWEST_TOKENS} times, so has no wording.")
-    return terms, table[:, terms], np.maximum(moments[1] - moments[0] ** 2, 0)[:, terms]
+    errors = np.sqrt(chain_variance(by_chain[..., terms], pooled[:, None, None]) / pooled.sum())
+    return terms, table[:, terms], np.maximum(moments[1] - moments[0] ** 2, 0)[:, terms], errors
 
 
 @compiled
@@ -163,18 +181,8 @@ def _discoveries(p_values: Floats, rate: float) -> Array:
     return np.asarray(p_values <= passed.max(initial=-1))
 
 
-def _warn_of_clusters(fitted: Fitted, name: str, groups: Array) -> None:
+def _nested_clusters(fitted: Fitted, groups: Array) -> Clusters | None:
     """Any author has pet words, so it is enough that a column lies within the groups."""
-    nested = {
-        column: count
-        for column, clusters in possible_clusters(fitted.corpus.metadata)
-        if (count := clusters.max()) > groups.max()
-        and column != name
-        and is_nearly_nested(clusters, groups)
-    }
-    if nested:
-        column = min(nested, key=nested.__getitem__)
-        warn(
-            f"One {column!r} seldom or never has more than one {name!r}, so a term may be the "
-            f"habit of a single {column!r}. Pass cluster={column!r}."
-        )
+    possible = possible_clusters(fitted.corpus.metadata, [groups])
+    finer = [way for way in possible if way.size > groups.max() + 1]
+    return min(finer, key=lambda way: way.size, default=None)

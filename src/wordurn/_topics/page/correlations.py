@@ -5,6 +5,7 @@ import numpy as np
 from wordurn._core.plain import to_plain
 from wordurn._topics.effects.correlations import STATES, correlations
 from wordurn._topics.fitted import Fitted
+from wordurn._topics.summaries.detail import Detail
 
 _MOST_TOPICS = 300
 # A draw costs documents × topics. Above the second size, draws of samples give the estimate.
@@ -19,15 +20,15 @@ def correlation_data(fitted: Fitted, prob: float) -> object:
     size, fewest = n_documents * posterior.n_topics, round(2 / (1 - prob))  # A draw in each tail.
     if size > _LARGE:
         n_sampled = max(n_documents // (2 * posterior.n_chains), _LEAST_SAMPLE)
-        table = correlations(fitted, prob, 2 * posterior.n_chains, n_sampled)
+        table = correlations(fitted, Detail(prob), 2 * posterior.n_chains, n_sampled)
         table[["lower", "upper"]] = np.nan
     elif size > _SMALL:
         n_states = min(2 * fewest, STATES)
-        table = correlations(fitted, prob, n_states)
+        table = correlations(fitted, Detail(prob), n_states)
         n_draws = table["chains"] * len(posterior.spaced_states(n_states)) // posterior.n_chains
         table.loc[n_draws < fewest, ["lower", "upper"]] = np.nan
     else:
-        table = correlations(fitted, prob)
+        table = correlations(fitted, Detail(prob))
     table = table.dropna(subset="correlation")
     pairs = table[["correlation", "lower", "upper", "unrelated"]].reset_index()
     return to_plain(pairs.to_numpy().round(3))

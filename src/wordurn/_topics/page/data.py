@@ -27,6 +27,7 @@ from wordurn._topics.page.documents import document_data
 from wordurn._topics.page.effects import effects_data, page_effects
 from wordurn._topics.page.groups import prevalence_chart
 from wordurn._topics.page.topic_map import topic_map
+from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.ranking import largest
 
 MOST_TOPICS = 2_000
@@ -93,7 +94,7 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "vocabulary": vocabulary,
         "diagnostics": diagnostics.to_dict(),
         "logJoint": _traces(fitted),
-        "methods": methods(fitted, diagnostics),
+        "methods": methods(fitted, diagnostics, effects._method() if effects else ""),
         "model": str(fitted.bound.model),
         "contents": contents,
     }
@@ -122,7 +123,7 @@ def _short(value: float) -> float | None:
 
 
 def _topics(fitted: Fitted, rankings: Array, prob: float) -> list[dict[str, Any]]:
-    table, phi = scored_topics(fitted, prob), fitted.posterior.phi.mean
+    table, phi = scored_topics(fitted, Detail(prob)), fitted.posterior.phi.mean
     layout = topic_map(phi, table["share"].to_numpy())
     labels, names = _labels(fitted), fitted.topic_names
     seed_names = fitted.with_names({}).topic_names

@@ -1,5 +1,6 @@
 """The report's effects: which contrasts and trends of a regression to show."""
 
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -40,23 +41,26 @@ def effects_data(effects: Effects, prob: float) -> dict[str, Any]:
     design, columns = effects._design, []
     with slow_step("Working out effects", len(design.predictors), "columns") as advance:
         for name in design.predictors:
-            columns.append(_column(effects, design.columns[name], prob))
+            columns.append(
+                _column(
+                    effects, replace(design.columns[name], values=effects._cases.frame[name]), prob
+                )
+            )
             advance(1)
-    clusters = list(dict.fromkeys(":".join(term.by) for term in design.groups))
+    clusters, found = effects.clusters, [way.why for way in effects._ways if way.inflation]
     return {
         "formula": effects.formula,
-        "joint": effects.joint,
         "clusters": listed(clusters) if clusters else "",
-        "warnings": effects._warnings,
-        "notes": effects.notes[len(effects._warnings) :],
-        "lone": notes.on_lone_clusters(design),
+        "warnings": found,
+        "notes": effects.notes[len(found) :],
+        "lone": notes.on_lone_clusters(effects._ways),
         "columns": columns,
     }
 
 
 def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
     name, counts = column.name, column.values.value_counts()
-    if _has_levels(effects._design, column):
+    if effects._cases.has_levels(name):
         levels = counts.index[:_MOST_LEVELS].sort_values()
         pairs = [*combinations(levels, 2)]
         if len(levels) > _FEW_LEVELS:
@@ -68,32 +72,29 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
         ends = column.values.quantile([0.75, 0.25], interpolation="nearest").tolist()
         pairs = [tuple(ends) if ends[0] > ends[1] else (column.levels[-1], column.levels[0])]
         expected = [
-            _expected(effects, effects._cases(effects._grid(name, by)), name, by, prob)
-            for by in [*_moderators(effects._design, name), None]
+            _expected(effects, effects._read(effects._grid(name, by)), name, by, prob)
+            for by in [*_moderators(effects, name), None]
         ]
         about = {"kind": column.kind, "quartiles": ends[0] > ends[1]}
     contrasts = [
         {
             "ends": _labels(effects, name, cases),
-            "estimates": _plain(effects._summarise(cases, prob, as_difference=True).clip(-1, 1)),
+            "estimates": _plain(
+                effects._estimate(cases, as_difference=True, quiet=True).as_difference(prob)
+            ),
         }
         for cases in (pd.DataFrame({name: pair}) for pair in pairs)
     ]
     return {"name": name, **about, "contrasts": contrasts, "expected": expected}
 
 
-def _has_levels(design: Design, column: Column) -> bool:
-    """Text, a number with two values, or one that the formula makes a factor, as in C(year)."""
-    return column.kind == "factor" or column.name in design.factors or len(column.levels) == 2
-
-
-def _moderators(design: Design, name: str) -> list[str]:
+def _moderators(effects: Effects, name: str) -> list[str]:
     """The columns with a few levels, for each of which the trend has a shape of its own."""
     return [
         other
-        for other, column in design.columns.items()
-        if any({name, other} <= columns for columns in design.interactions)
-        and _has_levels(design, column)
+        for other, column in effects._design.columns.items()
+        if any({name, other} <= columns for columns in effects._design.interactions)
+        and effects._cases.has_levels(other)
         and len(column.levels) <= _FEW_LEVELS
     ]
 
@@ -107,7 +108,9 @@ def _expected(
         "series": [""] * len(cases) if by is None else _labels(effects, by, cases),
         "labels": _labels(effects, over, cases),
         "places": cases[over].tolist(),
-        "estimates": _plain(effects._summarise(cases, prob, as_difference=False).clip(0, 1)),
+        "estimates": _plain(
+            effects._estimate(cases, as_difference=False, quiet=True).as_shares(prob)
+        ),
     }
 
 

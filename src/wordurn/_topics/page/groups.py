@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.plain import to_plain
 from wordurn._covariates.groups import as_dates, group_documents
-from wordurn._topics.effects.clusters import cluster_reach, hidden_cluster
-from wordurn._topics.effects.prevalence import clustered_bounds, group_prevalence
+from wordurn._topics.effects.clusters import Clusters
+from wordurn._topics.effects.prevalence import Grouped
 from wordurn._topics.fitted import Fitted
 
 _MOST_CATEGORIES, _MOST_POINTS, _LEAST_POINTS = 40, 40, 6
-_ENOUGH_STATES, _LARGE_TABLE = 200, 2**18
 _PERIODS: dict[str, tuple[int, Callable[[pd.Timestamp], str]]] = {
     "day": (1, lambda day: f"{day:%Y-%m-%d}"),
     "week": (7, lambda day: f"week of {day:%Y-%m-%d}"),
@@ -42,35 +41,29 @@ class ChartGroups(NamedTuple):
 
 
 def prevalence_chart(fitted: Fitted, name: str, groups: ChartGroups, prob: float) -> dict[str, Any]:
-    posterior = fitted.posterior
-    is_large, n_states = posterior.theta.mean.size > _LARGE_TABLE, posterior.log_joint.size
-    thin = max(n_states // _ENOUGH_STATES, 1) if is_large else 1
-    means, bounds = group_prevalence(posterior, groups.codes, prob, [False, True], thin)
+    grouped = Grouped(fitted, groups.codes)
+
+    def shares(clusters: Clusters | None, *, population: bool) -> Any:
+        """[estimate, lower or upper, topic, group]"""
+        found = grouped.estimate(clusters, population=population).as_shares(prob)
+        return to_plain(found.mT.round(5))
+
+    wide, own, about = shares(None, population=True), shares(None, population=False), None
+    if clusters := grouped.hidden_clusters():
+        about = {
+            "column": clusters.name,
+            "words": clusters.why,
+            "counts": grouped.count(clusters).tolist(),
+            "bounds": shares(clusters, population=True)[1:],
+        }
     return {
         "name": name,
         "labels": groups.labels,
         "places": groups.places,
-        "sizes": np.bincount(groups.codes).tolist(),
-        "means": means.T.round(5).tolist(),
-        "bounds": bounds.transpose(0, 1, 3, 2).round(5).tolist(),
-        "clusters": _clusters(fitted, name, groups.codes, means, bounds, prob),
-    }
-
-
-def _clusters(
-    fitted: Fitted, name: str, groups: Array, means: Floats, bounds: Floats, prob: float
-) -> dict[str, Any] | None:
-    """Intervals that allow for the column of which `Fit.prevalence` would warn, if there is one."""
-    theta, metadata = fitted.posterior.theta.mean, fitted.corpus.metadata
-    if (hidden := hidden_cluster(theta, metadata, name, groups)) is None:
-        return None
-    clusters = pd.factorize(metadata[hidden.column], use_na_sentinel=False)[0]
-    reach, counts = cluster_reach(theta, groups, clusters, prob)
-    return {
-        "column": hidden.column,
-        "words": hidden.words,
-        "counts": counts.tolist(),
-        "bounds": to_plain(clustered_bounds(means, bounds, reach).mT.round(5)),
+        "sizes": grouped.sizes.tolist(),
+        "means": wide[0],
+        "bounds": [wide[1:], own[1:]],
+        "clusters": about,
     }
 
 

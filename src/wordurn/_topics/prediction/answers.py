@@ -7,8 +7,10 @@ from wordurn._core import checks
 from wordurn._core.errors import InputError
 from wordurn._corpus.matching import Matched, match
 from wordurn._posterior.bound import NewDocuments, Predictor
+from wordurn._posterior.variable import Estimates
 from wordurn._topics.fitted import Fitted, with_metadata
 from wordurn._topics.prediction.perplexity import Perplexity
+from wordurn._topics.summaries.detail import Detail
 
 
 def transform(fitted: Fitted, predictor: Predictor, new: NewDocuments) -> pd.DataFrame:
@@ -20,19 +22,18 @@ def transform(fitted: Fitted, predictor: Predictor, new: NewDocuments) -> pd.Dat
 
 
 def infer(
-    fitted: Fitted, predictor: Predictor, new: NewDocuments, top: int | None, prob: float
+    fitted: Fitted, predictor: Predictor, new: NewDocuments, top: int | None, detail: Detail
 ) -> pd.DataFrame:
-    top, prob = checks.top(top), checks.probability("prob", prob)
+    top = checks.top(top)
     corpus, unseen = _matched(fitted, new)
-    mean, lower, upper, _ = predictor.proportions(corpus, prob)
+    found = predictor.proportions(corpus, detail.prob)
+    mean = found[0]
     order = np.tile(np.arange(mean.shape[1]), (len(mean), 1))
     if top is not None:
         order = np.argsort(-mean, axis=1, kind="stable")[:, :top]
     rows, topics = np.repeat(np.arange(len(order)), order.shape[1]), order.ravel()
     columns = {
-        "proportion": mean[rows, topics],
-        "lower": lower[rows, topics],
-        "upper": upper[rows, topics],
+        **detail.columns("proportion", Estimates(*(part[rows, topics] for part in found))),
         "n_tokens": corpus.lengths[rows],
         "n_unseen": unseen[rows],
         **fitted.topic_columns(topics, corpus.metadata),

@@ -50,16 +50,15 @@ def rank_by_frex(phi: Floats, frequencies: Array, top: int | None) -> Array:
     return np.stack([ranked(topic) for topic in phi])
 
 
-def telling_terms(phi: Floats, frequencies: Array, top: int) -> list[Array]:
-    """For each topic, up to `top` terms that are likely in it, and likelier than in the others.
+def rank_by_telling(phi: Floats, frequencies: Array, top: int | None) -> tuple[Array, Array]:
+    """[topic, rank] of the terms that are likely in a topic, and likelier than in the others.
 
+    After those that tell it apart at all, which the second array marks, come the likeliest.
     A term scores its probability times its exclusivity above an even share. So one that every topic
     uses scores nothing, however common it is, and a rare one little, however exclusive.
     """
     seen, even = np.flatnonzero(frequencies), 1 / len(phi) if len(phi) > 1 else 0
-    scores = phi[:, seen]
-    scores *= scores / scores.sum(axis=0) - even
-    return [
-        seen[best[: max(np.count_nonzero(row[best] > 0), 1)]]
-        for row, best in zip(scores, largest(scores, top), strict=True)
-    ]
+    likely = phi[:, seen]
+    scores = likely * (likely / likely.sum(axis=0) - even)
+    best = largest(np.where(scores > 0, scores, likely - 1), top)
+    return seen[best], np.take_along_axis(scores, best, axis=1) > 0

@@ -12,18 +12,18 @@ from wordurn._posterior.intervals import cover_rescaling, summarise_shares
 from wordurn._posterior.posterior import At, Posterior
 from wordurn._posterior.variable import Estimates
 from wordurn._topics.fitted import Fitted, Relevance, Topics, with_metadata
+from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.excerpts import excerpts
 from wordurn._topics.summaries.ranking import largest
 
 _BLOCK_CELLS = 2**22
 
 
-def topics(fitted: Fitted, top: int, relevance: Relevance, prob: float) -> pd.DataFrame:
-    prob = _mass(prob)
+def topics(fitted: Fitted, top: int, relevance: Relevance, detail: Detail) -> pd.DataFrame:
     terms = fitted.vocabulary[fitted.ranked_terms(top, relevance)].tolist()
     carried = fitted.topic_columns()
     columns = {"name": carried.pop("name")} if "name" in carried else {}
-    columns |= _columns("share", _shares(fitted.posterior, prob)) | {
+    columns |= detail.columns("share", _shares(fitted.posterior, detail.prob)) | {
         "chains": carried.pop("chains")
     }
     columns |= {"overlap": fitted.stability.overlap, **carried}
@@ -40,24 +40,22 @@ def _shares(posterior: Posterior, prob: float) -> Estimates:
     return Estimates(means / means.sum(), lower, upper, errors)
 
 
-def _columns(name: str, summary: Estimates) -> dict[str, Floats]:
-    return {name: summary.mean, "lower": summary.lower, "upper": summary.upper}
-
-
 def topic_terms(
     fitted: Fitted,
     topics: Topics,
     top: int | None,
     relevance: Relevance,
-    prob: float,
+    detail: Detail,
     at: At = None,
 ) -> pd.DataFrame:
-    wanted, prob = fitted.topic_numbers(topics), _mass(prob)
+    wanted = fitted.topic_numbers(topics)
     ranked = fitted.ranked_terms(top, relevance, at)[wanted]
     rows, terms = np.repeat(wanted, ranked.shape[1]), ranked.ravel()
     columns = {
         "rank": np.tile(np.arange(1, ranked.shape[1] + 1), len(wanted)),
-        **_columns("probability", fitted.posterior.phi_at(at).summary((rows, terms), prob)),
+        **detail.columns(
+            "probability", fitted.posterior.phi_at(at).summary((rows, terms), detail.prob)
+        ),
         **fitted.topic_columns(rows),
     }
     index = pd.MultiIndex.from_arrays([rows, fitted.term_index[terms]], names=["topic", "term"])
@@ -65,34 +63,34 @@ def topic_terms(
 
 
 def document_topics(
-    fitted: Fitted, documents: Hashable | Iterable[Hashable] | None, top: int | None, prob: float
+    fitted: Fitted, documents: Hashable | Iterable[Hashable] | None, top: int | None, detail: Detail
 ) -> pd.DataFrame:
     n_documents, n_topics = fitted.corpus.n_documents, fitted.posterior.n_topics
-    top, prob = checks.top(top), _mass(prob)
+    top = checks.top(top)
     positions = np.arange(n_documents) if documents is None else fitted.positions(documents)
     size = len(positions) * (24 * n_topics + 72 * min(top or n_topics, n_topics))
     require_memory(size, "This table", "Ask for fewer documents, or export them.")
-    return proportions(fitted, positions, top, prob, fitted.corpus.metadata)
+    return proportions(fitted, positions, top, detail, fitted.corpus.metadata)
 
 
 def proportions(
-    fitted: Fitted, positions: Array, top: int | None, prob: float, metadata: pd.DataFrame
+    fitted: Fitted, positions: Array, top: int | None, detail: Detail, metadata: pd.DataFrame
 ) -> pd.DataFrame:
     n_topics = fitted.posterior.n_topics
     topics = np.broadcast_to(np.arange(n_topics), (len(positions), n_topics))
     if top is not None:
         topics = largest(fitted.posterior.theta.mean_of(positions), top)
-    return _cells(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), prob, metadata)
+    return _cells(fitted, np.repeat(positions, topics.shape[1]), topics.ravel(), detail, metadata)
 
 
 def top_documents(
-    fitted: Fitted, topics: Topics, top: int, excerpt: int, prob: float
+    fitted: Fitted, topics: Topics, top: int, excerpt: int, detail: Detail
 ) -> pd.DataFrame:
-    wanted, prob = fitted.topic_numbers(topics), _mass(prob)
+    wanted = fitted.topic_numbers(topics)
     excerpt = checks.whole_number("excerpt", excerpt)
     best = fitted.best_documents(wanted, checks.whole_number("top", top, least=1))
     positions, rows = best.ravel(), np.repeat(wanted, best.shape[1])
-    table = _cells(fitted, positions, rows, prob, fitted.corpus.metadata).swaplevel()
+    table = _cells(fitted, positions, rows, detail, fitted.corpus.metadata).swaplevel()
     if excerpt and fitted.corpus.texts is not None:
         column = "excerpt"
         while column in table:  # The documents' own column keeps its name.
@@ -101,16 +99,18 @@ def top_documents(
     return table
 
 
-def word_topics(fitted: Fitted, document: Hashable, top: int | None, prob: float) -> pd.DataFrame:
+def word_topics(
+    fitted: Fitted, document: Hashable, top: int | None, detail: Detail
+) -> pd.DataFrame:
     position, offsets = fitted.position(document), fitted.corpus.offsets
     terms = fitted.corpus.terms[offsets[position] : offsets[position + 1]]
     distinct, term_of = np.unique(terms, return_inverse=True)
-    top, prob = checks.top(top), _mass(prob)
-    summary = _token_topics(fitted.posterior, position, distinct, prob)
+    top = checks.top(top)
+    summary = _token_topics(fitted.posterior, position, distinct, detail.prob)
     ranked = largest(summary[0], top)[term_of]
     tokens, topics = np.repeat(np.arange(len(terms)), ranked.shape[1]), ranked.ravel()
     columns = {"term": fitted.term_index[terms[tokens]], "topic": topics}
-    columns |= _columns("probability", Estimates(*summary[:, term_of[tokens], topics]))
+    columns |= detail.columns("probability", Estimates(*summary[:, term_of[tokens], topics]))
     columns |= fitted.topic_columns(topics)
     return pd.DataFrame(columns, pd.Index(tokens, name="token"))
 
@@ -134,15 +134,13 @@ def _token_topics(posterior: Posterior, document: int, terms: Array, prob: float
 
 
 def _cells(
-    fitted: Fitted, positions: Array, topics: Array, prob: float, metadata: pd.DataFrame
+    fitted: Fitted, positions: Array, topics: Array, detail: Detail, metadata: pd.DataFrame
 ) -> pd.DataFrame:
     names = ["document", "topic"]
     index = pd.MultiIndex.from_arrays([metadata.index[positions], topics], names=names)
-    columns = _columns("proportion", fitted.posterior.theta.summary((positions, topics), prob))
+    columns = detail.columns(
+        "proportion", fitted.posterior.theta.summary((positions, topics), detail.prob)
+    )
     return with_metadata(
         metadata, index, columns | fitted.topic_columns(topics, metadata), positions
     )
-
-
-def _mass(prob: float) -> float:
-    return checks.probability("prob", prob)

@@ -1,7 +1,7 @@
 """LDA's witnesses: enumeration, the collapsed sampler and the twin, on one corpus."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,16 +12,24 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.seeds import child_seed, stream
+from wordurn._core.text import listed
 from wordurn._corpus.corpus import Corpus
 from wordurn._covariates.formula import parse
+from wordurn._models.lda.arguments import SIMULATED_STRENGTH
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
 from wordurn._models.lda.model import LDA
-from wordurn._models.lda.priors import Priors
+from wordurn._models.lda.priors import ALPHA, BETA, Priors, weak
 from wordurn._topics.fit import Fit
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.case import Case
 from wordurn._validation.check import PendingCheck
-from wordurn._validation.draws import Exact, Quantities, Sampled, SamplerFunction
+from wordurn._validation.draws import (
+    Exact,
+    Quantities,
+    Sampled,
+    SamplerFunction,
+    posterior_variables,
+)
 from wordurn._validation.lda.draws import (
     hyperparameters,
     lda_variables,
@@ -34,6 +42,7 @@ from wordurn._validation.lda.recovery import recovery_check
 from wordurn._validation.lda.simulated import Simulator, geweke_check
 from wordurn._validation.lda.small import (
     describe_slice,
+    held_fixed,
     on_terms,
     quote_documents,
     sizes,
@@ -55,7 +64,6 @@ _MOST_ASSIGNMENTS = 1_000_000  # the moments cost several times the listing
 _MOST_VALUES = 10_000_000  # of theta, phi and z, over all draws
 _PYMC_DRAWS = 500, 1500, 3500, 10_000
 _LARGE_TOKENS, _LARGE_PARAMETERS = 100, 2000
-_SCALED_STRENGTH = 5
 
 
 @dataclass(frozen=True)
@@ -155,7 +163,7 @@ class LdaCase(Case):
 
     def _exact(self) -> Exact | None:
         if self.priors.are_sampled:
-            obstacle = f"the model has {'a formula' if self.priors.covariates else 'a hyperprior'}"
+            obstacle = "the model has a formula" if self.priors.covariates else "priors are learned"
         elif count_assignments(self.priors, self.data.n_tokens) > _MOST_ASSIGNMENTS:
             obstacle = "it has too many assignments"
         else:
@@ -174,9 +182,13 @@ class LdaCase(Case):
         require_memory(24.0 * width * draws, "This comparison", "Use a smaller corpus.")
         return draws
 
-    def sliced(self, n_tokens: int, where: str = "") -> "LdaCase":
-        rng = stream(self.run.seed, "slice")
-        model, small = take_slice(self.priors, self.data, n_tokens, rng)
+    def enumerable_slice(self) -> "LdaCase":
+        fixed = held_fixed(self.priors)
+        where = ", on a slice with fixed priors" if self.priors.are_sampled else ", on a slice"
+        return self.sliced(fixed, small_size(fixed), where)
+
+    def sliced(self, priors: Priors, n_tokens: int, where: str = "") -> "LdaCase":
+        model, small = take_slice(priors, self.data, n_tokens, stream(self.run.seed, "slice"))
         note = describe_slice(small, self.data)
         if self.priors.covariates:
             note += " It has no formula: alpha stays at its prior's centre."
@@ -203,16 +215,15 @@ class LdaCase(Case):
                 raise InputError(
                     "pymc_model and posterior describe the whole corpus: omit max_tokens."
                 )
-            return cross_check(self.sliced(most) if corpus.n_tokens > most else self)
+            return cross_check(self.sliced(self.priors, most) if corpus.n_tokens > most else self)
         if not self.is_large:
             return cross_check(self, pymc_model, posterior)
         found = [] if pymc_model is None else cross_check(self, pymc_model)
         count = states_to_check(corpus, self.model.n_topics, run)
         if pymc_model is None and posterior is None:
-            if not self.priors.are_sampled:
-                small = self.sliced(small_size(self.priors), ", on a slice")
-                if small.exact and (ours := small.sample()):
-                    found.append(against(small, ours, small.exact))
+            small = self.enumerable_slice()
+            if small.exact and (ours := small.sample()):
+                found.append(against(small, ours, small.exact))
             run.witnesses["The fit of the whole corpus"] = "LDA.sample, with its default tuning."
             posterior = self.model.sample(
                 corpus,
@@ -259,9 +270,11 @@ class ToyCase(LdaCase):
             )
 
     def companions(self) -> list[Case]:
-        if self.real is None or self.exact is None:
-            return []
-        return [self.real.sliced(small_size(self.all_priors), ", on a slice")]
+        found: list[Case] = [self.real.enumerable_slice()] if self.real else []
+        if self.priors.are_sampled:
+            fixed = toy(held_fixed(self.all_priors), unused_term=not self.drops_terms)
+            found.insert(0, LdaCase(*fixed, self.run, self.kernel, ", on a toy with fixed priors"))
+        return found
 
     def _simulator(self, sampler: SamplerFunction) -> Simulator:
         if not self.drops_terms:
@@ -306,12 +319,31 @@ class ToyCase(LdaCase):
         return [partial(rank_check, "Calibration of the regression", replicates, self.run.seed)]
 
 
+def as_it_is_tested(model: LDA, returned: Collection[str], run: ValidationRun) -> LDA:
+    """A witness that returns no alpha or beta takes a default one as the number that it shows."""
+    fixed = {
+        name: value
+        for name, value in (("alpha", ALPHA), ("beta", BETA))
+        if name not in returned and getattr(model, f"{name}_hyperprior") == weak(value)
+    }
+    if fixed:
+        held = listed([f"{name} at {value:g}" for name, value in fixed.items()])
+        run.notes.append(f"The model holds {held}, since what was tested does not learn that.")
+    unlearned: dict[str, Any] = {f"{name}_hyperprior": None for name in fixed}
+    return replace(model, **unlearned)
+
+
+def returned_by(sampler: SamplerFunction, seed: int) -> Collection[str]:
+    corpus = Corpus.from_tokens([["a", "b", "a"], ["b", "c", "c"]])
+    return set(posterior_variables(sampler(LDA(2), corpus, draws=1, chains=1, random_seed=seed)))
+
+
 def _without_corpus(model: LDA, run: ValidationRun) -> Priors:
     """The model's priors, with stand-ins for whatever a corpus would supply."""
     seeds = {word for words in model.seed_words.values() for word in words}
-    if isinstance(model.seed_strength, str):
-        model = replace(model, seed_strength=_SCALED_STRENGTH)
-        run.notes.append(f"Without a corpus, scaled seeds gain {_SCALED_STRENGTH} counts each.")
+    if seeds and isinstance(model.seed_strength, str):
+        model = replace(model, seed_strength=SIMULATED_STRENGTH)
+        run.notes.append(f"Without a corpus, scaled seeds gain {SIMULATED_STRENGTH:g} counts each.")
     if model.prevalence:
         has_groups = bool(parse(model.prevalence).groups)
         model = replace(model, prevalence=stand_in_formula(has_groups=has_groups))

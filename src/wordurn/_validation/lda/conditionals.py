@@ -91,16 +91,22 @@ class Conditionals:
             )
             found.append(_with_gamma(tables, gamma, state.alpha))
         if gamma := self.priors.beta_hyperprior:
-            total = state.beta.item() * self.corpus.n_terms
-            tables = _score(state.beta, in_term), _score(total, in_term.sum(axis=0))
-            found.append(_with_gamma(tables, gamma, state.beta))
+            beta = np.broadcast_to(state.beta.T, in_term.shape)
+            scaled = beta - np.transpose(self.priors.seeds)
+            tables = (
+                _score(beta, in_term, scaled),
+                _score(beta.sum(axis=0), in_term.sum(axis=0), scaled.sum(axis=0)),
+            )
+            found.append(_with_gamma(tables, gamma, np.array(scaled.min())))
         if self.priors.covariates:
             found += regression.scores(self.priors.covariates, state, in_document)
         return np.reshape(found, (-1, 2)).T
 
 
-def _score(prior: Floats | float, counts: Array) -> float:
-    return float(np.sum(prior * (special.digamma(counts + prior) - special.digamma(prior))))
+def _score(prior: Floats | float, counts: Array, scaled: Floats | None = None) -> float:
+    """The derivative in the logarithm of a factor on the prior, or on its `scaled` part."""
+    slopes = special.digamma(counts + prior) - special.digamma(prior)
+    return float(np.sum((prior if scaled is None else scaled) * slopes))
 
 
 def _with_gamma(

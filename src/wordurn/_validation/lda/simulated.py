@@ -48,9 +48,8 @@ class Simulator:
             made = self.model.simulate(*sizes, metadata=metadata, random_seed=again)
         priors = self.model._priors_for(made.corpus)
         truth = {"theta": made.theta, "phi": made.phi, "z": made.z}
-        truth |= {
-            name: getattr(made, name) for name in {"alpha", "beta"} & {*hyperparameters(priors)}
-        }
+        drawn = {"alpha": made.alpha, "beta": np.min(made.beta - priors.seeds)}
+        truth |= {name: drawn[name] for name in drawn.keys() & hyperparameters(priors)}
         truth |= {"document_alpha": made.alpha} if priors.covariates else {}
         return made.corpus, priors, {name: np.asarray(value) for name, value in truth.items()}
 
@@ -124,6 +123,8 @@ class Simulator:
                 corpus = replace(corpus, terms=words.astype(np.int32))
             # Under a hyperprior, the model's alpha and beta are where the sampler starts.
             current = {name: state[name] for name in hyperparameters(priors)}
+            if "beta" in current:
+                current["beta"] = current["beta"] * (self.model.beta / np.min(self.model.beta))
             result = self.sampler(  # type: ignore[call-arg]
                 replace(self.model, **current),  # type: ignore[arg-type]
                 corpus,

@@ -1,12 +1,15 @@
 """Small problems that keep a model's priors: slices of a real corpus, and toys."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.arguments import SCALED, SIMULATED_STRENGTH
 from wordurn._models.lda.exact.enumeration import most_tokens
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.priors import Priors
@@ -43,16 +46,29 @@ def stand_in_metadata(n_documents: int, n_groups: int = 3) -> pd.DataFrame:
     return pd.DataFrame({"x": numbers, "group": (numbers % n_groups).astype(str)}, numbers)
 
 
-def on_terms(priors: Priors, terms: Array) -> LDA:
-    """The model with the same priors, on these terms alone, and without any formula."""
-    compact = priors.compact_beta
+def on_terms(priors: Priors, terms: Array, names: Sequence[str] = ascii_lowercase) -> LDA:
+    """The model with the same priors, on these terms alone, and without any formula.
+
+    Seeds that a hyperprior leaves alone go to the first topics, under the terms' new `names`.
+    """
+    scaled, seeds = priors.term_prior.parts
+    added = seeds.full[:, terms]
+    words = [[names[place] for place in np.flatnonzero(row).tolist()] for row in added if row.any()]
+    is_even = np.allclose(scaled.compact, priors.term_prior.unit, rtol=1e-6, atol=0)
     return LDA(
         priors.n_topics,
         alpha=priors.alpha[0] if np.ptp(priors.alpha) == 0 else priors.alpha,
-        beta=compact.item() if compact.size == 1 else priors.beta[:, terms],
+        beta=scaled.compact[0, 0] if is_even else scaled.full[:, terms],
         alpha_hyperprior=priors.alpha_hyperprior,
         beta_hyperprior=priors.beta_hyperprior,
+        seed_words={f"seeded {topic}": own for topic, own in enumerate(words)},
+        seed_strength=min(np.median(added[added > 0]), SIMULATED_STRENGTH) if words else SCALED,
     )
+
+
+def held_fixed(priors: Priors) -> Priors:
+    """At the values where sampling starts, so that the posterior can be enumerated."""
+    return Priors(priors.alpha, priors.compact_beta, priors.n_terms)
 
 
 def on_few_terms(priors: Priors, count: int) -> tuple[LDA, int]:
@@ -96,7 +112,7 @@ def take_slice(
     terms, renumbered = np.unique(part.terms[kept], return_inverse=True)
     offsets = np.append(0, np.cumsum(np.bincount(documents[kept], minlength=n_documents)))
     small = Corpus._from_arrays(renumbered, offsets, [corpus.vocabulary[term] for term in terms])
-    return on_terms(priors, terms), replace(small, metadata=part.metadata[[]])
+    return on_terms(priors, terms, small.vocabulary), replace(small, metadata=part.metadata[[]])
 
 
 def quote_documents(corpus: Corpus) -> str:

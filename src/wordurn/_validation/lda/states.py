@@ -82,7 +82,7 @@ class WholeState:
     def beta(self) -> Floats:
         """Topics × terms, with an axis of length 1 wherever it does not vary."""
         beta = self.read("beta")
-        return self.priors.compact_beta if beta is None else np.atleast_2d(beta).astype(float)
+        return self.priors.compact_beta if beta is None else self.priors.beta_given(float(beta))
 
     @cached_property
     def z(self) -> Array:
@@ -170,7 +170,7 @@ def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: in
         if name == "alpha":
             return theta.prior(chain, draw)
         if name == "beta":
-            return np.asarray(phi.beta.compact * phi.scale[chain, draw])
+            return np.asarray(phi.beta.unit * phi.scale[chain, draw])
         return posterior[name].draw(chain, draw)
 
     names = {"theta", "phi", *own}

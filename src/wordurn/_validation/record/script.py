@@ -75,7 +75,7 @@ def _model(script: Script, model: Any, data: Any) -> str:
         return script.define("fit", f"wu.load({script.file('fit', '.nc', model.save)})")
     if isinstance(model, LDA):
         given = {name: getattr(model, name) for name in inspect.signature(LDA).parameters}
-        plain = LDA(model.n_topics)
+        plain = LDA(model.n_topics, alpha=1, beta=1)
         chosen = {
             name: dict(value) if isinstance(value, Mapping) else value
             for name, value in given.items()

@@ -83,8 +83,11 @@ def most_tokens(priors: Priors, assignments: float = MOST_ASSIGNMENTS) -> int:
 def enumerate_lda(priors: Priors, corpus: Corpus) -> Enumeration:
     """p(z, w) = prod_i p(z_i | earlier z) p(w_i | z_i, earlier z and w), for every z."""
     if priors.are_sampled:
-        has = "prevalence" if priors.covariates else "a hyperprior"
-        raise InputError(f"Enumeration needs fixed alpha and beta, but the model has {has}.")
+        has = "has prevalence" if priors.covariates else "learns them"
+        raise InputError(
+            f"Enumeration needs fixed alpha and beta, but the model {has}. Give numbers, as in "
+            f"LDA({priors.n_topics}, alpha=0.1, beta=0.01)."
+        )
     if count_assignments(priors, corpus.n_tokens) > MOST_ASSIGNMENTS:
         raise InputError(
             f"Enumerating {corpus.n_tokens:,} tokens would take over {MOST_ASSIGNMENTS:,} "

@@ -9,6 +9,7 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import borrowing, compiled
+from wordurn._core.priors import Concentrations
 from wordurn._models.lda.prediction.documents import Documents
 from wordurn._models.lda.prediction.swaps import LONGEST, UNIFORMS, swap_topics
 from wordurn._models.lda.prediction.topics import HeldTopics, TopicTables
@@ -23,8 +24,7 @@ class FoldInPlan:
     """A track is a list of states of one chain. Their number is a multiple of CHAINS."""
 
     tracks: Sequence[Sequence[HeldTopics]]
-    compact_beta: Floats
-    n_terms: int
+    beta: Concentrations
     sweeps: int
     key: int
 
@@ -45,8 +45,7 @@ class FoldInPlan:
         return (self.sweeps + 1) // 2
 
     def tables(self, documents: Documents, n_states: int) -> TopicTables:
-        beta = np.broadcast_to(self.compact_beta, (self.n_topics, self.n_terms))
-        return TopicTables(beta, documents.terms, n_states)
+        return TopicTables(self.beta, documents.terms, n_states)
 
 
 class Visit(NamedTuple):

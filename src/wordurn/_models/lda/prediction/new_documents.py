@@ -64,7 +64,7 @@ def make_plan(posterior: Posterior, effort: Effort) -> FoldInPlan:
         states = {draw: state(chain, draw) for draw in set(chosen)}
         tracks.append([states[draw] for draw in chosen])
     key = child_seed(resolve_seed(effort.random_seed), "new documents")
-    return FoldInPlan(tracks, phi.beta.compact, posterior.n_terms, sweeps, key)
+    return FoldInPlan(tracks, phi.beta, sweeps, key)
 
 
 def _with_new_groups(posterior: Posterior, chain: int, draw: int) -> Floats | None:

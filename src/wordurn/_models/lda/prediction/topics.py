@@ -8,7 +8,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats, frozen_bytes
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
-from wordurn._core.priors import Covariates
+from wordurn._core.priors import Concentrations, Covariates
 from wordurn._engine.packing import get_cell, skip
 
 
@@ -33,14 +33,14 @@ class HeldTopics:
 class TopicTables:
     """E[phi | state] for some ascending terms, as [term, topic, state]."""
 
-    def __init__(self, beta: Floats, terms: Array, n_states: int) -> None:
-        shape = len(terms), len(beta), n_states
+    def __init__(self, beta: Concentrations, terms: Array, n_states: int) -> None:
+        shape = len(terms), beta.n_rows, n_states
         require_memory(
             8 * shape[0] * shape[1] * (n_states + 1),
             f"A document with {len(terms):,} distinct terms",
             "Split it into shorter ones.",
         )
-        self._beta = np.ascontiguousarray(beta[:, terms].T)
+        self._beta, self._kinds = beta, beta.kinds[2][terms]
         self._rows = np.full(terms.max(initial=-1) + 1, -1, np.int32)
         self._rows[terms] = np.arange(len(terms))
         self._table = np.empty(shape)
@@ -48,7 +48,8 @@ class TopicTables:
     def of(self, states: Sequence[HeldTopics]) -> Floats:
         """The table is overwritten by the next call."""
         inverses = 1 / np.column_stack([state.masses for state in states])
-        _fill(self._table, self._beta, inverses * [state.beta_scale for state in states])
+        priors = self._beta.kinds_at(np.array([state.beta_scale for state in states]))
+        _fill(self._table, self._kinds, np.multiply(np.moveaxis(priors, 0, 2), inverses, order="C"))
         for lane, state in enumerate(states):
             packed, labels = frozen_bytes(state.term_counts), np.array(state.labels, np.int32)
             _add_counts(self._table, lane, packed, labels, self._rows, inverses)
@@ -56,11 +57,11 @@ class TopicTables:
 
 
 @compiled
-def _fill(table: Floats, beta: Floats, factors: Floats) -> None:
+def _fill(table: Floats, kinds: Array, priors: Floats) -> None:
     for row in range(table.shape[0]):
         for topic in range(table.shape[1]):
             for lane in range(table.shape[2]):
-                table[row, topic, lane] = beta[row, topic] * factors[topic, lane]
+                table[row, topic, lane] = priors[kinds[row], topic, lane]
 
 
 @compiled

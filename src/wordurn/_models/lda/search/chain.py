@@ -17,6 +17,7 @@ from wordurn._models.lda.search.bags import by_document, document_frequencies, t
 from wordurn._models.lda.search.solution import (
     Smoothing,
     Solution,
+    learned_alpha,
     merged,
     noise,
     pooled,
@@ -29,6 +30,8 @@ _MOST_ENTRIES = 2**25  # In the tables of a solution: (documents + terms) × top
 _MOST_CELLS, _MOST_PASS_WORK = 2**23, 2**31  # Work is cells × topics.
 _STEP_WORK = 2**30  # About half a second.
 _ALPHA, _BETA = 0.15, 0.25  # The search's own priors.
+_LEARNED_BETA = 0.1  # With it, smoothed counts resemble those under a beta that is learned.
+_FORMING_PASSES = 9
 _SWAMPING = 0.5  # The most that either may add up to, as a share of the tokens.
 _THRESHOLD_RANGE, _THRESHOLD_SHARE = (1.2, 5), 1 / 50  # Of a mean term's tokens; see `refit`.
 _PRIOR_RANGE = 1e-3, 1e4  # Keeps float32 products far from underflow and overflow.
@@ -62,7 +65,13 @@ class Search:
             }
         first, stop = self._blocks[number - len(self._steps) :][:2]
         tokens = self.terms, self.offsets[first : stop + 1], self._column_of_term
-        drawn = assign(*tokens, stack[0].terms, self._own_priors, rng)
+        priors = self._own_priors
+        if self._learns_alpha:
+            alpha = learned_alpha(
+                stack[0].documents, learned_alpha(stack[0].documents, priors.alpha[0])
+            )
+            priors = priors._replace(alpha=alpha[None])
+        drawn = assign(*tokens, stack[0].terms, priors, rng)
         z = np.concatenate([known["drawn"], drawn]) if first else drawn
         return {"z": z} if number == self.n_steps - 1 else {**known, "drawn": z}
 
@@ -116,6 +125,9 @@ class Search:
                 case "none":
                     solution = stack.pop()
             smoothing = self._own_priors if stage.last else self._smoothing(stage.n_topics)
+            if self._learns_alpha:  # Noise has no topics to learn it from.
+                first = _FORMING_PASSES if stage.change == "begin" else 0
+                smoothing = smoothing._replace(learns_from=first, holds_total=not stage.last)
             stack.append(refitted(solution, bags, smoothing, stage.passes))
 
     def _placed(self, solution: Solution) -> Solution:
@@ -138,16 +150,25 @@ class Search:
         betas[:, : len(self._pinned)] += self._favours[: len(betas), self._pinned]
         return Smoothing(np.full((1, n_topics), alpha), betas)
 
+    @property
+    def _learns_alpha(self) -> bool:
+        """A topic that most documents use then takes the common words, and frees the others."""
+        return bool(self.priors.alpha_hyperprior or self.priors.covariates)
+
     @cached_property
     def _own_priors(self) -> Smoothing:
         """A small beta makes the posterior's topics sparser than smoothed counts are.
 
         The more tokens a term has, the longer sweeps take to get there, so the more is done here.
         """
+        alpha = np.clip(self.priors.alpha, *_PRIOR_RANGE)[None]
+        if self.priors.beta_hyperprior:
+            smooth = self._smoothing(self.priors.n_topics).beta.min()
+            return Smoothing(alpha, self._favours + min(smooth, _LEARNED_BETA))
         tokens = len(self.terms) * self._sampled_share / len(self._kept_terms)
         threshold = float(np.clip(_THRESHOLD_SHARE * tokens, *_THRESHOLD_RANGE))
         threshold *= max(1 - 2 * float(np.median(self._beta)), 0)
-        return Smoothing(np.clip(self.priors.alpha, *_PRIOR_RANGE)[None], self._beta, threshold)
+        return Smoothing(alpha, self._beta, threshold)
 
     @cached_property
     def _beta(self) -> Array:

@@ -1,8 +1,10 @@
 """Approximate topics, and the ways to change them: refit, split, pool and merge."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from wordurn._core.arrays import Array, aligned_zeros
 from wordurn._core.jit import compiled
@@ -11,6 +13,7 @@ from wordurn._models.lda.search.kernel import Side, refit
 
 _MOMENTUM = 0.9
 _FOLD_IN_PASSES = 15
+_LEARN_EVERY, _LEARNING_DOCUMENTS = 3, 2500
 _NEGLIGIBLE = 0.05  # Evidence that the comparison of two topics ignores.
 
 
@@ -25,16 +28,53 @@ class Smoothing(NamedTuple):
     alpha: Array  # [1, topic]
     beta: Array  # [term, topic], or one row for all
     threshold: float = 0.0  # On the evidence of the terms; see `refit`.
+    learns_from: int | None = None  # The pass from which each topic's alpha follows the evidence.
+    holds_total: bool = False  # Only their ratios then do.
 
 
 def refitted(solution: Solution, bags: tuple[Bags, Bags], by: Smoothing, passes: int) -> Solution:
     n_topics = solution.terms.shape[1]
     documents, terms = _side(solution.documents, by.alpha), _side(solution.terms, by.beta)
+    alpha, learning = (
+        by.alpha[0],
+        range(passes if by.learns_from is None else by.learns_from, passes),
+    )
     for number in range(passes):
+        if number in learning[::_LEARN_EVERY]:
+            alpha = learned_alpha(documents.evidence[:, :n_topics], alpha)
+            scale = by.alpha.sum() / alpha.sum() if by.holds_total else 1.0
+            documents.priors[0, :n_topics] = alpha * scale
         momentum, scales = _momentum(number), _scales(terms, n_topics)
         refit(bags[0], documents, terms.factors, scales, momentum, 0.0)
         refit(bags[1], terms, documents.factors, scales, momentum, by.threshold)
     return Solution(documents.evidence[:, :n_topics], terms.evidence[:, :n_topics])
+
+
+def learned_alpha(evidence: Array, alpha: Array) -> Array:
+    """Some steps toward the alpha that makes the documents' evidence likeliest."""
+    some = evidence[:: max(len(evidence) // _LEARNING_DOCUMENTS, 1)]
+    tables, lengths = _expected_tables(np.ascontiguousarray(some), alpha.astype(np.float32))
+    for _ in range(3):
+        exposure = (special.digamma(lengths + alpha.sum()) - special.digamma(alpha.sum())).sum()
+        alpha = (tables + 1) / (exposure + 10)
+    return alpha
+
+
+@compiled
+def _expected_tables(evidence: Array, alpha: Array) -> tuple[Array, Array]:
+    """Of each topic, where a count is about Poisson. And the length of each document."""
+    tables, lengths = np.zeros(len(alpha)), np.ones(len(evidence))
+    for row in range(len(evidence)):
+        for topic, prior in enumerate(alpha):
+            count = evidence[row, topic]
+            lengths[row] += count
+            if count < _NEGLIGIBLE:
+                tables[topic] += count
+                continue
+            used = 1 - math.exp(-count)
+            later = math.log((count / used + prior - 0.5) / (prior + 0.5))
+            tables[topic] += used * (1 + prior * later)
+    return tables, lengths
 
 
 def folded_in(evidence: Array, bags: Bags, by: Smoothing) -> tuple[Array, Array]:

@@ -1,4 +1,7 @@
-"""The design that a saved run of LDA was fitted with."""
+"""The priors and the design that a saved run of LDA was fitted with."""
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,17 +14,32 @@ from wordurn._covariates.format_2 import possible_designs
 from wordurn._engine.lda.recording import DOCUMENT_TOPIC, TERM_TOPIC
 from wordurn._engine.packing import unpack_cells
 from wordurn._engine.saved import SavedRun
+from wordurn._models.lda.arguments import SCALED
 from wordurn._models.lda.definition import LDAArguments
+from wordurn._models.lda.priors import ALPHA, BETA, weak
+
+_SEED_STRENGTH = 100.0  # The default in format versions 1 and 2.
 
 
-def resumed_design(checkpoint: PathLike, model: LDAArguments) -> Design | None:
-    """That of a checkpoint with the same formula, since its coefficients belong to it."""
+def resumed(checkpoint: PathLike | None) -> SavedRun | None:
     from wordurn._engine.storage import read_run
 
-    if not as_path(checkpoint, "checkpoint").is_file():
+    if checkpoint is None or not as_path(checkpoint, "checkpoint").is_file():
         return None
-    saved = read_run(checkpoint)
-    return saved_design(saved, model) if saved.model.get("prevalence") == model.prevalence else None
+    return read_run(checkpoint)
+
+
+def with_defaults_of[Model: LDAArguments](saved: SavedRun, model: Model) -> Model:
+    """The same call meant fixed priors when a file of format version 1 or 2 was made."""
+    defaults = {"alpha_hyperprior": weak(ALPHA), "beta_hyperprior": weak(BETA)}
+    changes: dict[str, Any] = {
+        name: None
+        for name, default in defaults.items()
+        if getattr(model, name) == default and saved.model.get(name) is None
+    }
+    if model.seed_strength == SCALED and saved.model.get("seed_strength") == _SEED_STRENGTH:
+        changes["seed_strength"] = _SEED_STRENGTH
+    return replace(model, **changes)
 
 
 def saved_design(saved: SavedRun, model: LDAArguments) -> Design:
@@ -43,7 +61,7 @@ def saved_design(saved: SavedRun, model: LDAArguments) -> Design:
     by_document = unpack_cells(trace.packed_table(DOCUMENT_TOPIC, 0, -1), *shape)
     terms, topics, counts = unpack_cells(trace.packed_table(TERM_TOPIC, 0, -1), *beta.full.T.shape)
     of_terms = _log_evidence(
-        beta.full * trace.draws.values["beta_scale"][0, -1], topics, terms, counts
+        beta.at(trace.draws.values["beta_scale"][0, -1]).full, topics, terms, counts
     )
 
     def fits(design: Design) -> bool:
