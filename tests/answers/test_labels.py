@@ -9,7 +9,7 @@ from answers.samples import THEMES, sample, topic_of
 
 import wordurn as wu
 from wordurn._cli import main
-from wordurn._topics.summaries.ranking import rank_by_frex, telling_terms
+from wordurn._topics.summaries.ranking import rank_by_frex, rank_by_telling
 
 
 def frex_by_definition(phi, counts):
@@ -53,8 +53,10 @@ def test_frex_from_a_fit_and_the_command(fit, tmp_path, capsys):
 
 def test_a_label_has_no_term_that_all_topics_share():
     phi = np.array([[0.5, 0.3, 0.01, 0.19], [0.5, 0.01, 0.3, 0.19]])
-    assert [terms.tolist() for terms in telling_terms(phi, np.ones(4), 3)] == [[1], [2]]
-    assert telling_terms(phi[:1], np.ones(4), 3)[0].tolist() == [0, 1, 3]
+    ranked, tells = rank_by_telling(phi, np.ones(4), 3)
+    assert ranked[:, :2].tolist() == [[1, 0], [2, 0]]
+    assert tells.sum(axis=1).tolist() == [1, 1]
+    assert rank_by_telling(phi[:1], np.ones(4), 3)[0].tolist() == [[0, 1, 3]]
 
 
 @pytest.fixture(scope="module")

@@ -7,10 +7,12 @@ from numpy.testing import assert_allclose
 import wordurn as wu
 
 
-def test_means_are_those_of_theta(fit):
+def test_groups_lie_further_apart_than_their_means_of_theta(fit):
     table = fit.prevalence("theme")
     expected = fit.theta.groupby(fit.corpus.metadata["theme"]).mean()
-    pd.testing.assert_frame_equal(table["prevalence"].unstack(), expected, check_column_type=False)
+    found = table["prevalence"].unstack()
+    assert_allclose(found, expected, atol=0.05)
+    assert (found.std() > expected.std()).all()
     pd.testing.assert_frame_equal(fit.prevalence(fit.corpus.metadata["theme"][::-1]), table)
 
 
@@ -36,24 +38,17 @@ def test_every_document_has_a_group(fit, by, bins, sizes):
 @pytest.mark.parametrize("other", ["WHIG", "Whig.", " Whig", "\uff37hig"])
 def test_two_spellings_of_a_group_stay_apart_with_a_warning(fit, other):
     with pytest.warns(wu.WordurnWarning, match="'Whig'.* separate groups"):
-        table = fit.prevalence(["Whig"] * 59 + [other])
+        table = fit.prevalence(["Whig"] * 59 + [other], population=False)
     assert table.loc[(other, 0), "documents"] == 1
 
 
-@pytest.mark.parametrize("size", [3, 30])
-def test_intervals_hold_their_share_of_true_draws(size):
-    """Each state's Beta stands in for a mean of Dirichlet draws, at the default sparse alpha."""
-    model = wu.LDA(3, beta=0.02 + np.kron(np.eye(3), np.ones(5)))
-    truth = model.simulate(120, np.arange(120) % 40, random_seed=2)
-    groups = np.arange(120) // size
-    inside = []
+def test_the_intervals_of_these_documents_hold_their_true_means():
+    model = wu.LDA(3, alpha=0.5, beta=0.02 + np.kron(np.eye(3), np.ones(5)))
+    groups, inside = np.arange(300) // 30, []
     for seed in range(8):
+        truth = model.simulate(300, 5 + np.arange(300) % 30, random_seed=seed)
         fit = sample(model, truth.corpus, chains=4, draws=50, initvals=truth.z, random_seed=seed)
-        assert (fit.topics()["chains"] == 4).all()
-        theta = fit.to_datatree(var_names=["theta"])["posterior"]["theta"].values
-        means = theta.reshape(200, -1, size, 3).mean(axis=2).reshape(200, -1)
-        table = fit.prevalence(groups)
-        inside.append([(means < table[end].to_numpy()).mean() for end in ("lower", "upper")])
-    error = np.std(inside, axis=0, ddof=1) / np.sqrt(len(inside))
-    # A percentage point is the stated accuracy of the approximation.
-    assert_allclose(np.mean(inside, axis=0), [0.05, 0.95], atol=0.01 + 3 * error.max())
+        table = fit.prevalence(groups, population=False)
+        true = truth.theta.groupby(groups).mean().to_numpy().ravel()
+        inside.append(((table["lower"] < true) & (true < table["upper"])).mean())
+    assert_allclose(np.mean(inside), 0.9, atol=3 * np.std(inside, ddof=1) / np.sqrt(len(inside)))

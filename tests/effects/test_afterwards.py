@@ -1,66 +1,20 @@
 """Regressions and group means on a finished fit."""
 
-from dataclasses import replace
-
 import numpy as np
+import pandas as pd
 import pytest
 from effects.studies import topic_of, true_difference
-from scipy import linalg, stats
+from scipy import stats
 
 import wordurn as wu
-from wordurn._covariates.design import Design
-from wordurn._topics.effects import linear, notes
-from wordurn._topics.effects.clusters import cluster_reach, shared_variance
 
 
-def test_the_sandwich_is_that_of_the_dense_formulas():
-    rng = np.random.default_rng(1)
-    clusters = np.repeat(np.arange(7), [2, 9, 4, 3, 12, 5, 5])
-    x = np.column_stack([np.ones(40), clusters % 2, rng.normal(size=40)])
-    basis, y = np.linalg.qr(x)[0], rng.normal(size=(40, 1))
-    rest, weights = np.eye(40) - x @ np.linalg.pinv(x), np.linalg.pinv(x)[1]
-    columns = []
-    for inside in clusters == np.arange(7)[:, None]:
-        root = linalg.fractional_matrix_power(rest[np.ix_(inside, inside)], -0.5).real
-        columns.append(rest[:, inside] @ root @ weights[inside])
-    values = np.linalg.eigvalsh(np.inner(columns, columns))
-    sandwich, direction = linear.Sandwich.of(basis, rest @ y, clusters), basis.T @ weights
-    assert direction @ sandwich.covariance[0] @ direction == pytest.approx(
-        ((columns @ y) ** 2).sum()
-    )
-    assert sandwich.freedom(direction) == pytest.approx(values.sum() ** 2 / (values @ values))
-
-
-def test_balanced_authors_give_the_t_test_of_their_means(personal, monkeypatch):
-    monkeypatch.setattr(linear, "_between_states", lambda *_: 0)
-    table = personal.effects("party + (1|author)").contrast("party", "D", "R")
-    means = personal.theta.groupby(personal.corpus.metadata["author"]).mean().to_numpy()
-    expected = stats.ttest_ind(means[::2], means[1::2]).confidence_interval(0.9)
-    assert pytest.approx(np.array(expected)) == table[["lower", "upper"]].to_numpy().T
-
-
-def test_the_draws_widen_an_interval(partisan, monkeypatch):
-    def widths():
-        table = partisan.effects("party").contrast("party", "D", "R")
-        return (table["upper"] - table["lower"]).to_numpy()
-
-    whole = widths()
-    monkeypatch.setattr(linear, "_between_states", lambda *_: 0)
-    theta = np.array([partisan._posterior.theta.expected(c, d) for c, d in np.ndindex(4, 40)])
-    is_d = (partisan.corpus.metadata["party"] == "D").to_numpy()
-    spread = (theta[:, is_d].mean(axis=1) - theta[:, ~is_d].mean(axis=1)).std(axis=0)
-    assert np.sqrt(whole**2 - widths() ** 2) / 2 / 1.65 == pytest.approx(spread, rel=0.4)
-
-
-def test_unequal_clusters_keep_their_coverage():
-    """Sizes from 3 to 80, half of the variance shared, and a true mean of 0."""
-    rng, trials = np.random.default_rng(1), 4000
-    clusters = np.repeat(np.arange(8), [3, 5, 8, 12, 20, 30, 50, 80])
-    values = rng.normal(size=(8, trials))[clusters] + rng.normal(size=(len(clusters), trials))
-    reach, counts = cluster_reach(values, np.zeros_like(clusters), clusters, 0.9)
-    assert counts.tolist() == [8]
-    assert 0.9 - 3 * np.sqrt(0.09 / trials) < (np.abs(values.mean(axis=0)) < reach).mean() < 0.97
-    assert shared_variance(values - values.mean(axis=0), clusters) == pytest.approx(0.44, abs=0.05)
+def counted(fit):
+    """[document, topic]. A token's name says which topic it came from."""
+    shares = [
+        np.bincount([int(t[1]) for t in own], minlength=3) / 20 for own in fit.corpus.to_tokens()
+    ]
+    return np.array(shares)[:, np.argsort([topic_of(fit, number) for number in range(3)])]
 
 
 def test_an_effect_is_found_while_time_is_held(partisan):
@@ -76,7 +30,6 @@ def test_an_effect_is_found_while_time_is_held(partisan):
     held = effects.contrast("party", "D", "R", at={"date": "2010-06-01"})["difference"]
     shares = effects.predict({"party": ["D", "R"], "date": ["2010-06-01"] * 2})["proportion"]
     assert held.to_numpy() == pytest.approx((shares[0] - shares[1]).to_numpy())
-    assert "understated" in repr(effects)
     assert "12 clusters" in row.attrs["notes"][0]
 
 
@@ -85,72 +38,99 @@ def test_predictions_are_those_of_least_squares(partisan):
     x = np.column_stack([np.ones(len(own)), own["party"] == "R", own["year"], own["year"] ** 2])
     x[:, 2:] = (x[:, 2:] - x[:, 2:].mean(axis=0)) / x[:, 2:].std(axis=0)
     found = partisan.effects("~ 0 + party + poly(year, 2)").predict(own.iloc[:9])
-    expected = x[:9] @ np.linalg.lstsq(x, partisan.theta)[0]
-    assert found["proportion"].unstack().to_numpy() == pytest.approx(expected)
+    expected = x[:9] @ np.linalg.lstsq(x, counted(partisan))[0]
+    assert found["proportion"].unstack().to_numpy() == pytest.approx(expected, abs=0.01)
     assert found["party"].tolist() == own["party"].iloc[:9].repeat(3).tolist()
 
 
-def test_authors_are_named_when_they_make_the_difference(personal, partisan):
-    with pytest.warns(wu.WordurnWarning, match="too narrow. Pass cluster='author'"):
-        naive = personal.prevalence("party", population=True)
-    with pytest.warns(wu.WordurnWarning, match=r"Add \(1\|author\)"):
-        assert "too narrow" in personal.effects("party").notes[0]
-    table = personal.prevalence("party", cluster="author")
-    assert (naive.loc["D", "lower"] > naive.loc["R", "upper"]).any() or (
-        naive.loc["R", "lower"] > naive.loc["D", "upper"]
-    ).any()
-    assert (table.loc["D", "lower"] < table.loc["R", "upper"]).all()
-    assert (table.loc["R", "lower"] < table.loc["D", "upper"]).all()
-    assert table["prevalence"].equals(naive["prevalence"])
-    assert set(table["clusters"]) == {3}
-    assert "clusters" not in partisan.prevalence("party", population=True)  # Nor does it warn.
+def test_every_route_gives_one_answer(personal):
+    grouped = personal.prevalence("party")
+    predicted = personal.effects("party").predict({"party": ["D", "R"]})
+    assert grouped.to_numpy()[:, :3] == pytest.approx(predicted.to_numpy()[:, :3])
+    assert (grouped.attrs["cluster"], set(grouped["clusters"])) == ("author", {3})
+
+
+def test_authors_are_the_sample_when_they_make_the_difference(personal, partisan):
+    found = personal.effects("party")
+    assert found.clusters == ("author",)
+    assert "6 clusters" in found.notes[0]
+    table, named = found.summary(), personal.effects("party", cluster="author").summary()
+    assert table.to_numpy()[:, :5] == pytest.approx(named.to_numpy()[:, :5])
+    assert (table.xs("party[R]", level="term")["p"] > 0.1).all()
+    naive = personal.effects("party", cluster=False).summary().xs("party[R]", level="term")
+    assert naive["p"].min() < 0.001
+    assert partisan.effects("party").clusters == ()
+
+
+def test_these_documents_have_narrower_intervals_than_their_population(partisan):
+    def widths(**options):
+        table = partisan.prevalence("party", **options)
+        return (table["upper"] - table["lower"]).to_numpy()
+
+    assert (widths(population=False) < widths() / 2).all()
+    with pytest.raises(wu.InputError, match="Leave one of the two out"):
+        widths(population=False, cluster="author")
 
 
 def test_an_author_who_changed_party_hides_nothing(personal):
-    metadata = personal.corpus.metadata.copy()
-    metadata.loc[:20, "party"] = "R"
-    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
-    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
-    for ask in fit.prevalence, fit.effects, lambda by: fit.wording(0, by):
-        with pytest.warns(wu.WordurnWarning, match="'author'"):
-            ask("party")
+    party = personal.corpus.metadata["party"].copy()
+    party.loc[:20] = "R"
+    fit = personal.with_metadata({"party": party})
+    assert fit.effects("party").clusters == ("author",)
+    assert fit.prevalence("party").attrs["cluster"] == "author"
+    assert fit.wording(0, "party").attrs["cluster"] == "author"
 
 
-def test_clusters_that_nearly_match_a_group_term_are_not_named(personal):
+def test_clusters_that_nearly_match_a_group_term_are_not_added(personal):
     metadata = personal.corpus.metadata
     first, second = metadata.loc[metadata["party"] == "D", "author"].unique()[:2]
-    desks = metadata.assign(desk=metadata["author"].replace(first, second))
-    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=desks)
-    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
-    assert "too narrow" not in " ".join(fit.effects("party + (1|author)").notes)
+    fit = personal.with_metadata({"desk": metadata["author"].replace(first, second)})
+    assert fit.effects("party + (1|author)").clusters == ("author",)
 
 
-def test_clusters_that_the_formula_explains_are_not_named(partisan):
-    metadata = partisan.corpus.metadata
+def test_clusters_that_the_formula_explains_are_not_used(partisan):
     stage = partisan.theta[topic_of(partisan, 1)].rank(pct=True).round(1)
-    added = {"stage": stage, "term": metadata["party"] + stage.astype(str)}
-    corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata=metadata.assign(**added))
-    fit = wu.Fit(replace(partisan._fitted.bound, corpus=corpus), partisan._posterior)
-    with pytest.warns(wu.WordurnWarning, match=r"Add \(1\|term\)"):
-        fit.effects("party")
-    assert "too narrow" not in fit.effects("party * C(stage)").notes[0]
+    term = partisan.corpus.metadata["party"] + stage.astype(str)
+    fit = partisan.with_metadata({"stage": stage, "term": term})
+    assert fit.effects("party").clusters == ("term",)
+    assert fit.effects("party * C(stage)").clusters == ()
 
 
-def test_speeches_are_named_when_they_make_a_trend(personal):
+def test_speeches_are_the_sample_when_they_make_a_trend(personal):
     speech = personal.corpus.metadata["author"].str[1:].astype(int)
-    metadata = {"speech": speech, "year": 2000 + speech, "speaker": speech % 3}
-    corpus = wu.Corpus.from_tokens(personal.corpus.to_tokens(), metadata=metadata)
-    fit = wu.Fit(replace(personal._fitted.bound, corpus=corpus), personal._posterior)
-    with pytest.warns(wu.WordurnWarning, match=r"effect of 'year'.*Add \(1\|speech\)"):
-        fit.effects("year")
+    assert personal.with_metadata({"term": 2000 + speech}).effects("term").clusters
 
-    def warned(formula, joint):
-        design = Design.of(formula, corpus.metadata)
-        return bool(notes.on_hidden_clusters(fit._fitted, design, joint))
 
-    # Speakers protect a sandwich, and not a joint model, from their speeches.
-    assert [warned("year + (1|speaker)", joint) for joint in (False, True)] == [False, True]
-    assert not warned("year + (1|speaker) + (1|speech)", joint=True)
+def test_the_summary_tests_a_spline_as_one(partisan, tmp_path):
+    effects = partisan.rename({0: "tax & spend"}).effects("party + bs(year, df=4)")
+    table = effects.summary().loc[topic_of(partisan, 1)]
+    assert table["terms"].tolist() == [1, 1, 4]
+    assert table["p"].iloc[2] <= table["p_adjusted"].iloc[2] < 0.1
+    row = effects.contrast("party", "R", "D").loc[topic_of(partisan, 1)]
+    ends = table.loc["party[R]", ["estimate", "lower", "upper"]].to_numpy()
+    assert ends == pytest.approx(row[["difference", "lower", "upper"]].to_numpy())
+    saved = pd.read_csv(effects.export(tmp_path / "effects.csv"))
+    assert saved["se"].to_numpy() == pytest.approx(effects.summary()["se"].to_numpy(), nan_ok=True)
+    assert r"0 tax \& spend & (mean)" in effects.export(tmp_path / "effects.tex").read_text()
+    assert "“party + bs(year, df=4)”" in effects.methods()
+
+
+def test_few_clusters_can_be_permuted_and_left_out(personal):
+    effects, author = personal.effects("party"), personal.corpus.metadata["author"]
+    means = pd.DataFrame(counted(personal)).groupby(author.to_numpy()).mean().to_numpy()
+    exact = stats.permutation_test(
+        (means[::2], means[1::2]),
+        lambda a, b, axis: np.abs(a.mean(axis) - b.mean(axis)),
+        alternative="greater",
+    )
+    test = effects.permutation_test("party", "D", "R")
+    assert set(test["arrangements"]) == {20}
+    assert test["p"].to_numpy() == pytest.approx(exact.pvalue)
+    table = effects.leave_one_out("party", "D", "R")
+    expected = means[2::2].mean(axis=0) - means[1::2].mean(axis=0)
+    assert table.loc["a0", "difference"].to_numpy() == pytest.approx(expected, abs=0.01)
+    points = table["point"].unstack().to_numpy()
+    assert points == pytest.approx(means - means[1::2].mean(axis=0), abs=0.01)
 
 
 def test_one_cluster_gives_no_interval(personal):

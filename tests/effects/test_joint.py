@@ -195,7 +195,6 @@ def test_a_word_is_likelier_from_the_party_that_favours_it(joint, method):
     ("model", "options", "message"),
     [
         ({"alpha_hyperprior": (1, 1)}, {}, "leave out alpha_hyperprior"),
-        ({}, {"optimize_priors": True}, "leave out optimize_priors"),
         ({}, {"kernel": "partial"}, "cannot take prevalence"),
         ({"seed_words": {"first": ["a"]}}, {"kernel": "lanes"}, "prevalence with seed words"),
     ],

@@ -52,10 +52,10 @@ def test_a_rare_word_that_no_topic_is_about_is_flagged(corpus):
 def test_scaled_seeds_guide_a_topic_and_do_not_paint_it(corpus, tmp_path):
     fitted(corpus, seed_strength="scaled").save(tmp_path / "fit.nc")
     fit = wu.load(tmp_path / "fit.nc")
-    assert fit.beta.loc[0, "stray"] == pytest.approx(0.01 + 29 / 4)
+    assert fit.beta.loc[0, "stray"] == pytest.approx(fit.beta.min(axis=None) + 29 / 4)
     assert "stray" not in fit.topics().loc[0, "terms"]
     assert all(term.startswith("t0") for term in fit.topics().loc[1, "terms"])
-    with pytest.raises(wu.InputError, match="Give seed_strength a number"):
-        fit.model.simulate(3, 3, 10)
+    beta = fit.model.simulate(3, 3, 10, random_seed=1).beta
+    assert beta[0, 0] == pytest.approx(beta.min() + 3)
     with pytest.raises(wu.InputError, match="one number, or 'scaled'"):
         wu.LDA(2, seed_strength="auto")

@@ -1,7 +1,6 @@
 """Effects as pictures, and from the command."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -41,8 +40,9 @@ def test_pictures_show_the_tables(partisan):
     assert np.array(ax.collections[0].get_segments())[..., 0] == pytest.approx(
         table[["lower", "upper"]].to_numpy()
     )
+    assert sum(len(points.get_offsets()) for points in ax.collections[-2:]) == 12 * 3
     assert r"\$tax\$" in ax.get_yticklabels()[0].get_text()
-    assert "across author. Fitted afterwards" in ax.get_xlabel()
+    assert "intervals across author" in ax.get_xlabel()
 
     ax = wu.plots.trend(effects, "$tax$", "date", by="party")
     dates, shares = ax.lines[1].get_data()
@@ -52,6 +52,11 @@ def test_pictures_show_the_tables(partisan):
 
     ax = wu.plots.wording(fit, "$tax$", "party", cluster="author", top=3)
     assert ax.get_yticklabels()[0].get_text() == "t0_0"
+    panels = wu.plots.trend(effects, [0, 1, 2], "date", notes=False)
+    assert panels[2].lines[0].get_ydata() == pytest.approx(
+        wu.plots.trend(effects, 2, "date").lines[0].get_ydata()
+    )
+    assert panels[0].figure.get_supxlabel() == "date"
     with pytest.raises(wu.InputError, match="needs numbers or dates"):
         wu.plots.trend(effects, 0, "party")
 
@@ -86,15 +91,13 @@ def test_the_command_fits_a_formula(tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     assert main(["effects", "fit.nc", "--contrast", "coast", "1", "0", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["table"][0]["lower"] > 0.4
-    assert main(["effects", "fit.nc"]) == 2
-    assert "either --contrast" in capsys.readouterr().err
+    assert main(["effects", "fit.nc", "--out", "effects.tex"]) == 0
+    assert "p_adjusted" in capsys.readouterr().out
+    assert "longtable" in (tmp_path / "effects.tex").read_text()
 
 
 def test_a_trend_over_a_factor_keeps_to_its_levels(partisan):
     week = np.arange(partisan.corpus.n_documents) % 50 * 7
-    corpus = wu.Corpus.from_tokens(partisan.corpus.to_tokens(), metadata={"day": week})
-    effects = wu.Fit(replace(partisan._fitted.bound, corpus=corpus), partisan._posterior).effects(
-        "C(day)"
-    )
+    effects = partisan.with_metadata({"day": week}).effects("C(day)")
     days = wu.plots.trend(effects, 0, "day").lines[0].get_xdata()
     assert list(days) == sorted(set(week))

@@ -40,9 +40,8 @@ def test_one_authors_habit_is_not_a_partys():
     documents = [["tax", "law", "bill"] * 3 + ["gosh"] * int(who == 0) for who in author]
     corpus = wu.Corpus.from_tokens(documents, metadata={"author": author, "party": author % 2})
     fit = wu.LDA(1).sample(corpus, draws=2, tune=0, chains=1, **QUIET)
-    with pytest.warns(wu.WordurnWarning, match="Pass cluster='author'"):
-        assert fit.wording(0, "party").loc[(0, "gosh"), "clear"]
-    assert not fit.wording(0, "party", cluster="author")["clear"].any()
+    assert fit.wording(0, "party", cluster=False).loc[(0, "gosh"), "clear"]
+    assert not fit.wording(0, "party")["clear"].any()
     with pytest.raises(wu.InputError, match="nothing to compare"):
         fit.wording(0, ["one"] * len(author))
 

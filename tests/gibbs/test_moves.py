@@ -84,7 +84,7 @@ def test_statistics_do_not_depend_on_grouping_or_rounds(before_each_round):
 
 def test_each_document_may_have_its_own_prior():
     corpus = wu.LDA(3).simulate(12, 8, 10, random_seed=1).corpus
-    plain = oracle.sample(wu.LDA(3), corpus, draws=50)
+    plain = oracle.sample(wu.LDA(3, alpha=0.1, beta=0.01), corpus, draws=50)
     factors = np.random.default_rng(0).uniform(1, 30, (8, 12, 3))  # [chain, document, label]
     posterior = plain._posterior
     given = posterior.theta.table, corpus.lengths, np.full((8, 50, 3), 0.1)
@@ -98,8 +98,7 @@ def test_each_document_may_have_its_own_prior():
     drawn = fit.to_datatree()["posterior/theta"].to_numpy()[..., 0]
     ranks = stats.beta.cdf(drawn, shapes[..., 0], shapes[..., 1:].sum(axis=-1))
     assert stats.kstest(ranks.ravel(), "uniform").pvalue > 1e-4
-    # A group of one document has that document's posterior: 400 draws, so a tail's error is 1.1%.
-    upper = fit.prevalence(range(12))["upper"].to_numpy().reshape(12, 3)
+    upper = fit.document_topics()["upper"].to_numpy().reshape(12, 3)
     mass = stats.beta.cdf(upper, shapes, shapes.sum(-1, keepdims=True) - shapes).mean(axis=(0, 1))
     assert np.abs(mass - 0.95).max() < 4 * 0.011
     phi = (n_kw + 0.01) / (n_kw + 0.01).sum(axis=-1, keepdims=True)

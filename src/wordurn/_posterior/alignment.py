@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.blas import one_blas_thread
 from wordurn._core.jit import compiled
 from wordurn._core.memory import require_memory
 from wordurn._core.parallel import resolve_cores, run_tasks
@@ -70,6 +71,7 @@ def alignment_bytes(n_topics: int, threads: int) -> int:
     return 28 * threads * n_topics**2
 
 
+@one_blas_thread()
 def align(
     table: CountTable, tokens: Array, classes: Array, n_named: int, cores: int | None
 ) -> Alignment:

@@ -167,11 +167,23 @@ def draw_log_shares(rng: np.random.Generator, totals: Floats, sizes: Array) -> F
 
 def draw_tables(rng: np.random.Generator, small: Array, large: Array, priors: Floats) -> Array:
     """For each class. The customer after j others opens a table with chance a / (a + j)."""
-    waiting = small[:, :0:-1].cumsum(axis=1)[:, ::-1]  # [class, j]: the cells with more than j
-    classes, seated = np.nonzero(waiting)
-    opened = rng.binomial(waiting[classes, seated], priors[classes] / (priors[classes] + seated))
-    later = count_tables(rng, large[0].copy(), large[1].copy(), priors, _TALLIED)
-    return np.asarray(np.bincount(classes, opened, len(priors)).astype(np.int64) + later)
+    return _draw_tables(rng, small, large[0].copy(), large[1].copy(), priors)
+
+
+@compiled
+def _draw_tables(
+    rng: np.random.Generator, small: Array, classes: Array, counts: Array, priors: Floats
+) -> Array:
+    tables = count_tables(rng, classes, counts, priors, _TALLIED)
+    for kind, prior in enumerate(priors):
+        waiting = 0
+        for seated in range(_TALLIED - 1, -1, -1):
+            waiting += small[kind, seated + 1]
+            if waiting:
+                tables[kind] += (
+                    rng.binomial(waiting, prior / (prior + seated)) if seated else waiting
+                )
+    return tables
 
 
 @compiled

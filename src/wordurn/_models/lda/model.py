@@ -235,7 +235,7 @@ class LDA(LDAArguments):
             Sweeps to discard first. By default each chain goes on until its log joint has stopped
             climbing, for 2,000 at most.
         thin : int, optional
-            Sweeps from one kept state to the next. By default 3 after a search, and otherwise 5.
+            Sweeps from one kept state to the next. By default 2 after a search, and otherwise 5.
         chains : int
             Independent chains.
         cores : int, optional

@@ -27,7 +27,7 @@ from wordurn._models.lda.priors import Priors, weak
 from wordurn._models.lda.search.chain import Search
 from wordurn._posterior.alignment import alignment_bytes
 
-_SMALL_CORPUS, _PRIOR_EVERY = 10_000, 6
+_SMALL_CORPUS, _PRIOR_EVERY = 10_000, 10
 _LATE_MASS = 5.0
 _MOST_THETA = 2**22  # Regrouping holds theta whole.
 _FEWEST_TO_REGROUP = 10

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.blas import one_blas_thread
 from wordurn._posterior.consensus import ABSENT, Links, n_voters
 from wordurn._posterior.posterior import Posterior
 
@@ -37,6 +38,7 @@ class Stability:
     missing: list[MissingTopic]  # Topics that most chains found, for which the table has no place.
 
 
+@one_blas_thread()
 def assess(posterior: Posterior) -> Stability:
     n_chains, _, n_topics = posterior.shape
     alignment, unknown = posterior.alignment, np.full(n_topics, np.nan)

@@ -104,7 +104,7 @@ class Effects:
     ) -> list[Clusters]:
         frame, metadata = self._cases.frame, self._fitted.corpus.metadata.iloc[self._fitted.filled]
         predictors = [
-            pd.factorize(frame[name])[0] if name in self._design.factors else frame[name].to_numpy()
+            pd.factorize(frame[name])[0] if self._cases.has_levels(name) else frame[name].to_numpy()
             for name in self._design.predictors
         ]
         taken_up = partial(clusters.used_by_columns, basis.columns)

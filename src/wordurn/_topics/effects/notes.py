@@ -52,8 +52,9 @@ def on_method(formula: str, n_documents: int, ways: Sequence[Clusters], *, popul
         )
     found = " The clusters were detected in the metadata." if any(w.inflation for w in ways) else ""
     return words + (
-        f"Standard errors were robust (CR2) across {sample_of(ways)}, with the degrees of freedom "
-        f"of Bell and McCaffrey (2002), and included the variation between chains.{found}"
+        f"Standard errors were robust (CR2) across {sample_of(ways)}, with small-sample degrees of "
+        "freedom (Bell and McCaffrey 2002; Imbens and Kolesár 2016), and "
+        f"included the variation between chains.{found}"
     )
 
 

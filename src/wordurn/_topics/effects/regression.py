@@ -1,8 +1,11 @@
 """Least squares of documents' proportions on columns or on groups, with one account of error.
 
 An estimate's variance has two parts. One is across clusters, or across documents if there are none:
-the CR2 sandwich, with the degrees of freedom of Bell and McCaffrey (2002). For these very documents
-it is instead the uncertainty of their own proportions. The other is across the chains.
+the CR2 sandwich of Bell and McCaffrey (2002). For these very documents it is instead the
+uncertainty of their own proportions. The other is across the chains.
+
+The degrees of freedom are the fewer of those that hold if a cluster's documents are independent,
+and if they are all alike (Imbens and Kolesár, 2016).
 """
 
 from collections.abc import Sequence
@@ -119,6 +122,7 @@ class Sandwich(NamedTuple):
     leverages: Floats  # [cluster, column, column]: its part of the identity
     corrections: Floats  # The same shape: the inverse root of the rest of the identity.
     lone: Floats  # [column, column]: projects on what one cluster alone decides
+    sums: Floats  # [cluster, column]: of its rows
     n_clusters: int
 
     @classmethod
@@ -138,7 +142,9 @@ class Sandwich(NamedTuple):
             scores[largest] = np.einsum("gij,gj->gi", corrections, scores[largest])
             covariance[topic] = scores.T @ scores
         lone = (vectors * is_lone[:, None] @ vectors.mT).sum(axis=0)
-        return cls(covariance, leverages, corrections, lone, members.shape[0])
+        return cls(
+            covariance, leverages, corrections, lone, members[largest] @ basis, members.shape[0]
+        )
 
     def freedom(self, direction: Floats) -> float:
         """Satterthwaite's degrees of freedom, or NaN if one cluster decides the estimate."""
@@ -152,6 +158,17 @@ class Sandwich(NamedTuple):
         if others := self.n_clusters - len(own):
             squares += max(whole - lone - (direction @ pulled.sum(axis=0)), 0) ** 2 / others
         found = (whole - lone) ** 2 / squares if squares > 0 else np.inf
+        if not others:
+            # The eigenvalues of M M', where M is diag(own) less a matrix of low rank.
+            own = (corrected * self.sums).sum(axis=1)
+            ends = np.hstack([self.sums * own[:, None], pulled])
+            minus = -np.eye(len(direction))
+            middle = np.block([[0 * minus, minus], [minus, self.sums.T @ self.sums]])
+            turned = middle @ (ends.T @ ends)
+            squares = (own**4).sum() + (turned * turned.T).sum()
+            squares += 2 * own**2 @ (ends @ middle * ends).sum(axis=1)
+            if (total := own @ own + turned.trace()) > 1e-9 * whole:
+                found = min(found, total**2 / squares)
         return float(np.clip(found, 1, self.n_clusters - 1))
 
 
@@ -248,4 +265,8 @@ class GroupMeans:
         own, pulled = shares / rest, shares**2 / rest
         squares = of_groups @ (own * (own - 2 * pulled)) + (of_groups @ pulled) ** 2
         variances = of_groups @ (scores**2 / rest[:, None])
-        return Estimate.of(means, variances, np.maximum(1 / squares, 1)[:, None], by_chain, pooled)
+        gaps = (of_groups @ shares**2)[group_of] / 2 - shares
+        first, second, third = (of_groups @ (pulled * gaps**power) for power in range(3))
+        if_alike = of_groups @ (pulled**2 * (1 + 4 * gaps)) + 2 * first * third + 2 * second**2
+        freedom = np.minimum(1 / squares, (first + 2 * second) ** 2 / if_alike)
+        return Estimate.of(means, variances, np.maximum(freedom, 1)[:, None], by_chain, pooled)

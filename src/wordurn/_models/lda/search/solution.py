@@ -13,7 +13,7 @@ from wordurn._models.lda.search.kernel import Side, refit
 
 _MOMENTUM = 0.9
 _FOLD_IN_PASSES = 15
-_LEARN_EVERY, _LEARNING_DOCUMENTS = 3, 2500
+_LEARN_EVERY, _LEARNING_DOCUMENTS = 3, 1000
 _NEGLIGIBLE = 0.05  # Evidence that the comparison of two topics ignores.
 
 
@@ -55,7 +55,8 @@ def learned_alpha(evidence: Array, alpha: Array) -> Array:
     some = evidence[:: max(len(evidence) // _LEARNING_DOCUMENTS, 1)]
     tables, lengths = _expected_tables(np.ascontiguousarray(some), alpha.astype(np.float32))
     for _ in range(3):
-        exposure = (special.digamma(lengths + alpha.sum()) - special.digamma(alpha.sum())).sum()
+        total = alpha.sum()  # The digamma function of x is near log(x - 1 / 2).
+        exposure = np.log(lengths + total - 0.5).sum() - len(lengths) * special.digamma(total)
         alpha = (tables + 1) / (exposure + 10)
     return alpha
 
@@ -71,8 +72,8 @@ def _expected_tables(evidence: Array, alpha: Array) -> tuple[Array, Array]:
             if count < _NEGLIGIBLE:
                 tables[topic] += count
                 continue
-            used = 1 - math.exp(-count)
-            later = math.log((count / used + prior - 0.5) / (prior + 0.5))
+            used = 1 - 1 / (1 + count * (1 + count * (0.5 + count / 4)))  # About 1 - exp(-count).
+            later = math.log(np.float32((count / used + prior - 0.5) / (prior + 0.5)))
             tables[topic] += used * (1 + prior * later)
     return tables, lengths
 
