@@ -10,16 +10,16 @@ from wordurn._core.arrays import Floats, Named
 from wordurn._engine.moves import State
 from wordurn._engine.trace import TUNING_SWEEPS, Settings
 
-LOOK_EVERY = 20
+LOOK_EVERY, _SOON = 20, 30  # Sweeps.
 _LOG_JOINTS = "_log_joints"
 
 
 def has_stopped_climbing(log_joints: Floats) -> bool:
-    """The last third lies less far above the middle third than the chain wobbles."""
-    third = len(log_joints) // 3
-    middle, last = log_joints[-2 * third : -third], log_joints[-third:]
-    wobble = np.diff(log_joints[-2 * third :]).std(ddof=1) / np.sqrt(2)
-    return bool(last.mean() - middle.mean() <= wobble)
+    """At its slope over the last half, the chain would soon gain no more than it wobbles anyway."""
+    recent = log_joints[len(log_joints) // 2 - 1 :]
+    slope = np.polyfit(LOOK_EVERY * np.arange(len(recent)), recent - recent[0], 1)[0]
+    wobble = np.diff(log_joints[2:]).std(ddof=1) / np.sqrt(2)
+    return bool(slope * _SOON <= wobble + 1e-12 * np.abs(recent[0]))
 
 
 class Tuning:

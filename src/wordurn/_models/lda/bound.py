@@ -27,7 +27,7 @@ from wordurn._posterior.tables import CountTable
 from wordurn._posterior.topics import DirichletTopics
 from wordurn._posterior.variable import TOKEN, TOPIC, Derived, NamedVariable, Stored
 
-_LEAST_TUNE, _MOST_TUNE = {"search": 240, "random": 500}, 2000
+_LEAST_TUNE, _MOST_TUNE = {"search": 200, "random": 500}, 2000
 _THIN = {"search": 2, "random": 5}
 
 

@@ -18,7 +18,7 @@ from wordurn._topics.summaries.ranking import rank_by_telling
 
 _STABILITY_COLUMNS = "chains", "overlap", "found_again", "reliable"
 _MISSING_TERMS = 10
-_WORST_CLIMB = 2.5  # Between a chain's halves, in their standard deviations.
+_WORST_CLIMB = 4  # Between a chain's halves, in wobbles. On real text, chains differ by as much.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -197,9 +197,9 @@ def _nested_rhat(series: Floats, possible: bool) -> Floats:
 def _chain_table(posterior: Posterior, enough: bool) -> pd.DataFrame:
     log_joint, half = posterior.log_joint, max(posterior.n_draws // 2, 1)
     changes = log_joint[:, -half:].mean(axis=1) - log_joint[:, :half].mean(axis=1)
-    # Both halves of a straight climb have a standard deviation of 0.29 of the change.
-    spreads = np.sqrt((log_joint[:, :half].var(axis=1) + log_joint[:, -half:].var(axis=1)) / 2)
-    is_level = changes <= _WORST_CLIMB * spreads + 1e-12 * np.abs(log_joint).max()
+    spaced = log_joint[:, :: max(half // 5, 1)]
+    wobble = np.diff(spaced).std(axis=1).mean() / np.sqrt(2) if enough else 0.0
+    is_level = changes <= _WORST_CLIMB * wobble + 1e-12 * np.abs(log_joint).max()
     columns = {
         "tuning": posterior.trace.tuning_sweeps,
         "log_joint": log_joint.mean(axis=1),

@@ -8,7 +8,7 @@ WIDENING = 2  # A search holds up to so many times the topics that are wanted.
 
 _MANY_TOPICS = 64  # Beyond this a pass costs several sweeps, so a search makes fewer.
 _MERGED_SHARE = 0.4  # Of the surplus, in each round.
-_FIRST_PASSES, _SPLIT_PASSES, _MERGE_PASSES, _LAST_PASSES = 20, 15, 6, 30
+_FIRST_PASSES, _SPLIT_PASSES, _MERGE_PASSES, _LAST_PASSES = 20, 15, 6, 20
 
 
 class Stage(NamedTuple):

@@ -14,6 +14,9 @@ from wordurn._models.lda.search.kernel import Side, refit
 _MOMENTUM = 0.9
 _FOLD_IN_PASSES = 15
 _LEARN_EVERY, _LEARNING_DOCUMENTS = 3, 1000
+# The posterior moves common words to the topics that most documents use, further than smoothed
+# counts do, and sweeps take long to get there. On real text, these push a solution about as far.
+_STRETCH, _LAST_SCALE, _LAST_THRESHOLD, _LARGEST_ALPHA = 0.5, 2.0, 0.3, 1e4
 _NEGLIGIBLE = 0.05  # Evidence that the comparison of two topics ignores.
 
 
@@ -39,13 +42,15 @@ def refitted(solution: Solution, bags: tuple[Bags, Bags], by: Smoothing, passes:
         by.alpha[0],
         range(passes if by.learns_from is None else by.learns_from, passes),
     )
+    threshold = _LAST_THRESHOLD if learning and not by.holds_total else 0.0
     for number in range(passes):
         if number in learning[::_LEARN_EVERY]:
             alpha = learned_alpha(documents.evidence[:, :n_topics], alpha)
-            scale = by.alpha.sum() / alpha.sum() if by.holds_total else 1.0
-            documents.priors[0, :n_topics] = alpha * scale
+            stretched = alpha * (alpha / np.median(alpha)) ** _STRETCH
+            scale = by.alpha.sum() / stretched.sum() if by.holds_total else _LAST_SCALE
+            documents.priors[0, :n_topics] = np.minimum(stretched * scale, _LARGEST_ALPHA)
         momentum, scales = _momentum(number), _scales(terms, n_topics)
-        refit(bags[0], documents, terms.factors, scales, momentum, 0.0)
+        refit(bags[0], documents, terms.factors, scales, momentum, threshold)
         refit(bags[1], terms, documents.factors, scales, momentum, by.threshold)
     return Solution(documents.evidence[:, :n_topics], terms.evidence[:, :n_topics])
 
