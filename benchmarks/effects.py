@@ -1,28 +1,37 @@
-"""How often intervals for an effect are right, and what a joint fit costs.
+"""How often intervals for an effect are right, and what they cost.
 
 python benchmarks/effects.py coverage --replicates 100
 python benchmarks/effects.py speed
+python benchmarks/effects.py levels
+python benchmarks/effects.py lengths --corpora DIR
+python benchmarks/effects.py shuffles
 """
 
 import argparse
+import itertools
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import wordurn as wu
+from wordurn._cli.demo import addresses
 
-N_TOPICS, N_TERMS, N_DOCUMENTS, LENGTH, ALPHA = 5, 300, 540, 20, 0.3
+N_TOPICS, N_TERMS, N_TOKENS, ALPHA = 5, 300, 10_800, 0.3
+QUIET = {"cores": 1, "random_seed": 1, "progressbar": False}
 
 
 class Scenario(NamedTuple):
     authors: int
     spread: float  # The standard deviation of an author's effect on each log alpha.
     effect: float  # Of party D on the first topic's.
+    length: int = 20
 
     @property
     def formula(self) -> str:
@@ -34,6 +43,7 @@ SCENARIOS = {
     "no effect, 6 authors": Scenario(6, 0.6, 0.0),
     "an effect, like authors": Scenario(12, 0.0, 1.0),
     "an effect, 12 authors": Scenario(12, 0.6, 1.0),
+    "an effect, like authors, 8 tokens": Scenario(12, 0.0, 1.0, 8),
 }
 
 
@@ -56,9 +66,9 @@ def true_differences(scenario: Scenario) -> np.ndarray:
 type Answer = tuple[pd.DataFrame, np.ndarray]  # phi, and [topic, difference, lower or upper]
 
 
-def ours(corpus: wu.Corpus, scenario: Scenario, seed: int, *, joint: bool, **priors: Any) -> Answer:
-    model = wu.LDA(N_TOPICS, prevalence=scenario.formula if joint else None, **priors)
-    fit = model.sample(corpus, chains=2, cores=1, random_seed=seed, progressbar=False)
+def ours(corpus: wu.Corpus, scenario: Scenario, seed: int, *, joint: bool) -> Answer:
+    model = wu.LDA(N_TOPICS, prevalence=scenario.formula if joint else None)
+    fit = model.sample(corpus, **QUIET | {"random_seed": seed})
     table = fit.effects(scenario.formula).contrast("party", "D", "R")
     return fit.phi, table[["difference", "lower", "upper"]].to_numpy()
 
@@ -93,7 +103,6 @@ def dmr(corpus: wu.Corpus, _: Scenario, seed: int) -> Answer:
 
 
 ROUTES: dict[str, Callable[[wu.Corpus, Scenario, int], Answer]] = {
-    "joint, beta learned": lambda *given: ours(*given, joint=True, beta_hyperprior=(1, 1)),
     "joint": lambda *given: ours(*given, joint=True),
     "afterwards": lambda *given: ours(*given, joint=False),
     "STM": stm,
@@ -103,12 +112,17 @@ ROUTES: dict[str, Callable[[wu.Corpus, Scenario, int], Answer]] = {
 
 def replicate(scenario: Scenario, seed: int, routes: list[str]) -> np.ndarray:
     """[route, true topic, difference, lower or upper]"""
-    rng, author = np.random.default_rng(seed), np.arange(N_DOCUMENTS) % scenario.authors
+    rng, author = (
+        np.random.default_rng(seed),
+        np.arange(N_TOKENS // scenario.length) % scenario.authors,
+    )
     phi, is_d = rng.dirichlet(np.full(N_TERMS, 0.1), N_TOPICS), author % 2 == 0
     logs = scenario.spread * rng.standard_normal((scenario.authors, N_TOPICS))[author]
     logs[:, 0] += scenario.effect * is_d
     party = np.where(is_d, "D", "R")
-    corpus = draw_corpus(rng, ALPHA * np.exp(logs), phi, LENGTH, author=author, party=party)
+    corpus = draw_corpus(
+        rng, ALPHA * np.exp(logs), phi, scenario.length, author=author, party=party
+    )
     found = []
     for route in routes:
         topics, rows = ROUTES[route](corpus, scenario, seed)
@@ -118,11 +132,11 @@ def replicate(scenario: Scenario, seed: int, routes: list[str]) -> np.ndarray:
     return np.array(found)
 
 
-def coverage(replicates: int, names: list[str]) -> None:
+def coverage(replicates: int, names: list[str], wanted: list[str]) -> None:
     print("| corpora | route | bias of the first topic | it is covered | all topics are covered |")
     for name in names:
-        scenario, routes = SCENARIOS[name], list(ROUTES)
-        routes = routes[:-1] if scenario.spread else routes  # DMR has no effects of authors.
+        scenario = SCENARIOS[name]  # DMR has no effects of authors.
+        routes = [route for route in wanted if route != "DMR" or not scenario.spread]
         truth = true_differences(scenario)
         found = np.array([replicate(scenario, seed, routes) for seed in range(replicates)])
         for route, (estimates, lower, upper) in zip(
@@ -151,7 +165,7 @@ def speed(length: int) -> None:
     alpha = 0.1 * np.exp((x - 0.5) @ rng.normal(0, 0.5, (10, 20)))
     phi = rng.dirichlet(np.full(8000, 0.02), 20)
     corpus = draw_corpus(rng, alpha, phi, length, **dict(zip(names, x.T, strict=True)))
-    formula, options = " + ".join(names), {"cores": 1, "random_seed": 1, "progressbar": False}
+    formula, options = " + ".join(names), QUIET
     models = wu.LDA(20), wu.LDA(20, prevalence=formula)
     for model in models:  # Compile.
         model.sample(corpus[:600], tune=10, draws=2, **options).effects(formula)
@@ -159,8 +173,8 @@ def speed(length: int) -> None:
     after, _ = timed(lambda: fit.effects(formula).contrast("x0", 1, 0))
     joint, fit = timed(lambda: _aligned(models[1].sample(corpus, **options)))
     reading, _ = timed(lambda: fit.effects().contrast("x0", 1, 0))
-    tree = fit.to_datatree()
-    sweeps = tree.attrs["tune"] + tree.attrs["thin"] * tree["posterior"].sizes["draw"]
+    attrs = fit.to_datatree().attrs
+    sweeps = attrs["tuning_steps"] + attrs["thin"] * fit.n_draws
     peer = tomotopy.DMRModel(k=20, seed=1)
     for document, row in zip(corpus.to_tokens(), x, strict=True):
         peer.add_doc(
@@ -175,6 +189,71 @@ def speed(length: int) -> None:
     )
 
 
+def levels() -> None:
+    rng = np.random.default_rng(1)
+    phi = rng.dirichlet(np.full(N_TERMS, 0.1), N_TOPICS)
+    for count in 3, 19, 95, 190, 380:  # The first compiles.
+        level = np.arange(1900) % count
+        alpha = ALPHA * np.exp(rng.normal(0, 0.5, (count, N_TOPICS)))[level]
+        corpus = draw_corpus(rng, alpha, phi, 20, level=level.astype(str))
+        sample = partial(wu.LDA(N_TOPICS, prevalence="level").sample, tune=100, draws=50, chains=2)
+        print(f"{count} levels: {timed(partial(sample, corpus, **QUIET))[0]:.2f} s")
+
+
+def with_samples(corpus: wu.Corpus, group: np.ndarray, most: int) -> wu.Corpus:
+    """Documents of 30 tokens or more, and then four samples of ten tokens from each."""
+    rng = np.random.default_rng(0)
+    chosen = rng.permutation(np.flatnonzero(corpus.lengths >= 30))[:most]
+    whole = corpus[chosen].to_tokens()
+    short = [rng.choice(tokens, 10, replace=False).tolist() for tokens in whole * 4]
+    metadata = {
+        "group": np.tile(group[chosen], 5),
+        "short": np.arange(5 * len(whole)) >= len(whole),
+    }
+    return wu.Corpus.from_tokens(whole + short, metadata=metadata)
+
+
+def lengths(corpora: Path) -> None:
+    """The slope, across topics, of the effects found on those counted in the whole documents."""
+    news, union = wu.read_corpus(corpora / "ap/ap.dat"), addresses()
+    has_percent = news.to_counts()[:, [news.vocabulary.index("percent")]].toarray().ravel() > 0
+    studies = {
+        "AP, says 'percent'": with_samples(news, has_percent, 2000),
+        "Union, after 1900": with_samples(union, (union.metadata["year"] > 1900).to_numpy(), 4000),
+    }
+    for (name, corpus), formula in itertools.product(studies.items(), [None, "group * short"]):
+        fit = wu.LDA(20, prevalence=formula).sample(corpus, store_assignments=True, **QUIET)
+        tree, documents = fit.to_datatree(var_names=["z"]), corpus.token_documents()
+        group, short = (corpus.metadata[column].to_numpy() for column in ("group", "short"))
+        sides = [side & ~short for side in (group, ~group)]
+        weights = (sides[0] / sides[0].sum() - sides[1] / sides[1].sum()) / corpus.lengths
+        z = tree["posterior/z"].isel(draw=slice(None, None, 20)).to_numpy()
+        by_chain = np.mean(
+            [[np.bincount(one, weights[documents], 20) for one in own] for own in z], 1
+        )
+        counted = np.average(by_chain, axis=0, weights=tree["stability/pooled"])
+        effects = fit.effects("group * short", cluster=False)
+        found = [effects.contrast("group", True, False, at={"short": at}) for at in (False, True)]
+        slopes = [table["difference"] @ counted / (counted @ counted) for table in found]
+        print(f"{name}, prevalence={formula}: whole {slopes[0]:.3f}, short {slopes[1]:.3f}")
+
+
+def shuffles(replicates: int) -> None:
+    """Presidents of the State of the Union get a party at random. Clusters are left to be found."""
+    corpus, rng = addresses(), np.random.default_rng(0)
+    seconds, fit = timed(lambda: _aligned(wu.LDA(20).sample(corpus, **QUIET)))
+    took, _ = timed(lambda: fit.effects("party + bs(year, df=5)").summary())
+    print(f"Effects take {took / seconds:.1%} of the fit's time.")
+    codes, presidents = pd.factorize(corpus.metadata["president"])
+    for cluster in None, False:
+        false = []
+        for _ in range(replicates):
+            labelled = fit.with_metadata({"side": rng.permutation(len(presidents))[codes] % 2})
+            table = labelled.effects("side", cluster=cluster).contrast("side", 1, 0)
+            false.append(((table["lower"] > 0) | (table["upper"] < 0)).mean())
+        print(f"cluster={cluster}: {np.mean(false):.1%} ± {stats.sem(false):.1%} false effects")
+
+
 def _aligned(fit: wu.Fit) -> wu.Fit:
     fit.topics()
     return fit
@@ -182,13 +261,19 @@ def _aligned(fit: wu.Fit) -> wu.Fit:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["coverage", "speed"])
+    parser.add_argument("study", choices=["coverage", "speed", "levels", "lengths", "shuffles"])
     parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     parser.add_argument("--length", type=int, default=130, help="of a document, for speed")
+    parser.add_argument("--routes", nargs="+", choices=ROUTES, default=list(ROUTES))
+    parser.add_argument("--corpora", type=Path)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    if given.study == "speed":
-        speed(given.length)
-    else:
-        coverage(given.replicates, given.scenarios)
+    studies = {
+        "coverage": lambda: coverage(given.replicates, given.scenarios, given.routes),
+        "speed": lambda: speed(given.length),
+        "levels": levels,
+        "lengths": lambda: lengths(given.corpora),
+        "shuffles": lambda: shuffles(given.replicates),
+    }
+    studies[given.study]()

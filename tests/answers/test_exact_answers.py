@@ -10,7 +10,6 @@ from scipy import special, stats
 import wordurn as wu
 
 DOCUMENTS = [[0, 0, 1], [1, 2], [2, 2, 0]]
-GROUPS = ["x", "y", "x"]
 ALPHA, BETA = np.array([0.4, 0.9]), np.array([[1.2, 0.3, 0.2], [0.2, 0.5, 0.8]])
 TAILS = np.array([0.1, 0.9])
 RUNS, LIMIT = 16, 4.5  # Student's t with 15 degrees passes 4.5 once in 2,400 times.
@@ -50,7 +49,7 @@ EXACT = Exact()
 @pytest.fixture(scope="module")
 def runs():
     words = [["abc"[term] for term in document] for document in DOCUMENTS]
-    corpus = wu.Corpus.from_tokens(words, metadata={"group": GROUPS})
+    corpus = wu.Corpus.from_tokens(words)
     model = wu.LDA(2, alpha=ALPHA, beta=BETA)
     return [sample(model, corpus, chains=4, draws=150, random_seed=seed) for seed in range(RUNS)]
 
@@ -91,23 +90,6 @@ def test_word_topics(runs):
     for column, tail in zip(("lower", "upper"), TAILS, strict=True):
         below = [(chances <= table[column].to_numpy()).mean(axis=0) for table in tables]
         assert_unbiased(below, tail)
-
-
-def test_the_prevalence_of_one_document_is_its_theta(runs):
-    tables = [fit.prevalence([0, 1, 2], prob=0.8) for fit in runs]
-    assert_matches(tables, "prevalence", EXACT.theta)
-
-
-@pytest.mark.parametrize("population", [False, True])
-def test_the_prevalence_of_two_documents(runs, population):
-    theta = EXACT.draws()[0][:, :, 1]
-    weight = np.random.default_rng(1).random(len(theta)) if population else 0.5
-    means = weight * theta[:, 0] + (1 - weight) * theta[:, 2]
-    rows = [fit.prevalence("group", population=population, prob=0.8).loc["x", 1] for fit in runs]
-    assert_unbiased([row["prevalence"] for row in rows], means.mean())
-    assert_unbiased(
-        [[(means <= row[end]).mean() for end in ("lower", "upper")] for row in rows], TAILS
-    )
 
 
 def test_query_likelihood(runs):

@@ -109,7 +109,11 @@ def test_plots_show_the_tables(fit):
 def test_plots_do_not_read_text_as_mathematics():
     corpus = wu.Corpus.from_tokens([["$x^$", "b"], ["b"]], metadata={"$y^$": ["$z^$", None]})
     fit = sample(2, corpus, draws=2)
-    for ax in (plots.terms(fit, 0), plots.topics(fit), plots.prevalence(fit, "$y^$")):
+    for ax in (
+        plots.terms(fit, 0),
+        plots.topics(fit),
+        plots.prevalence(fit, "$y^$", population=False),
+    ):
         ax.figure.canvas.draw()
         assert any("^" in label.get_text() for label in ax.get_yticklabels())
     pyplot.close("all")

@@ -17,8 +17,10 @@ def test_it_states_the_run(fit):
         "put in lower case",
         "60 documents (1 empty), 1,239 tokens and a vocabulary of 19 terms",
         "3 topics",
-        "(alpha = 0.1)",
-        "(beta = 0.01)",
+        "(alpha ~ Gamma(shape 2, rate 20))",
+        f"alpha from {fit.alpha.min():.2g} to",
+        f"beta {fit.beta:.2g}.",
+        f"superchains, was {fit.diagnostics().nested_rhat:.2f}",
         f"“{fit.kernel}” kernel",
         "8 independent chains, with the random seed 1.",
         "discarded 100 sweeps, and then kept 100 draws, 5 sweeps apart",
@@ -38,9 +40,9 @@ def test_it_states_choices_and_doubts():
     for fact in [
         "supplied as tokens or counts",
         "We dropped 1 of 5 tokens",
-        "alpha = (0.5, 2)",
+        "alpha ~ Gamma(shape 2, rate 1.6)",
         "“first” (a, c), by adding 7",
-        "optimised",
+        "The seeds of “first” did not take",
         "2 chains from given starting values",
         "too few to test",
         "too small to establish convergence",
@@ -65,7 +67,7 @@ def test_it_states_each_step_of_preparation():
 
 
 def test_chains_that_differ_are_not_said_to_agree(divided_fit):
-    assert "not exact posterior intervals" in divided_fit.methods()
+    assert "The chains differed in detail" in divided_fit.methods()
 
 
 def test_a_saved_fit_remembers_what_sampled_it(fit, tmp_path, capsys):

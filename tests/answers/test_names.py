@@ -66,7 +66,7 @@ def test_the_documents_own_name_column_stays():
     table = fit.document_topics()
     assert table["name"].tolist() == ["Ann", "Ann", "Bo", "Bo"]
     assert table["topic_name"].tolist() == ["first", ""] * 2
-    assert fit.prevalence("name").index.names == ["name", "topic"]
+    assert fit.prevalence("name", population=False).index.names == ["name", "topic"]
     assert names_of(fit.rename({"first": "other"})) == ["other", ""]
     assert names_of(fit.rename({"first": "other"}).rename({0: None})) == ["first", ""]
 

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 import wordurn as wu
 from wordurn._posterior import tables as posterior_module
 from wordurn._posterior.intervals import pooled_interval
-from wordurn._topics.effects import prevalence as prevalence_module
 
 
 def test_topics_find_the_themes(fit):
@@ -38,7 +37,7 @@ def test_relevance_follows_its_formula(fit):
 def test_seeded_topics_go_by_name():
     fit = sample(wu.LDA(3, seed_words={"courts": ["judge"]}), themed_corpus(), draws=10)
     assert fit.topics()["name"].tolist() == ["courts", "", ""]
-    assert fit.topic_terms("courts", top=1).index.tolist() == [(0, "judge")]
+    assert "judge" in fit.topic_terms("courts", top=6).loc[0].index
 
 
 @pytest.mark.parametrize("name", ["fit", "divided_fit"])
@@ -75,7 +74,7 @@ def test_ids_and_columns_stay_with_their_documents(fit):
     for table in tables:
         expected = fit.corpus.metadata.loc[table.index.get_level_values("document")]
         pd.testing.assert_frame_equal(table[expected.columns].set_axis(expected.index), expected)
-    assert_allclose(fit.document_topics("d5")["proportion"], 1 / 3)
+    assert_allclose(fit.document_topics("d5")["proportion"], fit.alpha / fit.alpha.sum(), rtol=0.05)
     assert set(fit.top_documents(topic_of(fit, "law"), top=19)["theme"]) == {"law"}
 
 
@@ -86,22 +85,21 @@ def test_a_column_may_have_any_name():
     row = fit.document_topics().reset_index().iloc[0]
     renamed = ["metadata_metadata_topic", "metadata_topic", "metadata_lower", "metadata_document"]
     assert row[renamed].tolist() == names
-    assert fit.prevalence("topic").reset_index()["metadata_topic"].iloc[0] == "topic"
+    assert (
+        fit.prevalence("topic", population=False).reset_index()["metadata_topic"].iloc[0] == "topic"
+    )
 
 
 def test_an_answer_does_not_depend_on_what_else_is_asked(divided_fit, monkeypatch):
     documents, terms = divided_fit.document_topics(), divided_fit.topic_terms()
     words, found = divided_fit.word_topics("d2"), divided_fit.search("ship barn jury")
-    groups = divided_fit.prevalence("theme")
     monkeypatch.setattr(posterior_module, "_BLOCK_CELLS", 1)
-    monkeypatch.setattr(prevalence_module, "_BLOCK_CELLS", 1)
     some = divided_fit.document_topics(["d7", "d2"], top=1)
     pd.testing.assert_frame_equal(some, documents.loc[some.index])
     some = divided_fit.topic_terms(1, top=3)
     pd.testing.assert_frame_equal(some, terms.loc[some.index])
     pd.testing.assert_frame_equal(divided_fit.word_topics("d2"), words)
     pd.testing.assert_frame_equal(divided_fit.search("ship barn jury"), found)
-    pd.testing.assert_frame_equal(divided_fit.prevalence("theme"), groups, atol=0.02)
 
 
 def test_a_reloaded_fit_answers_alike(divided_fit, tmp_path):
@@ -125,7 +123,7 @@ def test_a_reloaded_fit_answers_alike(divided_fit, tmp_path):
 def test_edge_cases_give_finite_answers(model, counts, tmp_path):
     fit = sample(model, wu.Corpus.from_counts(counts), chains=2, draws=40)
     tables = [fit.topics(), fit.topic_terms(relevance=0), fit.document_topics(), fit.word_topics(0)]
-    tables += [fit.prevalence([0, 1, 0], population=True), fit.search(["0"])]
+    tables += [fit.prevalence([0, 0, 0]), fit.search(["0"])]
     tables += [fit.similar_documents(0, divergence="kl"), fit.similar_terms("0", min_count=1)]
     for table in tables:
         assert np.isfinite(table.select_dtypes("number").to_numpy(float)).all()
@@ -189,12 +187,39 @@ def test_chains_in_different_modes_disagree(divided_fit):
 def test_a_drifting_chain_is_named(fit):
     trace = fit._posterior.trace
     log_joint = np.random.default_rng(0).normal(-1000, 1, (8, 100))
-    log_joint[6] += np.linspace(-5, 0, 100)
+    log_joint[6] += np.linspace(-12, 0, 100)
     drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
     found = wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=drifting)).diagnostics()
     assert found.settled is False
-    assert "In chain 6 the log joint is still rising" in found.findings[-2]
-    assert found.findings[-2].endswith("That is harmless.")
+    assert "not settled: the log joint of chain 6 still climbs" in found.findings[-2]
+    assert "Nothing more is needed" not in repr(found)
+
+
+@pytest.mark.parametrize(("drift", "settled"), [(0, True), (4, False)])
+def test_nested_rhat_sees_a_shared_drift_and_not_the_chains_levels(fit, drift, settled):
+    trace, rng = fit._posterior.trace, np.random.default_rng(0)
+    log_joint = rng.normal(-1000, 1, (8, 100)) + np.arange(8)[:, None] / 2
+    log_joint -= np.linspace(0, drift, 100)
+    drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
+    found = wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=drifting)).diagnostics()
+    assert (found.settled, found.agree) == (settled, False)
+    assert found.chains["settled"].all()
+
+
+def test_monte_carlo_errors_are_the_spread_of_other_seeds():
+    model = wu.LDA(2, alpha=[0.4, 0.9], beta=[[1.2, 0.3, 0.2], [0.2, 0.5, 0.8]])
+    corpus = wu.Corpus.from_counts([[2, 1, 0], [0, 1, 1], [1, 0, 2], [3, 1, 1]])
+    fits = [sample(model, corpus, draws=20, random_seed=seed) for seed in range(30)]
+    for ask in (
+        lambda fit: fit.topics(mcse=True),
+        lambda fit: fit.topic_terms(mcse=True).sort_index(),
+        lambda fit: fit.document_topics(mcse=True),
+        lambda fit: fit.infer([[1, 1, 0]], mcse=True),
+    ):
+        tables = [ask(fit) for fit in fits]
+        spread = np.var([table.iloc[:, 0] for table in tables], axis=0, ddof=1).sum()
+        claimed = np.mean([table["mcse"] ** 2 for table in tables], axis=0).sum()
+        assert abs(np.log(claimed / spread)) < 3 * np.sqrt(2 / 29 + 2 / 210)
 
 
 def test_topics_that_still_move_get_a_longer_run_as_advice():

@@ -6,7 +6,7 @@ from scipy import linalg, stats
 
 from wordurn._posterior.variable import Measured
 from wordurn._topics.effects.coefficients import adjusted
-from wordurn._topics.effects.regression import Basis, GroupMeans, Regression, Sandwich
+from wordurn._topics.effects.regression import ColumnSpace, GroupMeans, Regression, Sandwich
 
 
 def exactly(values):
@@ -40,7 +40,7 @@ def test_the_sandwich_is_that_of_the_dense_formulas():
 def test_balanced_clusters_give_the_t_test_of_their_means():
     rng, clusters = np.random.default_rng(2), np.arange(6).repeat(10)
     values = rng.normal(size=(6, 3))[clusters] + rng.normal(size=(60, 3))
-    basis = Basis(np.column_stack([np.ones(60), clusters % 2]))
+    basis = ColumnSpace(np.column_stack([np.ones(60), clusters % 2]))
     found = Regression.of(basis, *exactly(values), [clusters]).estimate(np.array([[0.0, 1]]))
     means = values.reshape(6, 10, 3).mean(axis=1)
     expected = stats.ttest_ind(means[1::2], means[::2])
@@ -53,7 +53,9 @@ def test_groups_means_are_the_regression_on_the_groups():
     clusters = np.repeat(np.arange(9), rng.integers(2, 20, 9))
     groups, values = clusters % 3, rng.normal(size=(len(clusters), 2))
     quick = GroupMeans(groups).estimate(*exactly(values), clusters)
-    slow = Regression.of(Basis(np.eye(3)[groups]), *exactly(values), [clusters]).estimate(np.eye(3))
+    slow = Regression.of(ColumnSpace(np.eye(3)[groups]), *exactly(values), [clusters]).estimate(
+        np.eye(3)
+    )
     assert quick.bounds(0.9) == pytest.approx(slow.bounds(0.9))
 
 
@@ -75,7 +77,7 @@ def test_a_joint_test_keeps_its_size():
     rng, trials = np.random.default_rng(4), 2000
     clusters = np.arange(24).repeat(5)
     values = rng.normal(size=(24, trials))[clusters] + rng.normal(size=(120, trials))
-    basis = Basis(np.column_stack([np.ones(120), np.eye(4)[clusters % 4, 1:]]))
+    basis = ColumnSpace(np.column_stack([np.ones(120), np.eye(4)[clusters % 4, 1:]]))
     p_values = Regression.of(basis, *exactly(values), [clusters]).joint_test(np.eye(4)[1:])[2]
     assert 0.04 < (p_values < 0.1).mean() < 0.1 + 3 * np.sqrt(0.09 / trials)
 

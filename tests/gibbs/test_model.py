@@ -24,7 +24,6 @@ from wordurn._core.dirichlet import draw_dirichlet
         ({"beta": [[1, 1], [1, 1], [1, np.nan]]}, r"beta\[2, 1\] is nan"),
         ({"beta": 1e-200}, "between 1e-100 and 1e"),
         ({"alpha_hyperprior": 2}, r"\(shape, rate\)"),
-        ({"beta_hyperprior": (1, 1), "beta": [1, 2]}, "a beta that is one number"),
         ({"seed_words": {"war": "army"}}, "must be a list of words"),
         ({"seed_words": dict.fromkeys("abcd", ("x",))}, "names 4 topics"),
     ],
@@ -54,7 +53,8 @@ def test_a_model_is_an_immutable_value():
     alpha[0] = 5
     assert {model, pickle.loads(pickle.dumps(model))} == {wu.LDA(2, alpha=[0.1, 0.2])}
     assert model != wu.LDA(2)
-    assert repr(model) == "LDA(n_topics=2, alpha=[0.1, 0.2], beta=0.01)"
+    assert repr(model) == "LDA(n_topics=2, alpha=[0.1, 0.2])"
+    assert repr(wu.LDA(2, alpha=0.1, beta=0.01)) == "LDA(n_topics=2, alpha=0.1, beta=0.01)"
     with pytest.raises(dataclasses.FrozenInstanceError):
         model.beta = 1
 

@@ -75,7 +75,7 @@ def test_labels_that_switch_within_a_chain_are_aligned():
 
 
 def test_topics_with_different_priors_never_swap():
-    fit = oracle.sample(wu.LDA(3, alpha=[0.2, 0.2, 0.21]), TRUTH.corpus, tune=200)
+    fit = oracle.sample(wu.LDA(3, alpha=[0.2, 0.2, 0.21], beta=0.01), TRUTH.corpus, tune=200)
     aligned, raw = fit.to_datatree()["posterior/z"].to_numpy(), oracle.raw_z(fit)
     np.testing.assert_array_equal(aligned == 2, raw == 2)
     assert (aligned != raw).any()

@@ -142,7 +142,6 @@ def test_progress_shows_the_rate_on_standard_error(capsys):
         ({"kernel": "fast"}, "'auto', 'lanes', 'sparse', 'partial', not 'fast'"),
         ({"initvals": [0, 1]}, r"initvals must have shape \(600,\)"),
         ({"initvals": [0] * 599 + [4]}, r"initvals\[599\] is 4"),
-        ({"optimize_priors": True, "tune": 0}, "tune must be above 0"),
         ({"client": "localhost:8786"}, "must be a dask.distributed.Client"),
         ({"checkpoint": "no/such/folder/run.nc"}, "does not exist"),
     ],

@@ -33,7 +33,7 @@ def path(fit, tmp_path):
 
 def test_a_loaded_fit_gives_identical_answers(fit, path):
     loaded = wu.load(path)
-    assert loaded.model == MODEL
+    assert loaded.model == fit.model
     xr.testing.assert_identical(loaded.to_datatree(), fit.to_datatree())
     pd.testing.assert_frame_equal(loaded.topics(), fit.topics(), check_exact=True)
     pd.testing.assert_frame_equal(loaded.theta, fit.theta, check_exact=True)
@@ -160,7 +160,9 @@ print(again.theta.equals(longer.theta), str(caught[0].message)[:29])
 def test_format_version_1_still_opens():
     """This file must never be rewritten: it stands for those that users have saved."""
     fit = wu.load(Path(__file__).parents[1] / "saved_fits" / "version_1.nc")
-    assert fit.model == wu.LDA(2, alpha=0.5, beta=0.1, seed_words={"sea": ["ship"]})
+    assert fit.model == wu.LDA(
+        2, alpha=0.5, beta=0.1, seed_words={"sea": ["ship"]}, seed_strength=100
+    )
     assert fit.corpus.ids.tolist() == ["harbour", "blank", "farm", "both"]
     assert fit.corpus.metadata["year"].tolist() == [1801, 1802, 1803, 1804]
     assert fit.corpus.texts[0] == "The ship left the harbour, and the sailors sang."

@@ -92,7 +92,7 @@ def test_views_and_their_files_are_named_for_what_they_show(report, page):
         titles.add(page.title())
     for address, section, name in [
         ("groups?group=be", "#group-chart", "topics-where-desk-is-be-"),
-        ("groups?by=year", "#group-chart", "topics-by-year-intervals-of-these-documents"),
+        ("groups?by=year", "#group-chart", "topics-by-year-intervals-of-their-population"),
         (
             "effects?effect=edition&contrast=morning+less+evening",
             "#contrast",

@@ -38,7 +38,7 @@ from wordurn._cli import main
 def test_a_reader_goes_from_a_topic_to_a_coloured_document(news, report, page):
     visit(page, report, "map")
     follow(page, ".map a[href='#topics/2']")
-    table = news.topic_terms(2, top=15)
+    table = news.topic_terms(2, top=15, relevance=0.6)
     assert texts(page, "#terms a") == list(table.loc[2].index)
     assert_allclose(figures(texts(page, "#terms title")[0]), 100 * table.iloc[0, 1:4], atol=0.06)
     page.fill("#terms [type=range]", "0")
@@ -213,7 +213,7 @@ def test_diagnostics_give_the_answer_first_and_explain_their_words(news, report,
     visit(page, report, "diagnostics")
     assert re.match(r"(Every|No|\d+ of 12) topics? (is|are) reliable", page.inner_text("main p"))
     assert {"Chain", "NPMI (coherence)", "R-hat", "Log joint"} <= set(texts(page, "dt"))
-    assert page.inner_text("#methods") == news.methods()
+    assert page.inner_text("#methods") == news.effects("desk + edition * year").methods()
     visit(page, report, "topics/0")
     assert "A chain is one independent run" in page.inner_text(".facts")
     assert "(NPMI): how much its top terms occur together" in page.inner_text(".facts")
@@ -249,7 +249,7 @@ def test_names_go_from_the_page_to_the_fit(page, tmp_path):
 
 def test_a_figure_is_saved_whole_and_with_its_numbers(news, report, page):
     visit(page, report, "topics/4")
-    expected = news.topic_terms(4, top=15).loc[4]
+    expected = news.topic_terms(4, top=15, relevance=0.6).loc[4]
     saved = saved_table(page, "#terms", index_col="term")
     assert_allclose(saved[expected.columns[:4]], expected.iloc[:, :4], rtol=1e-3)
     picture = ElementTree.parse(save(page, "#terms", "SVG")).getroot()

@@ -50,7 +50,11 @@ def test_infer_gives_the_answer_of_python(run):
     assert "4 known tokens and 2 unseen" in printed.err
     lines = run("infer", "fit.nc", "new.csv", "--top", 1).out.splitlines()
     assert lines[0].split() == ["document", "topic", *expected.columns]
-    assert lines[3].split()[:3] == ["r", "0", "0.500"]
+    assert lines[3].split()[:3] == [
+        "r",
+        str(expected.loc[2, "proportion"].idxmax()),
+        f"{expected.loc[2, 'proportion'].max():.3f}",
+    ]
 
 
 def test_infer_writes_tables_in_which_text_stays_text(run):

@@ -111,7 +111,9 @@ def test_empty_and_unseen_documents_keep_their_rows_and_get_the_prior():
 
 def test_an_empty_document_and_an_unused_term_do_not_disturb_a_fit():
     counts = np.array([[9, 8, 0, 0, 0], [0, 0, 0, 0, 0], [0, 0, 0, 7, 9]] * 5)
-    fit = wu.LDA(2).sample(wu.Corpus.from_counts(counts), draws=10, random_seed=1, **known.QUIET)
+    fit = wu.LDA(2, alpha=0.1, beta=0.01).sample(
+        wu.Corpus.from_counts(counts), draws=10, random_seed=1, **known.QUIET
+    )
     for theta in (fit.theta.to_numpy(), fit.transform(counts).to_numpy()):
         np.testing.assert_allclose(theta[1::3], 0.5)
         assert theta[0::3, theta[0].argmax()].min() > 0.95
@@ -138,7 +140,7 @@ def test_tiny_concentrations_give_finite_and_right_answers(prior):
 
 def test_a_document_past_65536_tokens_with_over_256_topics():
     corpus = wu.Corpus.from_counts(50 * np.eye(300, dtype=int))
-    fit = wu.LDA(300, beta=1e-6).sample(
+    fit = wu.LDA(300, alpha=0.1, beta=1e-6).sample(
         corpus, draws=1, tune=0, thin=1, chains=1, initvals=corpus.terms, **known.QUIET
     )
     new = np.zeros((1, 300), int)

@@ -22,7 +22,7 @@ def breaks(old, new):
     for name, (kind, default) in old.items():
         if name not in new:
             yield f"{name} is gone"
-        elif new[name][0] != kind:
+        elif new[name][0] not in (kind, f"repeated {kind}"):
             yield f"{name} was {kind}, and is {new[name][0]}"
         elif new[name][1] == REQUIRED != default:
             yield f"{name} has lost its default"

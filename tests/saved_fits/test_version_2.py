@@ -36,9 +36,10 @@ def test_a_fit_has_its_topics_names_and_means_and_goes_on(name, tmp_path):
 
 def test_a_joint_fit_has_its_effects():
     table = wu.load(HERE / "version_2_joint.nc").effects().contrast("party", "D", "R")
-    difference, lower, upper = np.transpose(RECORDED["contrast"])
-    assert table["difference"].between(lower, upper).all()
-    assert table["difference"].idxmax() == difference.argmax()
+    # Version 2 had another estimator, which shrank them.
+    recorded = np.transpose(RECORDED["contrast"])[0]
+    assert table["difference"].argsort().tolist() == recorded.argsort().tolist()
+    assert np.ptp(table["difference"]) > np.ptp(recorded)
 
 
 def test_a_joint_fit_does_not_depend_on_the_signs_of_this_cpus_eigenvectors(monkeypatch):

@@ -23,14 +23,14 @@ def settings_of(fit):
 @pytest.mark.parametrize(
     ("corpus", "options", "expected"),
     [
-        (SMALL, {}, ("random", 1, 500, 5)),
-        (SMALL, {"init": "search"}, ("search", 1, 100, 3)),
-        (SMALL, {"search_effort": 3}, ("search", 3, 100, 3)),
-        (LARGE, {}, ("search", 1, 100, 3)),
-        (LARGE, {"tune": 7}, ("search", 1, 7, 3)),
-        (LARGE, {"optimize_priors": True}, ("search", 1, 200, 5)),
-        (LARGE, {"init": "random"}, ("random", 1, 500, 5)),
-        (LARGE, {"init": "search", "initvals": np.zeros(10_000)}, ("random", 1, 500, 5)),
+        (SMALL, {}, ("random", 1, 2000, 5)),
+        (SMALL, {"init": "search"}, ("search", 1, 2000, 2)),
+        (SMALL, {"search_effort": 3}, ("search", 3, 2000, 2)),
+        (LARGE, {}, ("search", 1, 2000, 2)),
+        (LARGE, {"tune": 7}, ("search", 1, 7, 2)),
+        (LARGE, {"optimize_priors": True}, ("search", 1, 2000, 2)),
+        (LARGE, {"init": "random"}, ("random", 1, 2000, 5)),
+        (LARGE, {"init": "search", "initvals": np.zeros(10_000)}, ("random", 1, 2000, 5)),
     ],
 )
 def test_the_start_and_the_tuning_that_are_chosen(corpus, options, expected):
@@ -55,7 +55,7 @@ def test_bad_options(options, message):
 
 def test_the_transformer_and_selection_pass_the_options_on():
     lda = LatentDirichletAllocation(4, draws=1, chains=1, search_effort=2, random_state=0)
-    assert settings_of(lda.fit(SMALL.to_counts()).fit_) == ("search", 2, 100, 3)
+    assert settings_of(lda.fit(SMALL.to_counts()).fit_) == ("search", 2, 2000, 2)
     with pytest.raises(wu.InputError, match="makes no search"):
         wu.select_topics(SMALL, [2, 3], init="random", search_effort=2, progressbar=False)
 
@@ -116,7 +116,7 @@ def test_a_checkpoint_resumes_as_it_began(tmp_path):
     options = {"chains": 1, "thin": None, "checkpoint": tmp_path / "run.nc"}
     oracle.sample(MODEL, LARGE, **options, init="random", tune=None, draws=1)
     resumed = oracle.sample(MODEL, LARGE, **options, tune=None)
-    unbroken = oracle.sample(MODEL, LARGE, chains=1, init="random", tune=500, thin=5)
+    unbroken = oracle.sample(MODEL, LARGE, chains=1, init="random", tune=None, thin=5)
     oracle.assert_same_draws(resumed, unbroken)
     with pytest.raises(wu.InputError, match="init='random', not 'search'"):
         oracle.sample(MODEL, LARGE, **options, tune=None, init="search")

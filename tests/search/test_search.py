@@ -82,7 +82,7 @@ def test_a_sample_of_the_documents_in_small_steps(monkeypatch):
 
 
 def test_larger_topics_start_where_alpha_is_larger():
-    model = wu.LDA(4, alpha=[0.1, 0.8, 0.03, 0.3])
+    model = wu.LDA(4, alpha=[0.1, 0.8, 0.03, 0.3], beta=0.01)
     truth = model.simulate(400, 40, 300, random_seed=3)
     assert (oracle.raw_z(searched(model, truth.corpus)) == np.asarray(truth.z)).mean() > 0.9
 

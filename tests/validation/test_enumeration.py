@@ -90,11 +90,11 @@ def test_symmetry_reaches_twelve_tokens_with_any_number_of_topics():
 def test_one_topic_is_the_unigram_model_at_any_length():
     corpus = wu.Corpus.from_counts([[30_000, 1], [5, 70_000]])
     expected = log_beta(np.array([30_005.5, 70_001.5])) - log_beta(np.array([0.5, 0.5]))
-    assert wu.LDA(1, beta=0.5).log_evidence(corpus) == pytest.approx(expected, rel=1e-10)
+    assert wu.LDA(1, alpha=1, beta=0.5).log_evidence(corpus) == pytest.approx(expected, rel=1e-10)
 
 
 def test_refuses_what_would_not_finish():
     with pytest.raises(wu.InputError, match="the limit is 12 tokens"):
-        wu.LDA(20).log_evidence(wu.Corpus.from_counts([[100_000, 5]]))
-    with pytest.raises(wu.InputError, match="hyperprior"):
-        wu.LDA(2, beta_hyperprior=(1, 1)).log_evidence(CORPUS)
+        wu.LDA(20, alpha=0.1, beta=0.01).log_evidence(wu.Corpus.from_counts([[100_000, 5]]))
+    with pytest.raises(wu.InputError, match="Give numbers"):
+        wu.LDA(2).log_evidence(CORPUS)

@@ -21,14 +21,14 @@ def knows_only_used_terms(model, corpus, *, draws, chains, random_seed):
 def test_a_sampler_that_knows_only_the_terms_that_occur_agrees():
     result = wu.validate(wu.LDA(3), sampler=knows_only_used_terms, **QUIET)
     assert result.verdict == "agree"
-    assert "corpora that use every term" in result.notes[0]
+    assert "corpora that use every term" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize("package", ["tomotopy", "lda"])
 def test_an_adapter_agrees_with_enumeration(package):
     pytest.importorskip(package)
     sampler = wu.testing.adapter(package)
-    toy = ToyCase(wu.LDA(3, beta=0.1), None, ValidationRun(0), "auto", sampler)
+    toy = ToyCase(wu.LDA(3, alpha=0.1, beta=0.1), None, ValidationRun(0), "auto", sampler)
     assert against(toy, toy.sample(sampler), toy.exact)(0.01).verdict == "agree"
 
 

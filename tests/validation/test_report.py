@@ -31,7 +31,9 @@ def result():
     corpus = wu.Corpus.from_tokens([[HOSTILE, "a"], ["a", "b" * 300]], ids=["</table>", "y"])
     options = {"sampler": Planted("no prior in draws"), "random_seed": 0, "progressbar": False}
     return replace(
-        wu.validate(wu.LDA(2), corpus, max_tokens=3000, **options), title=HOSTILE, command=HOSTILE
+        wu.validate(wu.LDA(2, alpha=0.1, beta=0.01), corpus, max_tokens=3000, **options),
+        title=HOSTILE,
+        command=HOSTILE,
     )
 
 
@@ -125,9 +127,15 @@ def test_the_exit_status_is_the_verdict(folder, name, status):
 
 def test_the_recorded_command_repeats_an_unseeded_run(folder, capsys):
     corpus = wu.read_corpus(folder / "texts.txt")
-    fit = wu.LDA(2, alpha=[1, 2]).sample(corpus, random_seed=0, cores=1, progressbar=False)
+    fit = wu.LDA(2, alpha=[1, 2], beta=0.01).sample(
+        corpus, random_seed=0, cores=1, progressbar=False
+    )
     fit.to_datatree().to_netcdf("my draws.nc", engine="h5netcdf")
-    main(shlex.split("compare texts.txt --topics 2 --alpha 1,2 --posterior 'my draws.nc' --json"))
+    main(
+        shlex.split(
+            "compare texts.txt --topics 2 --alpha 1,2 --beta 0.01 --posterior 'my draws.nc' --json"
+        )
+    )
     first = json.loads(capsys.readouterr().out)
     main([*shlex.split(first["command"])[1:], "--json"])
     again = json.loads(capsys.readouterr().out)

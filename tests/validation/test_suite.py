@@ -18,6 +18,7 @@ from wordurn._validation.lda.simulated import geweke_check
 from wordurn._validation.run import ValidationRun
 from wordurn._validation.suite import against
 
+FIXED = wu.LDA(3, alpha=0.1, beta=0.01)
 HYPER = wu.LDA(2, alpha_hyperprior=(2, 4), beta_hyperprior=(2, 5))
 TEXT = wu.Corpus.from_tokens([text.split() for text in ["war army war tax", "tax bank army"] * 20])
 
@@ -35,14 +36,14 @@ def correct():
 
 @pytest.fixture(scope="module")
 def toy():
-    return ToyCase(wu.LDA(3), None, ValidationRun(0), "auto", None)
+    return ToyCase(FIXED, None, ValidationRun(0), "auto", None)
 
 
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_check_of_the_quick_suite_catches(toy, bug):
     """`benchmarks/planted_bugs.py` puts each through the whole suite."""
     if _drops_unused_terms(Planted(bug), 0):
-        toy = ToyCase(wu.LDA(3), None, ValidationRun(0), "auto", Planted(bug))
+        toy = ToyCase(FIXED, None, ValidationRun(0), "auto", Planted(bug))
     if bug == "last token":
         check = recovery_check(Planted(bug), ValidationRun(0), 0.01 / 11)
     else:
@@ -81,7 +82,7 @@ def test_the_partial_kernel_passes_at_the_default_beta(toy):
     drawn = toy.read("The partial kernel", Gibbs("partial")(toy.model, toy.data, **options))
     assert against(toy, drawn, toy.exact)(0.01).verdict == "agree"
     assert geweke_check(Gibbs("partial"), toy.priors, ValidationRun(0), 0.01).verdict == "agree"
-    model, corpus = large._PROBLEMS["Long documents"](wu.LDA(3), np.random.default_rng(0))
+    model, corpus = large._PROBLEMS["Long documents"](FIXED, np.random.default_rng(0))
     assert (
         large._run("", Gibbs("partial"), model, corpus, ValidationRun(0))(0.01).verdict == "agree"
     )
@@ -90,9 +91,10 @@ def test_the_partial_kernel_passes_at_the_default_beta(toy):
 def test_the_sampler_is_calibrated_under_hyperpriors():
     result = validate(Gibbs(), HYPER)
     checks = result.checks
-    assert [check.verdict for check in checks] == ["agree"] * 4
-    assert {"log alpha", "log beta"} <= set(checks[0].table["quantity"])
-    assert "hyperprior" in result.notes[0]
+    assert [check.verdict for check in checks] == ["agree"] * 5
+    assert checks[0].name.endswith("enumeration, on a toy with fixed priors")
+    assert {"log alpha", "log beta"} <= set(checks[1].table["quantity"])
+    assert "priors are learned" in result.notes[0]
 
 
 def test_a_scale_taken_for_a_rate_fails_geweke():
@@ -141,7 +143,7 @@ def test_a_sampler_that_gives_only_topics_gets_the_checks_that_apply():
     result = validate(only_z(None))
     assert result.passed
     assert [check.kind for check in result.checks] == ["draws", "ranks"]
-    assert "initvals" in result.notes[0]
+    assert "initvals" in " ".join(result.notes)
     with pytest.raises(AssertionError, match="The sampler against enumeration, on a toy: "):
         testing.assert_sampler_valid(wu.LDA(3), only_z("stale"), max_tokens=1000)
 
@@ -169,7 +171,7 @@ def test_dask_workers_give_the_local_result(dask_client):
     import distributed
 
     def checks(client):
-        case = ToyCase(wu.LDA(3), None, ValidationRun(0, client=client), "auto", None)
+        case = ToyCase(FIXED, None, ValidationRun(0, client=client), "auto", None)
         return [geweke_check(Gibbs(), case.priors, case.run, 0.01).table.to_dict()]
 
     def sampler(model, data, *, draws, chains, random_seed):

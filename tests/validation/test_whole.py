@@ -23,7 +23,7 @@ QUIET = {"random_seed": 0, "cores": 1, "progressbar": False}
 TINY = wu.Corpus.from_tokens([["a", "b", "a"], [], ["c", "a"]])
 OWN_ALPHA = np.array([[0.3, 1.2, 0.1], [1, 1, 1], [2, 0.2, 0.5]])  # a row for each document
 BETA = np.array([[0.2, 1, 0.05], [0.7, 0.1, 0.4], [1.5, 0.3, 0.3]])
-PRIORS = wu.LDA(3, beta=BETA)._priors_for(TINY)
+PRIORS = wu.LDA(3, alpha=0.1, beta=BETA)._priors_for(TINY)
 STATES = np.array(list(itertools.product(range(3), repeat=5)))
 MODEL = wu.LDA(5, alpha=0.1, beta=0.05)
 

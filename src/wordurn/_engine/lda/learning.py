@@ -9,13 +9,13 @@ the move costs little more than counting them.
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
 from wordurn._core.jit import compiled, inlined
-from wordurn._core.priors import SMALLEST_PRIOR, Concentrations, Gamma
+from wordurn._core.priors import SMALLEST_PRIOR, Gamma
 from wordurn._core.seeds import stream
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.moves import Move, State, Sweeps
@@ -28,7 +28,8 @@ class Tally(NamedTuple):
     """One chain's table, by each cell's class of prior: a kind of row and a topic."""
 
     small: Array  # [class, count]: how many cells have it, where the last stands for any larger
-    large: Array  # [class or count, cell]
+    classes: Array  # [larger cell]
+    counts: Array
 
 
 def tallies(problem: Problem, z: Array, *, of_terms: bool) -> list[Tally]:
@@ -41,7 +42,10 @@ def tallies(problem: Problem, z: Array, *, of_terms: bool) -> list[Tally]:
         _tally_outer(z, problem.starts, kinds, n_topics, small, large)
     else:
         _tally_inner(z, problem.ids, kinds, n_topics, small, large)
-    return [Tally(own, big[:, : own[:, -1].sum()]) for own, big in zip(small, large, strict=True)]
+    return [
+        Tally(small[lane], *large[lane, :, :listed])
+        for lane, listed in enumerate(small[..., -1].sum(axis=1))
+    ]
 
 
 @inlined
@@ -88,6 +92,28 @@ def _tally_inner(
                     _note(small, large, listed, lane, kinds[row] * n_topics + topic, count)
 
 
+class UrnSizes(NamedTuple):
+    """Of urns that share one prior. One of the two is empty."""
+
+    sizes: Array  # Each urn's, if it has any.
+    longer: Array  # [place]: how many urns reach it
+
+    @classmethod
+    def of(cls, sizes: Array) -> Self:
+        sizes = sizes[sizes > 0].astype(np.int64)
+        if sizes.max(initial=0) < len(sizes):
+            return cls(sizes[:0], np.bincount(sizes)[:0:-1].cumsum()[::-1].copy())
+        return cls(sizes, sizes[:0])
+
+
+class Scaling(NamedTuple):
+    """The part of a prior that scales, and the part that is held."""
+
+    cells: Floats  # [scaled or held, class]
+    sums: Floats  # [scaled or held, urn]
+    unit: float
+
+
 @dataclass(frozen=True)
 class SamplePriors(Move):
     problem: Problem
@@ -96,84 +122,109 @@ class SamplePriors(Move):
     beta_prior: Gamma | None
 
     @cached_property
-    def _lengths(self) -> "UrnSizes":
-        return UrnSizes(np.diff(self.problem.offsets))
+    def _lengths(self) -> UrnSizes:
+        return UrnSizes.of(np.diff(self.problem.offsets))
+
+    @cached_property
+    def _scaling(self) -> Scaling:
+        beta = self.problem.beta
+        cells = np.array([part.ravel() for part in beta.kinds[:2]])
+        return Scaling(cells, np.array([part.sums for part in beta.parts]), beta.unit)
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         alpha, scale = state.values["alpha"], state.values["beta_scale"]
         rngs = [stream(self.seed, "priors", chain, sweeps.first) for chain in state.chains]
         if self.alpha_prior is not None:
             for lane, tally in enumerate(tallies(self.problem, state.z, of_terms=False)):
-                alpha[lane] = draw_alpha(
-                    rngs[lane], tally, self._lengths, alpha[lane], self.alpha_prior
-                )
+                draw_alpha(rngs[lane], *tally, *self._lengths, *self.alpha_prior, alpha[lane])
         if self.beta_prior is not None:
             for lane, tally in enumerate(tallies(self.problem, state.z, of_terms=True)):
-                scale[lane] = draw_scale(
-                    rngs[lane], tally, self.problem.beta, scale[lane], self.beta_prior
-                )
+                given = *tally, *self._scaling, *self.beta_prior
+                scale[lane] = draw_scale(rngs[lane], *given, scale[lane])
         state.changed |= {"alpha", "beta_scale"}
         return {}
 
 
-class UrnSizes:
-    """Of urns that share one prior."""
-
-    def __init__(self, sizes: Array) -> None:
-        self._sizes = sizes[sizes > 0]
-        by_place = self._sizes.max(initial=0) < len(self._sizes)
-        self._longer = np.bincount(self._sizes)[:0:-1].cumsum()[::-1] if by_place else None
-
-    def draw_exposure(self, rng: np.random.Generator, total: float) -> float:
-        """-Σ log q. For one urn that is a sum of Exponential(total + j), over its places j."""
-        if self._longer is None:
-            return -float(draw_log_shares(rng, np.full(len(self._sizes), total), self._sizes).sum())
-        return float((rng.gamma(self._longer) / (total + np.arange(len(self._longer)))).sum())
-
-
+@compiled
 def draw_alpha(
-    rng: np.random.Generator, tally: Tally, lengths: UrnSizes, alpha: Floats, prior: Gamma
-) -> Floats:
+    rng: np.random.Generator,
+    small: Array,
+    classes: Array,
+    counts: Array,
+    sizes: Array,
+    longer: Array,
+    shape: float,
+    rate: float,
+    alpha: Floats,
+) -> None:
+    """An urn's -log q is also a sum of Exponential(total + j), over its places j."""
     for _ in range(_ROUNDS):
-        tables = draw_tables(rng, *tally, alpha)
-        rate = prior.rate + lengths.draw_exposure(rng, alpha.sum())
-        alpha = np.maximum(rng.gamma(prior.shape + tables) / rate, SMALLEST_PRIOR)
-    return alpha
+        tables, total = _draw_tables(rng, small, classes, counts, alpha), alpha.sum()
+        exposure = rate
+        for size in sizes:
+            exposure -= _draw_log_share(rng, total, size)
+        for place, urns in enumerate(longer):
+            exposure += rng.standard_gamma(float(urns)) / (total + place)
+        for topic in range(len(alpha)):
+            alpha[topic] = max(rng.standard_gamma(shape + tables[topic]) / exposure, SMALLEST_PRIOR)
 
 
+@compiled
 def draw_scale(
-    rng: np.random.Generator, tally: Tally, beta: Concentrations, scale: float, prior: Gamma
+    rng: np.random.Generator,
+    small: Array,
+    classes: Array,
+    counts: Array,
+    cells: Floats,
+    sums: Floats,
+    unit: float,
+    shape: float,
+    rate: float,
+    scale: float,
 ) -> float:
     """A table belongs to the part of its cell's prior that scales, or to the part that is held."""
-    sizes = np.bincount(tally.large[0], tally.large[1], len(tally.small))
-    sizes = sizes + tally.small[:, :-1] @ np.arange(_TALLIED)
-    sizes = sizes.reshape(-1, beta.n_rows).sum(axis=0)
-    scaled, used = beta.kinds[0].ravel(), sizes > 0
+    sizes, priors = np.zeros(sums.shape[1], np.int64), np.empty(len(small))
+    for kind in range(len(small)):
+        for count in range(1, _TALLIED):
+            sizes[kind % len(sizes)] += count * small[kind, count]
+    for cell in range(len(classes)):
+        sizes[classes[cell] % len(sizes)] += counts[cell]
     for _ in range(_ROUNDS):
-        priors = beta.kinds_at(np.array(scale)).ravel()
-        shares = np.minimum(scale * scaled / priors, 1)
-        tables = rng.binomial(draw_tables(rng, *tally, priors), shares).sum()
-        log_q = draw_log_shares(rng, beta.sums_at(np.array(scale))[used], sizes[used])
-        rate = prior.rate * beta.unit - (beta.parts[0].sums[used] * log_q).sum()
-        scale = max(rng.gamma(prior.shape + tables) / rate, SMALLEST_PRIOR / beta.unit)
+        for kind in range(len(small)):
+            priors[kind] = scale * cells[0, kind] + cells[1, kind]
+        own, exposure = shape, rate * unit
+        for kind, tables in enumerate(_draw_tables(rng, small, classes, counts, priors)):
+            share = scale * cells[0, kind] / priors[kind]
+            own += rng.binomial(tables, share) if share < 1 else tables
+        for urn, size in enumerate(sizes):
+            if size:
+                total = scale * sums[0, urn] + sums[1, urn]
+                exposure -= sums[0, urn] * _draw_log_share(rng, total, size)
+        scale = max(rng.standard_gamma(own) / exposure, SMALLEST_PRIOR / unit)
     return scale
 
 
-def draw_log_shares(rng: np.random.Generator, totals: Floats, sizes: Array) -> Floats:
+@compiled
+def _draw_log_share(rng: np.random.Generator, total: float, size: int) -> float:
     """log q for q ~ Beta(total, size), since q itself underflows when the total is small."""
-    first = np.log(rng.gamma(totals + 1)) - rng.exponential(size=len(totals)) / totals
-    return np.asarray(first - np.logaddexp(first, np.log(rng.gamma(sizes))))
+    first = math.log(rng.standard_gamma(total + 1)) - rng.standard_exponential() / total
+    gap = math.log(rng.standard_gamma(float(size))) - first
+    return -max(gap, 0.0) - math.log1p(math.exp(-abs(gap)))
 
 
-def draw_tables(rng: np.random.Generator, small: Array, large: Array, priors: Floats) -> Array:
-    """For each class. The customer after j others opens a table with chance a / (a + j)."""
-    return _draw_tables(rng, small, large[0].copy(), large[1].copy(), priors)
+@compiled
+def draw_log_shares(rng: np.random.Generator, totals: Floats, sizes: Array) -> Floats:
+    logs = np.empty(len(totals))
+    for urn in range(len(totals)):
+        logs[urn] = _draw_log_share(rng, totals[urn], sizes[urn])
+    return logs
 
 
 @compiled
 def _draw_tables(
     rng: np.random.Generator, small: Array, classes: Array, counts: Array, priors: Floats
 ) -> Array:
+    """For each class. The customer after j others opens a table with chance a / (a + j)."""
     tables = count_tables(rng, classes, counts, priors, _TALLIED)
     for kind, prior in enumerate(priors):
         waiting = 0

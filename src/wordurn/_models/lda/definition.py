@@ -1,7 +1,8 @@
 """The arguments of an LDA, and the priors that they give a corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,9 +41,10 @@ class LDAArguments:
         return {name: value for name, value in named.items() if value or name != "prevalence"}
 
     def __eq__(self, other: object) -> bool:
+        unused = {} if self.seed_words else {"seed_strength": None}
         return (
             isinstance(other, LDAArguments)
-            and self._arguments() == other._arguments()
+            and self._arguments() | unused == other._arguments() | unused
             and list(self.seed_words) == list(other.seed_words)
         )
 
@@ -68,6 +70,13 @@ class LDAArguments:
         if self.prevalence:
             shown.append(f"prevalence={self.prevalence!r}")
         return f"LDA({', '.join(shown)})"
+
+    def _with_fixed_defaults(self, names: Iterable[str] = ("alpha", "beta")) -> Self:
+        """Of those priors, one that is learned by default stays at the number that it shows."""
+        defaults = {"alpha": weak(ALPHA), "beta": weak(BETA)}
+        fixed = [name for name in names if getattr(self, f"{name}_hyperprior") == defaults[name]]
+        changes: dict[str, Any] = {f"{name}_hyperprior": None for name in fixed}
+        return replace(self, **changes)
 
     def _priors(
         self, vocabulary: Sequence[str], *, quiet: bool = False, counts: Array | None = None

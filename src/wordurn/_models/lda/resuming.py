@@ -1,7 +1,6 @@
 """The priors and the design that a saved run of LDA was fitted with."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,7 +15,6 @@ from wordurn._engine.packing import unpack_cells
 from wordurn._engine.saved import SavedRun
 from wordurn._models.lda.arguments import SCALED
 from wordurn._models.lda.definition import LDAArguments
-from wordurn._models.lda.priors import ALPHA, BETA, weak
 
 _SEED_STRENGTH = 100.0  # The default in format versions 1 and 2.
 
@@ -31,15 +29,10 @@ def resumed(checkpoint: PathLike | None) -> SavedRun | None:
 
 def with_defaults_of[Model: LDAArguments](saved: SavedRun, model: Model) -> Model:
     """The same call meant fixed priors when a file of format version 1 or 2 was made."""
-    defaults = {"alpha_hyperprior": weak(ALPHA), "beta_hyperprior": weak(BETA)}
-    changes: dict[str, Any] = {
-        name: None
-        for name, default in defaults.items()
-        if getattr(model, name) == default and saved.model.get(name) is None
-    }
+    fixed = [name for name in ("alpha", "beta") if not saved.model.get(f"{name}_hyperprior")]
     if model.seed_strength == SCALED and saved.model.get("seed_strength") == _SEED_STRENGTH:
-        changes["seed_strength"] = _SEED_STRENGTH
-    return replace(model, **changes)
+        model = replace(model, seed_strength=_SEED_STRENGTH)
+    return model._with_fixed_defaults(fixed)
 
 
 def saved_design(saved: SavedRun, model: LDAArguments) -> Design:

@@ -29,6 +29,7 @@ from wordurn._posterior.alignment import alignment_bytes
 
 _SMALL_CORPUS, _PRIOR_EVERY = 10_000, 10
 _LATE_MASS = 5.0
+_FAVOURED = 10  # Times any other topic's beta for the term.
 _MOST_THETA = 2**22  # Regrouping holds theta whole.
 _FEWEST_TO_REGROUP = 10
 
@@ -91,14 +92,23 @@ class LDASampler(Sampler):
         return [{"z": row} for row in np.broadcast_to(ordered, shape)]
 
     def begin(self, chain: int, known: Named) -> Named:
-        n_topics = self.priors.n_topics
         if "z" not in known:
             rng = stream(self.settings.random_seed, "start", chain)
-            known = {"z": rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))}
+            known = {"z": self._random_topics(rng)}
         if self.priors.covariates and "coefficients" not in known:
             rng = stream(self.settings.random_seed, "first coefficients", chain)
             known = first_values(self.priors.covariates, self.priors.alpha, rng) | known
         return {"alpha": self.priors.alpha, "beta_scale": np.array(1.0), **known}
+
+    def _random_topics(self, rng: np.random.Generator) -> Array:
+        """A term that one topic's prior favours, as a seed's does, starts there."""
+        n_topics, beta = self.priors.n_topics, self.priors.compact_beta
+        z = rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))
+        if min(beta.shape) == 1:
+            return z
+        is_favoured = beta.max(axis=0) > _FAVOURED * np.partition(beta, -2, axis=0)[-2]
+        z = np.where(is_favoured[self.terms], beta.argmax(axis=0).astype(z.dtype)[self.terms], z)
+        return self.problem.to_kernel_order(z)
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
         kernel = self._kernel(state, workers)
@@ -129,7 +139,8 @@ class LDASampler(Sampler):
             hyperpriors, stop = (weak(priors.alpha), weak(priors.term_prior.unit)), settings.tune
         moves: list[tuple[Move, range]] = []
         if any(hyperpriors):
-            due = range(first, stop, 1 if len(self.terms) < _SMALL_CORPUS else _PRIOR_EVERY)
+            is_small = len(self.terms) < _SMALL_CORPUS
+            due = range(first, stop, min(settings.thin, _PRIOR_EVERY) if is_small else _PRIOR_EVERY)
             moves.append((SamplePriors(self.problem, settings.random_seed, *hyperpriors), due))
         if covariates := priors.covariates:
             centre, seed = np.log(priors.alpha), settings.random_seed

@@ -82,7 +82,7 @@ def as_latex(table: pd.DataFrame, captions: list[str], prob: float, method: str)
     lines = [
         r"\begin{longtable}{llrrrrrrr}",
         rf"\caption{{{_escaped(method)} Estimates are in percentage points.}} \\ \toprule",
-        rf"Topic & Term & Estimate & SE & df & {100 * prob:g}\% interval & $t$ or $F$ & $p$ & "
+        rf"Topic & Term & ShareEstimate & SE & df & {100 * prob:g}\% interval & $t$ or $F$ & $p$ & "
         r"Adjusted $p$ \\ \midrule \endhead",
     ]
     for topic, rows in table.groupby(level="topic"):

@@ -27,7 +27,7 @@ from wordurn._topics.effects import clusters, coefficients, notes
 from wordurn._topics.effects.cases import Cases, distinct
 from wordurn._topics.effects.clusters import ClusterChoice, Clusters
 from wordurn._topics.effects.prevalence import require_one_scope
-from wordurn._topics.effects.regression import Basis, Estimate, Regression
+from wordurn._topics.effects.regression import ColumnSpace, Regression, ShareEstimate
 from wordurn._topics.effects.resampling import Comparison
 from wordurn._topics.fitted import Fitted
 
@@ -85,7 +85,7 @@ class Effects:
         if cluster is not None and cluster is not False:
             ways.append(clusters.named_clusters(fitted, cluster, filled))
         self._cases = Cases(design, design.frame.iloc[counted][design.predictors])
-        basis = Basis(self._cases.matrix)
+        basis = ColumnSpace(self._cases.matrix)
         measured = posterior.theta.measured(filled, basis)
         if cluster is None and self._population:
             ways += self._hidden_clusters(basis, measured.values, ways)
@@ -100,7 +100,7 @@ class Effects:
         self.notes = tuple(notes.on_results(fitted, self._ways, population=self._population))
 
     def _hidden_clusters(
-        self, basis: Basis, values: Floats, known: list[Clusters]
+        self, basis: ColumnSpace, values: Floats, known: list[Clusters]
     ) -> list[Clusters]:
         frame, metadata = self._cases.frame, self._fitted.corpus.metadata.iloc[self._fitted.filled]
         predictors = [
@@ -117,7 +117,7 @@ class Effects:
         return "\n".join([f"Effects of {self.formula}", *wrapped])
 
     def _repr_html_(self) -> str:
-        return notebook_html(f"Effects of {self.formula}", *self.notes)
+        return notebook_html(f"Effects of {self.formula}", *self.notes, self.summary())
 
     def contrast(
         self,
@@ -191,7 +191,7 @@ class Effects:
         require_memory(200 * len(table) * len(topics), "This table", "Ask for fewer rows.")
         case_of, firsts = distinct(cases)
         found = self._estimate(cases.iloc[firsts], as_difference=False)
-        estimate = Estimate(*(part[case_of] for part in found))
+        estimate = ShareEstimate(*(part[case_of] for part in found))
         if unknown := np.isnan(estimate.value).any(axis=1).sum():
             warn(f"{unknown:,} rows have no estimate, as no documents have those levels together.")
         if lone := np.isnan(estimate.error).any(axis=1).sum() - unknown:
@@ -410,7 +410,7 @@ class Effects:
 
     def _estimate(
         self, cases: pd.DataFrame, *, as_difference: bool, quiet: bool = False
-    ) -> Estimate:
+    ) -> ShareEstimate:
         """Of each case, or of the first less the second."""
         rows, support = self._cases.averaged(cases, together=as_difference)
         if (support == 1).any() and not quiet:
@@ -426,7 +426,7 @@ class Effects:
         return table
 
 
-def _columns(name: str, found: Floats, estimate: Estimate, mcse: bool) -> dict[str, Floats]:
+def _columns(name: str, found: Floats, estimate: ShareEstimate, mcse: bool) -> dict[str, Floats]:
     columns = dict(zip((name, "lower", "upper"), found.reshape(3, -1), strict=True))
     return (
         columns | {"mcse": estimate.monte_carlo.ravel()} if checks.flag("mcse", mcse) else columns

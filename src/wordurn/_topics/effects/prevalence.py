@@ -19,7 +19,7 @@ from wordurn._topics.effects.clusters import (
     named_clusters,
     used_by_groups,
 )
-from wordurn._topics.effects.regression import Estimate, GroupMeans
+from wordurn._topics.effects.regression import GroupMeans, ShareEstimate
 from wordurn._topics.fitted import DocumentValues, Fitted
 
 
@@ -62,14 +62,14 @@ class Grouped:
         counts[self.sizes > 0] = self._means.count(clusters.codes)
         return counts
 
-    def estimate(self, clusters: Clusters | None, *, population: bool) -> Estimate:
+    def estimate(self, clusters: Clusters | None, *, population: bool) -> ShareEstimate:
         units = np.arange(len(self._groups)) if clusters is None else clusters.codes
         pooled = self.fitted.posterior.alignment.pooled
         found = np.full((4, len(self.sizes), pooled.shape[1]), np.nan)
         found[:, self.sizes > 0] = self._means.estimate(
             self._measured, pooled, units if population else None
         )
-        return Estimate(*found)
+        return ShareEstimate(*found)
 
 
 def require_one_scope(population: bool, cluster: ClusterChoice) -> bool:

@@ -27,7 +27,7 @@ _LONE_SHARE = 0.05  # The part of an estimate's variance that may be beyond meas
 _ENDLESS = 1e9  # Degrees of freedom.
 
 
-class Estimate(NamedTuple):
+class ShareEstimate(NamedTuple):
     """Each is [case, topic]. Where one cluster decides the value, the last two are NaN."""
 
     value: Floats
@@ -72,7 +72,7 @@ class Estimate(NamedTuple):
         return np.asarray(2 * special.stdtr(self.freedom, -np.abs(self.value / self.error)))
 
 
-class Basis:
+class ColumnSpace:
     """Orthonormal columns that span a design's. Those that others determine are passed over."""
 
     def __init__(self, matrix: Floats) -> None:
@@ -174,7 +174,7 @@ class Sandwich(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    basis: Basis
+    basis: ColumnSpace
     values: Floats  # [document, topic]
     coefficients: Floats  # [column of the basis, topic]
     by_chain: Floats  # [chain, column of the basis, topic]: each one's departure from them
@@ -183,7 +183,9 @@ class Regression:
     sandwiches: list[Sandwich]
 
     @classmethod
-    def of(cls, basis: Basis, measured: Measured, pooled: Array, ways: Sequence[Array]) -> Self:
+    def of(
+        cls, basis: ColumnSpace, measured: Measured, pooled: Array, ways: Sequence[Array]
+    ) -> Self:
         """`ways` are clusterings. With none, the estimates are of these very documents."""
         columns, values = basis.columns, measured.values
         # Crossed clusters add up, which errs on the wide side.
@@ -198,12 +200,12 @@ class Regression:
         by_way = [[way.freedom(one) for one in directions] for way in self.sandwiches]
         return np.asarray(np.min([*by_way, [_ENDLESS] * len(directions)], axis=0))
 
-    def estimate(self, rows: Floats) -> Estimate:
+    def estimate(self, rows: Floats) -> ShareEstimate:
         """For weights[case, column] on the design's coefficients."""
         directions = self.basis.directions(rows)
         variances = ((directions @ self.covariance) * directions).sum(axis=2).T.clip(0)
         parts = variances, self.freedom(directions)[:, None], directions @ self.by_chain
-        return Estimate.of(directions @ self.coefficients, *parts, self.pooled)
+        return ShareEstimate.of(directions @ self.coefficients, *parts, self.pooled)
 
     def joint_test(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
         """[topic]: F, its second degrees of freedom and the p-value, that all the rows are zero.
@@ -249,13 +251,13 @@ class GroupMeans:
     def count(self, clusters: Array) -> Array:
         return np.bincount(self._cells(clusters)[1])
 
-    def estimate(self, measured: Measured, pooled: Array, clusters: Array | None) -> Estimate:
+    def estimate(self, measured: Measured, pooled: Array, clusters: Array | None) -> ShareEstimate:
         """Without `clusters`, of these very documents."""
         means, sizes = self._means(measured.values), self.sizes[:, None]
         by_chain = np.array([self._means(own) for own in measured.departures])
         if clusters is None:
             freedom = np.full(sizes.shape, _ENDLESS)
-            return Estimate.of(
+            return ShareEstimate.of(
                 means, self._means(measured.noise) / sizes, freedom, by_chain, pooled
             )
         cells, group_of = self._cells(clusters)
@@ -269,4 +271,4 @@ class GroupMeans:
         first, second, third = (of_groups @ (pulled * gaps**power) for power in range(3))
         if_alike = of_groups @ (pulled**2 * (1 + 4 * gaps)) + 2 * first * third + 2 * second**2
         freedom = np.minimum(1 / squares, (first + 2 * second) ** 2 / if_alike)
-        return Estimate.of(means, variances, np.maximum(freedom, 1)[:, None], by_chain, pooled)
+        return ShareEstimate.of(means, variances, np.maximum(freedom, 1)[:, None], by_chain, pooled)

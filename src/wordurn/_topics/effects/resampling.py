@@ -12,7 +12,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._topics.effects.cases import Cases, distinct
 from wordurn._topics.effects.clusters import Clusters, indicator, is_nested
-from wordurn._topics.effects.regression import Basis
+from wordurn._topics.effects.regression import ColumnSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Comparison:
 
         A point is the expected share of its side plus its mean residual, less the baseline's share.
         """
-        basis, codes, sides = Basis(self.cases.matrix), self.clusters.codes, self._sides()
+        basis, codes, sides = ColumnSpace(self.cases.matrix), self.clusters.codes, self._sides()
         ends, columns = basis.directions(self._weights), basis.columns
         direction, coefficients = ends[0] - ends[1], columns.T @ self.values
         residuals, members = self.values - columns @ coefficients, indicator(codes)

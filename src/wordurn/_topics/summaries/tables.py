@@ -37,7 +37,8 @@ def _shares(posterior: Posterior, prob: float) -> Estimates:
     means, *bounds, errors = posterior.shares.summary((np.arange(posterior.n_topics),), prob)
     bounds[0][2 * posterior.alignment.recurs.sum(axis=0) <= posterior.n_chains] = 0
     lower, upper = cover_rescaling(np.array(bounds), 1 / means.sum())
-    return Estimates(means / means.sum(), lower, upper, errors)
+    means = means / means.sum()
+    return Estimates(means, np.minimum(lower, means), np.maximum(upper, means), errors)
 
 
 def topic_terms(

@@ -12,13 +12,12 @@ from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._core.seeds import child_seed, stream
-from wordurn._core.text import listed
 from wordurn._corpus.corpus import Corpus
 from wordurn._covariates.formula import parse
 from wordurn._models.lda.arguments import SIMULATED_STRENGTH
 from wordurn._models.lda.exact.enumeration import count_assignments, enumerate_lda
 from wordurn._models.lda.model import LDA
-from wordurn._models.lda.priors import ALPHA, BETA, Priors, weak
+from wordurn._models.lda.priors import Priors
 from wordurn._topics.fit import Fit
 from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.case import Case
@@ -321,16 +320,10 @@ class ToyCase(LdaCase):
 
 def as_it_is_tested(model: LDA, returned: Collection[str], run: ValidationRun) -> LDA:
     """A witness that returns no alpha or beta takes a default one as the number that it shows."""
-    fixed = {
-        name: value
-        for name, value in (("alpha", ALPHA), ("beta", BETA))
-        if name not in returned and getattr(model, f"{name}_hyperprior") == weak(value)
-    }
-    if fixed:
-        held = listed([f"{name} at {value:g}" for name, value in fixed.items()])
-        run.notes.append(f"The model holds {held}, since what was tested does not learn that.")
-    unlearned: dict[str, Any] = {f"{name}_hyperprior": None for name in fixed}
-    return replace(model, **unlearned)
+    tested = model._with_fixed_defaults({"alpha", "beta"} - {*returned})
+    if tested != model:
+        run.notes.append(f"What was tested does not learn its priors, so the model is {tested}.")
+    return tested
 
 
 def returned_by(sampler: SamplerFunction, seed: int) -> Collection[str]:

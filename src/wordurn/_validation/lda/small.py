@@ -52,7 +52,7 @@ def on_terms(priors: Priors, terms: Array, names: Sequence[str] = ascii_lowercas
     Seeds that a hyperprior leaves alone go to the first topics, under the terms' new `names`.
     """
     scaled, seeds = priors.term_prior.parts
-    added = seeds.full[:, terms]
+    added = seeds.full[:, terms] if seeds.compact.any() else np.zeros((0, 0))
     words = [[names[place] for place in np.flatnonzero(row).tolist()] for row in added if row.any()]
     is_even = np.allclose(scaled.compact, priors.term_prior.unit, rtol=1e-6, atol=0)
     return LDA(

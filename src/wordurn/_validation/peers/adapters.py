@@ -218,7 +218,7 @@ class Adapter:
     def __call__(
         self, model: LDA, corpus: Corpus, /, *, draws: int, chains: int, random_seed: int
     ) -> Quantities:
-        self.require_plain(model)
+        self.require_plain(model := model._with_fixed_defaults())
         priors, run = model._priors_for(corpus), PACKAGES[self.package]
         rngs = (stream(random_seed, self.package, chain) for chain in range(chains))
         runs = [
