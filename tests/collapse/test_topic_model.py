@@ -125,12 +125,15 @@ def test_a_fit_gives_the_usual_answers(fit, corpus, tmp_path):
 @pytest.mark.filterwarnings("ignore::wordurn.WordurnWarning")
 def test_effects_wording_and_correlations_take_any_fit(fit, corpus):
     shares = wu.TopicModel(mixture, theta=None).sample(corpus, **RUN)
+    high = corpus.metadata["high"].to_numpy()
+    ratios = []
     for each in (fit, shares):
-        high = corpus.metadata["high"].to_numpy()
         gap = each.theta[high].mean() - each.theta[~high].mean()
-        found = each.effects("high").contrast("high", True, False)
-        np.testing.assert_allclose(found["difference"], gap, atol=1e-6)
+        ratios.append(each.effects("high").contrast("high", True, False)["difference"] / gap)
         assert len(each.wording(0, "high"))
+    # A prior that knows no groups draws them together. Shares of tokens have no prior.
+    assert ratios[0].abs().max() > 1
+    np.testing.assert_allclose(ratios[1], 1, atol=1e-4)
     assert shares.effects("high").contrast("high", 1, 0)["difference"].sum() == pytest.approx(0)
     # A document is all of one topic, so the correlation is that of two indicators.
     correlations = shares.correlations()

@@ -196,8 +196,8 @@ def draw_scale(
         for kind, tables in enumerate(_draw_tables(rng, small, classes, counts, priors)):
             share = scale * cells[0, kind] / priors[kind]
             own += rng.binomial(tables, share) if share < 1 else tables
-        for urn, size in enumerate(sizes):
-            if size:
+        for urn in range(len(sizes)):
+            if size := sizes[urn]:
                 total = scale * sums[0, urn] + sums[1, urn]
                 exposure -= sums[0, urn] * _draw_log_share(rng, total, size)
         scale = max(rng.standard_gamma(own) / exposure, SMALLEST_PRIOR / unit)

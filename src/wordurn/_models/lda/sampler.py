@@ -103,7 +103,7 @@ class LDASampler(Sampler):
     def _random_topics(self, rng: np.random.Generator) -> Array:
         """A term that one topic's prior favours, as a seed's does, starts there."""
         n_topics, beta = self.priors.n_topics, self.priors.compact_beta
-        z = rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))
+        z: Array = rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))
         if min(beta.shape) == 1:
             return z
         is_favoured = beta.max(axis=0) > _FAVOURED * np.partition(beta, -2, axis=0)[-2]

@@ -44,7 +44,7 @@ def correlations(
     found[:, known] = np.nanmean(draws, axis=0), *_tails(draws, detail.prob), errors
     shares = posterior.theta.mean[used].mean(axis=0)
     odds, reliable = shares / (1 - shares), fitted.stability.reliable
-    columns = detail.columns("correlation", Estimates(*found))
+    columns: dict[str, Array] = detail.columns("correlation", Estimates(*found))
     columns["unrelated"] = -np.sqrt(odds[first] * odds[second])  # As in any Dirichlet.
     if any(names := [fitted.shown_name(topic) for topic in fitted.topic_index]):
         columns |= {"name": np.take(names, first), "other_name": np.take(names, second)}
