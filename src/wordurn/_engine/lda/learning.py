@@ -197,9 +197,9 @@ def draw_scale(
             share = scale * cells[0, kind] / priors[kind]
             own += rng.binomial(tables, share) if share < 1 else tables
         for urn in range(len(sizes)):
-            if size := sizes[urn]:
+            if sizes[urn]:
                 total = scale * sums[0, urn] + sums[1, urn]
-                exposure -= sums[0, urn] * _draw_log_share(rng, total, size)
+                exposure -= sums[0, urn] * _draw_log_share(rng, total, sizes[urn])
         scale = max(rng.standard_gamma(own) / exposure, SMALLEST_PRIOR / unit)
     return scale
 
