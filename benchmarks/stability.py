@@ -4,8 +4,8 @@
 
 Each run is saved under --results and not made again, so the work can be done in parts, and the
 table covers whatever is there. Everything runs on one core, and time is CPU time. "long" is an
-independent fit with ten times the sweeps, and "race" times a fit and then one chain of tomotopy.
-MALLET must be on the PATH.
+independent fit with ten times the sweeps, and "race" is a default fit that is timed, and then one
+chain of tomotopy, so give it a seed that "default" does not have. MALLET must be on the PATH.
 """
 
 import argparse
@@ -51,7 +51,11 @@ def checked_documents(corpus: wu.Corpus) -> np.ndarray:
 
 
 def default(corpus: wu.Corpus, n_topics: int, seed: int) -> Result:
-    fit = wu.LDA(n_topics).sample(corpus, random_seed=seed, **QUIET)
+    return described(wu.LDA(n_topics).sample(corpus, random_seed=seed, **QUIET), corpus)
+
+
+def described(fit: wu.Fit, corpus: wu.Corpus) -> Result:
+    n_topics = len(fit.phi)
     topics, terms, checks = fit.topics(), fit.topic_terms(), fit.diagnostics()
     documents, ends = fit.document_topics(checked_documents(corpus)), ["lower", "upper"]
     return {
@@ -111,13 +115,15 @@ def race(corpus: wu.Corpus, n_topics: int, seed: int) -> Result:
     options = {"draws": 2, "tune": 10, "init": "search", **QUIET}
     wu.LDA(n_topics).sample(wu.Corpus.from_counts(small), **options).topics()
     start = time.process_time()
-    wu.LDA(n_topics).sample(corpus, random_seed=seed, **QUIET).topics()
+    fit = wu.LDA(n_topics).sample(corpus, random_seed=seed, **QUIET)
+    fit.topics()
     ours, peer = time.process_time() - start, tomotopy.LDAModel(k=n_topics, seed=seed)
     for document in corpus.to_tokens():
         peer.add_doc(document)
     start = time.process_time()
     peer.train(1000, workers=1)
-    return {"seconds": ours, "of tomotopy's": ours / (time.process_time() - start)}
+    times = {"seconds": ours, "of tomotopy's": ours / (time.process_time() - start)}
+    return described(fit, corpus) | times
 
 
 RUNS: dict[str, Callable[[wu.Corpus, int, int], Result]] = {
@@ -159,9 +165,10 @@ def summary(results: Path, name: str, n_topics: int) -> Result:
         for one in itertools.chain(*saved.values())
     )
     row = pd.DataFrame(figures).mean().to_dict()
-    if pairs := list(itertools.combinations(saved["default"], 2)):
+    fits = saved["default"] + saved["race"]
+    if pairs := list(itertools.combinations(fits, 2)):
         row["overlap"] = np.mean([matched(*pair)[1].mean() for pair in pairs])
-    if pairs := list(itertools.product(saved["default"], saved["long"])):
+    if pairs := list(itertools.product(fits, saved["long"])):
         found = np.vstack([coverage(*pair) for pair in pairs]).mean(axis=0)
         row |= dict(zip(("shares", "top terms", "documents"), found, strict=True))
     return row
