@@ -47,7 +47,7 @@ def main() -> None:
         sampler = Gibbs() if package == "wordurn" else wu.testing.adapter(package, threads=threads)
         draws = FEWER_DRAWS.get((package, threads), DRAWS)
         toy = verdict(sampler, TOY_MODEL, TOY, draws, chains=4)
-        real = verdict(sampler, wu.LDA(TOPICS), text, draws=6, chains=4)
+        real = verdict(sampler, wu.LDA(TOPICS, alpha=0.1, beta=0.01), text, draws=6, chains=4)
         print(f"| {package} | {threads} | {toy} | {real} |", flush=True)
 
 

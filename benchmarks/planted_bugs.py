@@ -21,9 +21,8 @@ def main():
         if options.only and bug not in options.only:
             continue
         sampler = planted["Planted"](bug)
-        result = wu.validate(
-            wu.LDA(3), sampler=sampler, random_seed=options.seed, progressbar=False
-        )
+        model = wu.LDA(3, alpha=0.1, beta=0.01)
+        result = wu.validate(model, sampler=sampler, random_seed=options.seed, progressbar=False)
         failed = "; ".join(check.name for check in result.checks if check.verdict == "disagree")
         print(f"| {description} | {result.verdict} | {result.seconds:.0f} | {failed} |", flush=True)
 

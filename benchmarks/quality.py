@@ -158,10 +158,9 @@ def in_our_order(phi: np.ndarray, terms: list[str], data: Data) -> np.ndarray:
     return np.asarray(phi)[:, [places[term] for term in data.training.vocabulary]]
 
 
-def _wordurn(label: str, data: Data, *, optimize_priors: bool) -> Model:
-    lda = wu.LDA(TOPICS, alpha=ALPHA, beta=BETA)  # Its default priors.
+def wordurn(data: Data, _: Results) -> Iterator[Model]:
     options = {"cores": 1, "random_seed": SEED, "progressbar": False}
-    sample = partial(lda.sample, data.training, optimize_priors=optimize_priors, **options)
+    sample = partial(wu.LDA(TOPICS).sample, data.training, **options)
     sample(draws=2, tune=1, thin=1).phi.to_numpy()  # Compiles.
     elapsed = stopwatch()
     fit = sample()
@@ -172,17 +171,10 @@ def _wordurn(label: str, data: Data, *, optimize_priors: bool) -> Model:
         for chain in range(fit.n_chains)
         for draw in draws
     ]
-    return Model(label, tables, seconds, partial(fit.transform, data.test, cores=1), shown)
-
-
-def wordurn(data: Data, _: Results) -> Iterator[Model]:
-    yield (model := _wordurn("wordurn, default fit", data, optimize_priors=False))
-    yield Model("wordurn, ten states of one of its chains", model.tables[:STATES], np.nan)
-    yield Model("wordurn, that chain's last state", [model.tables[STATES - 1]], np.nan)
-
-
-def wordurn_learned(data: Data, _: Results) -> Iterator[Model]:
-    yield _wordurn("wordurn, `optimize_priors=True`", data, optimize_priors=True)
+    transform = partial(fit.transform, data.test, cores=1)
+    yield Model("wordurn, default fit", tables, seconds, transform, shown)
+    yield Model("wordurn, ten states of one of its chains", tables[:STATES], np.nan)
+    yield Model("wordurn, that chain's last state", [tables[STATES - 1]], np.nan)
 
 
 def _tomotopy_model(documents: list[list[str]], seed: int, *, learn_alpha: bool):
@@ -226,7 +218,7 @@ def tomotopy_timed(data: Data, results: Results) -> Iterator[Model]:
     elapsed = stopwatch()
     _train_for(model, our_seconds(results))
     seconds = elapsed()
-    yield Model("tomotopy, our time and priors", [_tomotopy_table(model, data)], seconds)
+    yield Model("tomotopy, our time and fixed priors", [_tomotopy_table(model, data)], seconds)
 
 
 def tomotopy_averaged(data: Data, results: Results) -> Iterator[Model]:
@@ -241,7 +233,7 @@ def tomotopy_averaged(data: Data, results: Results) -> Iterator[Model]:
             spent += elapsed()
             tables.append(_tomotopy_table(model, data))
         seconds += spent
-    yield Model("tomotopy, our time and priors, 8 chains averaged by script", tables, seconds)
+    yield Model("tomotopy, our time and fixed priors, 8 chains averaged by script", tables, seconds)
 
 
 def _topica(label: str, data: Data, settings: dict, options: dict) -> Iterator[Model]:
@@ -265,7 +257,7 @@ def topica_timed(data: Data, results: Results) -> Iterator[Model]:
     sweeps = int((1000 + 5 * 25) * our_seconds(results) / results["topica"][0]["seconds"])
     settings = {"alpha_sum": ALPHA * TOPICS, "beta": BETA, "optimize_interval": 0}
     options = {"iters": sweeps // 2, "num_samples": max(sweeps // 50, 1), "sample_interval": 25}
-    return _topica("topica, our time and priors", data, settings, options)
+    return _topica("topica, our time and fixed priors", data, settings, options)
 
 
 def _bags(corpus: wu.Corpus) -> tuple[list, dict[int, str]]:
@@ -293,7 +285,7 @@ def gensim_timed(data: Data, results: Results) -> Iterator[Model]:
     elapsed = stopwatch()
     with cut_off(our_seconds(results)):
         model.update(bags, passes=10**6)
-    yield Model("gensim, our time and priors", [Table(model.get_topics(), ALPHA)], elapsed())
+    yield Model("gensim, our time and fixed priors", [Table(model.get_topics(), ALPHA)], elapsed())
 
 
 def sklearn(data: Data, _: Results) -> Iterator[Model]:
@@ -314,13 +306,15 @@ def sklearn_timed(data: Data, results: Results) -> Iterator[Model]:
     counts, elapsed = data.training.to_counts(), stopwatch()
     with cut_off(our_seconds(results)):
         model.fit(counts)
-    yield Model("scikit-learn, our time and priors", [Table(model.components_, ALPHA)], elapsed())
+    yield Model(
+        "scikit-learn, our time and fixed priors", [Table(model.components_, ALPHA)], elapsed()
+    )
 
 
 RUNS = {
     run.__name__.replace("_", "-"): run
     for run in (
-        *(wordurn, wordurn_learned, tomotopy, topica, gensim, sklearn),
+        *(wordurn, tomotopy, topica, gensim, sklearn),
         *(tomotopy_timed, topica_timed, gensim_timed, sklearn_timed, tomotopy_averaged),
     )
 }

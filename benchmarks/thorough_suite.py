@@ -8,7 +8,7 @@ import argparse
 import wordurn as wu
 
 MODELS = {
-    "lda": wu.LDA(20),
+    "lda": wu.LDA(20, alpha=0.1, beta=0.01),
     "beta-bernoulli": wu.BetaBernoulli(5, 5),
     "beta-binomial": wu.BetaBinomial(2, 3.5),
     "beta-geometric": wu.BetaGeometric(2, 3.5),

@@ -25,7 +25,7 @@ type Answer = Callable[..., np.ndarray]
 
 def ours(train: wu.Corpus, n_topics: int) -> Answer:
     brief = {"init": "random", "tune": SWEEPS, "draws": 40, "thin": 1, "progressbar": False}
-    fit = wu.LDA(n_topics).sample(train, cores=1, random_seed=1, **brief)
+    fit = wu.LDA(n_topics, alpha=0.1, beta=0.01).sample(train, cores=1, random_seed=1, **brief)
 
     def answer(documents: list[list[str]], seed: int, draws: int, sweeps: int) -> np.ndarray:
         options = {"draws": draws, "sweeps": sweeps, "cores": 1, "random_seed": seed}

@@ -22,6 +22,7 @@ FILES = {"KOS": "kos/docword.kos.txt", "AP": "ap/ap.dat"}
 QUIET = {"cores": 1, "progressbar": False}
 WRONG = [{"alpha": 0.09}, {"alpha": 0.11}, {"beta": 0.009}, {"beta": 0.011}]
 # Tuning sweeps and thinning. From a random start, the short ones are far from settled.
+PRIORS = {"alpha": 0.1, "beta": 0.01}
 SCHEDULES = {
     "settled": [(300, 1), (300, 5)],
     "creeping": list(itertools.product([0, 5, 15, 50], [1, 4])),
@@ -35,17 +36,17 @@ def widest_gap(result):
 def power(corpora, options):
     print("| corpus | judged with | verdict | widest gap | CPU s | of the fit's |")
     for name, corpus in corpora.items():
-        small = wu.LDA(20).sample(corpus[:50], tune=1, draws=3, random_seed=0, **QUIET)
+        small = wu.LDA(20, **PRIORS).sample(corpus[:50], tune=1, draws=3, random_seed=0, **QUIET)
         wu.validate(small, **QUIET)  # Compile.
         start = time.process_time()
-        fit = wu.LDA(20).sample(corpus, random_seed=1, **QUIET)
+        fit = wu.LDA(20, **PRIORS).sample(corpus, random_seed=1, **QUIET)
         fitting = time.process_time() - start
         for priors in [None, *WRONG * (options.study == "power")]:
             start = time.process_time()
             if priors is None:
                 result = wu.validate(fit, random_seed=1, **QUIET)
             else:
-                wrong = wu.LDA(20, **priors)
+                wrong = wu.LDA(20, **PRIORS | priors)
                 result = wu.compare(wrong, corpus, posterior=fit, random_seed=1, **QUIET)
             seconds = time.process_time() - start
             row = f"{name} | {priors or 'its own'} | {result.verdict} | {widest_gap(result):.1f}"
@@ -60,7 +61,7 @@ def false_alarms(corpora, options):
         order = np.random.default_rng(seed).permutation(corpora[name].n_documents)
         corpus = corpora[name][np.sort(order[: options.documents or None])]
         schedule = {"tune": tune, "thin": thin, "store_assignments": stored, "init": options.init}
-        fit = wu.LDA(options.topics).sample(
+        fit = wu.LDA(options.topics, **PRIORS).sample(
             corpus, chains=4, draws=6, random_seed=seed, **schedule, **QUIET
         )
         result = wu.validate(fit, random_seed=seed, **QUIET)
