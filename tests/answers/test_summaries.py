@@ -217,7 +217,8 @@ def test_monte_carlo_errors_are_the_spread_of_other_seeds():
         lambda fit: fit.infer([[1, 1, 0]], mcse=True),
     ):
         tables = [ask(fit) for fit in fits]
-        spread = np.var([table.iloc[:, 0] for table in tables], axis=0, ddof=1).sum()
+        estimate = tables[0].columns.get_loc("lower") - 1
+        spread = np.var([table.iloc[:, estimate] for table in tables], axis=0, ddof=1).sum()
         claimed = np.mean([table["mcse"] ** 2 for table in tables], axis=0).sum()
         assert abs(np.log(claimed / spread)) < 3 * np.sqrt(2 / 29 + 2 / 210)
 
