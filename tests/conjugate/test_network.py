@@ -17,7 +17,8 @@ needs_dot = pytest.mark.skipif(shutil.which("dot") is None, reason="Graphviz is 
 @pytest.fixture(scope="module")
 def lda():
     """Tokens 0 and 1 are in the first document, and 2 and 3 in the second."""
-    return wu.BayesianNetwork(wu.LDA(2), wu.Corpus.from_tokens([["a", "b"], ["c", "a"]]))
+    model = wu.LDA(2, alpha=0.1, beta=0.01)
+    return wu.BayesianNetwork(model, wu.Corpus.from_tokens([["a", "b"], ["c", "a"]]))
 
 
 @every_pair
