@@ -33,6 +33,11 @@ def resolve_cores(cores: int | None) -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_dask_frame(value: object) -> bool:
+    """A Dask DataFrame or Series, told without importing Dask."""
+    return type(value).__module__.startswith(("dask.dataframe", "dask_expr"))
+
+
 def in_turn[R](function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
     return (function(*arguments) for arguments in calls)
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError, warn
+from wordurn._core.parallel import is_dask_frame
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.counts import count_tokens, is_numbered, without_row_labels
 from wordurn._corpus.metadata import document_table
@@ -30,9 +31,11 @@ def match(training: Corpus, new: Any) -> Matched:
     """New documents over the vocabulary of `training`, and the unseen tokens in each."""
     if isinstance(new, Corpus):
         return _match_corpus(training, new)
+    if is_dask_frame(new):
+        raise InputError("Only transform takes a Dask DataFrame. Compute a sample of it.")
     if isinstance(new, str):
         new = [new]
-    if isinstance(new, pd.DataFrame) and (column := _text_column(new)) is not None:
+    if isinstance(new, pd.DataFrame) and (column := text_column(new)) is not None:
         return match_texts(
             training, new[column], document_table(len(new), None, new.drop(columns=column))
         )
@@ -58,7 +61,7 @@ def match(training: Corpus, new: Any) -> Matched:
     return _finish(training, _by_position(training, tokens) if kind == "rows" else tokens, table)
 
 
-def _text_column(table: pd.DataFrame) -> Any:
+def text_column(table: pd.DataFrame) -> Any:
     """In a table of counts, "text" is a term, and its column holds numbers."""
     named = [name for name in table if str(name).lower() == "text"]
     return named[0] if len(named) == 1 and table[named[0]].dtype.kind == "O" else None

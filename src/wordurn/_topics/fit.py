@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import pandas as pd
 
 from wordurn._core import checks
 from wordurn._core.files import PathLike
 from wordurn._core.notebook import notebook_html
-from wordurn._core.parallel import Execution
+from wordurn._core.parallel import Execution, is_dask_frame
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
 from wordurn._covariates.groups import Bins
@@ -27,7 +27,7 @@ from wordurn._topics.effects.prevalence import prevalence
 from wordurn._topics.effects.wording import wording
 from wordurn._topics.fitted import DocumentValues, Fitted, Relevance, Topics
 from wordurn._topics.names import NewNames, carry_names, rename, with_saved_names
-from wordurn._topics.prediction import answers
+from wordurn._topics.prediction import answers, lazy
 from wordurn._topics.prediction.perplexity import Perplexity
 from wordurn._topics.quality import scores
 from wordurn._topics.summaries import retrieval
@@ -711,7 +711,8 @@ class Fit:
         new : Corpus, iterable or matrix
             Texts, token lists, a `Corpus`, gensim bags, counts with the training columns, or a
             table with a column "text" and metadata. Texts are treated as the training texts were,
-            and terms are matched by name.
+            and terms are matched by name. A Dask DataFrame or Series gives a Dask DataFrame with
+            the same index, whose partitions each take one core when you compute it.
         draws : int
             States of each chain, evenly spaced, whose topics are used.
         sweeps : int
@@ -731,10 +732,12 @@ class Fit:
             Documents × topics. `attrs["n_unseen"]` counts the words that were skipped because
             the vocabulary lacks them.
         """
-        how = Effort(draws, sweeps, random_seed), Execution(cores, client, progressbar)
-        return answers.transform(
-            self._fitted, self._fitted.bound.predictor(self._posterior, *how), new
-        )
+        effort, bound = Effort(draws, sweeps, random_seed), self._fitted.bound
+        if is_dask_frame(new):
+            predictor = bound.predictor(self._posterior, effort, Execution(cores or 1))
+            return cast(pd.DataFrame, lazy.transform_frame(self._fitted, predictor, new))
+        predictor = bound.predictor(self._posterior, effort, Execution(cores, client, progressbar))
+        return answers.transform(self._fitted, predictor, new)
 
     def infer(
         self,
