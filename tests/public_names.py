@@ -9,7 +9,7 @@ import wordurn as wu
 RESULTS = {
     "Check", "ClosedForm",
     "CollapsedModel", "ConjugateModel", "Diagnostics", "Effects", "Fit", "Perplexity",
-    "PointMass", "Selection", "Simulation", "Validation",
+    "PointMass", "Selection", "ShardedCorpus", "Simulation", "Validation",
 }  # fmt: skip
 OPERATORS = {"__call__", "__contains__", "__getitem__", "__iter__", "__len__", "__bool__"}
 

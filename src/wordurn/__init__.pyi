@@ -6,6 +6,7 @@ from ._core.errors import WordurnWarning as WordurnWarning
 from ._core.version import __version__ as __version__
 from ._corpus.corpus import Corpus as Corpus
 from ._corpus.readers import read_corpus as read_corpus
+from ._corpus.shards.corpus import ShardedCorpus as ShardedCorpus
 from ._models.closed_form.result import ClosedForm as ClosedForm
 from ._models.closed_form.result import closed_form as closed_form
 from ._models.conjugate.base import ConjugateModel as ConjugateModel

@@ -13,7 +13,7 @@ from gibbs import oracle
 import wordurn as wu
 from wordurn._core.interrupts import whole_results_only
 from wordurn._engine.checkpoint import Checkpoint
-from wordurn._engine.placement import LocalChains, RemoteChains
+from wordurn._engine.placement import RemoteChains
 
 MODEL = wu.LDA(4)
 CORPUS = MODEL.simulate(30, 40, 50, random_seed=1).corpus
@@ -144,8 +144,7 @@ def test_losing_a_worker_changes_no_draw(variant, dask_client, before_each_round
             killed.append(dask_client.run(os.getpid, workers=[address])[address])
             os.kill(killed[0], signal.SIGKILL)
 
-    chains = LocalChains if variant == "partial" else RemoteChains
-    before_each_round(kill_a_worker_that_holds_data, chains)
+    before_each_round(kill_a_worker_that_holds_data, RemoteChains)
     oracle.assert_same_draws(oracle.sample(model, CORPUS, **options, client=dask_client), local)
     dask_client.wait_for_workers(2)
     assert killed[0] not in dask_client.run(os.getpid).values()

@@ -17,7 +17,9 @@ def test_partitions_get_the_rows_of_the_whole_table(prevalence, dask_client):
     fit = wu.LDA(2, prevalence=prevalence).sample(wu.read_corpus(TABLE), **BRIEF)
     repeating = TABLE.set_axis(np.arange(24) // 2)
     frame = dd.from_pandas(repeating, npartitions=3)
-    lazy = fit.transform(frame.map_partitions(lambda part: part[part.index > 3]))  # The first partition is left empty.
+    lazy = fit.transform(
+        frame.map_partitions(lambda part: part[part.index > 3])
+    )  # The first partition is left empty.
     assert isinstance(lazy, dd.DataFrame)
     found = lazy.compute(scheduler=dask_client)
     assert found.index.equals(repeating.index[8:])

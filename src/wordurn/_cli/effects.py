@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import Cluster, FitPath, Json, Population, Prob, read_bins, read_cluster
+from wordurn._cli.options import (
+    Cluster,
+    FitPath,
+    Json,
+    Population,
+    Prob,
+    Scheduler,
+    Shards,
+    opened_fit,
+    read_bins,
+    read_cluster,
+)
 from wordurn._cli.output import note, print_json, print_table, say
 from wordurn._cli.saving import check_plot, save_plot
 from wordurn._core.errors import InputError
@@ -36,20 +47,23 @@ def prevalence(
     plot: Plot = None,
     notes: Notes = True,
     json: Json = False,
+    documents: Shards = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Print each topic's mean proportion in each group of documents."""
-    fit = _load(path, plot)
+    check_plot(plot)
     options: dict[str, Any] = {
         "bins": read_bins(bins),
         "cluster": read_cluster(cluster),
         "population": population,
     }
-    table = fit.prevalence(by, prob=prob, **options)
-    _show(table, json, tuple(table.attrs["notes"]))
-    if plot:
-        from wordurn import plots
+    with opened_fit(path, documents, scheduler) as fit:
+        table = fit.prevalence(by, prob=prob, **options)
+        _show(table, json, tuple(table.attrs["notes"]))
+        if plot:
+            from wordurn import plots
 
-        save_plot(plots.prevalence(fit, by, prob=prob, notes=notes, **options), plot)
+            save_plot(plots.prevalence(fit, by, prob=prob, notes=notes, **options), plot)
 
 
 def effects(
@@ -84,6 +98,8 @@ def effects(
     plot: Plot = None,
     notes: Notes = True,
     json: Json = False,
+    documents: Shards = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Regress topic proportions on metadata, and print coefficients, a contrast or a trend."""
     if (contrast and over) or (by and not over) or (permutations and not contrast):
@@ -92,9 +108,10 @@ def effects(
         )
     if plot and not (contrast or (over and topic)):
         raise InputError("--plot needs --contrast, or --over with --topic.")
-    fit = _load(path, plot)
-    chosen = fit._fitted.topic_numbers([*map(_topic, topic)] if topic else None).tolist()
-    result = fit.effects(formula, cluster=read_cluster(cluster), population=population)
+    check_plot(plot)
+    with opened_fit(path, documents, scheduler) as fit:
+        chosen = fit._fitted.topic_numbers([*map(_topic, topic)] if topic else None).tolist()
+        result = fit.effects(formula, cluster=read_cluster(cluster), population=population)
     if contrast:
         table = result.contrast(*contrast, prob=prob)
         if permutations:

@@ -5,7 +5,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from wordurn._cli.options import Cluster, FitPath, Mcse, Population, Prob, read_bins, read_cluster
+from wordurn._cli.options import (
+    Cluster,
+    FitPath,
+    Mcse,
+    Population,
+    Prob,
+    Scheduler,
+    Shards,
+    opened_fit,
+    read_bins,
+    read_cluster,
+)
 from wordurn._cli.output import say
 from wordurn._core.errors import InputError
 
@@ -37,9 +48,10 @@ def export(
     cluster: Cluster = None,
     prob: Prob = 0.9,
     mcse: Mcse = False,
+    documents: Shards = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write a fit's topics, terms and documents as tidy tables, and print their paths."""
-    from wordurn._models.loading import load
     from wordurn._topics import exports
     from wordurn._topics.summaries.detail import Detail
 
@@ -52,12 +64,14 @@ def export(
         "mcse": mcse,
         "cluster": read_cluster(cluster),
     }
-    loaded = load(fit)
-    more = (
-        {} if by is None else {"prevalence": lambda: loaded.prevalence(by, prob=prob, **grouping)}
-    )
-    for flag, column in ("--by", by), ("--cluster", grouping["cluster"]):
-        if column:
-            loaded._fitted.document_values(flag, column)
-    paths = exports.export(loaded._fitted, out, names, format, top, Detail(prob, mcse), more)
+    with opened_fit(fit, documents, scheduler) as loaded:
+        more = (
+            {}
+            if by is None
+            else {"prevalence": lambda: loaded.prevalence(by, prob=prob, **grouping)}
+        )
+        for flag, column in ("--by", by), ("--cluster", grouping["cluster"]):
+            if column:
+                loaded._fitted.document_values(flag, column)
+        paths = loaded._export(out, names, format, top, Detail(prob, mcse), more)
     say("\n".join(map(str, paths)))

@@ -1,5 +1,6 @@
 """`wordurn fit`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from wordurn._cli.output import print_json
 from wordurn._cli.saving import check_room, save_run
 from wordurn._cli.topics import print_summary, summary
 from wordurn._cli.user_code import blaming
+from wordurn._core.errors import InputError
 
 
 def fit(
@@ -34,6 +36,14 @@ def fit(
     ] = None,
     checkpoint_every: Annotated[float, Option(metavar="SECONDS", help="Time between saves.")] = 60,
     scheduler: Scheduler = None,
+    shards: Annotated[
+        bool | None,
+        Option(
+            "--shards/--no-shards",
+            help="Let the workers read and hold the documents, as they do by default for a folder "
+            "of Parquet, JSONL or CSV parts. --checkpoint is then a folder.",
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Fit LDA or your own model to documents, save the fit and print its topics.
@@ -43,10 +53,18 @@ def fit(
     from wordurn._core.interrupts import finishing
 
     model = choice.build(topics)
-    corpus = reading.read(path)
-    if topics is not None:
-        check_room(out, corpus, topics, sampling)
-    with connect(scheduler) as client, finishing(), blaming(choice.model):
+    if shards and scheduler is None:
+        raise InputError("--shards needs --scheduler.")
+    if shards is None and scheduler and choice.model is None and path.is_dir():
+        from wordurn._corpus.shards.reading import part_files
+
+        shards = bool(part_files(path, reading.format))
+    with connect(scheduler) as client, ExitStack() as guards:
+        corpus = reading.read(path, client if shards else None)
+        if topics is not None:
+            check_room(out, corpus.sample if shards else corpus, topics, sampling)
+        guards.enter_context(finishing())
+        guards.enter_context(blaming(choice.model))
         result = model.sample(
             corpus,
             **sampling.keywords(),

@@ -69,7 +69,7 @@ def infer(
     if out is not None:
         table_format(out)
     fit = load(fit_path, declare=None if model is None else load_topic_model(model))
-    new = source.read_like(path, fit.corpus)
+    new = source.read_like(path, fit._fitted.corpus)
     note(
         f"{new.corpus.n_documents:,} documents, with {new.corpus.n_tokens:,} known tokens and "
         f"{new.unseen.sum():,} unseen. {(new.corpus.lengths == 0).sum():,} have no known token."

@@ -15,6 +15,7 @@ from wordurn._core.errors import InputError
 if TYPE_CHECKING:
     from wordurn._corpus.corpus import Corpus
     from wordurn._corpus.matching import Matched
+    from wordurn._topics.fit import Fit
 
 InputPath = Annotated[Path, Argument(metavar="INPUT", help="A file or a folder of documents.")]
 FitPath = Annotated[Path, Argument(metavar="FIT", help="A fit saved by `wordurn fit`.")]
@@ -36,6 +37,12 @@ Population = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+Shards = Annotated[
+    Path | None,
+    Option(
+        "--documents", metavar="INPUT", help="The parts of a sharded fit, for --scheduler to read."
+    ),
 ]
 
 
@@ -166,7 +173,7 @@ class Reading(FileOptions):
         bool, Option("--memory-map", help="Hold the tokens in a temporary file.")
     ] = False
 
-    def read(self, path: Path) -> "Corpus":
+    def read(self, path: Path, client: Any = None) -> Any:
         """Read the corpus, and say on standard error what it holds and what was dropped."""
         from wordurn._corpus.readers import read_corpus
 
@@ -194,6 +201,7 @@ class Reading(FileOptions):
             lowercase=self.lowercase,
             keep_texts=self.keep_texts,
             memory_map=self.memory_map,
+            client=client,
         )
         note(corpus)
         return corpus
@@ -240,6 +248,24 @@ def connect(scheduler: str | None) -> Iterator[Any]:
         raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
     with client:
         yield client
+
+
+@contextmanager
+def opened_fit(path: Path, documents: Path | None, scheduler: str | None) -> Iterator["Fit"]:
+    """A saved fit, with its documents on a cluster if it was made from shards."""
+    from wordurn._corpus.shards.reading import read_again
+    from wordurn._models.lda.sharded.fit import with_shards
+    from wordurn._models.loading import load
+
+    if (documents is None) != (scheduler is None):
+        raise InputError("--documents and --scheduler go together.")
+    fit = load(path)
+    if documents is not None and not fit._fitted.corpus._whole:
+        raise InputError(f"{path} holds its documents, so leave out --documents and --scheduler.")
+    with connect(scheduler) as client:
+        if client is not None:
+            fit = with_shards(fit._fitted, read_again(documents, client, fit._fitted.corpus))
+        yield fit
 
 
 def _names_file(value: str) -> bool:

@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any
 
 from wordurn._core.checks import flag, whole_number
 from wordurn._core.errors import InputError
 from wordurn._core.interrupts import whole_results_only
 from wordurn._core.progress import Advance
+
+_FAN_IN = 4
 
 
 @dataclass(frozen=True)
@@ -66,21 +69,37 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         if not (hasattr(client, "submit") and hasattr(client, "nthreads")):
             raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")
-        self.count, self._client = max(sum(client.nthreads().values()), 1), client
+        self.count, self.client = max(sum(client.nthreads().values()), 1), client
 
     def share(self, value: object) -> Any:
         """Send a value once, for use as an argument of many tasks."""
-        return self._submit(_identity, (value,))
+        return self.submit_large(_identity, value)
 
     def map[R](self, function: Callable[..., R], calls: Iterable[tuple[Any, ...]]) -> Iterator[R]:
-        futures = [self._submit(function, arguments) for arguments in calls]
+        futures = [self.submit_large(function, *arguments) for arguments in calls]
         return (future.result() for future in futures)
 
-    def _submit(self, function: Callable[..., object], arguments: tuple[Any, ...]) -> Any:
+    def submit(
+        self, function: Callable[..., object], *arguments: Any, on: str | None = None
+    ) -> Any:
+        """A future, from small arguments and other futures. It prefers to run `on` that worker."""
+        name = getattr(function, "__name__", "task").strip("_")
+        place = {"workers": [on], "allow_other_workers": True} if on else {}
+        key = f"wordurn_{name}-{secrets.token_hex(16)}"
+        return self.client.submit(function, *arguments, key=key, **place)
+
+    def reduce(self, join: Callable[..., object], futures: list[Any]) -> Any:
+        """A future of them all joined, a few neighbours at a time."""
+        while len(futures) > 1:
+            futures = [self.submit(join, *some) for some in batched(futures, _FAN_IN)]
+        return futures[0]
+
+    def submit_large(self, function: Callable[..., object], *arguments: Any) -> Any:
+        """For one thread at a time."""
         with warnings.catch_warnings():
             # Dask suggests `scatter` instead, but scattered data dies with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, key=f"wordurn-{secrets.token_hex(16)}")
+            return self.submit(function, *arguments)
 
 
 type Workers = Threads | Cluster

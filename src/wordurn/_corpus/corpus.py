@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,20 @@ if TYPE_CHECKING:
 AS_GIVEN = Preprocessing(
     GIVEN, lowercase=False, min_length=0, rules_for_text=RULES, revision=REVISION
 )
+
+
+class WholeCorpus(NamedTuple):
+    """What a sample knows of the corpus that it was drawn from, and that Dask workers held."""
+
+    n_documents: int
+    n_empty: int
+    digest: str
+    reading: dict[str, Any]  # The options that say where the documents are in its parts.
+    frequencies: Array
+
+    @property
+    def n_tokens(self) -> int:
+        return int(self.frequencies.sum())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +91,7 @@ class Corpus:
     _dropped_terms: tuple[str, ...] = ()  # not saved
     _sentences: Array | None = None  # where each starts among the terms
     _given_vocabulary: tuple[str, ...] = ()  # the counts' own, if filtering changed it
+    _whole: WholeCorpus | None = None  # if this is a sample that stands for it
 
     __iter__ = None  # or Python would iterate through __getitem__
 
@@ -441,7 +456,7 @@ class Corpus:
         terms, offsets, _, sentences = subset(self._tokens(), positions)
         texts = None if self.texts is None else tuple(self.texts[i] for i in positions)
         chosen = replace(self, terms=terms, offsets=offsets, _sentences=sentences)
-        return replace(chosen, metadata=metadata, texts=texts, notes=())
+        return replace(chosen, metadata=metadata, texts=texts, notes=(), _whole=None)
 
     def __repr__(self) -> str:
         size = f"{self.n_documents:,} documents, {self.n_terms:,} terms, {self.n_tokens:,} tokens"
@@ -450,6 +465,10 @@ class Corpus:
     def _snapshot(self) -> Self:
         """The same corpus, with metadata of its own. pandas copies a column once it changes."""
         return replace(self, metadata=self.metadata.copy(deep=False))
+
+    def _frequencies(self) -> Array:
+        """Each term's tokens, in the whole corpus if this is its sample."""
+        return self._whole.frequencies if self._whole else self._tokens().totals()
 
     def _tokens(self) -> Tokens:
         return Tokens(self.terms, self.offsets, self.vocabulary, self._sentences)
@@ -476,4 +495,5 @@ class Corpus:
         digest = hashlib.sha256(json.dumps([self.n_documents, self.vocabulary]).encode())
         digest.update(np.ascontiguousarray(self.offsets, "<i8").data)
         digest.update(np.ascontiguousarray(self.terms, "<i4").data)
+        digest.update(self._whole.digest.encode() if self._whole else b"")
         return digest.hexdigest()

@@ -14,13 +14,7 @@ from wordurn._corpus import stop_words as lists
 from wordurn._corpus.phrases import Phrase, phrase_term
 from wordurn._corpus.preparation import base_forms
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing
-from wordurn._corpus.tokens import (
-    TermNumbers,
-    Tokens,
-    document_frequencies,
-    renumber,
-    term_frequencies,
-)
+from wordurn._corpus.tokens import TermNumbers, Tokens, renumber
 from wordurn._corpus.wording import listed
 from wordurn._corpus.words import RULES, is_korean
 
@@ -95,7 +89,7 @@ class Filters:
         """Those that the user named, or else those of the text."""
         if self.languages:
             return self.languages
-        totals = term_frequencies(tokens.terms, len(tokens.vocabulary))
+        totals = tokens.totals()
         return lists.detect_languages([*map(rules.spell, tokens.vocabulary)], totals, rules.locale)
 
     def with_stop_words(
@@ -141,7 +135,7 @@ class Filters:
         self, tokens: Tokens, rules: Preprocessing, kind: str
     ) -> tuple[Tokens, Preprocessing, str]:
         languages = base_forms.supported(kind, self._find_languages(tokens, rules))
-        counts = term_frequencies(tokens.terms, len(tokens.vocabulary)).tolist()
+        counts = tokens.totals().tolist()
         pairs = zip(tokens.vocabulary, counts, strict=True)
         totals = {word: count for word, count in pairs if not rules.discards(word)}
         # "Mines" is not lost for being "mine", but a word that the user stops goes in every form.
@@ -161,7 +155,7 @@ class Filters:
 
     def _drop(self, tokens: Tokens, preprocessing: Preprocessing, sources: str) -> Filtered:
         raw, vocabulary = preprocessing.rules != GIVEN, tokens.vocabulary
-        totals = term_frequencies(tokens.terms, len(vocabulary))
+        totals = tokens.totals()
         word_rules = {
             f"stop words ({sources})": preprocessing.is_stop_word,
             "numbers": preprocessing.is_number,
@@ -202,13 +196,13 @@ class Filters:
         return Filtered(remaining, preprocessing, tuple(names[dropped]), (note, *named))
 
     def _frequency_rules(self, tokens: Tokens, raw: bool) -> dict[str, Array]:
-        n_documents = np.count_nonzero(np.diff(tokens.offsets))
+        n_documents = tokens.n_filled()
         min_df = self.min_df
         if min_df is None and raw and n_documents >= AUTOMATIC_CUT_DOCUMENTS:
             min_df = 2
         if min_df is None and self.max_df is None:
             return {}
-        counts = document_frequencies(tokens)
+        counts = tokens.documents()
         shares = counts / max(n_documents, 1)
         rules = {}
         if isinstance(min_df, float):

@@ -199,7 +199,9 @@ def _finish(
     if table is None:
         table = document_table(n_documents, None, None)
     kept = None if texts is None else tuple(texts)
-    corpus = replace(training, terms=terms, offsets=offsets, metadata=table, texts=kept)
+    corpus = replace(
+        training, terms=terms, offsets=offsets, metadata=table, texts=kept, _whole=None
+    )
     return Matched(replace(corpus, notes=(), _dropped_terms=(), _sentences=sentences), unseen)
 
 

@@ -73,7 +73,7 @@ class Pipeline:
     def run(self, items: Iterable[object], table_for: Callable[[int], pd.DataFrame]) -> Prepared:
         """`table_for` gives the ids and metadata of so many documents, once they are read."""
         checked = self.rules.checked(items)
-        rules, texts, notes = self._learn_rules(iter(checked))
+        rules, texts, notes = self.learn_rules(iter(checked))
         cleaner, keeper = rules.cleaner(), TextKeeper(self.keep_texts)
         n_parts, ends = array("q"), list[str]()
         if self.split is None:
@@ -113,7 +113,7 @@ class Pipeline:
         filtered = self.filters.apply(tokens, rules)
         return Prepared(filtered._replace(notes=(*notes, *filtered.notes)), table, kept)
 
-    def _learn_rules(self, texts: Iterable[str]) -> tuple[Preprocessing, Iterable[str], list[str]]:
+    def learn_rules(self, texts: Iterable[str]) -> tuple[Preprocessing, Iterable[str], list[str]]:
         """The rules with all that must be known before tokenising, the texts again, and notes."""
         rules, notes = self.rules, []
         if rules.rules == RULES:

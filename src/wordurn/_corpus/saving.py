@@ -7,6 +7,7 @@
 | `texts`, `texts_ends` | uint8, int64 | the same for the texts; absent if they were not kept |
 | `sentences` | int64 | where each sentence starts among the terms; may be absent |
 | `given_vocabulary`, and its ends | uint8, int64 | the terms before filtering; may be absent |
+| `frequencies` | int64 | in a sample of shards: each term's tokens in the whole corpus |
 | `documents` | uint8 | an Arrow IPC file: the ids, then one column for each of the metadata |
 | `settings` | uint8 | JSON: the metadata's column names, the preprocessing and the notes |
 
@@ -26,7 +27,7 @@ import xarray as xr
 
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
-from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.corpus import Corpus, WholeCorpus
 from wordurn._corpus.metadata import storable
 from wordurn._corpus.preprocessing import BUILT_IN, CUSTOM, GIVEN, Preprocessing
 
@@ -42,7 +43,10 @@ def to_datatree(corpus: Corpus) -> xr.DataTree:
     rules = {f.name: getattr(corpus._preprocessing, f.name) for f in fields(Preprocessing)}
     del rules["tokenizer"]
     rules |= {name: sorted(rules[name]) for name in _SETS}
-    settings = {"columns": list(table.columns), "preprocessing": rules, "notes": corpus.notes}
+    settings: dict[str, object] = {"columns": list(table.columns), "preprocessing": rules}
+    settings["notes"] = corpus.notes
+    if corpus._whole:
+        settings["whole"] = corpus._whole[:-1]
     arrays = {
         "terms": corpus.terms,
         "offsets": corpus.offsets,
@@ -53,6 +57,8 @@ def to_datatree(corpus: Corpus) -> xr.DataTree:
     }
     if corpus._sentences is not None:
         arrays["sentences"] = corpus._sentences
+    if corpus._whole:
+        arrays["frequencies"] = corpus._whole.frequencies
     if corpus._given_vocabulary:
         arrays |= _pack("given_vocabulary", corpus._given_vocabulary)
     variables = {
@@ -102,7 +108,16 @@ def _unpack_corpus(arrays: dict[str, Array]) -> Corpus:
             raise ValueError("the sentences do not lie among the tokens")
     given = _unpack("given_vocabulary", arrays) if "given_vocabulary" in arrays else ()
     notes = tuple(settings["notes"])
-    return Corpus(terms, offsets, vocabulary, table, texts, notes, rules, (), sentences, given)
+    private = rules, (), sentences, given, _unpack_whole(settings, arrays, len(vocabulary))
+    return Corpus(terms, offsets, vocabulary, table, texts, notes, *private)
+
+
+def _unpack_whole(settings: Any, arrays: dict[str, Array], n_terms: int) -> WholeCorpus | None:
+    if "whole" not in settings:
+        return None
+    n_documents, n_empty, digest, reading = settings["whole"]
+    frequencies = arrays["frequencies"].astype(np.int64, casting="safe").reshape(n_terms)
+    return WholeCorpus(int(n_documents), int(n_empty), str(digest), dict(reading), frequencies)
 
 
 def _encoding(values: Array) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,37 @@ class Tokens(NamedTuple):
     offsets: Array
     vocabulary: tuple[str, ...]
     sentences: Array | None = None  # where each starts among the terms, in order
+
+    def totals(self) -> Array:
+        return term_frequencies(self.terms, len(self.vocabulary))
+
+    def documents(self) -> Array:
+        return document_frequencies(self)
+
+    def n_filled(self) -> int:
+        return int(np.count_nonzero(np.diff(self.offsets)))
+
+
+class Census(Tokens):
+    """Stands for tokens that are elsewhere, by one of each term and by the counts of them all."""
+
+    _counts: tuple[Array, Array, int]
+
+    @classmethod
+    def of(cls, vocabulary: tuple[str, ...], totals: Array, documents: Array, filled: int) -> Self:
+        size = len(vocabulary)
+        census = cls(np.arange(size, dtype=np.int32), np.array([0, size]), vocabulary)
+        census._counts = totals, documents, filled
+        return census
+
+    def totals(self) -> Array:
+        return self._counts[0]
+
+    def documents(self) -> Array:
+        return self._counts[1]
+
+    def n_filled(self) -> int:
+        return self._counts[2]
 
 
 class TokenStore:

@@ -79,7 +79,7 @@ class Checkpoint:
             "Repeat the call that made it, or give another path."
         )
 
-    def save(self, trace: Trace) -> None:
+    def save(self, trace: Trace) -> bool:
         """A failed save leaves the older file, and is no reason to lose the run."""
         from wordurn._engine.storage import write_run
 
@@ -89,6 +89,9 @@ class Checkpoint:
             warn(f"Could not save the checkpoint {self.path}: {error.strerror or error}.")
         except InputError as error:  # Its folder was moved, say.
             warn(f"Could not save the checkpoint. {error}")
+        else:
+            return True
+        return False
 
 
 def _fingerprint(corpus: Corpus | None) -> str | None:

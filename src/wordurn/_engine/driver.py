@@ -162,8 +162,8 @@ class _Run:
 
     def _sweep_rounds(self, last: int, longest_seconds: float) -> Iterator[bool]:
         sampler, settings = self._sampler, self._sampler.settings
-        remote = self._workers.remote and not sampler.spreads_chains
-        chains = (RemoteChains if remote else LocalChains)(sampler, self._states, self._workers)
+        placement = RemoteChains if self._workers.remote else LocalChains
+        chains = placement(sampler, self._states, self._workers)
         wanted_seconds = min(chains.round_seconds, longest_seconds)
         length = max(_FIRST_ROUND_SITES // max(sampler.extent.n_sites, 1) // settings.chains, 1)
         label = f"{counted(settings.chains, 'chain')}, {settings.kernel} kernel"

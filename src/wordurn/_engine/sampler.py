@@ -60,7 +60,7 @@ class Sampler(ABC):
 
     @property
     def spreads_chains(self) -> bool:
-        """Whether the kernel itself spreads a chain over the workers, so that chains take turns."""
+        """Whether the kernel itself spreads a chain over the threads, so that chains take turns."""
         return False
 
     def groups(self, cores: int) -> list[range]:

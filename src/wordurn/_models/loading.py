@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from wordurn._core.errors import InputError, warn
 from wordurn._core.files import PathLike
 from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.shards.corpus import ShardedCorpus
 from wordurn._engine.saved import SavedRun
 from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.model import LDA
@@ -23,7 +24,10 @@ if TYPE_CHECKING:
 
 
 def load(
-    path: PathLike, *, declare: "Callable[[Corpus], pm.Model] | TopicModel | None" = None
+    path: PathLike,
+    *,
+    declare: "Callable[[Corpus], pm.Model] | TopicModel | None" = None,
+    corpus: ShardedCorpus | None = None,
 ) -> Fit:
     """Read a saved fit, or a checkpoint that holds draws.
 
@@ -34,6 +38,9 @@ def load(
     declare : callable or TopicModel, optional
         The function of a `TopicModel`'s fit, since a file holds no code. Only `transform`, `infer`,
         `perplexity`, `extend` and some models' `log_likelihood` need it.
+    corpus : ShardedCorpus, optional
+        The documents of a fit that Dask workers made, since its file holds only a sample. Only
+        `theta`, `document_topics`, `prevalence`, `effects` and exports of documents need them.
 
     Returns
     -------
@@ -61,7 +68,14 @@ def load(
     fitted = Fitted(bound, restore(path, bound, saved.trace, saved.groups))
     if saved.trace.cut_short:
         warn(f"{path}: {on_cut_short(saved.trace)}")
-    return Fit._of(with_saved_names(fitted, path, saved.groups))
+    fitted = with_saved_names(fitted, path, saved.groups)
+    if corpus is not None and not (isinstance(corpus, ShardedCorpus) and saved.corpus._whole):
+        raise InputError("corpus is only for the fit of a ShardedCorpus, and must be one.")
+    if saved.corpus._whole:
+        from wordurn._models.lda.sharded.fit import with_shards
+
+        return with_shards(fitted, corpus)
+    return Fit._of(fitted)
 
 
 def _bound_model(saved: SavedRun, corpus: Corpus, declare: Any) -> BoundModel:

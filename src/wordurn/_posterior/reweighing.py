@@ -12,7 +12,7 @@ it would be the document's share of tokens.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,15 @@ class StateCells(NamedTuple):
     topics: Array
     counts: Array
     evidence: Array  # [document, state]: the log-probability of its counts under its own prior
+
+
+class Reweighed(NamedTuple):
+    """Documents under other prior means, as [document, topic]."""
+
+    shares: Floats  # Expected, of its tokens.
+    responses: Floats  # How far those move with the document's truth.
+    spread: Floats  # The variance of its counts.
+    counts: Array  # Expected in each chain, as [chain, document, topic].
 
 
 class Reweighing:
@@ -76,36 +85,29 @@ class Reweighing:
 
     def measure(self, documents: Array, plain: Floats, regression: LeastSquares) -> Measured:
         """`plain` are the documents' posterior means under the model's own prior."""
-        overall, weights = plain.mean(axis=0), self._alignment.weights[:, None]
+        last: list[Reweighed] = []
+
+        def rates(means: Floats) -> Sequence[Floats]:
+            last[:] = [self.under(documents, means)]
+            return last[0][:2]
+
+        means, responses, _ = settled_prior(plain.mean(axis=0), plain, regression, rates)
+        return self.measured(documents, means, responses, last[0])
+
+    def measured(
+        self, documents: Array, means: Floats, responses: Floats, states: Reweighed
+    ) -> Measured:
         lengths, totals = self._lengths[documents, None], self._totals[documents, None]
-        # A document's own values must not come back to it as its prior.
-        own = np.clip(regression.leverages, 0, 1)[:, None]
-        fitted = regression.fitted(plain)
-        for _ in range(_MOST_STEPS):
-            means = np.maximum((1 - own) * fitted + own * overall, _LEAST_PRIOR * overall + 1e-12)
-            means /= means.sum(axis=1, keepdims=True)
-            counts, (spread, pull) = self._under(documents, means)
-            responses = (1 - own) * regression.fitted(1 - pull / lengths)
-            responses += own * (1 - pull / lengths).mean(axis=0)
-            scale = 1 / (lengths * responses.clip(*_RESPONSE_RANGE))
-            values = means + ((counts * weights).sum(axis=0) - lengths * means) * scale
-            excess = means * (values.sum(axis=1, keepdims=True) - 1)
-            values -= excess
-            before, fitted = fitted, regression.fitted(values)
-            if np.abs(fitted - before).max() <= _SETTLED * np.abs(fitted - overall).max() + 1e-6:
-                break
-        masses = lengths + totals
-        theta = ((counts * weights).sum(axis=0) + totals * means) / masses
-        variance = (theta * (1 - theta) + spread / masses) / (masses + 1)
-        counts -= (counts * weights).sum(axis=0)
+        masses, scale, counts = lengths + totals, 1 / (lengths * responses), states.counts
+        theta = (states.shares * lengths + totals * means) / masses
+        variance = (theta * (1 - theta) + states.spread / masses) / (masses + 1)
+        counts -= states.shares * lengths
         counts *= scale
+        values = _unpulled(means, states.shares, responses)
         return Measured(values, variance * masses * scale, counts)
 
-    def _under(self, documents: Array, means: Floats) -> tuple[Array, Floats]:
-        """Expected counts[chain, document, topic], and [their variance or pull, document, topic].
-
-        The pull is the derivative of a count in its topic's prior mean, at the others' expense.
-        """
+    def under(self, documents: Array, means: Floats) -> Reweighed:
+        """The pull is a count's derivative in its topic's prior mean, at the others' expense."""
         counts = np.zeros((self._alignment.n_chains, *means.shape), np.float32)
         moments, weights = np.zeros((2, *means.shape)), self._alignment.weights
 
@@ -115,7 +117,39 @@ class Reweighing:
 
         with open_workers(self._cores) as workers:
             list(workers.map(fill, ((start,) for start in range(0, len(documents), _BLOCK))))
-        return counts, moments
+        (spread, pull), lengths = moments, self._lengths[documents, None]
+        shares = (counts * weights[:, None]).sum(axis=0) / lengths
+        return Reweighed(shares, 1 - pull / lengths, spread, counts)
+
+
+def settled_prior(
+    overall: Floats,
+    plain: Floats,
+    regression: LeastSquares,
+    rates: Callable[[Floats], Sequence[Floats]],
+) -> tuple[Floats, Floats, Floats]:
+    """The prior means that agree with their own posteriors, the responses to them, and the fit.
+
+    `rates` gives the first two of `Reweighed` under some means. A row may be the mean of several
+    documents with the same predictors.
+    """
+    # A document's own values must not come back to it as its prior.
+    own, fitted = np.clip(regression.leverages, 0, 1)[:, None], regression.fitted(plain)
+    for _ in range(_MOST_STEPS):
+        means = np.maximum((1 - own) * fitted + own * overall, _LEAST_PRIOR * overall + 1e-12)
+        means /= means.sum(axis=1, keepdims=True)
+        shares, responses = rates(means)
+        responses = (1 - own) * regression.fitted(responses) + own * responses.mean(axis=0)
+        responses = responses.clip(*_RESPONSE_RANGE)
+        before, fitted = fitted, regression.fitted(_unpulled(means, shares, responses))
+        if np.abs(fitted - before).max() <= _SETTLED * np.abs(fitted - overall).max() + 1e-6:
+            break
+    return means, responses, fitted
+
+
+def _unpulled(means: Floats, shares: Floats, responses: Floats) -> Floats:
+    values = means + (shares - means) / responses
+    return np.asarray(values - means * (values.sum(axis=1, keepdims=True) - 1))
 
 
 @inlined

@@ -41,16 +41,18 @@ def export(
     more: Mapping[str, Callable[[], pd.DataFrame]] | None = None,
 ) -> list[Path]:
     """`more` makes further tables, by name. They come first, as their options may be wrong."""
-    more, target = more or {}, as_path(folder, "folder")
+    more = more or {}
     asked = [*checked_tables(tables, format, top, detail.prob), *more]
-    source, metadata = _fingerprint(fitted), settled(fitted.corpus.metadata, format)
-    if fitted.posterior.trace.interrupted and set(recorded(target).values()) - {source}:
-        target = spare_finished(target)
+    target, source = destination(fitted, folder)
+    metadata, lengths = settled(fitted.corpus.metadata, format), fitted.corpus.lengths
     makers: dict[str, Callable[[], Iterable[pd.DataFrame]]] = {
         "topics": lambda: [_with_joined_terms(scored_topics(fitted, detail))],
         "topic_terms": lambda: [summaries.topic_terms(fitted, None, top, 1.0, detail)],
         "documents": lambda: (
-            _wide_documents(fitted, metadata, rows) for rows in _blocks(fitted, 1, "documents")
+            wide_documents(
+                fitted, fitted.posterior.theta.mean[rows], lengths[rows], metadata.iloc[rows]
+            )
+            for rows in _blocks(fitted, 1, "documents")
         ),
         "document_topics": lambda: (
             summaries.proportions(fitted, rows, None, detail, metadata)
@@ -63,6 +65,14 @@ def export(
         for name, partial in zip(names, partials, strict=True):
             write_blocks([more[name]()] if name in more else makers[name](), partial, format)
     return [target / f"{name}.{format}" for name in asked]
+
+
+def destination(fitted: Fitted, folder: PathLike) -> tuple[Path, str]:
+    """The folder, and the source that its record gives the files."""
+    target, source = as_path(folder, "folder"), _fingerprint(fitted)
+    if fitted.posterior.trace.interrupted and set(recorded(target).values()) - {source}:
+        target = spare_finished(target)
+    return target, source
 
 
 def _fingerprint(fitted: Fitted) -> str:
@@ -109,8 +119,9 @@ def scored_topics(fitted: Fitted, detail: Detail) -> pd.DataFrame:
     return table
 
 
-def _wide_documents(fitted: Fitted, metadata: pd.DataFrame, rows: Array) -> pd.DataFrame:
-    theta, lengths = fitted.posterior.theta.mean[rows], fitted.corpus.lengths[rows]
+def wide_documents(
+    fitted: Fitted, theta: Array, lengths: Array, metadata: pd.DataFrame
+) -> pd.DataFrame:
     largest = pd.arrays.IntegerArray(theta.argmax(axis=1), mask=lengths == 0)
     proportions = {f"topic_{topic}": column for topic, column in enumerate(theta.T)}
     about = {
@@ -118,7 +129,7 @@ def _wide_documents(fitted: Fitted, metadata: pd.DataFrame, rows: Array) -> pd.D
         for name, values in fitted.topic_columns(theta.argmax(axis=1), metadata).items()
     }
     columns = {"n_tokens": lengths, "topic": largest, **proportions, **about}
-    return with_metadata(metadata, metadata.index[rows], columns, rows)
+    return with_metadata(metadata, metadata.index, columns, np.arange(len(metadata)))
 
 
 def _with_joined_terms(topics: pd.DataFrame) -> pd.DataFrame:

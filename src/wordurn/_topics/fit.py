@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -13,6 +13,7 @@ from wordurn._core.notebook import notebook_html
 from wordurn._core.parallel import Execution, is_dask_frame
 from wordurn._core.seeds import RandomSeed
 from wordurn._corpus.corpus import Corpus
+from wordurn._corpus.shards.corpus import ShardedCorpus
 from wordurn._covariates.groups import Bins
 from wordurn._engine.options import RunOptions
 from wordurn._posterior.bound import DRAWS, SWEEPS, AnyTopicModel, BoundModel, Effort, NewDocuments
@@ -692,7 +693,7 @@ class Fit:
 
     def transform(
         self,
-        new: NewDocuments,
+        new: NewDocuments | ShardedCorpus,
         *,
         draws: int = DRAWS,
         sweeps: int = SWEEPS,
@@ -711,8 +712,8 @@ class Fit:
         new : Corpus, iterable or matrix
             Texts, token lists, a `Corpus`, gensim bags, counts with the training columns, or a
             table with a column "text" and metadata. Texts are treated as the training texts were,
-            and terms are matched by name. A Dask DataFrame or Series gives a Dask DataFrame with
-            the same index, whose partitions each take one core when you compute it.
+            and terms are matched by name. A Dask DataFrame or Series, or a `ShardedCorpus`, gives a
+            Dask DataFrame with the same index. Each partition takes one core when it is computed.
         draws : int
             States of each chain, evenly spaced, whose topics are used.
         sweeps : int
@@ -733,9 +734,9 @@ class Fit:
             the vocabulary lacks them.
         """
         effort, bound = Effort(draws, sweeps, random_seed), self._fitted.bound
-        if is_dask_frame(new):
+        if is_dask_frame(new) or isinstance(new, ShardedCorpus):
             predictor = bound.predictor(self._posterior, effort, Execution(cores or 1))
-            return cast(pd.DataFrame, lazy.transform_frame(self._fitted, predictor, new))
+            return cast(pd.DataFrame, lazy.transform(self._fitted, predictor, new))
         predictor = bound.predictor(self._posterior, effort, Execution(cores, client, progressbar))
         return answers.transform(self._fitted, predictor, new)
 
@@ -868,7 +869,14 @@ class Fit:
         list of pathlib.Path
             The files that were written.
         """
-        return exports.export(self._fitted, folder, tables, format, top, Detail(prob, mcse))
+        return self._export(folder, tables, format, top, Detail(prob, mcse), {})
+
+    def _export(self, *arguments: Any) -> list[Path]:
+        return exports.export(self._fitted, *arguments)
+
+    def _on_one_machine(self, job: str) -> "Fit":
+        """For a job that needs every document here."""
+        return self
 
     def report(
         self,

@@ -15,7 +15,6 @@ from wordurn._core.errors import InputError
 from wordurn._core.memory import require_memory
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.metadata import storable
-from wordurn._corpus.tokens import term_frequencies
 from wordurn._posterior.bound import BoundModel, NamedRun
 from wordurn._posterior.posterior import At, Posterior
 from wordurn._topics.diagnosis.seeding import NOT_TAKEN, Seeding, assess_seeds
@@ -145,7 +144,7 @@ class Fitted:
 
     @cached_property
     def frequencies(self) -> Array:
-        return term_frequencies(self.corpus.terms, self.corpus.n_terms)
+        return self.corpus._frequencies()
 
     @cached_property
     def vocabulary(self) -> Array:

@@ -106,7 +106,7 @@ def _draws_of_fit(fit: Fit) -> xr.DataTree | dict[str, xr.DataArray]:
 
     Its quantities need no labels, so these are not aligned. Other fits are read as users read them.
     """
-    corpus, posterior = fit.corpus, fit._posterior.unaligned()
+    corpus, posterior = fit._on_one_machine("compare").corpus, fit._posterior.unaligned()
     size = max(fit.n_chains * fit.n_draws, corpus.n_tokens, corpus.n_terms)
     if not isinstance(fit.model, LDA) or size > _TOY_SIZE:
         return fit.to_datatree()

@@ -241,7 +241,8 @@ def validate(
         if isinstance(model, Fit):
             unused = {"data": data, "sampler": sampler, "kernel": chosen_kernel, "client": client}
             _refuse("no fit, which holds its own corpus and draws", **unused, max_tokens=max_tokens)
-            return call.finish(title, _fit_checks(model, run), _subject_of_fit(model))
+            local = model._on_one_machine("validate")
+            return call.finish(title, _fit_checks(local, run), _subject_of_fit(local))
         case: Case
         if isinstance(model, LDA):
             if tested is not None and (model.alpha_hyperprior or model.beta_hyperprior):
@@ -281,6 +282,7 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
     """
     if not isinstance(fit, Fit):
         raise InputError(f"fit must be the result of LDA.sample, not {type(fit).__name__}.")
+    fit = fit._on_one_machine("check_fit")
     run = ValidationRun(seed=resolve_seed(random_seed), progressbar=progressbar)
     title = f"Posterior predictive checks of {_name(fit.model)}"
     call = Call("check_fit", fit, None, {}, run)

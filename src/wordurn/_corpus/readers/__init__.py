@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import pandas as pd
 
+from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
+from wordurn._core.parallel import is_dask_frame
 from wordurn._corpus.corpus import AS_GIVEN, Corpus
 from wordurn._corpus.counts import Vocabulary
 from wordurn._corpus.filtering import Filters
@@ -17,12 +19,22 @@ from wordurn._corpus.preprocessing import Tokenizer
 from wordurn._corpus.readers.dispatch import open_source
 from wordurn._corpus.readers.joining import MetadataSources
 from wordurn._corpus.readers.request import Counts
+from wordurn._corpus.shards.corpus import ShardedCorpus
 from wordurn._corpus.stop_words import StopWords
 from wordurn._corpus.tokens import number_tokens
 from wordurn._corpus.wording import option
 
+if TYPE_CHECKING:
+    from distributed import Client
 
+
+@overload
 def read_corpus(
+    source: PathLike | pd.DataFrame, *, client: None = None, **options: Any
+) -> Corpus: ...
+@overload
+def read_corpus(source: object, *, client: "Client", **options: Any) -> ShardedCorpus: ...
+def read_corpus(  # type: ignore[misc]
     source: PathLike | pd.DataFrame,
     *,
     format: str | None = None,
@@ -54,7 +66,8 @@ def read_corpus(
     split: str | int | None = None,
     keep_texts: bool | None = None,
     memory_map: bool = False,
-) -> Corpus:
+    client: "Client | None" = None,
+) -> Corpus | ShardedCorpus:
     """Read documents from a file, a folder of documents or a DataFrame.
 
     Raw text is treated as by `Corpus.from_texts`. Counts and lists of tokens are filtered only as
@@ -103,10 +116,13 @@ def read_corpus(
         How raw text is prepared, as in `Corpus.from_texts`.
     keep_texts, memory_map : bool, optional
         What is held in memory, as in `Corpus.from_texts`.
+    client : distributed.Client, optional
+        A Dask client, whose workers then read and hold the documents. The source is a folder of
+        Parquet, JSONL or CSV parts that they can all reach, or a Dask DataFrame.
 
     Returns
     -------
-    Corpus
+    Corpus or ShardedCorpus
         The documents. Print it to see what was dropped or assumed.
 
     Examples
@@ -117,10 +133,19 @@ def read_corpus(
     >>> wu.read_corpus(table).to_tokens()
     [['ships', 'carry', 'cod'], ['cod', 'dear']]
     """
+    arguments = dict(locals())
     filters = Filters.checked(stop_words, extra_stop_words, min_df, max_df, max_terms, base_forms)
     rules = text_rules(tokenizer, lowercase, min_length)
     steps = phrases, drop_duplicates, drop_boilerplate, split
     pipeline = Pipeline(rules, filters, *steps, keep_texts, memory_map)
+    if client is not None:
+        from wordurn._corpus.shards.reading import read_shards  # It imports this package.
+
+        return read_shards(arguments, pipeline)
+    if is_dask_frame(source):
+        raise InputError(
+            "A Dask DataFrame needs client=. Or compute a sample of it, and read that."
+        )
     more = MetadataSources(metadata, name_pattern)
     request, content = open_source(
         source,

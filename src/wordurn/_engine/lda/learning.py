@@ -15,12 +15,12 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
 from wordurn._core.jit import compiled, inlined
-from wordurn._core.priors import SMALLEST_PRIOR, Gamma
+from wordurn._core.priors import SMALLEST_PRIOR, Concentrations, Gamma
 from wordurn._core.seeds import stream
 from wordurn._engine.lda.problem import Problem
 from wordurn._engine.moves import Move, State, Sweeps
 
-_TALLIED = 24  # Larger counts are listed one by one.
+TALLIED = 24  # Larger counts are listed one by one.
 _ROUNDS = 3  # Of the auxiliaries and the parameter, on one set of counts.
 
 
@@ -36,8 +36,8 @@ def tallies(problem: Problem, z: Array, *, of_terms: bool) -> list[Tally]:
     """For each lane, of the table of terms or of documents."""
     n_topics, lanes = problem.n_topics, z.shape[1]
     kinds = problem.beta.kinds[2] if of_terms else np.zeros(problem.n_documents, np.int32)
-    small = np.zeros((lanes, (kinds.max() + 1) * n_topics, _TALLIED + 1), np.int64)
-    large = np.empty((lanes, 2, len(z) // _TALLIED + 1), np.int64)
+    small = np.zeros((lanes, (kinds.max() + 1) * n_topics, TALLIED + 1), np.int64)
+    large = np.empty((lanes, 2, len(z) // TALLIED + 1), np.int64)
     if of_terms == problem.by_term:
         _tally_outer(z, problem.starts, kinds, n_topics, small, large)
     else:
@@ -50,8 +50,8 @@ def tallies(problem: Problem, z: Array, *, of_terms: bool) -> list[Tally]:
 
 @inlined
 def _note(small: Array, large: Array, listed: Array, lane: int, kind: int, count: int) -> None:
-    small[np.uint64(lane), np.uint64(kind), np.uint64(min(count, _TALLIED))] += 1
-    if count >= _TALLIED:
+    small[np.uint64(lane), np.uint64(kind), np.uint64(min(count, TALLIED))] += 1
+    if count >= TALLIED:
         large[lane, 0, listed[lane]], large[lane, 1, listed[lane]] = kind, count
         listed[lane] += 1
 
@@ -99,11 +99,14 @@ class UrnSizes(NamedTuple):
     longer: Array  # [place]: how many urns reach it
 
     @classmethod
-    def of(cls, sizes: Array) -> Self:
+    def of(cls, sizes: Array, times: Array | int = 1) -> Self:
+        """Each size stands for so many urns."""
+        times = np.broadcast_to(times, sizes.shape)[sizes > 0]
         sizes = sizes[sizes > 0].astype(np.int64)
-        if sizes.max(initial=0) < len(sizes):
-            return cls(sizes[:0], np.bincount(sizes)[:0:-1].cumsum()[::-1].copy())
-        return cls(sizes, sizes[:0])
+        if sizes.max(initial=0) < times.sum():
+            urns = np.bincount(sizes, times).astype(np.int64)
+            return cls(sizes[:0], urns[:0:-1].cumsum()[::-1].copy())
+        return cls(sizes.repeat(times), sizes[:0])
 
 
 class Scaling(NamedTuple):
@@ -112,6 +115,11 @@ class Scaling(NamedTuple):
     cells: Floats  # [scaled or held, class]
     sums: Floats  # [scaled or held, urn]
     unit: float
+
+    @classmethod
+    def of(cls, beta: Concentrations) -> Self:
+        cells = np.array([part.ravel() for part in beta.kinds[:2]])
+        return cls(cells, np.array([part.sums for part in beta.parts]), beta.unit)
 
 
 @dataclass(frozen=True)
@@ -127,9 +135,7 @@ class SamplePriors(Move):
 
     @cached_property
     def _scaling(self) -> Scaling:
-        beta = self.problem.beta
-        cells = np.array([part.ravel() for part in beta.kinds[:2]])
-        return Scaling(cells, np.array([part.sums for part in beta.parts]), beta.unit)
+        return Scaling.of(self.problem.beta)
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         alpha, scale = state.values["alpha"], state.values["beta_scale"]
@@ -185,7 +191,7 @@ def draw_scale(
     """A table belongs to the part of its cell's prior that scales, or to the part that is held."""
     sizes, priors = np.zeros(sums.shape[1], np.int64), np.empty(len(small))
     for kind in range(len(small)):
-        for count in range(1, _TALLIED):
+        for count in range(1, TALLIED):
             sizes[kind % len(sizes)] += count * small[kind, count]
     for cell in range(len(classes)):
         sizes[classes[cell] % len(sizes)] += counts[cell]
@@ -225,10 +231,11 @@ def _draw_tables(
     rng: np.random.Generator, small: Array, classes: Array, counts: Array, priors: Floats
 ) -> Array:
     """For each class. The customer after j others opens a table with chance a / (a + j)."""
-    tables = count_tables(rng, classes, counts, priors, _TALLIED)
+    tallied = small.shape[1] - 1
+    tables = count_tables(rng, classes, counts, priors, tallied)
     for kind, prior in enumerate(priors):
         waiting = 0
-        for seated in range(_TALLIED - 1, -1, -1):
+        for seated in range(tallied - 1, -1, -1):
             waiting += small[kind, seated + 1]
             if waiting:
                 tables[kind] += (

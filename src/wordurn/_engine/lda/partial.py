@@ -5,6 +5,8 @@ independent, so one exact chain can spread over threads or machines. Every rando
 a topic or a token, so the draws do not depend on how the work is cut.
 """
 
+from collections.abc import Callable, Iterable
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,58 +23,62 @@ from wordurn._engine.moves import Move, State, Sweeps
 from wordurn._engine.simd import prefetch
 
 _CELLS_PER_STREAM = 2**15  # Of phi. Each block of topics is a task with its own random stream.
-_SMALLEST_SHARD = 20_000
+_SMALLEST_RANGE = 20_000
 
 
-class Shard(NamedTuple):
+class TokenRange(NamedTuple):
+    """Consecutive documents."""
+
     terms: Array
     offsets: Array  # From 0.
     first_token: int
 
 
 class Partial(Move):
-    def __init__(self, problem: Problem, key: int, workers: Workers) -> None:
-        self._problem, self._key, self._workers = problem, key, workers
-        offsets = problem.offsets
-        wanted = workers.count if workers.remote else problem.n_tokens // _SMALLEST_SHARD
-        even_cuts = np.linspace(0, problem.n_tokens, np.clip(wanted, 1, workers.count) + 1)
-        cuts = np.unique(np.searchsorted(offsets, even_cuts))
+    def __init__(self, problem: Problem, key: int, threads: Workers | None) -> None:
+        self._problem, self._key, offsets = problem, key, problem.offsets
+        self._map = threads.map if threads else in_turn
+        parts = np.clip(problem.n_tokens // _SMALLEST_RANGE, 1, threads.count if threads else 1)
+        cuts = np.unique(np.searchsorted(offsets, np.linspace(0, problem.n_tokens, parts + 1)))
         self._tokens = [slice(offsets[first], offsets[stop]) for first, stop in pairwise(cuts)]
-        self._shards = [
-            workers.share(Shard(problem.terms[tokens], offsets[a : b + 1] - offsets[a], offsets[a]))
+        self._ranges = [
+            TokenRange(problem.terms[tokens], offsets[a : b + 1] - offsets[a], int(offsets[a]))
             for tokens, (a, b) in zip(self._tokens, pairwise(cuts), strict=True)
         ]
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
         problem, z, snapshots = self._problem, state.z[:, 0], sweeps.snapshots
         if "z" in state.changed:
-            self._counts = _count(problem.terms, z.copy(), problem.n_topics, problem.n_terms)
-        alpha, beta = (
-            state.values["alpha"][0],
-            problem.beta.at(state.values["beta_scale"][0]).compact,
-        )
+            everything = TokenRange(problem.terms, problem.offsets, 0)
+            self._counts = count(everything, z.copy(), problem.n_topics, problem.n_terms)
+        alpha, beta = state.values["alpha"][0], problem.beta.at(state.values["beta_scale"][0])
         for done in range(1, sweeps.length + 1):
-            self._sweep(sweeps.first + done - 1, z, alpha, beta)
+            self._sweep(sweeps.first + done - 1, z, alpha, beta.compact)
             if len(snapshots) and done % (every := sweeps.length // len(snapshots)) == 0:
                 snapshots[done // every - 1] = state.z
         return {}
 
     def _sweep(self, sweep: int, z: Array, alpha: Floats, beta: Floats) -> None:
-        workers, (n_topics, n_terms) = self._workers, self._counts.shape
-        beta, phi = np.broadcast_to(beta, self._counts.shape), np.empty(self._counts.shape)
-        step = max(_CELLS_PER_STREAM // n_terms, 1)
-        blocks = (slice(first, first + step) for first in range(0, n_topics, step))
-        draws = ((self._key, sweep, block, self._counts, beta, phi) for block in blocks)
-        list((in_turn if workers.remote else workers.map)(_draw_topics, draws))
-        shared, counter = workers.share(phi), sweep * self._problem.n_tokens
-        calls = (
-            (shard, z[tokens], shared, alpha, self._key, counter)
-            for shard, tokens in zip(self._shards, self._tokens, strict=True)
+        phi = draw_phi(self._key, sweep, self._counts, beta, self._map)
+
+        def counted(tokens: TokenRange, own: slice) -> Array:
+            z[own] = resample(tokens, z[own], phi, alpha, self._key, sweep * len(z))
+            return count(tokens, z[own], *self._counts.shape)
+
+        self._counts = reduce(
+            np.add, self._map(counted, zip(self._ranges, self._tokens, strict=True))
         )
-        self._counts[:] = 0
-        for tokens, (new, counts) in zip(self._tokens, workers.map(_resample, calls), strict=True):
-            z[tokens] = new
-            self._counts += counts
+
+
+def draw_phi(
+    key: int, sweep: int, counts: Array, beta: Floats, run: Callable[..., Iterable[None]] = in_turn
+) -> Floats:
+    """[term, topic], from counts[topic, term]."""
+    beta, phi = np.broadcast_to(beta, counts.shape), np.empty(counts.shape)
+    step = max(_CELLS_PER_STREAM // counts.shape[1], 1)
+    blocks = (slice(first, first + step) for first in range(0, len(counts), step))
+    list(run(_draw_topics, ((key, sweep, block, counts, beta, phi) for block in blocks)))
+    return np.ascontiguousarray(phi.T)
 
 
 def _draw_topics(
@@ -89,17 +95,19 @@ def _draw_topics(
     gammas /= totals[:, None]
 
 
-def _resample(
-    shard: Shard, z: Array, phi: Floats, alpha: Floats, key: int, counter: int
-) -> tuple[Array, Array]:
-    """A pure task, so that it can be repeated."""
-    terms, z = frozen_bytes(shard.terms), z.copy()
-    counter += int(shard.first_token)
-    by_term = np.ascontiguousarray(phi.T)
-    _resample_documents(
-        terms, frozen_bytes(shard.offsets), z, by_term, alpha, np.uint64(key), counter
-    )
-    return z, _count(terms, z, *phi.shape)
+def resample(
+    tokens: TokenRange, z: Array, phi: Floats, alpha: Floats, key: int, counter: int
+) -> Array:
+    """A pure task, so that it can be repeated. `counter` is that of the corpus's first token."""
+    terms, offsets, phi, alpha = map(frozen_bytes, (tokens.terms, tokens.offsets, phi, alpha))
+    z = z.copy()
+    _resample_documents(terms, offsets, z, phi, alpha, np.uint64(key), counter + tokens.first_token)
+    return z
+
+
+def count(tokens: TokenRange, z: Array, n_topics: int, n_terms: int) -> Array:
+    """[topic, term]"""
+    return _count(frozen_bytes(tokens.terms), frozen_bytes(z), n_topics, n_terms)
 
 
 @compiled

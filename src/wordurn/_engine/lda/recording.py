@@ -133,7 +133,7 @@ def _pack(
 
 
 @inlined
-def _log_rising(prior: float, count: int) -> float:
+def log_rising(prior: float, count: int) -> float:
     """log Γ(prior + count) - log Γ(prior). Stirling's series where the difference would cancel."""
     if count <= _MULTIPLIED_COUNTS:
         product = 1.0
@@ -155,10 +155,10 @@ def _sum_log_rising(packed: Array, priors: Floats, row_of: Array, known: Floats)
         gap, count, at = get_cell(packed, at, len(packed))
         row, topic = skip(row, topic, gap, n_topics)
         if len(priors) > 1 or count >= _REMEMBERED_COUNTS:
-            total += _log_rising(priors[row_of[row] if len(priors) > 1 else 0, topic], count)
+            total += log_rising(priors[row_of[row] if len(priors) > 1 else 0, topic], count)
             continue
         if math.isnan(known[topic, count]):
-            known[topic, count] = _log_rising(priors[0, topic], count)
+            known[topic, count] = log_rising(priors[0, topic], count)
         total += known[topic, count]
     return total
 
@@ -184,12 +184,12 @@ def _log_joint(
         alpha_sums = alpha.sum(axis=1)
         for document in range(len(offsets) - 1):
             length = offsets[document + 1] - offsets[document]
-            fixed -= _log_rising(alpha_sums[row_of_document[document]], length)
+            fixed -= log_rising(alpha_sums[row_of_document[document]], length)
         for draw in range(out.shape[1]):
             documents = packed[document_spans[chain, draw, 0] : document_spans[chain, draw, 1]]
             terms = packed[term_spans[chain, draw, 0] : term_spans[chain, draw, 1]]
             total = _sum_log_rising(documents, alpha, row_of_document, known[0])
             total += _sum_log_rising(terms, beta_rows[chain], row_of_term, known[1])
             for topic in range(beta_sums.shape[1]):
-                total -= _log_rising(beta_sums[chain, topic], topic_tokens[chain, draw, topic])
+                total -= log_rising(beta_sums[chain, topic], topic_tokens[chain, draw, topic])
             out[chain, draw] = fixed + total

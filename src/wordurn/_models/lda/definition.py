@@ -12,7 +12,6 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
 from wordurn._core.priors import Gamma
 from wordurn._corpus.corpus import Corpus
-from wordurn._corpus.tokens import term_frequencies
 from wordurn._covariates.design import Design
 from wordurn._covariates.formula import parse
 from wordurn._models.lda import arguments
@@ -103,7 +102,7 @@ class LDAArguments:
         return self._priors_in(corpus, self._design(corpus.metadata), quiet=False)
 
     def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
-        counts = term_frequencies(corpus.terms, corpus.n_terms) if self.seed_words else None
+        counts = corpus._frequencies() if self.seed_words else None
         priors = self._priors(corpus.vocabulary, quiet=quiet, counts=counts)
         return replace(priors, covariates=design.covariates) if design else priors
 

@@ -14,6 +14,7 @@ from wordurn._core.memory import require_memory
 from wordurn._core.seeds import RandomSeed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.metadata import Metadata, document_table
+from wordurn._corpus.shards.corpus import ShardedCorpus
 from wordurn._covariates.formula import parse
 from wordurn._engine.options import RunOptions
 from wordurn._models.lda import arguments
@@ -202,7 +203,7 @@ class LDA(LDAArguments):
 
     def sample(
         self,
-        corpus: Corpus,
+        corpus: Corpus | ShardedCorpus,
         *,
         draws: int = 100,
         tune: int | None = None,
@@ -227,8 +228,8 @@ class LDA(LDAArguments):
 
         Parameters
         ----------
-        corpus : Corpus
-            The documents.
+        corpus : Corpus or ShardedCorpus
+            The documents. Those of a `ShardedCorpus` are sampled by the workers that hold them.
         draws : int
             States to keep from each chain.
         tune : int, optional
@@ -260,7 +261,8 @@ class LDA(LDAArguments):
             Each token's starting topic, as (token,) or (chain, token). It overrides `init`. Chains
             that share a start can agree without having converged.
         checkpoint : str or path, optional
-            A file to save progress in. The same call resumes from it.
+            A file to save progress in. The same call resumes from it. For a `ShardedCorpus`, a
+            folder that its workers can reach too.
         checkpoint_every : float
             Seconds between saves.
         client : distributed.Client, optional
@@ -278,7 +280,12 @@ class LDA(LDAArguments):
         """
         return self._sample(corpus, RunOptions.of(locals()))
 
-    def _sample(self, corpus: Corpus, options: RunOptions) -> Fit:
+    def _sample(self, corpus: Corpus | ShardedCorpus, options: RunOptions) -> Fit:
+        if isinstance(corpus, ShardedCorpus):
+            from wordurn._models.lda.sharded.fit import sample_shards
+
+            model = self._learning_priors() if options.optimize_priors else self
+            return sample_shards(model, corpus, replace(options, optimize_priors=False))
         require_corpus(corpus)
         arguments.seed_terms(self.seed_words, corpus.vocabulary, quiet=False)
         model, design, saved = self, self._design(corpus.metadata), resumed(options.checkpoint)

@@ -100,14 +100,21 @@ class LDASampler(Sampler):
             known = first_values(self.priors.covariates, self.priors.alpha, rng) | known
         return {"alpha": self.priors.alpha, "beta_scale": np.array(1.0), **known}
 
-    def _random_topics(self, rng: np.random.Generator) -> Array:
-        """A term that one topic's prior favours, as a seed's does, starts there."""
-        n_topics, beta = self.priors.n_topics, self.priors.compact_beta
-        z: Array = rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))
+    @cached_property
+    def favoured(self) -> Array:
+        """[term]: the topic whose prior favours it, as a seed's does, where it starts; or -1."""
+        beta = self.priors.compact_beta
         if min(beta.shape) == 1:
-            return z
+            return np.full(self.priors.n_terms, -1)
         is_favoured = beta.max(axis=0) > _FAVOURED * np.partition(beta, -2, axis=0)[-2]
-        z = np.where(is_favoured[self.terms], beta.argmax(axis=0).astype(z.dtype)[self.terms], z)
+        return np.where(is_favoured, beta.argmax(axis=0), -1)
+
+    def _random_topics(self, rng: np.random.Generator) -> Array:
+        n_topics, favoured = self.priors.n_topics, self.favoured
+        z: Array = rng.integers(n_topics, size=len(self.terms), dtype=label_dtype(n_topics))
+        if min(self.priors.compact_beta.shape) == 1:
+            return z
+        z = np.where((favoured >= 0)[self.terms], favoured.astype(z.dtype)[self.terms], z)
         return self.problem.to_kernel_order(z)
 
     def schedule(self, state: State, workers: Workers | None) -> Schedule:
@@ -117,7 +124,7 @@ class LDASampler(Sampler):
     def _kernel(self, state: State, workers: Workers | None) -> Move:
         problem, priors, settings = self.problem, self.priors, self.settings
         keys = [child_seed(settings.random_seed, "sweeps", chain) for chain in state.chains]
-        if settings.kernel == "partial" and workers is not None:
+        if settings.kernel == "partial":
             return Partial(problem, keys[0], workers)
         if settings.kernel == "sparse":
             return Sparse(problem, keys[0])

@@ -41,7 +41,8 @@ def methods(fitted: Fitted, diagnostics: Diagnostics, on_effects: str = "") -> s
 
 
 def _on_corpus(corpus: Corpus) -> list[str]:
-    rules, empty = corpus._preprocessing, np.count_nonzero(corpus.lengths == 0)
+    rules, whole = corpus._preprocessing, corpus._whole or corpus
+    empty = corpus._whole.n_empty if corpus._whole else np.count_nonzero(corpus.lengths == 0)
     if rules.rules == GIVEN:
         steps = ["supplied as tokens or counts"]
     elif rules.rules == CUSTOM:
@@ -65,12 +66,12 @@ def _on_corpus(corpus: Corpus) -> list[str]:
     ]
     if rules.stop_words and not corpus.notes:  # A selection of a corpus has no notes.
         sentences.append(f"We applied a list of {counted(len(rules.stop_words), 'stop word')}.")
-    documents = counted(corpus.n_documents, "document")
+    documents = counted(whole.n_documents, "document")
     if empty:
         documents += f" ({empty:,} empty)"
     return [
         *sentences,
-        f"The corpus had {documents}, {counted(corpus.n_tokens, 'token')} and a vocabulary of "
+        f"The corpus had {documents}, {counted(whole.n_tokens, 'token')} and a vocabulary of "
         f"{counted(corpus.n_terms, 'term')}.",
     ]
 

@@ -36,6 +36,7 @@ def assess_seeds(posterior: Posterior, corpus: Corpus) -> Seeding:
         )
         inside, top_tokens = np.isin(documents, top), corpus.lengths[top].sum()
         elsewhere = (~inside).sum() / max(corpus.n_tokens - top_tokens, 1)
+        counts = corpus._frequencies()
         rivals = (np.delete(held, seeds) > held[seeds].sum()).sum()
         is_prominent = held[seeds].sum() >= 1 and rivals < min(_TOP_TERMS, corpus.n_terms / 4)
         took.append(bool(is_prominent and inside.sum() / top_tokens > _DENSER * elsewhere))
@@ -43,7 +44,7 @@ def assess_seeds(posterior: Posterior, corpus: Corpus) -> Seeding:
         for term in seeds:
             own, rank = terms == term, 1 + int((held > held[term]).sum())
             in_top = len(np.unique(documents[own & inside]))
-            rows.append((topic, corpus.vocabulary[term], own.sum(), held[term], rank, in_top))
+            rows.append((topic, corpus.vocabulary[term], counts[term], held[term], rank, in_top))
     words = pd.DataFrame(rows, columns=["topic", "term", "count", "held", "rank", "top_documents"])
     return Seeding(words.set_index(["topic", "term"]), np.array(took, bool), np.array(sizes, int))
 

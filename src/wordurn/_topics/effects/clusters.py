@@ -1,6 +1,7 @@
 """Documents that resemble each other, such as one author's, and how to find them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from wordurn._covariates.groups import warn_of_respellings
 from wordurn._topics.fitted import DocumentValues, Fitted
 
 type ClusterChoice = DocumentValues | Literal[False] | None
+type Residuals = (
+    Floats | Callable[[Array | None], Floats]
+)  # Or `_explained` of ones held elsewhere.
 
 _NESTED = 0.75  # The least share of a predictor's variance that must lie between the clusters.
 # A column is used if clustering by it raises some topic's variance so much, and by no accident.
@@ -74,8 +78,10 @@ def coarsest(ways: Sequence[Clusters]) -> list[Clusters]:
     return kept
 
 
-def _explained(values: Floats, codes: Array) -> Floats:
+def _explained(values: Floats, codes: Array | None) -> Floats:
     """[column]: the sum of squares of the fitted values, when each group is given its mean."""
+    if codes is None:
+        return np.asarray((values**2).sum(axis=0))
     return np.asarray(((indicator(codes) @ values) ** 2 / np.bincount(codes)[:, None]).sum(axis=0))
 
 
@@ -111,7 +117,7 @@ def possible_clusters(metadata: pd.DataFrame, predictors: Sequence[Array]) -> It
 def find_clusters(
     metadata: pd.DataFrame,
     predictors: Sequence[Array],
-    residuals: Floats,
+    residuals: Residuals,
     taken_up: Callable[[Array], float],
     known: Sequence[Clusters] = (),
 ) -> Clusters | None:
@@ -121,13 +127,13 @@ def find_clusters(
     that lie within `known` ones are allowed for already, and those around them are judged by them.
     """
     best, most = None, 0.0
+    explained = residuals if callable(residuals) else partial(_explained, residuals)
     for clusters in possible_clusters(metadata, predictors):
         codes = clusters.codes
         if any(share_between(codes, way.codes) >= _NESTED for way in known):
             continue
         units = next((w.codes for w in known if share_between(w.codes, codes) >= _NESTED), None)
-        between = _explained(residuals, codes)
-        whole = (residuals**2).sum(axis=0) if units is None else _explained(residuals, units)
+        between, whole = explained(codes), explained(units)
         across = clusters.size - taken_up(codes)
         inside = (len(codes) if units is None else units.max() + 1) - clusters.size
         if across < 0.5 or inside < 1:

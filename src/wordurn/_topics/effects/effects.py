@@ -1,7 +1,7 @@
 """The result of regressing topic proportions on metadata."""
 
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from wordurn._topics.diagnosis.diagnostics import diagnose
 from wordurn._topics.diagnosis.methods import methods
 from wordurn._topics.effects import clusters, coefficients, notes
 from wordurn._topics.effects.cases import Cases, distinct
-from wordurn._topics.effects.clusters import ClusterChoice, Clusters
+from wordurn._topics.effects.clusters import ClusterChoice, Clusters, Residuals
 from wordurn._topics.effects.prevalence import require_one_scope
 from wordurn._topics.effects.regression import ColumnSpace, Regression, ShareEstimate
 from wordurn._topics.effects.resampling import Comparison
@@ -69,7 +69,7 @@ class Effects:
         population: bool = True,
     ) -> None:
         self._fitted, self._population = fitted, require_one_scope(population, cluster)
-        own, filled, posterior = fitted.bound.design, fitted.filled, fitted.posterior
+        own, filled = fitted.bound.design, fitted.filled
         if own is not None and formula in (None, own.formula):
             self._design = design = own
         elif formula is None:
@@ -86,21 +86,28 @@ class Effects:
             ways.append(clusters.named_clusters(fitted, cluster, filled))
         self._cases = Cases(design, design.frame.iloc[counted][design.predictors])
         basis = ColumnSpace(self._cases.matrix)
-        measured = posterior.theta.measured(filled, basis)
+        residuals = self._measure(basis)
         if cluster is None and self._population:
-            ways += self._hidden_clusters(basis, measured.values, ways)
+            ways += self._hidden_clusters(basis, residuals, ways)
         self._ways = clusters.coarsest(ways) if self._population else []
         units = [way.codes for way in self._ways] or [np.arange(len(filled))]
-        pooled = posterior.alignment.pooled
-        self._regression = Regression.of(basis, measured, pooled, units if self._population else [])
+        self._regression = self._regress(basis, units if self._population else [])
         self.formula, self.clusters = design.formula, tuple(way.name for way in self._ways)
         self.joint = own is not None and own.formula.replace(" ", "") == self.formula.replace(
             " ", ""
         )
         self.notes = tuple(notes.on_results(fitted, self._ways, population=self._population))
 
+    def _measure(self, basis: ColumnSpace) -> Residuals:
+        self._measured = self._fitted.posterior.theta.measured(self._fitted.filled, basis)
+        return self._measured.values - basis.fitted(self._measured.values)
+
+    def _regress(self, basis: ColumnSpace, ways: Sequence[Array]) -> Regression:
+        pooled = self._fitted.posterior.alignment.pooled
+        return Regression.of(basis, vars(self).pop("_measured"), pooled, ways)
+
     def _hidden_clusters(
-        self, basis: ColumnSpace, values: Floats, known: list[Clusters]
+        self, basis: ColumnSpace, residuals: Residuals, known: list[Clusters]
     ) -> list[Clusters]:
         frame, metadata = self._cases.frame, self._fitted.corpus.metadata.iloc[self._fitted.filled]
         predictors = [
@@ -108,7 +115,6 @@ class Effects:
             for name in self._design.predictors
         ]
         taken_up = partial(clusters.used_by_columns, basis.columns)
-        residuals = values - basis.fitted(values)
         found = clusters.find_clusters(metadata, predictors, residuals, taken_up, known)
         return [found] if found else []
 

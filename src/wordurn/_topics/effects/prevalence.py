@@ -15,6 +15,7 @@ from wordurn._posterior.variable import Measured
 from wordurn._topics.effects.clusters import (
     ClusterChoice,
     Clusters,
+    Residuals,
     find_clusters,
     named_clusters,
     used_by_groups,
@@ -46,29 +47,27 @@ class Grouped:
     def _measured(self) -> Measured:
         return self.fitted.posterior.theta.measured(self.fitted.filled, self._means)
 
+    def _residuals(self) -> Residuals:
+        return self._measured.values - self._means.fitted(self._measured.values)
+
     def hidden_clusters(self) -> Clusters | None:
-        metadata, values = (
-            self.fitted.corpus.metadata.iloc[self.fitted.filled],
-            self._measured.values,
-        )
-        residuals, taken_up = (
-            values - self._means.fitted(values),
-            partial(used_by_groups, self._groups),
-        )
-        return find_clusters(metadata, [self._groups], residuals, taken_up)
+        metadata = self.fitted.corpus.metadata.iloc[self.fitted.filled]
+        taken_up = partial(used_by_groups, self._groups)
+        return find_clusters(metadata, [self._groups], self._residuals(), taken_up)
 
     def count(self, clusters: Clusters) -> Array:
         counts = np.zeros(len(self.sizes), int)
         counts[self.sizes > 0] = self._means.count(clusters.codes)
         return counts
 
-    def estimate(self, clusters: Clusters | None, *, population: bool) -> ShareEstimate:
+    def _estimate(self, clusters: Clusters | None, *, population: bool) -> ShareEstimate:
         units = np.arange(len(self._groups)) if clusters is None else clusters.codes
         pooled = self.fitted.posterior.alignment.pooled
-        found = np.full((4, len(self.sizes), pooled.shape[1]), np.nan)
-        found[:, self.sizes > 0] = self._means.estimate(
-            self._measured, pooled, units if population else None
-        )
+        return self._means.estimate(self._measured, pooled, units if population else None)
+
+    def estimate(self, clusters: Clusters | None, *, population: bool) -> ShareEstimate:
+        found = np.full((4, len(self.sizes), self.fitted.posterior.n_topics), np.nan)
+        found[:, self.sizes > 0] = self._estimate(clusters, population=population)
         return ShareEstimate(*found)
 
 
@@ -89,13 +88,14 @@ def prevalence(
     cluster: ClusterChoice,
     prob: float,
     mcse: bool = False,
+    grouping: type[Grouped] = Grouped,
 ) -> pd.DataFrame:
     prob, population = checks.probability("prob", prob), require_one_scope(population, cluster)
     values = fitted.document_values("by", by)
     codes, groups = group_documents(values, bins)
     warn_of_respellings(groups)
     name = "group" if values.name is None else str(values.name)
-    grouped, clusters, notes = Grouped(fitted, codes), None, []
+    grouped, clusters, notes = grouping(fitted, codes), None, []
     if cluster is not None and cluster is not False:
         clusters = named_clusters(fitted, cluster, fitted.filled)
     elif cluster is None and population and (clusters := grouped.hidden_clusters()):

@@ -8,7 +8,7 @@ The degrees of freedom are the fewer of those that hold if a cluster's documents
 and if they are all alike (Imbens and Kolesár, 2016).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -260,10 +260,16 @@ class GroupMeans:
             return ShareEstimate.of(
                 means, self._means(measured.noise) / sizes, freedom, by_chain, pooled
             )
+        residuals = measured.values - means[self._groups]
+        spread = self.across(clusters, lambda cells: indicator(cells) @ residuals)
+        return ShareEstimate.of(means, *spread, by_chain, pooled)
+
+    def across(self, clusters: Array, sums: Callable[[Array], Floats]) -> tuple[Floats, Floats]:
+        """The means' variances and degrees of freedom, from `sums` of residuals by any codes."""
         cells, group_of = self._cells(clusters)
         shares, of_groups = np.bincount(cells) / self.sizes[group_of], indicator(group_of)
         rest = np.where(shares < 1, 1 - shares, np.nan)
-        scores = indicator(cells) @ (measured.values - means[self._groups]) / sizes[group_of]
+        scores = sums(cells) / self.sizes[group_of, None]
         own, pulled = shares / rest, shares**2 / rest
         squares = of_groups @ (own * (own - 2 * pulled)) + (of_groups @ pulled) ** 2
         variances = of_groups @ (scores**2 / rest[:, None])
@@ -271,4 +277,4 @@ class GroupMeans:
         first, second, third = (of_groups @ (pulled * gaps**power) for power in range(3))
         if_alike = of_groups @ (pulled**2 * (1 + 4 * gaps)) + 2 * first * third + 2 * second**2
         freedom = np.minimum(1 / squares, (first + 2 * second) ** 2 / if_alike)
-        return ShareEstimate.of(means, variances, np.maximum(freedom, 1)[:, None], by_chain, pooled)
+        return variances, np.maximum(freedom, 1)[:, None]

@@ -78,7 +78,7 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         correlations = aside.submit(correlation_data, fitted, prob)
         documents, tokens = document_data(fitted, columns, terms, int(options.max_characters))
         vocabulary = _vocabulary(fitted, terms)
-    contents = _contents(documents, columns, corpus.n_documents)
+    contents = _contents(documents, columns, (corpus._whole or corpus).n_documents)
     data = {
         "fit": fingerprint(fitted),
         "prob": float(prob),
@@ -98,8 +98,12 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "model": str(fitted.bound.model),
         "contents": contents,
     }
-    sizes = {"topic": posterior.n_topics, "document": corpus.n_documents, "token": corpus.n_tokens}
+    whole = corpus._whole or corpus
+    sizes = {"topic": posterior.n_topics, "document": whole.n_documents, "token": whole.n_tokens}
     facts = {"sizes": [counted(number, noun) for noun, number in sizes.items()]}
+    if corpus.n_documents < whole.n_documents:
+        sampled = f"a random sample of {corpus.n_documents:,}"
+        facts["sizes"].append(f"documents, groups, effects and correlations from {sampled}")
     write_text(path, render_page(str(options.title), facts, data, documents, tokens))
     left_out = [name for name in corpus.metadata.columns if name not in columns.cells]
     return WrittenPage(path, contents, left_out)

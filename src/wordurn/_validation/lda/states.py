@@ -163,7 +163,7 @@ def chains_of(result: Sampled, priors: Priors, corpus: Corpus, count: int, seed:
 
 def chains_of_fit(fit: Fit, priors: Priors, own: list[str], count: int, seed: int) -> Chains:
     """Of the priors, those named in `own` are the ones that each state was drawn with."""
-    posterior, corpus = fit._posterior, fit.corpus
+    posterior, corpus = fit._posterior, fit._on_one_machine("compare").corpus
     theta, phi = cast(DirichletProportions, posterior.theta), cast(DirichletTopics, posterior.phi)
 
     def read(name: str, chain: int, draw: int) -> Array:

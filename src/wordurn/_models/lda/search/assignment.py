@@ -9,11 +9,11 @@ from wordurn._models.lda.search.solution import Smoothing, folded_in
 
 
 def assign(
-    terms: Array,
-    offsets: Array,
     column_of_term: Array,
     evidence: Array,
     priors: Smoothing,
+    terms: Array,
+    offsets: Array,
     rng: np.random.Generator,
 ) -> Array:
     """Draw z for the documents between `offsets`, given the `evidence` of the searched terms."""

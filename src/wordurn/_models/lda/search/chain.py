@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -64,16 +64,23 @@ class Search:
                 for name, table in solution._asdict().items()
             }
         first, stop = self._blocks[number - len(self._steps) :][:2]
-        tokens = self.terms, self.offsets[first : stop + 1], self._column_of_term
-        priors = self._own_priors
-        if self._learns_alpha:
-            alpha = learned_alpha(
-                stack[0].documents, learned_alpha(stack[0].documents, priors.alpha[0])
-            )
-            priors = priors._replace(alpha=alpha[None])
-        drawn = assign(*tokens, stack[0].terms, priors, rng)
+        drawn = self._assigning(stack[0])(self.terms, self.offsets[first : stop + 1], rng)
         z = np.concatenate([known["drawn"], drawn]) if first else drawn
         return {"z": z} if number == self.n_steps - 1 else {**known, "drawn": z}
+
+    def whole(self, chain: int) -> "partial[Array]":
+        """The search in one go, as `assign` for any documents with this vocabulary."""
+        stack: list[Solution] = []
+        for number, stages in enumerate(self._steps):
+            self._advance(stack, chain, stages, stream(self.random_seed, "search", chain, number))
+        return self._assigning(stack[0])
+
+    def _assigning(self, solution: Solution) -> "partial[Array]":
+        priors, documents = self._own_priors, solution.documents
+        if self._learns_alpha:
+            alpha = learned_alpha(documents, learned_alpha(documents, priors.alpha[0]))
+            priors = priors._replace(alpha=alpha[None])
+        return partial(assign, self._column_of_term, solution.terms, priors)
 
     def check_resumable(self, steps_done: int, states: Iterable[Named]) -> None:
         if not all(self.can_resume(steps_done, state) for state in states):
