@@ -3,9 +3,9 @@
     python benchmarks/scale.py 100000 --short
 
 The texts are simulated: 12 words each, from 100 topics over 30,000 words with Zipf's frequencies.
-Time is CPU seconds on one core. Memory is the step's peak, of what the system cannot take back and,
-in the last column, with the pages of mapped files too. A small corpus goes through first, so that
-nothing is compiled in a timed step.
+Alpha and beta are fixed, since a few sweeps cannot learn them. Time is CPU seconds on one core.
+Memory is the step's peak, of what the system cannot take back and, in the last column, with the
+pages of mapped files too. A small corpus goes through first, so that no timed step compiles.
 """
 
 import argparse
@@ -76,7 +76,9 @@ def run(n_documents: int, sampling: dict, format: str) -> tuple[list, str]:
         with measured("read_corpus", rows):
             corpus = wu.read_corpus(folder / "texts.csv")
         with measured("sample", rows):
-            fit = wu.LDA(TOPICS).sample(corpus, random_seed=1, progressbar=False, **sampling)
+            fit = wu.LDA(TOPICS, alpha=0.1, beta=0.01).sample(
+                corpus, random_seed=1, progressbar=False, **sampling
+            )
         steps = {
             "topics": fit.topics,
             "diagnostics": fit.diagnostics,

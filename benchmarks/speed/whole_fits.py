@@ -13,6 +13,7 @@ import numpy as np
 import wordurn as wu
 
 QUIET = {"random_seed": 1, "progressbar": False}
+FIXED = {"alpha": 0.1, "beta": 0.01}
 SWEEPS_ALONE = {"draws": 1, "thin": 1, "init": "random", **QUIET}
 
 
@@ -63,7 +64,7 @@ def default_fit(path: Path, n_topics: int) -> dict[str, float]:
 
 def large_corpus(n_tokens: int) -> dict[str, float]:
     """Eight chains at 50 topics, on documents of 200 tokens over 20,000 terms."""
-    model, n_terms, chains = wu.LDA(50), 20_000, 8
+    model, n_terms, chains = wu.LDA(50, **FIXED), 20_000, 8
     options = {"chains": chains, "cores": 2, **SWEEPS_ALONE}
     model.sample(model.simulate(10, 200, n_terms, random_seed=1).corpus, tune=1, **options)
     before = memory("VmRSS")
@@ -82,7 +83,9 @@ def large_corpus(n_tokens: int) -> dict[str, float]:
 
 
 def settled_state(corpus: wu.Corpus) -> np.ndarray:
-    fit = wu.LDA(20).sample(corpus, chains=1, tune=500, store_assignments=True, **SWEEPS_ALONE)
+    fit = wu.LDA(20, **FIXED).sample(
+        corpus, chains=1, tune=500, store_assignments=True, **SWEEPS_ALONE
+    )
     return fit.to_datatree(var_names=["z"])["posterior/z"].to_numpy()[0, 0]
 
 
@@ -90,7 +93,7 @@ def one_chain(corpus: wu.Corpus, z: np.ndarray, kernel: str, cores: int) -> dict
     """Effective draws a second of one chain, for the predictive probability of 200 tokens."""
     from arviz_stats.base import array_stats
 
-    model, draws = wu.LDA(20), 200
+    model, draws = wu.LDA(20, **FIXED), 200
     options = {"chains": 1, "kernel": kernel, "cores": cores, "thin": 2, **QUIET}
     model.sample(corpus[:10], tune=1, draws=1, **options)
     start = time.perf_counter()
