@@ -17,7 +17,7 @@ CORPUS = MODEL.simulate(20, 30, 40, random_seed=1).corpus
 
 @pytest.mark.parametrize("kernel", ["lanes", "sparse", "partial"])
 def test_a_chain_is_the_same_whatever_runs_beside_it(kernel, monkeypatch):
-    monkeypatch.setattr(partial, "_SMALLEST_SHARD", 10)
+    monkeypatch.setattr(partial, "_SMALLEST_RANGE", 10)
     monkeypatch.setattr(partial, "_CELLS_PER_STREAM", 50)
     all_chains = oracle.raw_z(oracle.sample(MODEL, CORPUS, chains=11, kernel=kernel))
     assert len(np.unique(all_chains, axis=0)) == 11
