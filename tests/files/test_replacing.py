@@ -59,7 +59,7 @@ def test_a_stopped_export_changes_nothing(fit, sample, contents, monkeypatch, na
     fit.export("tables")
     before, other = contents(), sample(3)
     monkeypatch.setattr(
-        exports, "_wide_documents", lambda *_: signal.raise_signal(signal.Signals[name])
+        exports, "wide_documents", lambda *_: signal.raise_signal(signal.Signals[name])
     )
     with pytest.raises(KeyboardInterrupt), signals_as_ctrl_c():
         other.export(folder_name)
