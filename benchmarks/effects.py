@@ -192,7 +192,7 @@ def speed(length: int) -> None:
 def levels() -> None:
     rng = np.random.default_rng(1)
     phi = rng.dirichlet(np.full(N_TERMS, 0.1), N_TOPICS)
-    for count in 3, 19, 95, 190, 380:  # The first compiles.
+    for count in 3, 19, 95, 190:  # The first compiles.
         level = np.arange(1900) % count
         alpha = ALPHA * np.exp(rng.normal(0, 0.5, (count, N_TOPICS)))[level]
         corpus = draw_corpus(rng, alpha, phi, 20, level=level.astype(str))
