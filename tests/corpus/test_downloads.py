@@ -76,6 +76,11 @@ def test_news(downloads, read, name):
     assert corpus.metadata.date.tolist() == [pd.Timestamp(article[2]) for article in ARTICLES]
 
 
+def test_a_line_of_an_article_is_not_taken_for_its_tail(read):
+    content = each(NEXIS.replace("{4}", "Classification\n{4}"))
+    assert read(content, "a.txt").lengths.tolist() == [12, 12, 11]
+
+
 def test_news_that_is_cut_short_is_refused(downloads, read):
     proquest = (downloads / "proquest.txt").read_text()
     for content in (each(FACTIVA), each(NEXIS), proquest):
@@ -138,6 +143,8 @@ def test_mail(downloads, read):
         ),
         ("plain", "Ships sail.\n-----Original Message-----\nFrom: Lee\n\nWheat grows"),
         ("html", "<p>Ships sail.<blockquote>Wheat grows</blockquote>"),
+        ("html", '<p>Ships sail.<div class="gmail_attr">On Monday, Lee wrote:</div>'),
+        ("html", '<p>Ships sail.<div class="moz-cite-prefix">Lee wrote:</div>'),
     ],
 )
 def test_a_reply_is_what_its_sender_wrote(read, kind, body):
@@ -165,6 +172,14 @@ def test_a_chat_is_refused_with_the_pattern_that_reads_it(downloads, tmp_path):
         assert corpus.metadata.speaker.iloc[2] == "Lee Example"
         assert corpus.metadata.date.iloc[3] == pd.Timestamp("2023-02-14 18:30")
     assert read_corpus(downloads / "whatsapp.txt", format="lines").n_documents == 5
+
+
+def test_a_chat_with_each_sender_on_a_line_of_their_own(tmp_path):
+    sent = "[2/14/2023 6:30 PM] pat\nFerry cancelled\n\n[2/14/2023 6:31 PM] lee\nStorm\n\n"
+    (tmp_path / "chat.txt").write_text(sent * 2)
+    corpus = advised(tmp_path / "chat.txt")
+    assert words(corpus) == "ferry cancelled | storm | ferry cancelled | storm"
+    assert corpus.metadata.speaker.tolist() == ["pat", "lee"] * 2
 
 
 def test_the_labels_of_a_transcript_are_no_terms(downloads):

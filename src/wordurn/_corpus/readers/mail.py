@@ -19,6 +19,10 @@ _PREFIXES = re.compile(r"(?i)^(?:(?:re|fwd?|aw|wg): *|\[[^][]*\] *)+")
 _NOT_WRITTEN = re.compile(
     r"(?m)(?:^(?:On .*\n)?.*:\n+)?^>.*|^(?:-- $|-+ ?Original Message ?-+|From: .*\nSent: )(?s:.*)"
 )
+_NOT_WRITTEN_IN_HTML = (
+    "title, blockquote, .gmail_attr, .gmail_signature, .moz-cite-prefix, .moz-signature, "
+    ".yahoo_quoted"
+)
 
 
 def read_mail(request: Request) -> Iterator[Record]:
@@ -69,7 +73,7 @@ def _body(request: Request, message: Message) -> str:
             except (LookupError, ValueError):  # Mail often names no encoding, or a wrong one.
                 text = data.decode(files.find_encoding(data, request.path), "replace")
             if kind == "text/html":
-                text = request.extract("a web page", html_text, text, "blockquote", "title")
+                text = request.extract("a web page", html_text, text, _NOT_WRITTEN_IN_HTML)
             if text.strip():
                 return text
     return ""

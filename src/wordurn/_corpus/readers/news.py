@@ -10,7 +10,8 @@ _DATE = re.compile(r"(?:[^\W\d]+,? )?(?:\d\d?\.? )?[^\W\d]+\.? (?:\d\d?, )?\d{4}
 
 _NEXIS_END = re.compile(r"(?m)^End of Document\s*$")
 _NEXIS_BODY = re.compile(r"(?m)^Body *$")
-_NEXIS_TAIL = re.compile(r"(?m)^(?:(?:Graphic|Classification|Notes) *$|Load-Date:)")
+_NEXIS_TAIL = re.compile(r"(?m)^(?:Classification\s+^[A-Z][\w-]+:|Load-Date:)")
+_NEXIS_ASIDE = re.compile(r"(?m)^(?:Graphic|Notes) *$")
 
 _FACTIVA_END = re.compile(r"(?m)^(?:AN[\s|]+)?Do[ck]umento? (\w{5,15}[0-9]{8}\w{4,10})[ |]*$")
 _FACTIVA_LENGTH = re.compile(r"(?m)^(?:WC[\s|]+)?[0-9][0-9,.]* (?:words|Wörter|mots|pa\w+)[ |]*$")
@@ -64,6 +65,9 @@ def _nexis(request: Request, text: str) -> Iterator[Record]:
     for number, article in enumerate(articles, 1):
         head, rest = _cut(_NEXIS_BODY, article)
         body, tail = _cut(_NEXIS_TAIL, rest.removeprefix("Body"))
+        body, aside = _cut(_NEXIS_ASIDE, body)
+        if aside:
+            request.notes.append("Left out what follows the headings Graphic and Notes.")
         # A cover page may come first. The title, source and date stand above the copyright.
         lines = _lines(head.rpartition("\nCopyright")[0] or head)
         dated = [n for n, line in enumerate(lines) if n and _DATE.match(line)]

@@ -9,9 +9,10 @@ from wordurn._core.errors import InputError
 from wordurn._corpus.readers.request import Record, Request
 from wordurn._corpus.wording import option
 
-_CHAT = (
-    r"^\W{0,2}(?P<date>\d+[-/.]\d+[-/.]\d+,? \d+:[\d:]+(?:\s?[APap][Mm])?)[] –-]+"
-    r"(?:(?P<speaker>[^:\n]{1,50}): |.*)"
+_SENT = r"^\W{0,2}(?P<date>\d+[-/.]\d+[-/.]\d+,? \d+:[\d:]+(?:\s?[APap][Mm])?)"
+_CHATS = (
+    _SENT + r"[] –-]+(?:(?P<speaker>[^:\n]{1,50}): |.*)",
+    _SENT + r"\] (?P<speaker>[^:\n]{1,50})$",  # as Discord's are exported
 )
 _TURNS = (
     r"^(?:\[?\d+:[\d:]+\]? )?(?P<speaker>[^\W\d][\w. -]{0,30}):\s",
@@ -50,8 +51,9 @@ def _speakers(pattern: str, text: str, share: float) -> set[str]:
 def refuse_records(request: Request, text: str, format: str) -> None:
     """`format` is the one that would read the structure as words."""
     start = text[:_SAMPLE]
-    sent = [match for match in re.finditer(_CHAT, start, re.MULTILINE) if match["speaker"]]
-    found = [_CHAT] if len(sent) > max(1, start.count("\n") / 10) else []
+    least = max(1, start.count("\n") / 10)
+    sent = {chat: re.finditer(chat, start, re.MULTILINE) for chat in _CHATS}
+    found = [chat for chat in _CHATS if sum(bool(m["speaker"]) for m in sent[chat]) > least]
     found += [_NUMBERED] if "DOCUMENT" in start and re.search(f"(?m){_NUMBERED}", start) else []
     found += [turn for turn in _TURNS if format == "lines" and _speakers(turn, start, 0.3)]
     if found:
