@@ -101,17 +101,42 @@ def test_speeches_are_the_sample_when_they_make_a_trend(personal):
     assert personal.with_metadata({"term": 2000 + speech}).effects("term").clusters
 
 
+def test_authors_are_the_sample_when_each_has_an_effect_of_their_own(partisan):
+    """Each author's `side` follows topic 0, upwards for some and downwards for the others."""
+    share, metadata = counted(partisan)[:, 0], partisan.corpus.metadata
+    rises = metadata["author"].str[1:].astype(int).to_numpy() % 4 < 2
+    high = share > pd.Series(share).groupby(metadata["author"].to_numpy()).transform("median")
+    chance = np.random.default_rng(0).random(len(share)) < 0.5
+    fit = partisan.with_metadata({"side": high.to_numpy() == rises, "coin": chance})
+    assert fit.effects("side").clusters == ("author",)
+    assert fit.effects("coin").clusters == ()
+
+
+def test_a_contrast_is_the_difference_of_shares_where_a_line_runs_below_zero(partisan):
+    fit = partisan.with_metadata({"score": counted(partisan)[:, 0] ** 0.2})
+    effects = fit.effects("score", cluster=False)
+    low, high = fit.corpus.metadata["score"].agg(["min", "max"])
+    shares = effects.predict({"score": [high, low]})["proportion"].unstack().to_numpy()
+    table = effects.contrast("score", high, low)
+    assert shares[1, 0] == 0
+    assert table["difference"].to_numpy() == pytest.approx(shares[0] - shares[1])
+    assert "runs below zero" in table.attrs["notes"][-1]
+
+
 def test_the_summary_tests_a_spline_as_one(partisan, tmp_path):
     effects = partisan.rename({0: "tax & spend"}).effects("party + bs(year, df=4)")
     table = effects.summary().loc[topic_of(partisan, 1)]
-    assert table["terms"].tolist() == [1, 1, 4]
+    assert table["terms_df"].tolist() == [1, 1, 4]
+    assert table.attrs["notes"][-1] == "Levels are set against party = D."
     assert table["p"].iloc[2] <= table["p_adjusted"].iloc[2] < 0.1
     row = effects.contrast("party", "R", "D").loc[topic_of(partisan, 1)]
     ends = table.loc["party[R]", ["estimate", "lower", "upper"]].to_numpy()
     assert ends == pytest.approx(row[["difference", "lower", "upper"]].to_numpy())
     saved = pd.read_csv(effects.export(tmp_path / "effects.csv"))
     assert saved["se"].to_numpy() == pytest.approx(effects.summary()["se"].to_numpy(), nan_ok=True)
-    assert r"0 tax \& spend & (mean)" in effects.export(tmp_path / "effects.tex").read_text()
+    latex = effects.export(tmp_path / "effects.tex").read_text()
+    assert r"0 tax \& spend & (mean)" in latex
+    assert "Topic & Term & Estimate & SE" in latex
     assert "“party + bs(year, df=4)”" in effects.methods()
 
 

@@ -104,6 +104,10 @@ def test_a_contrast_is_averaged_where_both_parties_wrote():
     row, shares = effects.contrast("party", "D", "R").loc[sea], counted(fit)
     expected = shares[is_d].mean() - shares[~is_d & (dates.year < 2020)].mean()
     assert row["difference"] == pytest.approx(expected, abs=0.01)
+    predicted = effects.predict({"party": ["D", "R"]})["proportion"].unstack()[sea]
+    assert predicted.tolist() == pytest.approx(
+        [shares[is_d].mean(), shares[~is_d].mean()], abs=0.01
+    )
     with pytest.warns(wu.WordurnWarning, match="a guess"):
         late = effects.predict({"party": ["D"], "date": ["2020-12-31"]})
     assert late["proportion"].sum() == pytest.approx(1)

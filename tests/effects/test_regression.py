@@ -73,13 +73,21 @@ def test_unequal_clusters_keep_their_coverage():
     assert covered(np.arange(len(clusters))) < 0.5
 
 
-def test_a_joint_test_keeps_its_size():
+@pytest.mark.parametrize("n_clusters", [12, 24, 100])
+def test_a_joint_test_keeps_its_size_and_finds_an_effect(n_clusters):
     rng, trials = np.random.default_rng(4), 2000
-    clusters = np.arange(24).repeat(5)
-    values = rng.normal(size=(24, trials))[clusters] + rng.normal(size=(120, trials))
-    basis = ColumnSpace(np.column_stack([np.ones(120), np.eye(4)[clusters % 4, 1:]]))
-    p_values = Regression.of(basis, *exactly(values), [clusters]).joint_test(np.eye(4)[1:])[2]
-    assert 0.04 < (p_values < 0.1).mean() < 0.1 + 3 * np.sqrt(0.09 / trials)
+    clusters = np.arange(n_clusters).repeat(5)
+    noise = rng.normal(size=(n_clusters, trials))[clusters]
+    noise += rng.normal(size=noise.shape)
+    basis = ColumnSpace(np.column_stack([np.ones(len(noise)), np.eye(4)[clusters % 4, 1:]]))
+
+    def rejected(values):
+        regression = Regression.of(basis, *exactly(values), [clusters])
+        return (regression.joint_test(np.eye(4)[1:])[3] < 0.1).mean()
+
+    assert rejected(noise) < 0.1 + 3 * np.sqrt(0.09 / trials)
+    assert rejected(noise) > 0.04 or n_clusters < 24  # Three to a level make it cautious.
+    assert rejected(noise + 5.0 * (clusters % 4 == 1)[:, None]) > 0.9
 
 
 def test_adjusted_p_values():

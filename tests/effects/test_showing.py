@@ -69,6 +69,8 @@ def test_the_command_prints_what_python_gives(run, partisan, tmp_path):
     assert [row["upper"] for row in printed["table"]] == pytest.approx(expected["upper"])
     assert printed["notes"] == expected.attrs["notes"]
     assert "<svg" in (tmp_path / "a.svg").read_text()
+    run("effects", "--formula", FORMULA, "--contrast", "party", "D", "R", "--out", "a.csv")
+    assert pd.read_csv("a.csv")["upper"].to_numpy() == pytest.approx(expected["upper"])
 
     printed = run(
         "effects", "--formula", FORMULA, "--over", "date", "--by", "party", "--topic", "tax"

@@ -92,7 +92,9 @@ def effects(
     ] = 0,
     out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write the coefficients as .csv, .parquet or .tex."),
+        Option(
+            metavar="FILE", help="Write the table as .csv or .parquet, or coefficients as .tex."
+        ),
     ] = None,
     prob: Prob = 0.9,
     plot: Plot = None,
@@ -108,6 +110,11 @@ def effects(
         )
     if plot and not (contrast or (over and topic)):
         raise InputError("--plot needs --contrast, or --over with --topic.")
+    is_summary = not (contrast or over or topic)
+    if out and not is_summary and out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(
+            "--out writes this table as .csv or .parquet. LaTeX is for all coefficients."
+        )
     check_plot(plot)
     with opened_fit(path, documents, scheduler) as fit:
         chosen = fit._fitted.topic_numbers([*map(_topic, topic)] if topic else None).tolist()
@@ -116,14 +123,23 @@ def effects(
         table = result.contrast(*contrast, prob=prob)
         if permutations:
             test = result.permutation_test(*contrast, permutations=permutations)
-            table = table.join(test[["p", "p_adjusted", "arrangements"]])
+            table = table.assign(
+                **{name: test[name] for name in ("p", "p_adjusted", "arrangements")}
+            )
     elif over:
         table = result.predict(result._grid(over, by), prob=prob).droplevel("row")
     else:
         table = result.summary(prob=prob)
-    _show(table.loc[chosen] if topic else table, json, result.notes)
+    shown = table.loc[chosen] if topic else table
+    _show(shown, json, tuple(table.attrs["notes"]))
     if out:
-        note(f"Saved {result.export(out, prob=prob)}.")
+        from wordurn._core.tables import write_table
+
+        if is_summary:
+            result.export(out, prob=prob)
+        else:
+            write_table(shown, out)
+        note(f"Saved {out}.")
     if plot:
         from wordurn import plots
 

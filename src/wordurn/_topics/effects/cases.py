@@ -78,7 +78,7 @@ class Cases:
         Cases that are compared `together` are averaged over the same documents.
         """
         others = self.frame[[name for name in self.frame if name not in cases]]
-        crossed = {n for each in self.design.interactions if each & set(cases) for n in each}
+        crossed = self._crossed_with(set(cases))
         kinds, chosen = distinct(others[[name for name in others if name in crossed]])
         counts = np.bincount(kinds).astype(float)
         if len(chosen) > (most := max(_MOST_ROWS // len(cases), _FEWEST_BACKGROUNDS)):
@@ -89,7 +89,16 @@ class Cases:
             self._block(cases.iloc[start : start + step], others, chosen, counts, together)
             for start in range(0, len(cases), step)
         ]
-        return np.vstack([rows for rows, _ in parts]), np.concatenate([own for _, own in parts])
+        means = np.vstack([rows for rows, _ in parts])
+        # A column that no interaction ties to the cases keeps its mean over all the documents.
+        apart = [not crossed & names for names in self._readers]
+        means[:, apart] = self.matrix.mean(axis=0)[apart]
+        return means, np.concatenate([own for _, own in parts])
+
+    def _crossed_with(self, names: set[str]) -> set[str]:
+        """These predictors, and all that a chain of interactions ties to them."""
+        more = names.union(*(each for each in self.design.interactions if each & names))
+        return names if more == names else self._crossed_with(more)
 
     def _block(
         self,
@@ -109,9 +118,6 @@ class Cases:
         weights = counts * (support == best[:, None])
         rows = self.rows(held).reshape(*support.shape, -1)
         means = np.einsum("cb,cbj->cj", weights / weights.sum(axis=1, keepdims=True), rows)
-        # A column that the cases do not touch keeps its mean over all the documents.
-        untouched = [not set(cases) & names for names in self._readers]
-        means[:, untouched] = self.matrix.mean(axis=0)[untouched]
         return means, best
 
     @cached_property

@@ -21,6 +21,7 @@ type Residuals = (
 _NESTED = 0.75  # The least share of a predictor's variance that must lie between the clusters.
 # A column is used if clustering by it raises some topic's variance so much, and by no accident.
 _INFLATION, _ACCIDENT = 1.5, 1e-3
+_FEWEST_SAMPLED = 10  # Fewer groups that each hold every value are strata, such as parties.
 
 
 class Clusters(NamedTuple):
@@ -100,18 +101,52 @@ def share_between(clusters: Array, predictor: Array) -> float:
     return float((by_cluster - by_chance) / max(len(predictor) - by_chance, 1e-9))
 
 
-def possible_clusters(metadata: pd.DataFrame, predictors: Sequence[Array]) -> Iterator[Clusters]:
-    """The columns within whose values some predictor seldom or never varies.
-
-    A document whose value is missing is a cluster of its own.
-    """
+def _groupings(metadata: pd.DataFrame) -> Iterator[Clusters]:
+    """A document whose value is missing is a cluster of its own."""
     for column in metadata:
         codes, levels = pd.factorize(metadata[column])
         if 3 <= len(levels) <= np.count_nonzero(codes >= 0) / 2:
             labels = pd.Index([*levels, *metadata.index[codes < 0]], tupleize_cols=False)
             codes[codes < 0] = np.arange(len(levels), len(labels))
-            if any(share_between(codes, predictor) >= _NESTED for predictor in predictors):
-                yield Clusters(str(column), codes, labels)
+            yield Clusters(str(column), codes, labels)
+
+
+def possible_clusters(metadata: pd.DataFrame, predictors: Sequence[Array]) -> Iterator[Clusters]:
+    """The columns within whose values some predictor seldom or never varies."""
+    for clusters in _groupings(metadata):
+        if any(share_between(clusters.codes, predictor) >= _NESTED for predictor in predictors):
+            yield clusters
+
+
+class Contest(NamedTuple):
+    """Sums of squares[topic] between clusters and in all, and each part's degrees of freedom."""
+
+    between: Floats
+    whole: Floats
+    across: float
+    inside: float
+
+    def inflation(self) -> Floats:
+        """[topic]: what the clusters multiply a variance by, or zeros if that may be chance."""
+        if self.across < 0.5 or self.inside < 1:
+            return np.zeros(1)
+        within = np.maximum(self.whole - self.between, 1e-12) / self.inside
+        factors: Floats = self.between / self.across / within
+        is_real = special.fdtrc(self.across, self.inside, factors) < _ACCIDENT / len(factors)
+        return factors if (is_real & (factors >= _INFLATION)).any() else np.zeros(1)
+
+
+def _of_effects(
+    codes: Array, predictor: Array, explained: Callable[[Array | None], Floats]
+) -> Contest:
+    """Whether a predictor that varies within clusters has another effect in each."""
+    if predictor.dtype.kind == "f":
+        predictor = (predictor > predictor.mean()).astype(np.int64)
+    cells = pd.factorize(codes * (predictor.max() + 1) + predictor)[0]
+    levels = explained(codes)
+    whole, n_cells = explained(None) - levels, cells.max() + 1
+    across = n_cells - codes.max() - 1 - predictor.max()
+    return Contest(explained(cells) - levels, whole, across, len(codes) - n_cells)
 
 
 def find_clusters(
@@ -128,20 +163,21 @@ def find_clusters(
     """
     best, most = None, 0.0
     explained = residuals if callable(residuals) else partial(_explained, residuals)
-    for clusters in possible_clusters(metadata, predictors):
-        codes = clusters.codes
+    for clusters in _groupings(metadata):
+        codes, contests = clusters.codes, []
         if any(share_between(codes, way.codes) >= _NESTED for way in known):
             continue
-        units = next((w.codes for w in known if share_between(w.codes, codes) >= _NESTED), None)
-        between, whole = explained(codes), explained(units)
-        across = clusters.size - taken_up(codes)
-        inside = (len(codes) if units is None else units.max() + 1) - clusters.size
-        if across < 0.5 or inside < 1:
-            continue
-        factors = between / across / (np.maximum(whole - between, 1e-12) / inside)
-        is_real = special.fdtrc(across, inside, factors) < _ACCIDENT / len(factors)
-        if (is_real & (factors >= _INFLATION)).any() and factors.sum() > most:
-            best, most = clusters._replace(inflation=factors.max()), factors.sum()
+        varying = [each for each in predictors if share_between(codes, each) < _NESTED]
+        if len(varying) < len(predictors):
+            units = next((w.codes for w in known if share_between(w.codes, codes) >= _NESTED), None)
+            inside = (len(codes) if units is None else units.max() + 1) - clusters.size
+            across = clusters.size - taken_up(codes)
+            contests.append(Contest(explained(codes), explained(units), across, inside))
+        if clusters.size >= _FEWEST_SAMPLED and not known:
+            contests += [_of_effects(codes, each, explained) for each in varying]
+        for factors in (contest.inflation() for contest in contests):
+            if factors.sum() > most:
+                best, most = clusters._replace(inflation=factors.max()), factors.sum()
     return best
 
 

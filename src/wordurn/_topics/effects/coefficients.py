@@ -7,11 +7,23 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Floats
+from wordurn._core.text import listed
 from wordurn._covariates.terms import Terms
 from wordurn._topics.effects.regression import Regression
 
 ADJUSTMENTS = "holm", "fdr"
-COLUMNS = "estimate", "se", "df", "lower", "upper", "statistic", "terms", "p", "p_adjusted", "mcse"
+COLUMNS = (
+    "estimate",
+    "se",
+    "df",
+    "lower",
+    "upper",
+    "statistic",
+    "terms_df",
+    "p",
+    "p_adjusted",
+    "mcse",
+)
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}
 _LATEX |= {"*": "{*}", "\n": " ", "\r": " ", **{sign: f"\\{sign}" for sign in "&%$#_{}"}}
@@ -25,8 +37,7 @@ def coefficient_table(
     found = np.array(list(rows.values()))  # [term, column, topic]
     found[:, COLUMNS.index("p_adjusted")] = [adjusted(p, adjust) for p in found[:, -3]]
     index = pd.MultiIndex.from_product([range(found.shape[2]), rows], names=["topic", "term"])
-    table = pd.DataFrame(found.transpose(2, 0, 1).reshape(len(index), -1), index, COLUMNS)
-    return table.astype({"terms": int})
+    return pd.DataFrame(found.transpose(2, 0, 1).reshape(len(index), -1), index, COLUMNS)
 
 
 def _rows(
@@ -55,8 +66,24 @@ def _rows(
                 yield labels[id(terms)][columns[place][1]] if name else "(mean)", row
         if len(places) > 1 or any(not each.levels and each.width > 1 for each in block):
             row = np.full((len(COLUMNS), regression.coefficients.shape[1]), np.nan)
-            row[[5, 2, 7]], row[6] = regression.joint_test(weights[places]), len(places)
+            row[[5, 6, 2, 7]] = regression.joint_test(weights[places])
             yield name, row
+
+
+def on_reading(terms: Terms) -> list[str]:
+    """What a reader needs to know of the coefficients of these terms."""
+    factors = {each.name: each for block in terms.blocks for each in block if each.reduced}
+    baselines = [
+        f"{name} = {'the mean level' if each.sums else each.levels[each.reference]}"
+        for name, each in factors.items()
+    ]
+    found = [f"Levels are set against {listed(baselines)}."] if baselines else []
+    if any(len(block) > 1 for block in terms.blocks):
+        found.append(
+            "A term that is also in an interaction is measured where the interaction's other "
+            "numbers are zero and its other factors at their baselines."
+        )
+    return found
 
 
 def adjusted(p_values: Floats, method: str) -> Floats:
@@ -82,18 +109,20 @@ def as_latex(table: pd.DataFrame, captions: list[str], prob: float, method: str)
     lines = [
         r"\begin{longtable}{llrrrrrrr}",
         rf"\caption{{{_escaped(method)} Estimates are in percentage points.}} \\ \toprule",
-        rf"Topic & Term & ShareEstimate & SE & df & {100 * prob:g}\% interval & $t$ or $F$ & $p$ & "
+        rf"Topic & Term & Estimate & SE & df & {100 * prob:g}\% interval & $t$ or $F$ & $p$ & "
         r"Adjusted $p$ \\ \midrule \endhead",
     ]
     for topic, rows in table.groupby(level="topic"):
         for place, (term, row) in enumerate(rows.droplevel("topic").iterrows()):
             ends = [number(100 * row[end], ".2f") for end in ("lower", "upper")]
-            freedom = number(row["df"], ".1f") if row["df"] < 1e6 else r"$\infty$"
+            freedom = r"$\infty$" if row["df"] >= 1e6 else number(row["df"], ".1f")
+            if np.isnan(row["estimate"]) and freedom:
+                freedom = f"{number(row['terms_df'], '.3g')}, {freedom}"
             cells = [
                 "" if place else _escaped(captions[int(str(topic))]),
                 _escaped(str(term)),
                 *(number(100 * row[name], ".2f") for name in ("estimate", "se")),
-                f"{row['terms']}, {freedom}" if np.isnan(row["estimate"]) else freedom,
+                freedom,
                 f"({', '.join(ends)})" if all(ends) else "",
                 number(row["statistic"], ".2f"),
                 p(row["p"]),

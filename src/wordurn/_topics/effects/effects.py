@@ -155,7 +155,7 @@ class Effects:
         -------
         pandas.DataFrame
             A row for each topic, with the `difference` in expected proportion, at `level` less at
-            `baseline`, and its `lower` and `upper` bounds.
+            `baseline`, and its `lower` and `upper` bounds. It is that of the shares of `predict`.
         """
         prob, pair = checks.probability("prob", prob), self._pair(column, level, baseline, at)
         estimate = self._estimate(pair, as_difference=True)
@@ -166,8 +166,9 @@ class Effects:
             )
         if np.isnan(estimate.error).any():
             raise InputError(f"{notes.on_lone_clusters(self._ways)} {notes.LONE_REMEDY}")
-        columns = _columns("difference", estimate.as_difference(prob), estimate, mcse)
-        return self._table(columns, self._fitted.topic_index)
+        ends = self._ends(pair)
+        columns = _columns("difference", estimate.as_difference(prob, ends), estimate, mcse)
+        return self._table(columns, self._fitted.topic_index, notes.on_negative_shares(ends))
 
     def predict(self, frame: Frame, *, prob: float = 0.9, mcse: bool = False) -> pd.DataFrame:
         """Give each topic's expected proportion in a document with given metadata.
@@ -205,9 +206,8 @@ class Effects:
         index = pd.MultiIndex.from_product(
             [table.index.to_flat_index(), topics], names=["row", "topic"]
         )
-        result = self._table(
-            _columns("proportion", estimate.as_shares(prob), estimate, mcse), index
-        )
+        columns = _columns("proportion", estimate.as_shares(prob), estimate, mcse)
+        result = self._table(columns, index, notes.on_negative_shares(found.value))
         for name in cases:
             taken = name in result or name in index.names
             result[f"metadata_{name}" if taken else name] = table[name].array.repeat(len(topics))
@@ -230,19 +230,23 @@ class Effects:
             Indexed by topic and term, with `estimate`, `se`, `df`, `lower`, `upper`, the t
             `statistic`, `p`, `p_adjusted` and `mcse`. A level is set against the first, and a
             number counts per unit: a year for dates, and a day for durations. A spline, and a
-            factor of three levels or more, has one F test that all its `terms` are zero.
+            factor of three levels or more, has one F test that all its terms are zero, with
+            `terms_df` and `df` degrees of freedom. `attrs["notes"]` names the baselines.
 
         References
         ----------
         - Tipton and Pustejovsky (2015). Small-sample adjustments for tests of moderators and model
           fit using robust variance estimation in meta-regression.
+        - Brunner, Dette and Munk (1997). Box-type approximations in nonparametric factorial
+          designs.
         """
         prob, fixed = checks.probability("prob", prob), self._design.fixed
         parts = [(fixed, list(range(fixed.width)))]
         parts += [(term.slopes, [term.column]) for term in self._design.groups if term.column]
         method = checks.one_of("adjust", adjust, coefficients.ADJUSTMENTS)
         table = coefficients.coefficient_table(self._regression, parts, prob, method)
-        return self._table({str(name): table[name].to_numpy() for name in table}, table.index)
+        columns = {str(name): table[name].to_numpy() for name in table}
+        return self._table(columns, table.index, coefficients.on_reading(fixed))
 
     def export(self, path: PathLike, *, prob: float = 0.9, adjust: str = "holm") -> Path:
         """Write the `summary`.
@@ -265,9 +269,12 @@ class Effects:
                 fitted.shown_name(k) or ", ".join(t) for k, t in enumerate(fitted.label_terms(3))
             ]
             captions = [f"{topic} {name}" for topic, name in enumerate(names)]
+            for topic in np.flatnonzero(~fitted.stability.reliable):
+                captions[topic] += " (not reliable)"
             rule = "Holm's" if adjust == "holm" else "Benjamini and Hochberg's"
-            method = f"{self._method()} P-values were adjusted across topics by {rule} rule."
-            write_text(target, coefficients.as_latex(table, captions, prob, method))
+            words = [self._method(), f"P-values were adjusted across topics by {rule} rule."]
+            words += [*coefficients.on_reading(self._design.fixed), *notes.on_cut_short(fitted)]
+            write_text(target, coefficients.as_latex(table, captions, prob, " ".join(words)))
         elif target.suffix.lower() in (".csv", ".parquet"):
             write_table(table, target)
         else:
@@ -425,10 +432,16 @@ class Effects:
             )
         return self._regression.estimate(rows[:1] - rows[1:] if as_difference else rows)
 
-    def _table(self, columns: Mapping[str, Array], index: pd.Index) -> pd.DataFrame:
+    def _ends(self, pair: pd.DataFrame) -> Floats:
+        """[side, topic]: where the regression is on each side of a contrast."""
+        return self._regression.means(self._cases.averaged(pair, together=True)[0])
+
+    def _table(
+        self, columns: Mapping[str, Array], index: pd.Index, more_notes: Iterable[str] = ()
+    ) -> pd.DataFrame:
         topics = index.get_level_values("topic").to_numpy()
         table = pd.DataFrame({**columns, **self._fitted.topic_columns(topics)}, index)
-        table.attrs["notes"] = list(self.notes)
+        table.attrs["notes"] = [*self.notes, *more_notes]
         return table
 
 

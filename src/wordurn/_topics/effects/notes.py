@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from wordurn._core.text import listed
+from wordurn._core.arrays import Floats
+from wordurn._core.text import counted, listed
 from wordurn._covariates.design import Design
 from wordurn._topics.effects.clusters import Clusters
 from wordurn._topics.fitted import Fitted
 
 LONE_REMEDY = "Compare levels that each have at least two."
 _FEW_CLUSTERS = 10
+_NEGLIGIBLE = 0.001
 
 
 def sample_of(ways: Sequence[Clusters]) -> str:
@@ -18,8 +21,24 @@ def sample_of(ways: Sequence[Clusters]) -> str:
     return listed(clusters) if clusters else "the documents, each taken as independent"
 
 
+def on_cut_short(fitted: Fitted) -> list[str]:
+    when = fitted.posterior.trace.cut_short
+    return [f"The run was cut short {when}, so no estimate should be reported."] if when else []
+
+
+def on_negative_shares(fitted_shares: Floats) -> list[str]:
+    """Of fitted_shares[case, topic]."""
+    topics = np.flatnonzero((fitted_shares < -_NEGLIGIBLE).any(axis=0))
+    if not len(topics):
+        return []
+    return [
+        f"The regression runs below zero for {counted(len(topics), 'topic')}, such as {topics[0]}, "
+        "where the share is taken as zero. A spline may fit better than a line."
+    ]
+
+
 def on_results(fitted: Fitted, ways: Sequence[Clusters], *, population: bool) -> list[str]:
-    found = [way.why for way in ways if way.inflation]
+    found = [*on_cut_short(fitted), *(way.why for way in ways if way.inflation)]
     if population:
         found.append(f"Intervals carry the variation of {sample_of(ways)}, and of the chains.")
     else:

@@ -20,6 +20,7 @@ from wordurn._topics.effects.clusters import (
     named_clusters,
     used_by_groups,
 )
+from wordurn._topics.effects.notes import on_cut_short
 from wordurn._topics.effects.regression import GroupMeans, ShareEstimate
 from wordurn._topics.fitted import DocumentValues, Fitted
 
@@ -95,7 +96,7 @@ def prevalence(
     codes, groups = group_documents(values, bins)
     warn_of_respellings(groups)
     name = "group" if values.name is None else str(values.name)
-    grouped, clusters, notes = grouping(fitted, codes), None, []
+    grouped, clusters, notes = grouping(fitted, codes), None, on_cut_short(fitted)
     if cluster is not None and cluster is not False:
         clusters = named_clusters(fitted, cluster, fitted.filled)
     elif cluster is None and population and (clusters := grouped.hidden_clusters()):

@@ -25,6 +25,7 @@ from wordurn._topics.effects.clusters import indicator
 _CORRECTED = 1000  # Clusters. Any further one has too little leverage to need a correction.
 _LONE_SHARE = 0.05  # The part of an estimate's variance that may be beyond measuring.
 _ENDLESS = 1e9  # Degrees of freedom.
+_AMPLE = 5  # Degrees of freedom for each row of a joint test.
 
 
 class ShareEstimate(NamedTuple):
@@ -55,14 +56,19 @@ class ShareEstimate(NamedTuple):
         reach = special.stdtrit(self.freedom, (1 + prob) / 2) * self.error
         return np.stack([self.value - reach, self.value + reach])
 
-    def as_difference(self, prob: float) -> Floats:
-        """[estimate, lower or upper, case, topic]"""
-        return np.asarray(np.vstack([self.value[None], self.bounds(prob)]).clip(-1, 1))
+    def as_difference(self, prob: float, ends: Floats) -> Floats:
+        """[estimate, lower or upper, case, topic], where the line is at ends[side, topic].
+
+        Where an end is no share, the estimate moves to the shares' difference, and the interval
+        holds both its old place and its new one.
+        """
+        value = -np.diff(_nearest_shares(ends), axis=0)
+        (lower, upper), shift = self.bounds(prob), value - self.value
+        return np.stack([value, lower + shift.clip(max=0), upper + shift.clip(min=0)]).clip(-1, 1)
 
     def as_shares(self, prob: float) -> Floats:
-        """The same of shares, which add up to 1. A line can run below zero, and a share cannot."""
-        shares = self.value.clip(0)
-        shares /= shares.sum(axis=1, keepdims=True)
+        """The same of shares."""
+        shares = _nearest_shares(self.value)
         lower, upper = self.bounds(prob)
         upper = np.maximum(upper, upper - self.value + shares)
         return np.stack([shares, np.minimum(lower, shares), upper]).clip(0, 1)
@@ -70,6 +76,12 @@ class ShareEstimate(NamedTuple):
     @property
     def p_value(self) -> Floats:
         return np.asarray(2 * special.stdtr(self.freedom, -np.abs(self.value / self.error)))
+
+
+def _nearest_shares(values: Floats) -> Floats:
+    """A line can run below zero, and a share cannot."""
+    shares = values.clip(0)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
 class ColumnSpace:
@@ -200,6 +212,9 @@ class Regression:
         by_way = [[way.freedom(one) for one in directions] for way in self.sandwiches]
         return np.asarray(np.min([*by_way, [_ENDLESS] * len(directions)], axis=0))
 
+    def means(self, rows: Floats) -> Floats:
+        return np.asarray(self.basis.directions(rows) @ self.coefficients)
+
     def estimate(self, rows: Floats) -> ShareEstimate:
         """For weights[case, column] on the design's coefficients."""
         directions = self.basis.directions(rows)
@@ -207,22 +222,30 @@ class Regression:
         parts = variances, self.freedom(directions)[:, None], directions @ self.by_chain
         return ShareEstimate.of(directions @ self.coefficients, *parts, self.pooled)
 
-    def joint_test(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
-        """[topic]: F, its second degrees of freedom and the p-value, that all the rows are zero.
+    def joint_test(self, rows: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """[topic]: F, its two degrees of freedom and the p-value, that all the rows are zero.
 
-        This is Hotelling's test, as in Tipton and Pustejovsky (2015), with the harmonic mean of the
-        degrees of freedom along orthonormal directions.
+        This is Hotelling's test, as in Tipton and Pustejovsky (2015). Few clusters cannot estimate
+        the covariance that it inverts, and it then never rejects. Box's approximation (Brunner,
+        Dette and Munk, 1997) needs only the trace. The design alone decides between them.
         """
         directions, count = np.linalg.qr(self.basis.directions(rows).T).Q.T, self.pooled.sum(axis=0)
         size, departures = len(directions), directions @ self.by_chain * self.pooled[:, None]
         between = np.einsum("cik,cjk->kij", departures, departures)
         between *= ((1 + 1 / count) / np.maximum(count - 1, 1))[:, None, None]
         values = (directions @ self.coefficients).T[..., None]
-        inverses = np.linalg.pinv(directions @ self.covariance @ directions.T + between)
-        whole = 1 / np.mean(1 / self.freedom(directions))
-        freedom = np.full(len(values), whole - size + 1 if whole > size - 1 else np.nan)
-        statistic = (values.mT @ inverses @ values).ravel() * freedom / (whole * size)
-        return statistic, freedom, special.fdtrc(size, freedom, statistic)
+        covariance = directions @ self.covariance @ directions.T + between
+        own, ones = self.freedom(directions), np.ones(len(values))
+        if (whole := 1 / np.mean(1 / own)) >= _AMPLE * size:
+            first, second = size * ones, (whole - size + 1) * ones
+            squares = (values.mT @ np.linalg.pinv(covariance) @ values).ravel()
+            statistic = squares * second / (whole * size)
+        else:
+            trace = np.maximum(np.einsum("kii->k", covariance), 1e-150)
+            first = trace**2 / np.maximum((covariance**2).sum(axis=(1, 2)), 1e-300)
+            second = np.mean(own**-0.5) ** -2 * ones
+            statistic = (values**2).sum(axis=(1, 2)) / trace
+        return statistic, first, second, special.fdtrc(first, second, statistic)
 
 
 class GroupMeans:

@@ -80,7 +80,9 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
         {
             "ends": _labels(effects, name, cases),
             "estimates": _plain(
-                effects._estimate(cases, as_difference=True, quiet=True).as_difference(prob)
+                effects._estimate(cases, as_difference=True, quiet=True).as_difference(
+                    prob, effects._ends(cases)
+                )
             ),
         }
         for cases in (pd.DataFrame({name: pair}) for pair in pairs)
