@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 from answers.samples import sample
 
 import wordurn as wu
@@ -34,9 +35,10 @@ def test_it_states_the_run(fit):
 
 def test_it_states_choices_and_doubts():
     corpus = wu.Corpus.from_tokens([["a", "b", "x"], ["b", "c"]], stop_words=["x"])
-    model = wu.LDA(2, alpha=[0.5, 2], seed_words={"first": ["a", "c"]}, seed_strength=7)
+    model = wu.LDA(2, alpha=[0.5, 2], seed_words={"first": ["a", "c", "z"]}, seed_strength=7)
     options = {"chains": 2, "draws": 3, "optimize_priors": True, "initvals": [0, 1, 0, 1]}
-    text = sample(model, corpus, **options).methods()
+    with pytest.warns(wu.WordurnWarning, match="'z'"):
+        text = sample(model, corpus, **options).methods()
     for fact in [
         "supplied as tokens or counts",
         "We dropped 1 of 5 tokens",

@@ -32,6 +32,8 @@ def test_ctrl_c_during_the_search(sample, monkeypatch, capsys):
         assert (found.cut_short, found.reliable) == (True, [])
         assert found.settled is found.agree is None
         assert not fit.topics()["reliable"].any()
+        assert fit.topics()["cut_short"].all()
+        assert "cut short" in fit.effects("year").summary().attrs["notes"][0]
         assert "its own search" not in fit.methods()
         for words in repr(fit), found.findings[0], fit.methods():
             assert "cut short during the search" in words

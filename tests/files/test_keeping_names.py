@@ -50,6 +50,14 @@ def test_a_checkpoint_keeps_its_names_through_more_draws(sample, before_each_rou
     assert all(subjects(fit) == {"farm": True, "sea": False} for fit in fits)
 
 
+def test_a_checkpoint_keeps_a_column_that_was_added(sample):
+    fit = sample(checkpoint="run.nc")
+    waves = list(range(fit.corpus.n_documents))
+    fit.with_metadata({"wave": waves}).save("run.nc")
+    for longer in sample(checkpoint="run.nc", draws=9), wu.load("run.nc"):
+        assert (longer.n_draws, longer.corpus.metadata["wave"].tolist()) == (9, waves)
+
+
 def test_a_longer_run_takes_the_names_of_the_fit_that_it_replaces(command):
     options = "--out=fit.nc", "--checkpoint=run.nc"
     assert command("fit", *options) == 0

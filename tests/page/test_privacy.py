@@ -156,11 +156,34 @@ def test_without_kept_texts_there_is_no_running_text():
     assert documents_of(fit.report("a.html"))["texts"] == [" ".join(sorted(t)) for t in tokens]
 
 
+def test_a_page_without_texts_gives_no_value_of_a_column_that_it_chose(survey):
+    assert set(columns(survey.report("a.html"))) == {"StartDate", "party"}
+    assert columns(survey.report("a.html", max_characters=0)) == {}
+
+
+def test_a_page_does_not_replace_a_fit(survey):
+    survey.save("fit.nc")
+    with pytest.raises(wu.InputError, match="is a saved fit"):
+        survey.report("fit.nc")
+    assert wu.load("fit.nc").n_draws == 2
+
+
+def test_an_exported_validation_holds_no_texts_ids_or_columns(survey):
+    wu.validate(survey, random_seed=1, progressbar=False).export("run")
+    (path,) = Path("run").glob("*.nc")
+    corpus = wu.load(path).corpus
+    assert (corpus.texts, corpus.metadata.shape) == (None, (60, 0))
+    assert b"secret" not in all_bytes(path)
+    assert b"R_59" not in all_bytes(path)
+
+
 def test_the_command_says_what_went_into_the_page(survey, capsys):
     survey.save("fit.nc")
     assert main(["report", "fit.nc", "--by=party", "--max-characters=0", "--no-ids"]) == 0
     holds, leaves = capsys.readouterr().err.splitlines()
-    assert holds == "The page holds no document's text, the vocabulary, and the metadata 'party'."
+    assert holds == (
+        "The page holds the vocabulary, and the metadata 'party'. It has no document's text."
+    )
     assert leaves.startswith("It leaves out 'StartDate', 'IPAddress', 'RecipientEmail'")
     assert main(["report", "fit.nc", "--show=name"]) == 0
     assert capsys.readouterr().err.splitlines()[0] == (

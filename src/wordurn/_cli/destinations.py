@@ -64,15 +64,9 @@ def _is_or_lies_in(path: Path, other: Path) -> bool:
 
 def _is_of_another_kind(target: Path) -> bool:
     """A reader also opens files that no option names, such as the terms beside a file of counts."""
-    from wordurn._core.files import is_our_output, is_taken
+    from wordurn._core.files import is_netcdf, is_our_output, is_taken
 
     ours = ".nc", ".html", ".htm", ".md", ".json", ".csv", ".parquet", ".png", ".svg", ".pdf"
     if not is_taken(target) or target.suffix.lower() in (*ours, ".tex"):
         return False
     return not (is_our_output(target) or is_netcdf(target))
-
-
-def is_netcdf(path: Path) -> bool:
-    import h5py
-
-    return bool(h5py.is_hdf5(path.expanduser()))

@@ -213,10 +213,10 @@ class Sampling:
 
     draws: Annotated[int, Option(help="Draws to keep from each chain.")] = 100
     tune: Annotated[
-        int | None, Option(help="Sweeps to discard first: 100 after a search, and otherwise 500.")
+        int | None, Option(help="Sweeps to discard first. By default, until a chain settles.")
     ] = None
     thin: Annotated[
-        int | None, Option(help="Sweeps between draws: 3 after a search, and otherwise 5.")
+        int | None, Option(help="Sweeps between draws: 2 after a search, and otherwise 5.")
     ] = None
     chains: Annotated[int, Option(help="Independent chains.")] = 8
     init: Annotated[

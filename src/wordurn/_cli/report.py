@@ -6,7 +6,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from wordurn._cli.destinations import is_netcdf
 from wordurn._cli.model import TopicModelChoice
 from wordurn._cli.options import Prob, Reading, Sampling
 from wordurn._cli.output import note, say
@@ -58,6 +57,7 @@ def report(
 ) -> None:
     """Write one self-contained, interactive HTML page about a fit, and print its path."""
     from wordurn._core import checks
+    from wordurn._core.files import is_netcdf, refuse_saved_fit
     from wordurn._core.interrupts import finishing, whole_results_only
     from wordurn._corpus.wording import listed
     from wordurn._covariates.design import Design
@@ -68,6 +68,7 @@ def report(
 
     name = path.resolve().stem or "topics"
     out = out or _default_page(name, save)
+    refuse_saved_fit(out)
     options = PageOptions(title or name, by or None, effects, show, ids, max_characters, prob)
     samples = topics is not None or choice.model is not None
     if not samples:

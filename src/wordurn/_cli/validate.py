@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
-from wordurn._cli.destinations import is_netcdf
 from wordurn._cli.options import Cores, Progressbar, Reading, Scheduler, Seed, connect
 from wordurn._cli.user_code import blaming, load_object
 from wordurn._cli.validating import ModelChoice, Reporting
 from wordurn._core.errors import InputError
+from wordurn._core.files import is_netcdf
 
 
 def validate(

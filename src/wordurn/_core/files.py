@@ -118,7 +118,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         yield partial
 
 
+def refuse_saved_fit(path: PathLike) -> None:
+    """A slip in a page's name must not cost a run."""
+    if (target := as_path(path)).is_file() and is_netcdf(target):
+        raise InputError(f"{path} is a saved fit, so it is not replaced. Give another name.")
+
+
+def is_netcdf(path: Path) -> bool:
+    import h5py
+
+    return bool(h5py.is_hdf5(path.expanduser()))
+
+
 def write_text(path: PathLike, text: str) -> None:
+    refuse_saved_fit(path)
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="")
 

@@ -3,7 +3,8 @@
 import json
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 from wordurn._core import checks
 from wordurn._core.errors import InputError, warn
@@ -32,6 +33,7 @@ class Checkpoint:
         self.every = float(checks.positive("checkpoint_every", every))
         # The names of a resumed fit's topics, and the alignment of its draws that they refer to.
         self.groups: dict[str, xr.Dataset] = {}
+        self.added_columns: dict[str, Any] = {}  # To a resumed fit's metadata, since it began.
 
     @classmethod
     def optional(
@@ -71,6 +73,12 @@ class Checkpoint:
             raise self._refusal(f"already holds {saved.trace.n_draws} draws, more than {draws}")
         if "names" in saved.groups:
             self.groups = {name: saved.groups[name] for name in ("names", "alignment")}
+        if saved.corpus is not None and self._corpus is not None:
+            own, kept = self._corpus.metadata, saved.corpus.metadata
+            self.added_columns = {
+                name: kept[name].array for name in kept.columns if name not in own
+            }
+            self._corpus = replace(self._corpus, metadata=own.assign(**self.added_columns))
         return saved.trace
 
     def _refusal(self, cause: str) -> InputError:

@@ -76,6 +76,8 @@ class Fit:
         fitted = Fitted(bound, replace(bound.posterior(trace), cores=options.cores))
         if checkpoint is not None:
             fitted = with_saved_names(fitted, checkpoint.path, checkpoint.groups)
+            if checkpoint.added_columns:
+                fitted = fitted.with_columns(checkpoint.added_columns)
         return cls._of(fitted)
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -127,6 +127,8 @@ class Fitted:
                 [*took.tolist(), *[None] * (len(names) - len(took))], object
             )
         columns |= {"chains": self.stability.chains, "reliable": self.stability.reliable}
+        if self.posterior.trace.cut_short:
+            columns["cut_short"] = np.ones(len(names), bool)
         return {name: values[topics] for name, values in columns.items()}
 
     @cached_property

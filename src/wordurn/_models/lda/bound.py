@@ -108,7 +108,7 @@ class BoundLDA(BoundModel):
         return FoldIn(posterior, self.design, effort, execution)
 
     def method(self, posterior: Posterior, settings: Settings) -> str:
-        return method.on_model(self.model, posterior, settings)
+        return method.on_model(self.model, posterior, settings, self.corpus.vocabulary)
 
     def saved(self) -> Mapping[str, object]:
         design = {"design": self.design.saved()} if self.design else {}

@@ -8,12 +8,19 @@ from wordurn._core.arrays import Floats
 from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Gamma
 from wordurn._core.text import counted, listed
 from wordurn._engine.trace import Settings
-from wordurn._models.lda.arguments import SCALED_SHARE
+from wordurn._models.lda.arguments import SCALED_SHARE, seed_terms
 from wordurn._models.lda.definition import LDAArguments
 from wordurn._posterior.posterior import Posterior
 
 
-def on_model(model: LDAArguments, posterior: Posterior, settings: Settings) -> str:
+def on_model(
+    model: LDAArguments, posterior: Posterior, settings: Settings, vocabulary: Sequence[str]
+) -> str:
+    terms = seed_terms(model.seed_words, vocabulary, quiet=True)
+    used = {
+        name: [vocabulary[term] for term in own]
+        for name, own in zip(model.seed_words, terms, strict=True)
+    }
     alpha = on_prior("alpha", model.alpha, model.alpha_hyperprior)
     beta = on_prior("beta", model.beta, model.beta_hyperprior)
     sentences = [
@@ -21,7 +28,7 @@ def on_model(model: LDAArguments, posterior: Posterior, settings: Settings) -> s
         f"{counted(model.n_topics, 'topic')}, and Dirichlet priors on each document's topics "
         f"({alpha}) and each topic's terms ({beta}).",
         on_prevalence(model.prevalence),
-        on_seeds(model.seed_words, model.seed_strength),
+        on_seeds(used, model.seed_strength),
         on_sampler(settings),
         on_learned(model, posterior, settings),
     ]

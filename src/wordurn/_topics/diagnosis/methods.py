@@ -13,7 +13,7 @@ from wordurn._engine.trace import DURING_THE_SEARCH
 from wordurn._topics.diagnosis.diagnostics import Diagnostics
 from wordurn._topics.diagnosis.findings import worst_nested_rhat
 from wordurn._topics.diagnosis.stability import FOUND_AGAIN
-from wordurn._topics.fitted import Fitted
+from wordurn._topics.fitted import DISPUTED, Fitted
 
 # The steps of which only the corpus's notes keep a record.
 _STEPS = {
@@ -34,6 +34,8 @@ def methods(fitted: Fitted, diagnostics: Diagnostics, on_effects: str = "") -> s
         *_on_run(fitted),
         *_on_topics(fitted, diagnostics),
         _on_seeds(fitted),
+        _on_disputed_names(fitted),
+        _on_versions(fitted),
         on_effects,
         _on_software(fitted),
     ]
@@ -101,6 +103,20 @@ def _on_seeds(fitted: Fitted) -> str:
     if not failed:
         return ""
     return f"The seeds of {listed(failed)} did not take: the tokens assigned did not bear them out."
+
+
+def _on_disputed_names(fitted: Fitted) -> str:
+    names = enumerate(fitted.posterior.names)
+    disputed = [f"“{name}”" for k, name in names if fitted.doubt_about_name(k) == DISPUTED]
+    return f"The chains put different subjects under {listed(disputed)}." if disputed else ""
+
+
+def _on_versions(fitted: Fitted) -> str:
+    if not (axes := list(fitted.posterior.versions)):
+        return ""
+    return (
+        f"A topic had a version for each {listed(axes)}; its overall terms weight them by tokens."
+    )
 
 
 def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:

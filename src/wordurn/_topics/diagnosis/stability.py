@@ -10,7 +10,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.blas import one_blas_thread
 from wordurn._posterior.consensus import ABSENT, Links, n_voters
-from wordurn._posterior.posterior import Posterior
+from wordurn._posterior.posterior import At, Posterior
 
 FOUND_AGAIN = 0.85  # The overlap at which another fit's topic counts as this one.
 LEAST_CHAINS = 4  # With fewer, a half is one chain, and chance decides too much.
@@ -112,3 +112,14 @@ def _missing(phi: Sequence[Array], links: Links, versions: Array) -> list[Missin
         if 2 * (chains := int((topic.labels != ABSENT).sum())) > len(phi):
             missing.append(MissingTopic(chains, _average(phi, topic.labels[:, None])[0]))
     return missing
+
+
+def version_recurs(posterior: Posterior, at: At) -> Array:
+    """[topic]: whether most chains have the version that the others have."""
+    phi, weights = posterior.phi_at(at), posterior.alignment.weights
+    found = np.zeros(posterior.n_topics)
+    for chain, weight in enumerate(weights):
+        own = phi.chain_mean(chain)
+        others = (phi.mean - weight[:, None] * own).clip(0) / np.maximum(1 - weight, 1e-9)[:, None]
+        found += np.sqrt(own * others).sum(axis=1) >= FOUND_AGAIN
+    return np.asarray(found >= RELIABLE_CHAINS * posterior.n_chains)

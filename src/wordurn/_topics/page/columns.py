@@ -34,8 +34,12 @@ def choose_columns(
     show: str | Iterable[str] | None,
     predictors: list[str],
     ids: bool,
+    has_texts: bool,
 ) -> Columns:
-    """`predictors` are the columns of the formula whose effects the page has."""
+    """`predictors` are the columns of the formula whose effects the page has.
+
+    A page without texts charts the columns that it chose itself, and gives no document's value.
+    """
     metadata = fitted.corpus.metadata
     drawn = _named(fitted, "by", predictors if by is None else by)
     cells = _named(fitted, "show", show) | drawn | _named(fitted, "effects", predictors)
@@ -44,7 +48,7 @@ def choose_columns(
     if by is None and not predictors:
         for name, groups in _unasked(metadata, own).items():
             charted[name] = groups
-            if name not in cells:
+            if has_texts and name not in cells:
                 cells[name] = groups.cells
     shows_ids = ids and not isinstance(metadata.index, pd.RangeIndex) and not _has_contacts(own)
     return Columns(charted, cells, _without_folders(own) if shows_ids else None)

@@ -68,7 +68,8 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
     writable(path)
     effects = page_effects(fitted, options.effects)
     predictors = [] if effects is None else list(effects._design.predictors)
-    columns = choose_columns(fitted, options.by, options.show, predictors, options.ids)
+    has_texts = options.max_characters > 0
+    columns = choose_columns(fitted, options.by, options.show, predictors, options.ids, has_texts)
     diagnostics = diagnose(fitted)
     rankings = np.stack([fitted.ranked_terms(_TERMS, ranking) for ranking in RANKINGS], axis=1)
     terms = _page_terms(fitted, rankings)
@@ -105,7 +106,9 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         sampled = f"a random sample of {corpus.n_documents:,}"
         facts["sizes"].append(f"documents, groups, effects and correlations from {sampled}")
     write_text(path, render_page(str(options.title), facts, data, documents, tokens))
-    left_out = [name for name in corpus.metadata.columns if name not in columns.cells]
+    left_out = [
+        name for name in corpus.metadata.columns if name not in {*columns.cells, *columns.charted}
+    ]
     return WrittenPage(path, contents, left_out)
 
 
@@ -114,12 +117,22 @@ def _contents(documents: dict[str, Any], columns: Columns, n_documents: int) -> 
     what = "text" if documents["hasWordOrder"] else "terms"
     some = "all" if held == n_documents else f"{held:,} of the"
     texts = f"the {what} of {some} {counted(n_documents, 'document')}"
-    parts = [texts if held else "no document's text", "the vocabulary"]
+    parts = [texts, "the vocabulary"] if held else ["the vocabulary"]
     if columns.ids is not None:
         parts.append("the documents' ids")
-    names = [repr(name) for name in columns.cells]
-    parts.append(f"the metadata {listed(names)}" if names else "no metadata")
-    return f"The page holds {', '.join(parts[:-1])}, and {parts[-1]}."
+    if columns.cells:
+        parts.append(f"the metadata {listed([*map(repr, columns.cells)])}")
+    if charts := [repr(name) for name in columns.charted if name not in columns.cells]:
+        parts.append(f"charts by {listed(charts)}")
+    lacks = [] if held else ["no document's text"]
+    if not columns.cells and not charts:
+        lacks.append("no metadata")
+    holds = (
+        f"The page holds {', '.join(parts[:-1])}, and {parts[-1]}."
+        if parts[1:]
+        else f"The page holds {parts[0]}."
+    )
+    return f"{holds} It has {listed(lacks)}." if lacks else holds
 
 
 def _short(value: float) -> float | None:

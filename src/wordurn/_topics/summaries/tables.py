@@ -11,6 +11,7 @@ from wordurn._core.memory import require_memory
 from wordurn._posterior.intervals import cover_rescaling, summarise_shares
 from wordurn._posterior.posterior import At, Posterior
 from wordurn._posterior.variable import Estimates
+from wordurn._topics.diagnosis.stability import version_recurs
 from wordurn._topics.fitted import Fitted, Relevance, Topics, with_metadata
 from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.excerpts import excerpts
@@ -59,6 +60,8 @@ def topic_terms(
         ),
         **fitted.topic_columns(rows),
     }
+    if at:
+        columns["reliable"] = columns["reliable"] & version_recurs(fitted.posterior, at)[rows]
     index = pd.MultiIndex.from_arrays([rows, fitted.term_index[terms]], names=["topic", "term"])
     return pd.DataFrame(columns, index)
 

@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,8 @@ def _sampler(script: Script, sampler: object) -> str:
 
 def _model(script: Script, model: Any, data: Any) -> str:
     if isinstance(model, Fit):
-        return script.define("fit", f"wu.load({script.file('fit', '.nc', model.save)})")
+        path = script.file("fit", ".nc", lambda target: _bare(model).save(target))
+        return script.define("fit", f"wu.load({path})")
     if isinstance(model, LDA):
         given = {name: getattr(model, name) for name in inspect.signature(LDA).parameters}
         plain = LDA(model.n_topics, alpha=1, beta=1)
@@ -93,6 +94,14 @@ def _model(script: Script, model: Any, data: Any) -> str:
     from wordurn._validation.record.pymc_source import declare
 
     return declare(script, model if hasattr(model, "basic_RVs") else model.model, "model")
+
+
+def _bare(fit: Fit) -> Fit:
+    """Without the texts, ids and columns that no check reads, since a report goes to others."""
+    bound, corpus = fit._fitted.bound, fit.corpus
+    metadata = corpus.metadata[list(bound.columns)].reset_index(drop=True).rename_axis("document")
+    bare = replace(corpus, metadata=metadata, texts=None, notes=())
+    return Fit._of(replace(fit._fitted, bound=replace(bound, corpus=bare)))
 
 
 def _conjugate(script: Script, model: Any) -> str:
