@@ -78,7 +78,7 @@ class Cases:
         Cases that are compared `together` are averaged over the same documents.
         """
         others = self.frame[[name for name in self.frame if name not in cases]]
-        crossed = self._crossed_with(set(cases))
+        crossed = self._crossed_with({*map(str, cases)})
         kinds, chosen = distinct(others[[name for name in others if name in crossed]])
         counts = np.bincount(kinds).astype(float)
         if len(chosen) > (most := max(_MOST_ROWS // len(cases), _FEWEST_BACKGROUNDS)):
