@@ -122,6 +122,8 @@ def test_a_checkpoint_is_checked_and_outlasts_a_failed_save(
     ("model", "options"),
     [
         ({"prevalence": "place"}, {}),
+        ({"bursty": True}, {}),
+        ({"content": "place"}, {}),
         ({}, {"kernel": "lanes"}),
         ({}, {"store_assignments": True}),
         ({}, {"initvals": [0]}),

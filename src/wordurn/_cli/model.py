@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from wordurn._cli.options import read_bins
 from wordurn._cli.user_code import load_topic_model
 from wordurn._core.errors import InputError
 
@@ -48,20 +49,47 @@ class Model:
         str | None,
         Option(metavar="FORMULA", help='Fit effects with the topics, as "party + (1|author)".'),
     ] = None
+    bursty: Annotated[
+        bool, Option("--bursty", help="Give each document its own version of each topic.")
+    ] = False
+    content: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Give each group a version. Repeat for groups within those."),
+    ] = None
+    drift: Annotated[
+        str | None, Option(metavar="COLUMN", help="Give each period a version of each topic.")
+    ] = None
+    drift_bins: Annotated[
+        str | None,
+        Option(metavar="BINS", help="The periods of --drift: a count, edges, or such as month."),
+    ] = None
+    concentration: Annotated[
+        str | None,
+        Option(
+            metavar="C[,C...]",
+            help="Fix how closely versions keep to their parents. It is learned by default.",
+        ),
+    ] = None
 
     def lda(self, n_topics: int) -> "LDA":
         from wordurn._models.lda.model import LDA
 
         alpha = _numbers("--alpha", self.alpha)
+        concentration = _numbers("--concentration", self.concentration)
         return LDA(
             n_topics,
-            alpha=alpha[0] if alpha and len(alpha) == 1 else alpha,
+            alpha=_one_or_each(alpha),
             beta=self.beta,
             alpha_hyperprior=_numbers("--alpha-hyperprior", self.alpha_hyperprior),
             beta_hyperprior=_numbers("--beta-hyperprior", self.beta_hyperprior),
             seed_words=_seeds(self.seed_words or []),
             seed_strength=self.seed_strength,
             prevalence=self.prevalence,
+            bursty=self.bursty,
+            content=self.content,
+            drift=self.drift,
+            bins=read_bins(self.drift_bins),
+            concentration=_one_or_each(concentration),
         )
 
 
@@ -97,6 +125,10 @@ def _numbers(flag: str, value: str | None) -> Any:
         return None if value is None else tuple(float(part) for part in value.split(","))
     except ValueError:
         raise InputError(f"{flag} takes numbers with commas between them, not {value!r}.") from None
+
+
+def _one_or_each(numbers: Any) -> Any:
+    return numbers[0] if numbers and len(numbers) == 1 else numbers
 
 
 def _seeds(values: list[str]) -> dict[str, list[str]]:

@@ -4,14 +4,18 @@ A value depends on a key and a counter alone, so a chain has no generator state 
 """
 
 import math
+from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled, inlined
+from wordurn._core.jit import borrowing, compiled, inlined
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _SMALLEST = 1e-300
+# Given a plain constant, Numba would compile a helper once more.
+int64 = cast(Callable[[int], int], np.int64)
 
 
 @inlined
@@ -51,6 +55,14 @@ def log_gamma(shape: float, key: np.uint64, counter: int) -> tuple[float, int]:
         is_sure = u < 1 - 0.0331 * squared * squared
         if is_sure or math.log(u) < squared / 2 + d * (log_v - step * (3 + step * (3 + step))):
             return math.log(d) + log_v + boost, counter
+
+
+@borrowing
+def beta(part: float, rest: float, key: np.uint64) -> float:
+    """A Beta(part, rest) draw, which uses up its key."""
+    first, counter = log_gamma(max(part, _SMALLEST), key, int64(0))
+    second, _ = log_gamma(max(rest, _SMALLEST), key, counter)
+    return 1 / (1 + math.exp(second - first))
 
 
 def dirichlet_rows(table: Floats, key: int, chain: int, draw: int, rows: Array) -> Floats:

@@ -8,7 +8,6 @@ from wordurn._core.files import PathLike
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.shards.corpus import ShardedCorpus
 from wordurn._engine.saved import SavedRun
-from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.resuming import saved_design
 from wordurn._posterior.bound import BoundModel
@@ -90,6 +89,6 @@ def _bound_model(saved: SavedRun, corpus: Corpus, declare: Any) -> BoundModel:
     formula, _ = arguments.pop("prevalence", None), arguments.pop("design", None)
     model = LDA(**arguments)
     if formula is None:
-        return BoundLDA(model, corpus)
+        return model._bound(corpus)
     vars(model)["prevalence"] = formula  # Here it is only the title of the saved design.
-    return BoundLDA(model, corpus, saved_design(saved, model))
+    return model._bound(corpus, saved_design(saved, model))

@@ -1,9 +1,9 @@
 """A run of a topic model, as named variables whose topics have the same numbers in every draw."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -15,13 +15,28 @@ from wordurn._engine.trace import Trace
 from wordurn._posterior.alignment import Alignment, align
 from wordurn._posterior.tables import CountTable
 from wordurn._posterior.topics import TermCounts
-from wordurn._posterior.variable import TOPIC, NamedVariable, Stored
+from wordurn._posterior.variable import TOPIC, CellIndex, NamedVariable, Stored
 
 type At = (
     Mapping[str, object] | None
 )  # A label for some of the axes that phi has before the topics.
 
 TOPIC_TOKENS = "topic_tokens"  # Every topic model's trace has this value, as [chain, draw, label].
+
+
+class VersionCells(NamedTuple):
+    """Some cells of phi, in each label's version."""
+
+    draws: Floats  # [chain, draw, label, cell]
+    means: Floats  # The same, given each state.
+    tokens: Floats  # [chain, draw, label, topic]
+
+
+class ColumnVersions(NamedTuple):
+    labels: pd.Index
+    starts: Floats | None  # [label]: where it lies in time, if it is a period
+    codes: Array  # [document] -> label, or -1
+    cells: Callable[[CellIndex, Sequence[int]], VersionCells]  # At these draws of each chain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +102,25 @@ class Posterior:
 
     def phi_at(self, at: At) -> NamedVariable:
         """(topic, term), at some labels of phi's other axes and averaged over the rest."""
-        phi, axes, at = self[self.phi_name], self.versions, {} if at is None else at
+        axes, at = self.versions, {} if at is None else at
         if not isinstance(at, Mapping) or not set(at) <= set(axes):
             has = f"They vary by {listed(axes)}" if axes else "They have no versions"
             raise InputError(f"at must map axes of the topics to labels, not {at!r}. {has}.")
-        if self.version_tokens is None:
-            return phi
         key = tuple(_place(dim, axes[dim], at[dim]) if dim in at else None for dim in axes)
         if key not in self._aligned:
-            places = [slice(None) if place is None else place for place in key]
-            self._aligned[key] = phi.averaged(places, self.version_tokens)
+            self._aligned[key] = self._at_places(key)
         return self._aligned[key]
+
+    def _at_places(self, places: tuple[int | None, ...]) -> NamedVariable:
+        if self.version_tokens is None:
+            return self[self.phi_name]
+        chosen = [slice(None) if place is None else place for place in places]
+        return self[self.phi_name].averaged(chosen, self.version_tokens)
+
+    @property
+    def by_column(self) -> Mapping[str, ColumnVersions]:
+        """The columns of the metadata whose every label has a version of each topic."""
+        return {}
 
     @cached_property
     def shares(self) -> Stored:
@@ -149,10 +172,14 @@ class Posterior:
     def log_joint(self) -> Floats:
         return self.trace.draws.stats["lp"]
 
-    def spaced_states(self, most: int) -> list[tuple[int, int]]:
-        """Chains and draws, chain after chain: equally many of each, and evenly spaced."""
+    def spaced_draws(self, most: int) -> list[int]:
+        """Evenly spaced, and about so many over all the chains."""
         count = min(max(most // self.n_chains, 2), self.n_draws)
-        draws = ((np.arange(count) + 0.5) * self.n_draws / count).astype(int).tolist()
+        return [int((place + 0.5) * self.n_draws / count) for place in range(count)]
+
+    def spaced_states(self, most: int) -> list[tuple[int, int]]:
+        """Chains and draws, chain after chain: equally many of each."""
+        draws = self.spaced_draws(most)
         return [(chain, draw) for chain in range(self.n_chains) for draw in draws]
 
 

@@ -24,6 +24,7 @@ _SCRIPTS = (
     "groups",
     "effects",
     "correlations",
+    "versions",
     "topics",
     "map",
     "diagnostics",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from wordurn._core import checks
+from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.notebook import notebook_html
 from wordurn._core.parallel import Execution, is_dask_frame
@@ -25,6 +26,7 @@ from wordurn._topics.effects.clusters import ClusterChoice
 from wordurn._topics.effects.correlations import correlations
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.effects.prevalence import prevalence
+from wordurn._topics.effects.trends import trends
 from wordurn._topics.effects.wording import wording
 from wordurn._topics.fitted import DocumentValues, Fitted, Relevance, Topics
 from wordurn._topics.names import NewNames, carry_names, rename, with_saved_names
@@ -256,6 +258,17 @@ class Fit:
         beta, fitted = self._posterior.concentration(self._posterior.phi, "beta"), self._fitted
         return (
             pd.DataFrame(beta, fitted.topic_index, fitted.term_index) if beta.ndim else float(beta)
+        )
+
+    @property
+    def concentration(self) -> pd.DataFrame:
+        """How closely versions keep to their parents, as topics × levels. Small ones vary most."""
+        own = self._posterior.variables.get("concentration")
+        if own is None or "level" not in own.dims:
+            raise InputError("Only LDA with bursty, content or drift has a concentration.")
+        levels = pd.Index(list(own.coords["level"]), name="level")
+        return pd.DataFrame(
+            self._posterior["concentration"].mean.T, self._fitted.topic_index, levels
         )
 
     # Topics, documents and words
@@ -517,12 +530,36 @@ class Fit:
             topic's tokens in the group, and `elsewhere` in the others. Their `ratio` has `lower`
             and `upper`. The best of thousands of terms look good by chance, so trust those that
             are `clear`: about `1 - prob` of them at most are false. `tokens` are the group's.
+            The term is `used_by` so many of the group's clusters or else documents, `out_of` those
+            with the topic. For a column of `content` or `drift`, the shares are the versions'.
 
         References
         ----------
         - Monroe, Colaresi and Quinn (2008). Fightin' words.
         """
         return wording(self._fitted, topic, by, bins, cluster, top, Detail(prob, mcse))
+
+    def trends(self, topics: Topics = None, *, top: int = 5, prob: float = 0.9) -> pd.DataFrame:
+        """Give the terms that rose and fell most within topics, for a model with `drift`.
+
+        Parameters
+        ----------
+        topics : int, str or iterable of them, optional
+            Topics by number or name. By default, all.
+        top : int
+            How many terms to give for each direction.
+        prob : float
+            The mass of each interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by topic, term and period, the steepest first. The `direction` is "rising" or
+            "falling", and `probability`, `lower` and `upper` are the term's in that period's
+            version. `tokens` are all that the topic holds there. Some terms lead in any topic, so
+            judge them by their intervals.
+        """
+        return trends(self._fitted, topics, top, prob)
 
     def correlations(self, *, prob: float = 0.9, mcse: bool = False) -> pd.DataFrame:
         """Give the correlation over documents between each two topics' proportions.

@@ -131,6 +131,12 @@ class Fitted:
             columns["cut_short"] = np.ones(len(names), bool)
         return {name: values[topics] for name, values in columns.items()}
 
+    @property
+    def drift_column(self) -> str:
+        """That of the periods over which the topics change, or "" if they do not."""
+        own = self.posterior.by_column
+        return next((name for name in own if own[name].starts is not None), "")
+
     @cached_property
     def stability(self) -> Stability:
         return assess(self.posterior)

@@ -30,6 +30,8 @@ from wordurn._validation.lda.draws import hyperparameters
 from wordurn._validation.lda.predictive import predictive_checks
 from wordurn._validation.lda.states import chains_of_fit
 from wordurn._validation.lda.whole import states_to_check, whole_corpus_checks
+from wordurn._validation.nested.case import NestedCase, NestedToy
+from wordurn._validation.nested.whole import nested_fit_checks
 from wordurn._validation.peers.adapters import Adapter
 from wordurn._validation.record.subject import Subject
 from wordurn._validation.run import ValidationRun
@@ -123,7 +125,11 @@ def compare(
     call = Call("compare", model, data, options, run)
     with whole_results_only():
         case: Case
-        if isinstance(model, LDA):
+        if isinstance(model, LDA) and model.bursty:
+            _refuse("only LDA without versions of its topics", max_tokens=max_tokens)
+            case = NestedCase(model, cast(Corpus, data), run)
+            pending = case.compare(pymc_model, posterior)
+        elif isinstance(model, LDA):
             if pymc_model is not None:
                 model = as_it_is_tested(model, pymc_model.named_vars, run)
             if posterior is not None:
@@ -244,7 +250,11 @@ def validate(
             local = model._on_one_machine("validate")
             return call.finish(title, _fit_checks(local, run), _subject_of_fit(local))
         case: Case
-        if isinstance(model, LDA):
+        if isinstance(model, LDA) and model.bursty:
+            scope = "only LDA without versions of its topics"
+            _refuse(scope, kernel=chosen_kernel, max_tokens=max_tokens)
+            case = NestedToy(model, cast(Corpus | None, data), run)
+        elif isinstance(model, LDA):
             if tested is not None and (model.alpha_hyperprior or model.beta_hyperprior):
                 model = as_it_is_tested(model, returned_by(tested, run.seed), run)
             case = ToyCase(model, cast(Corpus, data), run, kernel, tested)
@@ -283,6 +293,11 @@ def check_fit(fit: Fit, *, random_seed: RandomSeed = None, progressbar: bool = T
     if not isinstance(fit, Fit):
         raise InputError(f"fit must be the result of LDA.sample, not {type(fit).__name__}.")
     fit = fit._on_one_machine("check_fit")
+    if isinstance(fit.model, LDA) and fit.model.bursty:
+        raise InputError(
+            "check_fit looks for the bursts that plain LDA lacks, and this model has them. Read "
+            "fit.concentration, or compare held-out perplexity."
+        )
     run = ValidationRun(seed=resolve_seed(random_seed), progressbar=progressbar)
     title = f"Posterior predictive checks of {_name(fit.model)}"
     call = Call("check_fit", fit, None, {}, run)
@@ -315,6 +330,8 @@ def _fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
         from wordurn._validation.declared.whole import fit_checks
 
         return fit_checks(cast(Any, fit._fitted.bound), fit._posterior.trace, run)
+    if fit.model.bursty:
+        return nested_fit_checks(fit, run)
     priors = _priors_of(fit)
     count = states_to_check(fit.corpus, priors.n_topics, run)
     own = ["alpha", "beta", *hyperparameters(priors)]
@@ -347,9 +364,9 @@ def _describe_sampler(sampler: SamplerFunction) -> str:
 
 
 def _subject(case: Case, data: object) -> Subject:
-    if isinstance(case, ToyCase):
+    if isinstance(case, ToyCase | NestedToy):
         case = case.real or case
-    if isinstance(case, LdaCase):
+    if isinstance(case, LdaCase | NestedCase):
         return Subject(case.model, case.data, data is None, priors=case.priors)
     if not _is_pymc(case.model):
         return Subject(case.model, copy.deepcopy(case.data), data is None)

@@ -19,6 +19,7 @@ from wordurn._topics.fitted import DocumentValues, Topics
 from wordurn.plots._labels import captions, checked_fit, in_doubt
 
 _STYLES = "-", "--", ":", "-."
+_MOST_TICKS = 7
 _MOST_CURVES, _MOST_TERMS, _MOST_POINTS, _MOST_PANELS = 12, 200, 30, 60
 
 
@@ -222,6 +223,9 @@ def wording(
     ax = axes_or_new(ax, (7.5, 1.8 + 0.22 * len(table)))
     colours = [COLOURS[code % len(COLOURS)] for code in codes]
     labels = [plain(term) for term in table.index.get_level_values("term")]
+    if notes:
+        uses = zip(labels, table["used_by"], table["out_of"], strict=True)
+        labels = [f"{term} ({users:,} of {units:,})" for term, users, units in uses]
     faces = np.where(table["clear"], colours, "white").tolist()
     _dots(ax, labels, table, "ratio", colours, 1, faces)
     for code, group in enumerate(groups):
@@ -235,10 +239,65 @@ def wording(
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}×"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set_title(captions(fitted, 3, notes=notes)[fitted.topic_number(topic)])
+    unit = plain(table.attrs["cluster"] or "document")
     ax.set_xlabel(
         f"Use in the group against the others, with {100 * prob:g}% interval"
-        + ("\nHollow: may lead by chance" if notes else "")
+        + (f"\nHollow: may lead by chance. In brackets: use by {unit}" if notes else "")
     )
+    return ax
+
+
+def term_trends(
+    fit: Fit,
+    topic: int | str,
+    *,
+    top: int = 3,
+    prob: float = 0.9,
+    notes: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the terms that rose and fell most within one topic, for a model with `drift`.
+
+    Parameters
+    ----------
+    fit : Fit
+        The fit to draw.
+    topic : int or str
+        Its number or name.
+    top, prob
+        As in `Fit.trends`.
+    notes : bool
+        False leaves out the working notes, for a figure whose caption gives them.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Rising terms have solid lines, and falling ones dashed.
+    """
+    fitted = checked_fit(fit)._fitted
+    number = fitted.topic_number(topic)
+    top = checks.whole_number("top", top, least=1, most=_MOST_CURVES // 2)
+    table, ax = fit.trends(number, top=top, prob=prob), axes_or_new(ax, (8, 4.5))
+    name = str(table.index.names[2])
+    periods = fitted.posterior.by_column[fitted.drift_column]
+    are_numbers = periods.labels.dtype.kind in "iuf"
+    x = np.asarray(periods.labels if are_numbers else periods.starts)
+    for place, (term, rows) in enumerate(table.groupby("term", sort=False)):
+        colour, rises = COLOURS[place % len(COLOURS)], rows["direction"].iloc[0] == "rising"
+        ax.plot(x, rows["probability"], "-" if rises else "--", color=colour, label=plain(term))
+        ax.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.15, linewidth=0)
+    if not are_numbers:
+        marked = slice(None, None, -(-len(x) // _MOST_TICKS))
+        ax.set_xticks(x[marked], [plain(label) for label in periods.labels[marked]])
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylim(bottom=0)
+    ax.set_title(captions(fitted, 3, notes=notes)[number])
+    ax.set_xlabel(plain(name))
+    ax.set_ylabel(f"Share of the topic, with {100 * prob:g}% interval")
+    if lines := ax.get_lines():  # Named outright, since Matplotlib hides a label such as "_id".
+        ax.legend(lines, [str(line.get_label()) for line in lines], frameon=False)
     return ax
 
 

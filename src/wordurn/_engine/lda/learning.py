@@ -31,6 +31,13 @@ class Tally(NamedTuple):
     classes: Array  # [larger cell]
     counts: Array
 
+    @classmethod
+    def of(cls, classes: Array, counts: Array, n_classes: int) -> Self:
+        """From each non-zero cell's."""
+        places, large = classes * (TALLIED + 1) + counts.clip(max=TALLIED), counts >= TALLIED
+        small = np.bincount(places, minlength=n_classes * (TALLIED + 1)).reshape(n_classes, -1)
+        return cls(small, classes[large], counts[large])
+
 
 def tallies(problem: Problem, z: Array, *, of_terms: bool) -> list[Tally]:
     """For each lane, of the table of terms or of documents."""

@@ -17,10 +17,10 @@ from wordurn._engine.trace import Settings, Trace
 from wordurn._models.lda import arguments, method
 from wordurn._models.lda.definition import LDAArguments
 from wordurn._models.lda.kernel_choice import choose_kernel
-from wordurn._models.lda.prediction.new_documents import FoldIn
+from wordurn._models.lda.prediction.new_documents import FoldIn, make_plan
 from wordurn._models.lda.priors import Priors
 from wordurn._models.lda.sampler import LDASampler
-from wordurn._posterior.bound import BoundModel, Effort, Predictor
+from wordurn._posterior.bound import BoundModel, Effort
 from wordurn._posterior.posterior import TOPIC_TOKENS, Posterior
 from wordurn._posterior.proportions import DirichletProportions
 from wordurn._posterior.tables import CountTable
@@ -104,8 +104,9 @@ class BoundLDA(BoundModel):
         coefficients = trace.draws.values["coefficients"][chain, draw]
         return self.design.covariates.of(documents).alpha(coefficients)
 
-    def predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> Predictor:
-        return FoldIn(posterior, self.design, effort, execution)
+    def predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> FoldIn:
+        plan = make_plan(posterior, effort)
+        return FoldIn(posterior.alignment.pooled, plan, execution, self.design)
 
     def method(self, posterior: Posterior, settings: Settings) -> str:
         return method.on_model(self.model, posterior, settings, self.corpus.vocabulary)

@@ -10,11 +10,15 @@ import pandas as pd
 from wordurn._core import checks
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.errors import InputError
+from wordurn._core.nesting import Nesting
 from wordurn._core.priors import Gamma
 from wordurn._corpus.corpus import Corpus
 from wordurn._covariates.design import Design
 from wordurn._covariates.formula import parse
+from wordurn._covariates.groups import Bins
+from wordurn._covariates.versions import Versions
 from wordurn._models.lda import arguments
+from wordurn._models.lda.nested import arguments as nested
 from wordurn._models.lda.priors import ALPHA, BETA, Priors, weak
 
 MAX_TOPICS = 2**16 - 1
@@ -31,13 +35,19 @@ class LDAArguments:
     seed_words: Mapping[str, tuple[str, ...]]
     seed_strength: float | str
     prevalence: str | None
+    bursty: bool
+    content: tuple[str, ...]
+    drift: str | None
+    bins: Bins
+    concentration: tuple[float, ...] | None
+    concentration_hyperprior: Gamma | None
 
     def _arguments(self) -> dict[str, object]:
         """Plain values from which `LDA(**arguments)` rebuilds the model."""
         plain = {"alpha": np.asarray(self.alpha).tolist(), "beta": np.asarray(self.beta).tolist()}
         named = vars(self) | plain
-        # Without a formula, these are the arguments that older checkpoints hold.
-        return {name: value for name, value in named.items() if value or name != "prevalence"}
+        later = "prevalence", *nested.NAMES  # Without them, these are what older checkpoints hold.
+        return {name: value for name, value in named.items() if value or name not in later}
 
     def __eq__(self, other: object) -> bool:
         unused = {} if self.seed_words else {"seed_strength": None}
@@ -68,6 +78,9 @@ class LDAArguments:
             shown += [f"seed_words={self.seed_words}", f"seed_strength={self.seed_strength!r}"]
         if self.prevalence:
             shown.append(f"prevalence={self.prevalence!r}")
+        for name in nested.NAMES[bool(self.content or self.drift) :]:
+            if value := getattr(self, name):
+                shown.append(f"{name}={list(value) if isinstance(value, tuple) else value!r}")
         return f"LDA({', '.join(shown)})"
 
     def _with_fixed_defaults(self, names: Iterable[str] = ("alpha", "beta")) -> Self:
@@ -104,11 +117,23 @@ class LDAArguments:
     def _priors_in(self, corpus: Corpus, design: Design | None, *, quiet: bool = True) -> Priors:
         counts = corpus._frequencies() if self.seed_words else None
         priors = self._priors(corpus.vocabulary, quiet=quiet, counts=counts)
-        return replace(priors, covariates=design.covariates) if design else priors
+        covariates = design.covariates if design else None
+        nesting = self._nesting(corpus.metadata)
+        return replace(priors, covariates=covariates, nesting=nesting)
+
+    def _versions(self, metadata: pd.DataFrame) -> Versions:
+        return Versions.of(metadata, self.content, self.drift, self.bins)
+
+    def _nesting(self, metadata: pd.DataFrame) -> Nesting | None:
+        if not self.bursty:
+            return None
+        own = self.concentration, self.concentration_hyperprior
+        return nested.nesting_of(self._versions(metadata), metadata, *own)
 
     def _columns(self) -> list[str]:
         """Those of the metadata that the model reads."""
-        return parse(self.prevalence).columns if self.prevalence else []
+        in_formula = parse(self.prevalence).columns if self.prevalence else []
+        return list(dict.fromkeys(filter(None, [*in_formula, self.drift, *self.content])))
 
     def _design(self, metadata: pd.DataFrame) -> Design | None:
         return None if self.prevalence is None else Design.of(self.prevalence, metadata)

@@ -15,11 +15,15 @@ from wordurn._core.seeds import RandomSeed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._corpus.metadata import Metadata, document_table
 from wordurn._corpus.shards.corpus import ShardedCorpus
+from wordurn._covariates.design import Design
 from wordurn._covariates.formula import parse
+from wordurn._covariates.groups import Bins
 from wordurn._engine.options import RunOptions
 from wordurn._models.lda import arguments
 from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.definition import MAX_TOKENS, MAX_TOPICS, LDAArguments, require_corpus
+from wordurn._models.lda.nested.arguments import checked
+from wordurn._models.lda.nested.bound import BoundNestedLDA
 from wordurn._models.lda.priors import ALPHA, BETA, weak
 from wordurn._models.lda.resuming import resumed, saved_design, with_defaults_of
 from wordurn._models.lda.simulation import Simulation, simulate
@@ -63,12 +67,32 @@ class LDA(LDAArguments):
         A formula on the metadata, such as "party + bs(date, df=5) + (1|author)". Each document's
         log alpha is then a regression on it, which `Fit.effects` reports. `alpha` is only the
         centre of the intercept's prior.
+    bursty : bool
+        Give each document its own version of each topic, Dirichlet(c_k * phi_k), so that a word
+        which it repeats counts as little more than one witness.
+    content : str or list of str, optional
+        Columns of groups, outermost first, such as ["party", "senator"]. Each group has a version
+        of each topic, whose mean is that of what it lies within. It implies `bursty`.
+    drift : str, optional
+        A column of periods: numbers, or an ordered `pandas.Categorical`. Each has a version of each
+        topic, whose mean is that of a longer span of time around it. Any groups lie within the
+        periods. It implies `bursty`.
+    bins : int, sequence of float or str, optional
+        Cuts that column into periods: their number, their edges or, for dates, "day", "week",
+        "month", "quarter", "year" or "decade". A period is known by its start.
+    concentration : float or sequence of float, optional
+        Fixes c: one number, or one each for `drift`, the columns of `content` and the documents.
+        By default each topic's is learned at each level, under an exponential hyperprior
+        with the mean 500 for documents and 100,000 above them.
+    concentration_hyperprior : (float, float), optional
+        The shape and rate of another Gamma prior on every c.
 
     References
     ----------
     - Blei, Ng and Jordan (2003). Latent Dirichlet allocation.
     - Mimno and McCallum (2008). Topic models conditioned on arbitrary features with
       Dirichlet-multinomial regression.
+    - Doyle and Elkan (2009). Accounting for burstiness in topic models.
 
     Examples
     --------
@@ -90,6 +114,12 @@ class LDA(LDAArguments):
         seed_words: Mapping[str, Iterable[str]] | None = None,
         seed_strength: float | str = "scaled",
         prevalence: str | None = None,
+        bursty: bool = False,
+        content: str | Iterable[str] | None = None,
+        drift: str | None = None,
+        bins: Bins = None,
+        concentration: ArrayLike | None = None,
+        concentration_hyperprior: tuple[float, float] | None = None,
     ) -> None:
         n_topics = checks.whole_number("n_topics", n_topics, least=1, most=MAX_TOPICS)
         if prevalence is not None and alpha_hyperprior is not None:
@@ -107,6 +137,7 @@ class LDA(LDAArguments):
             seed_words=arguments.checked_seed_words(seed_words, n_topics),
             seed_strength=arguments.checked_seed_strength(seed_strength),
             prevalence=prevalence,
+            **checked(bursty, content, drift, bins, concentration, concentration_hyperprior),
         )
         if prevalence is not None:
             parse(prevalence)
@@ -132,7 +163,7 @@ class LDA(LDAArguments):
             It may be left out if beta has a value for each term. Terms are named w0, w1 and so on,
             after any seed words.
         metadata : pandas.DataFrame or mapping, optional
-            A row for each document, with any columns that `prevalence` needs.
+            A row for each document, with any columns that the model names.
         random_seed : int, Generator or None
             Fixes every draw.
 
@@ -163,6 +194,7 @@ class LDA(LDAArguments):
         table = document_table(n_documents, None, metadata)
         design = self._design(table)
         priors = replace(self._priors(vocabulary), covariates=design.covariates if design else None)
+        priors = replace(priors, nesting=self._nesting(table))
         return simulate(priors, lengths_of_all, vocabulary, rng, table)
 
     def log_evidence(self, corpus: Corpus) -> float:
@@ -171,7 +203,7 @@ class LDA(LDAArguments):
         Parameters
         ----------
         corpus : Corpus
-            A dozen or so tokens at most. The model must fix alpha and beta.
+            A dozen or so tokens at most. The model must fix alpha, beta and any concentration.
 
         Returns
         -------
@@ -179,8 +211,10 @@ class LDA(LDAArguments):
             log p(w) of the sequence of tokens, so with no multinomial coefficient.
         """
         from wordurn._models.lda.exact.enumeration import enumerate_lda
+        from wordurn._models.lda.exact.nested import NestedEnumeration
 
-        return enumerate_lda(self._priors_for(corpus), corpus).log_evidence
+        listing = NestedEnumeration if self.bursty else enumerate_lda
+        return listing(self._priors_for(corpus), corpus).log_evidence
 
     def to_pymc(self, corpus: Corpus, *, marginalize: bool = True) -> "pm.Model":
         """Declare the model in PyMC, line for line from the generative process.
@@ -195,7 +229,8 @@ class LDA(LDAArguments):
         Returns
         -------
         pymc.Model
-            With the variables theta, phi, w and, unless it is summed out, z.
+            With the variables theta, phi, w and, unless it is summed out, z. A bursty model adds
+            document_phi, and one with `content` or `drift` has versions in place of phi.
         """
         from wordurn._models.lda.twin import lda_model
 
@@ -251,7 +286,8 @@ class LDA(LDAArguments):
             Learn alpha and beta even where the model fixes them, under weak hyperpriors with those
             means. The fit's `model` has them.
         kernel : {"auto", "lanes", "sparse", "partial"}
-            The code that makes a sweep. "auto" picks one from the problem's shape.
+            The code that makes a sweep. "auto" picks one from the problem's shape. Topics with
+            versions have one of their own.
         init : {"auto", "search", "random"}
             How each chain starts: from a search of its own for good topics, or from random ones.
             "auto" searches unless the corpus is small.
@@ -295,7 +331,10 @@ class LDA(LDAArguments):
             model, options = self._learning_priors(), replace(options, optimize_priors=False)
         if design and saved and saved.model.get("prevalence") == self.prevalence:
             design = saved_design(saved, model)  # The saved coefficients belong to it.
-        return Fit._sampled(BoundLDA(model, corpus, design), options)
+        return Fit._sampled(model._bound(corpus, design), options)
+
+    def _bound(self, corpus: Corpus, design: Design | None = None) -> BoundLDA:
+        return (BoundNestedLDA if self.bursty else BoundLDA)(self, corpus, design)
 
     def _learning_priors(self) -> "LDA":
         of_alpha = None if self.prevalence else self.alpha_hyperprior or weak(self.alpha)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
+from wordurn._core.nesting import Nesting
 from wordurn._core.priors import Concentrations, Covariates, Gamma
 
 ALPHA, BETA = 0.1, 0.01  # Where learned priors start, and the means of their hyperpriors.
@@ -36,6 +37,7 @@ class Priors:
     beta_hyperprior: Gamma | None = None
     covariates: Covariates | None = None
     seeds: Floats | float = 0.0  # The part of `compact_beta` that a hyperprior leaves alone.
+    nesting: Nesting | None = None  # If topics have versions, of which beta is the first's prior.
 
     @property
     def n_topics(self) -> int:
@@ -59,7 +61,8 @@ class Priors:
 
     @property
     def are_sampled(self) -> bool:
-        return bool(self.alpha_hyperprior or self.beta_hyperprior or self.covariates)
+        concentrations = self.nesting and self.nesting.hyperpriors
+        return any((self.alpha_hyperprior, self.beta_hyperprior, self.covariates, concentrations))
 
     def symmetry_classes(self, *, ignore_alpha: bool = False) -> Array:
         """A label for each topic. Only topics with the same label may swap places."""

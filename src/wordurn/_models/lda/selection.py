@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from wordurn._core.parallel import resolve_cores, run_tasks
 from wordurn._core.progress import progress
 from wordurn._core.seeds import RandomSeed, child_seed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
+from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.model import LDA
 from wordurn._models.lda.prediction.stacking import stacked_perplexity
 from wordurn._topics.diagnosis.stability import FOUND_AGAIN, LEAST_CHAINS
@@ -257,7 +258,7 @@ def _score(
     compared = others.any(axis=1)
     has_pairs = np.count_nonzero(fit._fitted.frequencies) > 1
     return _Score(
-        stacked_perplexity(fit._posterior, fit._fitted.bound.design, test, seed, cores),
+        stacked_perplexity(cast(BoundLDA, fit._fitted.bound), fit._posterior, test, seed, cores),
         (alignment.overlap * others).sum(axis=1)[compared] / others.sum(axis=1)[compared],
         int((2 * stability.chains > fit.n_chains).sum()),
         _distinct(fit.phi.to_numpy()[stability.reliable])

@@ -9,6 +9,8 @@ import pandas as pd
 from wordurn._core.arrays import Array, Floats, label_dtype
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._core.jit import compiled
+from wordurn._core.memory import require_memory
+from wordurn._core.nesting import LEAST_CONCENTRATION, MOST_CONCENTRATION, Nesting
 from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, SMALLEST_PRIOR, Covariates
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
@@ -33,6 +35,10 @@ class Simulation:
         documents × topics.
     beta : float or numpy.ndarray
         One value if it is symmetric, and topics × terms otherwise.
+    versions : numpy.ndarray or None
+        Of a bursty model, as versions × topics × terms, in a fit's order. The first is `phi`.
+    concentration : numpy.ndarray or None
+        Of a bursty model, as levels × topics.
     """
 
     corpus: Corpus
@@ -41,6 +47,8 @@ class Simulation:
     z: Array
     alpha: Floats
     beta: float | Floats
+    versions: Floats | None = None
+    concentration: Floats | None = None
 
 
 def simulate(
@@ -64,6 +72,11 @@ def simulate(
     offsets = np.append(0, np.cumsum(lengths))
     z, terms = np.empty(n_tokens, label_dtype(n_topics)), np.empty(n_tokens, np.int32)
     _draw_tokens(rng, theta.cumsum(axis=1), phi.cumsum(axis=1), offsets, z, terms)
+    versions = concentration = None
+    if nesting := priors.nesting:
+        versions, concentration = _draw_versions(nesting, phi, rng)
+        own = versions.cumsum(axis=2), nesting.of_document, concentration[-1]
+        _draw_bursts(rng, *own, offsets, z, terms)
     corpus = Corpus._from_arrays(terms, offsets, vocabulary, metadata)
     topics = pd.RangeIndex(n_topics, name="topic")
     return Simulation(
@@ -73,7 +86,23 @@ def simulate(
         z=z.astype(np.int32),
         alpha=alpha,
         beta=float(beta[0, 0]) if priors.compact_beta.size == 1 else beta,
+        versions=versions,
+        concentration=concentration,
     )
+
+
+def _draw_versions(
+    nesting: Nesting, first: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    require_memory(24 * first.size * nesting.n_versions, "This simulation", "Use fewer groups.")
+    concentration, versions = nesting.concentration[:, None].repeat(len(first), axis=1), [first]
+    for level, gamma in enumerate(nesting.hyperpriors):
+        drawn = rng.gamma(gamma.shape, 1 / gamma.rate, len(first))
+        concentration[level] = drawn.clip(LEAST_CONCENTRATION, MOST_CONCENTRATION)
+    for version in range(1, nesting.n_versions):
+        whole = concentration[nesting.levels[version], :, None]
+        versions.append(draw_dirichlet(rng, whole * versions[nesting.parents[version]]))
+    return np.array(versions), concentration
 
 
 def _draw_coefficients(covariates: Covariates, alpha: Floats, rng: np.random.Generator) -> Floats:
@@ -101,3 +130,27 @@ def _draw_tokens(
         for token in range(offsets[document], offsets[document + 1]):
             z[token] = _pick(theta[document], rng.random())
             terms[token] = _pick(phi[z[token]], rng.random())
+
+
+@compiled
+def _draw_bursts(
+    rng: np.random.Generator,
+    versions: Floats,
+    version_of: Array,
+    concentration: Floats,
+    offsets: Array,
+    z: Array,
+    terms: Array,
+) -> None:
+    """Each document has a Pólya urn for each topic, so a token may copy an earlier one."""
+    for document, version in enumerate(version_of):
+        tokens = offsets[document] + np.argsort(z[offsets[document] : offsets[document + 1]])
+        first = 0
+        for place, token in enumerate(tokens):
+            if z[token] != z[tokens[first]]:
+                first = place
+            copied = first + rng.random() * (place - first + concentration[z[token]])
+            if copied < place:
+                terms[token] = terms[tokens[int(copied)]]
+            else:
+                terms[token] = _pick(versions[version, z[token]], rng.random())

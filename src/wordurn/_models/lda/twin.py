@@ -11,6 +11,7 @@ from pytensor.graph.basic import Constant
 
 from wordurn._core.arrays import Floats
 from wordurn._core.memory import require_memory
+from wordurn._core.nesting import Nesting
 from wordurn._core.priors import COEFFICIENT_SD, GROUP_SCALE_SD, Covariates
 from wordurn._corpus.corpus import Corpus
 from wordurn._models.lda.priors import Priors
@@ -22,6 +23,9 @@ _GRADIENT_LOCK = threading.Lock()  # A compiled function keeps its inputs while 
 
 def lda_model(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Model:
     """The model, once it is known that PyMC has the memory to evaluate it."""
+    if priors.nesting:
+        cells = corpus.n_terms * (corpus.n_tokens + priors.n_topics * corpus.n_documents)
+        require_memory(32.0 * cells, "PyMC's versions of the topics", "Use a smaller corpus.")
     if not marginalize:
         require_memory(
             8.0 * corpus.n_tokens * corpus.n_terms,
@@ -56,14 +60,46 @@ def declare_lda(priors: Priors, corpus: Corpus, *, marginalize: bool) -> pm.Mode
             ratios = scaled.compact / priors.term_prior.unit * np.ones(corpus.n_terms)
             beta = pm.Gamma("beta", *priors.beta_hyperprior) * ratios + seeds.compact
 
-        phi = _dirichlet("phi", beta, ("topic", "term"))
+        has_tree = priors.nesting is not None and priors.nesting.n_versions > 1
+        phi = _dirichlet("first_version" if has_tree else "phi", beta, ("topic", "term"))
         theta = _dirichlet("theta", alpha, ("document", "topic"))
-        if marginalize:
+        if priors.nesting is not None:
+            own, document = _own_versions(priors.nesting, phi), pt.constant(document, "document")
+            if marginalize:
+                chances = (theta[:, :, None] * own).sum(axis=1)[document]
+            else:
+                chances = own[document, pm.Categorical("z", theta[document], dims="token")]
+            pm.Categorical("w", chances, observed=words, dims="token")
+        elif marginalize:
             pm.CustomDist("w", theta, phi, document, **_TOKENS, observed=words, dims="token")
         else:
             z = pm.Categorical("z", theta[pt.constant(document, "document")], dims="token")
             pm.Categorical("w", phi[z], observed=words, dims="token")
     return model
+
+
+def _own_versions(nesting: Nesting, first: Any) -> Any:
+    """Each document's topics."""
+    model = pm.modelcontext(None)
+    model.add_coords({"level": range(nesting.n_levels), "version": range(nesting.n_versions)})
+    concentration: Any = pt.as_tensor(nesting.concentration[:, None])
+    if nesting.hyperpriors:
+        shapes, rates = np.transpose(nesting.hyperpriors)[..., None]
+        concentration = pm.Gamma("concentration", shapes, rates, dims=("level", "topic"))
+    versions, places = [first[None]], np.zeros(nesting.n_versions, int)
+    for level in range(nesting.levels.max() + 1):
+        own, dim = np.flatnonzero(nesting.levels == level), f"version_{level}"
+        model.add_coord(dim, own)
+        prior = concentration[level, :, None] * versions[-1][places[nesting.parents[own]]]
+        versions.append(_dirichlet(f"versions_{level}", prior, (dim, "topic", "term")))
+        places[own] = np.arange(len(own))
+    means = first
+    if len(versions) > 1:
+        stacked = pt.concatenate(versions)[np.argsort(np.argsort(nesting.levels, kind="stable"))]
+        means = pm.Deterministic("versions", stacked, dims=("version", "topic", "term"))
+        means = means[nesting.of_document]
+    dims = "document", "topic", "term"
+    return _dirichlet("document_phi", concentration[-1, :, None] * means, dims)
 
 
 def _regression(covariates: Covariates, alpha: Floats) -> Any:
@@ -81,7 +117,7 @@ def _regression(covariates: Covariates, alpha: Floats) -> Any:
     return pt.exp(logs)
 
 
-def _dirichlet(name: str, concentration: Any, dims: tuple[str, str]) -> Any:
+def _dirichlet(name: str, concentration: Any, dims: tuple[str, ...]) -> Any:
     shape = tuple(len(pm.modelcontext(None).coords[dim]) for dim in dims)
     if shape[-1] == 1:  # a simplex of one point leaves nothing to sample
         return pm.Deterministic(name, pt.ones(shape), dims=dims)

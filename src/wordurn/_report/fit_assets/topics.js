@@ -42,6 +42,7 @@ function topicsPage(argument) {
   entitle(argument ? `T${titleOfTopic(k).slice(1)}` : "Topics");
   const related = [nearestSection(k), correlatedSection(k)];
   const byMetadata = [
+    ...versionSections(k),
     data.effects && topicEffectsSection(k),
     data.groups.length > 0 && html("section", { id: "prevalence" }, html("h2", {}, "Prevalence"), controls(groupMenus()), prevalenceFigure(k)),
   ].filter(Boolean);

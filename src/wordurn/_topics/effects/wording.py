@@ -3,6 +3,9 @@
 Each token counts by its chance of being the topic's. A term's rate in a group is set against its
 rate in the others, as a log ratio. Words come in bursts, so the error is taken across documents or
 clusters, and never across tokens alone.
+
+Where the model gives the groups versions, the rates are those versions'. One concentration cannot
+know that a term is one author's habit, so the tokens must still bear a difference out.
 """
 
 from typing import NamedTuple
@@ -19,6 +22,7 @@ from wordurn._core.memory import require_memory
 from wordurn._corpus.wording import listed
 from wordurn._covariates.groups import Bins, group_documents, warn_of_respellings
 from wordurn._posterior.intervals import chain_variance
+from wordurn._posterior.posterior import ColumnVersions, Posterior
 from wordurn._posterior.variable import Estimates
 from wordurn._topics.effects.clusters import (
     ClusterChoice,
@@ -31,7 +35,9 @@ from wordurn._topics.fitted import DocumentValues, Fitted
 from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.ranking import largest
 
-_STATES = 24
+_STATES, _VERSION_STATES, _BLOCK_VALUES = 24, 160, 2**22
+_LEAST_RATE = 1e-9  # A version may all but lack a term. No corpus tells smaller rates apart.
+_USES = 0.5  # Expected tokens from which a document or cluster counts as using a term.
 _FEWEST_TOKENS = 3  # That the topic holds of a term.
 _SMOOTHING = 1.0  # Tokens of each term, shared out between the two sides by their sizes.
 
@@ -56,7 +62,11 @@ def wording(
 ) -> pd.DataFrame:
     number, top = fitted.topic_number(topic), checks.top(top)
     prob, values = detail.prob, fitted.document_values("by", by)
-    codes, groups = group_documents(values, bins)
+    own_versions = fitted.posterior.by_column.get(by) if isinstance(by, str) else None
+    if own_versions is None or bins is not None or own_versions.codes.min() < 0:
+        own_versions, (codes, groups) = None, group_documents(values, bins)
+    else:
+        codes, groups = own_versions.codes, own_versions.labels
     warn_of_respellings(groups)
     if len(groups) < 2:
         raise InputError("All documents are in one group, so there is nothing to compare.")
@@ -67,18 +77,29 @@ def wording(
     units = np.arange(len(codes)) if clusters is None else clusters.codes
     terms, table, between, errors_of_logs = _topic_tokens(fitted, number, codes)
     found = np.array([_compare(table, units, codes == group) for group in range(len(groups))])
-    tokens, own, elsewhere, variance, freedom = found.transpose(1, 0, 2)
+    tokens, own, elsewhere, variance, freedom, users, n_units = found.transpose(1, 0, 2)
     logs, errors = np.log(own / elsewhere), np.sqrt(variance + between)
     reach = special.stdtrit(freedom, (1 + prob) / 2) * errors
     if (alone := np.isnan(freedom[:, 0])).any():
         warn(f"There are too few documents or clusters for intervals of {listed(groups[alone])}.")
-    ratios, lower, upper = np.exp([logs, logs - reach, logs + reach])
+    clear = _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob)
+    bounds = np.array([logs - reach, logs + reach])
+    if own_versions is not None:
+        own, elsewhere, *tails, errors_of_logs = _of_versions(
+            fitted.posterior, own_versions, number, terms, prob
+        )
+        logs = np.log(own / elsewhere)
+        bounds = np.array([np.minimum(logs - reach, tails[0]), np.maximum(logs + reach, tails[1])])
+        clear &= bounds[0] > 0
+    ratios, lower, upper = np.exp([logs, *bounds])
     measures = {
         "probability": own,
         "elsewhere": elsewhere,
         **detail.columns("ratio", Estimates(ratios, lower, upper, ratios * errors_of_logs)),
-        "clear": _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob),
+        "clear": clear,
         "tokens": tokens,
+        "used_by": users.astype(int),
+        "out_of": n_units.astype(int),
     }
     ranked = largest(logs / errors, top)
     rows, places = np.repeat(np.arange(len(groups)), ranked.shape[1]), ranked.ravel()
@@ -94,6 +115,27 @@ def wording(
             f"{clusters.size:,} clusters as the sample. cluster=False turns that off."
         )
     return result
+
+
+def _of_versions(
+    posterior: Posterior, versions: ColumnVersions, topic: int, terms: Array, prob: float
+) -> Floats:
+    """[figure, group, term]: both rates, and their log ratio's bounds and Monte Carlo error."""
+    pooled, draws = posterior.alignment.pooled[:, topic], posterior.spaced_draws(_VERSION_STATES)
+    step = max(_BLOCK_VALUES // (len(pooled) * len(draws) * len(versions.labels)), 1)
+    parts = []
+    for some in np.split(terms, range(step, len(terms), step)):
+        found = versions.cells((np.full(len(some), topic), some), draws)
+        tokens = found.tokens[pooled, ..., topic, None]
+        own = np.maximum([found.means[pooled], found.draws[pooled]], _LEAST_RATE)
+        others = np.maximum(tokens.sum(axis=2, keepdims=True) - tokens, 1e-12)
+        rest = ((own * tokens).sum(axis=3, keepdims=True) - own * tokens) / others
+        rest = np.maximum(rest, _LEAST_RATE)
+        tails = np.quantile(np.log(own[1] / rest[1]), [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
+        by_chain = np.log(own[0].mean(axis=1) / rest[0].mean(axis=1))
+        errors = np.sqrt(chain_variance(by_chain, pooled[pooled, None, None]) / pooled.sum())
+        parts.append([own[0].mean(axis=(0, 1)), rest[0].mean(axis=(0, 1)), *tails, errors])
+    return np.concatenate(parts, axis=2)
 
 
 def _topic_tokens(
@@ -149,7 +191,10 @@ def _rates(tokens: Floats, others: Floats) -> Floats:
 
 
 def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Floats]:
-    """For each term: the group's tokens, both rates, and their log ratio's variance and freedom."""
+    """For each term: the group's tokens, both rates, and their log ratio's variance and freedom.
+
+    Then come the group's units that use the term, and those that use the topic.
+    """
     tables = [indicator(units[rows]) @ table[rows] for rows in (inside, ~inside)]
     own, rest = _side(*tables), _side(*reversed(tables))
     counts = np.count_nonzero(tables[0].sum(axis=1)), np.count_nonzero(tables[1].sum(axis=1))
@@ -157,7 +202,16 @@ def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Float
     # Welch's degrees of freedom.
     spread = sum(side.variance**2 / max(side.units - 1, 1) for side in (own, rest))
     freedom = variance**2 / spread if min(counts) > 1 else np.full(len(variance), np.nan)
-    return [own.tokens, own.rates, rest.rates, variance, freedom]
+    users, n_units = (tables[0] >= _USES).sum(axis=0), (tables[0].sum(axis=1) >= _USES).sum()
+    return [
+        own.tokens,
+        own.rates,
+        rest.rates,
+        variance,
+        freedom,
+        users,
+        np.full(len(users), n_units),
+    ]
 
 
 def _side(table: sparse.csr_array, other: sparse.csr_array) -> GroupUse:

@@ -27,6 +27,7 @@ from wordurn._topics.page.documents import document_data
 from wordurn._topics.page.effects import effects_data, page_effects
 from wordurn._topics.page.groups import prevalence_chart
 from wordurn._topics.page.topic_map import topic_map
+from wordurn._topics.page.versions import version_data
 from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.ranking import largest
 
@@ -90,6 +91,7 @@ def write_report(fitted: Fitted, path: PathLike, options: PageOptions) -> Writte
         "rankings": RANKINGS,
         "groups": [prevalence_chart(fitted, *chart, prob) for chart in columns.charted.items()],
         "effects": regression,
+        "versions": version_data(fitted, columns, prob),
         "correlations": correlations.result(),
         "topics": topics,
         "vocabulary": vocabulary,

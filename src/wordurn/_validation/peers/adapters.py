@@ -211,7 +211,7 @@ class Adapter:
 
     def require_plain(self, model: object) -> None:
         if not isinstance(model, LDA) or any(
-            (model.alpha_hyperprior, model.beta_hyperprior, model.prevalence)
+            (model.alpha_hyperprior, model.beta_hyperprior, model.prevalence, model.bursty)
         ):
             raise InputError(f"{self.package} can be tested only as an LDA with fixed priors.")
 

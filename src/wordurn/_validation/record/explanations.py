@@ -26,6 +26,10 @@ _QUESTIONS = {
     "Parameters against PyMC's density": "The draws of each parameter were compared with "
     "the slope of PyMC's log-density at them, given the counts, which Stein's identity ties "
     "together. A failure would mean that they are biased, or have the wrong spread.",
+    "Tables and concentrations": "The number of draws that each level of versions passes up was "
+    "compared with what its parents lead one to expect, and each learned prior with the slope of "
+    "its own conditional. A failure would mean that the sampler counts some words too often or too "
+    "seldom, or mistakes how much the versions vary.",
     "Burstiness": "The share of tokens that repeat a word of their document was compared with that "
     "in corpora which the fitted model writes. A failure would mean that words come in bursts that "
     "the model lacks, and would be no fault of the sampler.",
@@ -119,6 +123,8 @@ def unit_of(check: Check, quantity: str, statistic: str) -> str:
             return f"Stein residual a {'document' if statistic.endswith('theta') else 'term'}"
         if statistic in ("location", "spread"):
             return "Stein residual a number"
+        if statistic.startswith("tables"):
+            return "tables a token"
         if statistic.startswith("share"):
             return "a share of all tokens"
         return "nats a token" if statistic.startswith(("log", "its")) else "nats"

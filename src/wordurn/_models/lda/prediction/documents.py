@@ -20,6 +20,7 @@ class Documents:
     offsets: Array
     keys: Array  # [document]
     covariates: Covariates | None
+    versions: Array | None = None  # [document], if topics have them
 
     @classmethod
     def arrange(cls, terms: Array, offsets: Array, covariates: Covariates | None, key: int) -> Self:

@@ -1,9 +1,9 @@
 """Gibbs sampling of new documents' topics, as the fit's chains step through their states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from wordurn._core.jit import borrowing, compiled
 from wordurn._core.priors import Concentrations
 from wordurn._models.lda.prediction.documents import Documents
 from wordurn._models.lda.prediction.swaps import LONGEST, UNIFORMS, swap_topics
-from wordurn._models.lda.prediction.topics import HeldTopics, TopicTables
+from wordurn._models.lda.prediction.topics import TopicTables
 from wordurn._models.lda.prediction.urns import CHAINS, Urns, draw, refill, set_prior, sweep
 
 # A track's first state gets this many times the sweeps of the others, to forget the start.
-_WARM_UP = 6
+WARM_UP = 6
 
 
 @dataclass(frozen=True, eq=False)
 class FoldInPlan:
     """A track is a list of states of one chain. Their number is a multiple of CHAINS."""
 
-    tracks: Sequence[Sequence[HeldTopics]]
-    beta: Concentrations
+    tracks: Sequence[Sequence[Any]]  # Of `HeldTopics`, unless a subclass visits other states.
     sweeps: int
     key: int
+    beta: Concentrations
 
     @property
     def n_topics(self) -> int:
@@ -47,25 +47,33 @@ class FoldInPlan:
     def tables(self, documents: Documents, n_states: int) -> TopicTables:
         return TopicTables(self.beta, documents.terms, n_states)
 
+    def visits(self, documents: Documents, lengths: Array) -> Iterator["Visit"]:
+        """Sample the topics of each document's first `lengths` tokens."""
+        return _visits(self, documents, lengths)
+
 
 class Visit(NamedTuple):
     """The draws under one state of each of CHAINS tracks. Good until the next visit."""
 
     tracks: slice
     step: int
-    table: Floats  # [term, topic, lane]
     alpha: Floats  # [document or all, topic, lane]
     counts: Array  # [document, kept sweep, topic, lane]
-
-    def theta(self, lengths: Array) -> Floats:
-        """The mean over the sweeps of E[theta | z], as [document, topic, lane]."""
-        theta: Floats = self.counts.sum(axis=1) / self.counts.shape[1] + self.alpha
-        theta /= lengths[:, None, None] + self.alpha.sum(axis=1, keepdims=True)
-        return theta
+    chances: Callable[[], Floats]  # [token, lane], of those that were not sampled
 
 
-def visits(plan: FoldInPlan, documents: Documents, lengths: Array) -> Iterator[Visit]:
-    """Sample the topics of each document's first `lengths` tokens."""
+def mean_theta(counts: Array, alpha: Floats, lengths: Array) -> Floats:
+    """The mean over a visit's sweeps of E[theta | z], as [document, topic, lane]."""
+    theta: Floats = counts.sum(axis=1) / counts.shape[1] + alpha
+    theta /= lengths[:, None, None] + alpha.sum(axis=1, keepdims=True)
+    return theta
+
+
+def _visits(plan: FoldInPlan, documents: Documents, lengths: Array) -> Iterator[Visit]:
+    def chances() -> Floats:
+        theta = mean_theta(counts, alpha, lengths)
+        return _predict(theta, table, documents.tokens, documents.offsets, lengths)
+
     tables, starts = plan.tables(documents, CHAINS), documents.offsets[:-1]
     z = np.zeros((len(documents.tokens), CHAINS), np.uint16)
     counts = np.empty((len(lengths), plan.kept_sweeps, plan.n_topics, CHAINS), np.int32)
@@ -74,10 +82,10 @@ def visits(plan: FoldInPlan, documents: Documents, lengths: Array) -> Iterator[V
             alpha = np.stack([state.alpha_for(documents.covariates) for state in states], axis=2)
             urns, tokens = Urns.empty(alpha[0]), documents.tokens
             table, keys = tables.of(states), documents.keys_for(group << 32 | step)
-            sweeps, fresh = (plan.sweeps, False) if step else (_WARM_UP * plan.sweeps, True)
+            sweeps, fresh = (plan.sweeps, False) if step else (WARM_UP * plan.sweeps, True)
             _sample(urns, alpha, table, tokens, z, starts, lengths, keys, fresh, sweeps, counts)
             lanes = slice(group * CHAINS, (group + 1) * CHAINS)
-            yield Visit(lanes, step, table, alpha, counts)
+            yield Visit(lanes, step, alpha, counts, chances)
 
 
 def complete_by_track(plan: FoldInPlan, documents: Documents) -> tuple[Floats, Array]:
@@ -85,12 +93,10 @@ def complete_by_track(plan: FoldInPlan, documents: Documents) -> tuple[Floats, A
 
     They are [scored token, track], document after document.
     """
-    lengths, tokens, offsets = documents.lengths, documents.tokens, documents.offsets
-    observed = lengths // 2
-    sums = np.zeros((len(tokens) - observed.sum(), len(plan.tracks)))
-    for visit in visits(plan, documents, observed):
-        theta = visit.theta(observed)
-        sums[:, visit.tracks] += _predict(theta, visit.table, tokens, offsets, observed)
+    lengths, observed = documents.lengths, documents.lengths // 2
+    sums = np.zeros((len(documents.tokens) - observed.sum(), len(plan.tracks)))
+    for visit in plan.visits(documents, observed):
+        sums[:, visit.tracks] += visit.chances()
     return sums / plan.n_steps, lengths - observed
 
 

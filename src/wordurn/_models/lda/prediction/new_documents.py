@@ -1,6 +1,7 @@
 """Run a prediction kernel over new documents, in batches, on threads or on Dask workers."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import cast
@@ -16,6 +17,7 @@ from wordurn._core.progress import progress
 from wordurn._core.seeds import child_seed, resolve_seed, stream
 from wordurn._corpus.corpus import Corpus
 from wordurn._covariates.design import Design
+from wordurn._covariates.versions import Versions
 from wordurn._models.lda.prediction.documents import Documents
 from wordurn._models.lda.prediction.fold_in import FoldInPlan, complete
 from wordurn._models.lda.prediction.particles import left_to_right
@@ -26,10 +28,9 @@ from wordurn._posterior.bound import Effort
 from wordurn._posterior.posterior import Posterior
 from wordurn._posterior.topics import DirichletTopics
 
-type DocumentBatch = tuple[Array, Array, Covariates | None]  # Terms, offsets and covariates.
+type DocumentBatch = tuple[Array, Array, Covariates | None, Array | None]  # As `Documents` has.
 type Task = Callable[[FoldInPlan, Documents], tuple[Array, ...]]
 
-_METHODS: dict[str, Task] = {"completion": complete, "left_to_right": left_to_right}
 _MOST_DRAWS, _MOST_SWEEPS = 10_000, 10_000
 _BATCH_CELLS = 2**22  # Tokens × topics. A table takes at most 64 bytes for each.
 _SMALLEST_BATCH, _LARGEST_BATCH = 2**11, 2**17
@@ -41,30 +42,42 @@ def track_chains(n_chains: int) -> Array:
     return np.arange(n_chains + -n_chains % CHAINS) % n_chains
 
 
-def make_plan(posterior: Posterior, effort: Effort) -> FoldInPlan:
-    """Each track takes `draws` evenly spaced states. Those of one chain share its length out."""
+def tracks_of[Held](
+    posterior: Posterior, effort: Effort, state: Callable[[int, int], Held]
+) -> tuple[list[list[Held]], int, int]:
+    """Each track takes `draws` evenly spaced states. Those of one chain share its length out.
+
+    With them come a plan's sweeps and key.
+    """
     draws = checks.whole_number("draws", effort.draws, least=1, most=_MOST_DRAWS)
     sweeps = checks.whole_number("sweeps", effort.sweeps, least=1, most=_MOST_SWEEPS)
-    chains, phi = track_chains(posterior.n_chains), cast(DirichletTopics, posterior.phi)
-
-    def state(chain: int, draw: int) -> HeldTopics:
-        return HeldTopics(
-            term_counts=phi.table.packed(chain, draw),
-            labels=posterior.alignment.labels[chain, draw],
-            alpha=posterior["alpha"].draw(chain, draw),
-            masses=phi.masses[chain, draw],
-            beta_scale=float(phi.scale[chain, draw]),
-            coefficients=_with_new_groups(posterior, chain, draw),
-        )
-
+    chains = track_chains(posterior.n_chains)
     tracks, shares = [], np.bincount(chains)
     for track, chain in enumerate(chains):
         places = track // posterior.n_chains * draws + np.arange(draws) + 0.5
         chosen = (places * posterior.n_draws / (shares[chain] * draws)).astype(int).tolist()
         states = {draw: state(chain, draw) for draw in set(chosen)}
         tracks.append([states[draw] for draw in chosen])
-    key = child_seed(resolve_seed(effort.random_seed), "new documents")
-    return FoldInPlan(tracks, phi.beta, sweeps, key)
+    return tracks, sweeps, child_seed(resolve_seed(effort.random_seed), "new documents")
+
+
+def held_priors(posterior: Posterior, chain: int, draw: int) -> tuple[Floats, Floats | None]:
+    return posterior["alpha"].draw(chain, draw), _with_new_groups(posterior, chain, draw)
+
+
+def make_plan(posterior: Posterior, effort: Effort) -> FoldInPlan:
+    phi = cast(DirichletTopics, posterior.phi)
+
+    def state(chain: int, draw: int) -> HeldTopics:
+        return HeldTopics(
+            *held_priors(posterior, chain, draw),
+            term_counts=phi.table.packed(chain, draw),
+            labels=posterior.alignment.labels[chain, draw],
+            masses=phi.masses[chain, draw],
+            beta_scale=float(phi.scale[chain, draw]),
+        )
+
+    return FoldInPlan(*tracks_of(posterior, effort, state), phi.beta)
 
 
 def _with_new_groups(posterior: Posterior, chain: int, draw: int) -> Floats | None:
@@ -79,25 +92,29 @@ def _with_new_groups(posterior: Posterior, chain: int, draw: int) -> Floats | No
     return np.vstack([coefficients, scales * normals])
 
 
+@dataclass(frozen=True, eq=False)
 class FoldIn:
     """The `Predictor` of a model whose new documents have alpha, or a regression's alpha."""
 
-    def __init__(
-        self, posterior: Posterior, design: Design | None, effort: Effort, execution: Execution
-    ) -> None:
-        self._plan, self._execution = make_plan(posterior, effort), execution
-        self._pooled = posterior.alignment.pooled[track_chains(posterior.n_chains)]
-        self._design = design
+    pooled: Array  # [chain, topic]
+    plan: FoldInPlan
+    execution: Execution
+    design: Design | None = None
+    tree: Versions | None = None
+    whole_documents: Task = left_to_right
 
     def run(self, task: Task, corpus: Corpus) -> list[Array]:
-        covariates = self._design.of_new(corpus.metadata) if self._design else None
-        return _run_batches(task, self._plan, corpus, covariates, self._execution)
+        covariates = self.design.of_new(corpus.metadata) if self.design else None
+        versions = self.tree.locate(corpus.metadata) if self.tree else None
+        return _run_batches(task, self.plan, corpus, covariates, versions, self.execution)
 
     def proportions(self, corpus: Corpus, prob: float | None) -> list[Floats]:
-        return self.run(partial(proportions, pooled=self._pooled, prob=prob), corpus)
+        pooled = self.pooled[track_chains(len(self.pooled))]
+        return self.run(partial(proportions, pooled=pooled, prob=prob), corpus)
 
     def log_probabilities(self, corpus: Corpus, method: str) -> list[Array]:
-        return self.run(_METHODS[checks.one_of("method", method, _METHODS)], corpus)
+        methods: dict[str, Task] = {"completion": complete, "left_to_right": self.whole_documents}
+        return self.run(methods[checks.one_of("method", method, methods)], corpus)
 
 
 def _run_batches(
@@ -105,6 +122,7 @@ def _run_batches(
     plan: FoldInPlan,
     corpus: Corpus,
     covariates: Covariates | None,
+    versions: Array | None,
     execution: Execution,
 ) -> list[Array]:
     """The kernel's arrays, with the rows of all the batches in order."""
@@ -124,7 +142,9 @@ def _run_batches(
     for first, stop in pairwise([*firsts, corpus.n_documents]):
         edges = corpus.offsets[first : stop + 1]
         own = covariates.of(slice(first, stop)) if covariates else None
-        batches.append((np.asarray(corpus.terms[edges[0] : edges[-1]]), edges - edges[0], own))
+        terms = np.asarray(corpus.terms[edges[0] : edges[-1]])
+        places = None if versions is None else versions[first:stop]
+        batches.append((terms, edges - edges[0], own, places))
     task = partial(_run_batch, kernel, plan)
     with progress("New documents", len(batches), "batches", shown=execution.progressbar) as advance:
         done = run_tasks(
@@ -134,4 +154,4 @@ def _run_batches(
 
 
 def _run_batch(kernel: Task, plan: FoldInPlan, batch: DocumentBatch) -> tuple[Array, ...]:
-    return kernel(plan, Documents.arrange(*batch, plan.key))
+    return kernel(plan, replace(Documents.arrange(*batch[:3], plan.key), versions=batch[3]))

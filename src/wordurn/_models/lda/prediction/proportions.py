@@ -7,7 +7,7 @@ import numpy as np
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.dirichlet import draw_dirichlet
 from wordurn._models.lda.prediction.documents import Documents
-from wordurn._models.lda.prediction.fold_in import FoldInPlan, visits
+from wordurn._models.lda.prediction.fold_in import FoldInPlan, mean_theta
 from wordurn._models.lda.prediction.urns import CHAINS
 from wordurn._posterior.intervals import summarise_shares
 
@@ -26,8 +26,8 @@ def proportions(
     sums = np.zeros((len(lengths), plan.n_topics, CHAINS))
     shape = len(lengths), len(plan.tracks), plan.n_steps, plan.kept_sweeps, plan.n_topics
     counts = np.empty(0 if prob is None else shape, np.int32)
-    for visit in visits(plan, documents, lengths):
-        sums += visit.theta(lengths) * weights[:, visit.tracks]
+    for visit in plan.visits(documents, lengths):
+        sums += mean_theta(visit.counts, visit.alpha, lengths) * weights[:, visit.tracks]
         if prob is not None:
             counts[:, visit.tracks, visit.step] = np.moveaxis(visit.counts, 3, 1)
     means = sums.sum(axis=2)

@@ -11,9 +11,9 @@ import pandas as pd
 from wordurn._core.arrays import Floats
 from wordurn._core.parallel import Execution
 from wordurn._corpus.corpus import Corpus
-from wordurn._covariates.design import Design
+from wordurn._models.lda.bound import BoundLDA
 from wordurn._models.lda.prediction.fold_in import complete_by_track
-from wordurn._models.lda.prediction.new_documents import FoldIn, track_chains
+from wordurn._models.lda.prediction.new_documents import track_chains
 from wordurn._posterior.bound import DRAWS, SWEEPS, Effort
 from wordurn._posterior.posterior import Posterior
 from wordurn._topics.prediction.perplexity import Perplexity
@@ -22,10 +22,10 @@ _STEPS = 200
 
 
 def stacked_perplexity(
-    posterior: Posterior, design: Design | None, test: Corpus, seed: int, cores: int
+    bound: BoundLDA, posterior: Posterior, test: Corpus, seed: int, cores: int
 ) -> Perplexity:
     """Each half of the documents is scored with weights that were learned on the other."""
-    fold_in = FoldIn(posterior, design, Effort(DRAWS, SWEEPS, seed), Execution(cores))
+    fold_in = bound.predictor(posterior, Effort(DRAWS, SWEEPS, seed), Execution(cores))
     chains = track_chains(posterior.n_chains)
     by_track, sizes = fold_in.run(complete_by_track, test)
     chances = np.array([by_track[:, chains == chain].mean(axis=1) for chain in np.unique(chains)])

@@ -13,14 +13,10 @@ from wordurn._engine.packing import get_cell, skip
 
 
 @dataclass(frozen=True, eq=False)
-class HeldTopics:
-    """All but `term_counts` are in the fit's aligned labels."""
+class HeldPriors:
+    """Of one state, in the fit's aligned labels."""
 
-    term_counts: Array  # Packed, terms × the sampler's labels.
-    labels: Array  # [the sampler's label] -> topic
     alpha: Floats  # [topic]
-    masses: Floats  # [topic]: its tokens and pseudo-counts
-    beta_scale: float
     coefficients: Floats | None  # [coefficient, topic]
 
     def alpha_for(self, covariates: Covariates | None) -> Floats:
@@ -28,6 +24,14 @@ class HeldTopics:
         if covariates is None or self.coefficients is None:
             return self.alpha[None]
         return covariates.alpha(self.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldTopics(HeldPriors):
+    term_counts: Array  # Packed, terms × the sampler's labels.
+    labels: Array  # [the sampler's label] -> topic
+    masses: Floats  # [topic]: its tokens and pseudo-counts
+    beta_scale: float
 
 
 class TopicTables:

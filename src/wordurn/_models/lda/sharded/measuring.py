@@ -19,7 +19,7 @@ from wordurn._engine.lda.recording import DOCUMENT_TOPIC
 from wordurn._engine.packing import pack_tables
 from wordurn._engine.trace import Draws, Settings, Trace
 from wordurn._models.lda.prediction.documents import Documents
-from wordurn._models.lda.prediction.fold_in import FoldInPlan, visits
+from wordurn._models.lda.prediction.fold_in import FoldInPlan
 from wordurn._models.lda.prediction.new_documents import make_plan
 from wordurn._posterior.alignment import Alignment
 from wordurn._posterior.bound import Effort
@@ -57,7 +57,7 @@ def _folded(shard: Shard, plan: FoldInPlan, pooled: Array) -> list[FoldedBlock]:
         documents = Documents.arrange(terms, edges - edges[0], None, plan.key)
         spans = np.empty((len(plan.tracks), plan.n_steps, plan.kept_sweeps, 2), np.int64)
         parts, size = [], 0
-        for visit in visits(plan, documents, documents.lengths):
+        for visit in plan.visits(documents, documents.lengths):
             tables = visit.counts.transpose(3, 1, 0, 2)
             own, packed = pack_tables(tables.reshape(-1, *tables.shape[2:]))
             spans[visit.tracks, visit.step] = size + own.reshape(*tables.shape[:2], 2)

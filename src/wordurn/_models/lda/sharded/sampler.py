@@ -47,6 +47,8 @@ def require_shardable(model: LDAArguments, corpus: ShardedCorpus, options: RunOp
     if options.client is not None and options.client is not cluster.client:
         raise InputError("client must be the one that read the corpus, since its workers hold it.")
     asked = [name for name, value in model._arguments().items() if value and name not in _TAKEN]
+    if model.content or model.drift:
+        asked.remove("bursty")  # They imply it.
     if options.initvals is not None:
         asked.append("initvals")
     if options.store_assignments and corpus.sample.n_documents < corpus.n_documents:

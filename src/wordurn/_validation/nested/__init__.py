@@ -1,0 +1,1 @@
+"""The checks of LDA whose topics have versions."""
