@@ -1,7 +1,6 @@
 """How often intervals for an effect are right, and what they cost.
 
 python benchmarks/effects.py coverage --replicates 100
-python benchmarks/effects.py speed
 python benchmarks/effects.py levels
 python benchmarks/effects.py lengths --corpora DIR
 python benchmarks/effects.py shuffles
@@ -47,10 +46,14 @@ SCENARIOS = {
 }
 
 
+def draw_theta(rng: np.random.Generator, alpha: np.ndarray) -> np.ndarray:
+    return np.array([rng.dirichlet(row) for row in alpha])
+
+
 def draw_corpus(
-    rng: np.random.Generator, alpha: np.ndarray, phi: np.ndarray, length: int, **metadata: object
+    rng: np.random.Generator, theta: np.ndarray, phi: np.ndarray, length: int, **metadata: object
 ) -> wu.Corpus:
-    counts = [rng.multinomial(length, rng.dirichlet(row) @ phi) for row in alpha]
+    counts = [rng.multinomial(length, row @ phi) for row in theta]
     terms = [f"w{term}" for term in range(phi.shape[1])]
     return wu.Corpus.from_tokens(
         [np.repeat(terms, row).tolist() for row in counts], metadata=metadata
@@ -111,7 +114,11 @@ ROUTES: dict[str, Callable[[wu.Corpus, Scenario, int], Answer]] = {
 
 
 def replicate(scenario: Scenario, seed: int, routes: list[str]) -> np.ndarray:
-    """[route, true topic, difference, lower or upper]"""
+    """[route, true topic, error, lower or upper]
+
+    The error is the estimate less the same difference of the true proportions. That has the
+    population's as its mean, and takes most of the noise out of a bias.
+    """
     rng, author = (
         np.random.default_rng(seed),
         np.arange(N_TOKENS // scenario.length) % scenario.authors,
@@ -120,16 +127,17 @@ def replicate(scenario: Scenario, seed: int, routes: list[str]) -> np.ndarray:
     logs = scenario.spread * rng.standard_normal((scenario.authors, N_TOPICS))[author]
     logs[:, 0] += scenario.effect * is_d
     party = np.where(is_d, "D", "R")
-    corpus = draw_corpus(
-        rng, ALPHA * np.exp(logs), phi, scenario.length, author=author, party=party
-    )
+    theta = draw_theta(rng, ALPHA * np.exp(logs))
+    corpus = draw_corpus(rng, theta, phi, scenario.length, author=author, party=party)
     found = []
     for route in routes:
         topics, rows = ROUTES[route](corpus, scenario, seed)
         terms = [int(term[1:]) for term in topics.columns]
         overlap = np.sqrt(phi[:, terms]) @ np.sqrt(topics.to_numpy()).T
         found.append(rows[optimize.linear_sum_assignment(overlap, maximize=True)[1]])
-    return np.array(found)
+    answers = np.array(found)
+    answers[..., 0] -= theta[is_d].mean(axis=0) - theta[~is_d].mean(axis=0)
+    return answers
 
 
 def coverage(replicates: int, names: list[str], wanted: list[str]) -> None:
@@ -139,13 +147,11 @@ def coverage(replicates: int, names: list[str], wanted: list[str]) -> None:
         routes = [route for route in wanted if route != "DMR" or not scenario.spread]
         truth = true_differences(scenario)
         found = np.array([replicate(scenario, seed, routes) for seed in range(replicates)])
-        for route, (estimates, lower, upper) in zip(
-            routes, found.transpose(1, 3, 0, 2), strict=True
-        ):
+        for route, (errors, lower, upper) in zip(routes, found.transpose(1, 3, 0, 2), strict=True):
             covered = np.where(np.isnan(lower), np.nan, (lower <= truth) & (truth <= upper))
             cells = [
                 f"{100 * values.mean():.1f} ± {100 * values.std(ddof=1) / np.sqrt(replicates):.1f}"
-                for values in (estimates[:, 0] - truth[0], covered[:, 0], covered.mean(axis=1))
+                for values in (errors[:, 0], covered[:, 0], covered.mean(axis=1))
             ]
             print(f"| {name}, {100 * truth[0]:.1f} | {route} | {' | '.join(cells)} |", flush=True)
 
@@ -156,46 +162,13 @@ def timed[T](work: Callable[[], T]) -> tuple[float, T]:
     return time.process_time() - start, result
 
 
-def speed(length: int) -> None:
-    """400,000 tokens at 20 topics, with ten indicators, which are what tomotopy's DMR takes."""
-    import tomotopy
-
-    rng = np.random.default_rng(1)
-    x, names = rng.integers(2, size=(400_000 // length, 10)), [f"x{i}" for i in range(10)]
-    alpha = 0.1 * np.exp((x - 0.5) @ rng.normal(0, 0.5, (10, 20)))
-    phi = rng.dirichlet(np.full(8000, 0.02), 20)
-    corpus = draw_corpus(rng, alpha, phi, length, **dict(zip(names, x.T, strict=True)))
-    formula, options = " + ".join(names), QUIET
-    models = wu.LDA(20), wu.LDA(20, prevalence=formula)
-    for model in models:  # Compile.
-        model.sample(corpus[:600], tune=10, draws=2, **options).effects(formula)
-    plain, fit = timed(lambda: _aligned(models[0].sample(corpus, **options)))
-    after, _ = timed(lambda: fit.effects(formula).contrast("x0", 1, 0))
-    joint, fit = timed(lambda: _aligned(models[1].sample(corpus, **options)))
-    reading, _ = timed(lambda: fit.effects().contrast("x0", 1, 0))
-    attrs = fit.to_datatree().attrs
-    sweeps = attrs["tuning_steps"] + attrs["thin"] * fit.n_draws
-    peer = tomotopy.DMRModel(k=20, seed=1)
-    for document, row in zip(corpus.to_tokens(), x, strict=True):
-        peer.add_doc(
-            document, multi_metadata=[name for name, on in zip(names, row, strict=True) if on]
-        )
-    theirs, _ = timed(lambda: peer.train(sweeps, workers=1))
-    print(
-        f"Documents of {length} tokens, in CPU seconds: plain {plain:.1f}, joint {joint:.1f} "
-        f"({joint / plain:.2f} times). tomotopy's DMR takes {theirs:.1f} for {sweeps} sweeps, "
-        f"{8 * theirs / joint:.1f} times one of our 8 chains with its search. Effects take "
-        f"{after / plain:.1%} of the plain fit, and {reading / joint:.1%} of the joint one."
-    )
-
-
 def levels() -> None:
     rng = np.random.default_rng(1)
     phi = rng.dirichlet(np.full(N_TERMS, 0.1), N_TOPICS)
     for count in 3, 19, 95, 190:  # The first compiles.
         level = np.arange(1900) % count
         alpha = ALPHA * np.exp(rng.normal(0, 0.5, (count, N_TOPICS)))[level]
-        corpus = draw_corpus(rng, alpha, phi, 20, level=level.astype(str))
+        corpus = draw_corpus(rng, draw_theta(rng, alpha), phi, 20, level=level.astype(str))
         sample = partial(wu.LDA(N_TOPICS, prevalence="level").sample, tune=100, draws=50, chains=2)
         print(f"{count} levels: {timed(partial(sample, corpus, **QUIET))[0]:.2f} s")
 
@@ -261,17 +234,15 @@ def _aligned(fit: wu.Fit) -> wu.Fit:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["coverage", "speed", "levels", "lengths", "shuffles"])
+    parser.add_argument("study", choices=["coverage", "levels", "lengths", "shuffles"])
     parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--length", type=int, default=130, help="of a document, for speed")
     parser.add_argument("--routes", nargs="+", choices=ROUTES, default=list(ROUTES))
     parser.add_argument("--corpora", type=Path)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     studies = {
         "coverage": lambda: coverage(given.replicates, given.scenarios, given.routes),
-        "speed": lambda: speed(given.length),
         "levels": levels,
         "lengths": lambda: lengths(given.corpora),
         "shuffles": lambda: shuffles(given.replicates),
