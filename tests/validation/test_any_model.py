@@ -13,6 +13,7 @@ from wordurn._validation.declared.case import DeclaredCase
 from wordurn._validation.declared.evaluation import Declared
 from wordurn._validation.declared.quadrature import quadrature
 from wordurn._validation.declared.quantities import Comparables
+from wordurn._validation.declared.samplers import PymcSteps
 
 QUIET = {"random_seed": 1, "progressbar": False}
 X = np.column_stack([np.ones(20), np.linspace(-1, 1, 20)])
@@ -75,6 +76,24 @@ def hierarchy():
     return schools()
 
 
+@pytest.fixture(scope="module")
+def runs_of_nuts():
+    return {}
+
+
+@pytest.fixture
+def nuts_once(runs_of_nuts, monkeypatch):
+    """Every sampler of one model is set against the same run, since a seed fixes it."""
+    sample = PymcSteps.__call__
+
+    def remembered(self, model, data, **options):
+        if (key := (model, *options.values())) not in runs_of_nuts:
+            runs_of_nuts[key] = sample(self, model, data, **options)
+        return runs_of_nuts[key]
+
+    monkeypatch.setattr(PymcSteps, "__call__", remembered)
+
+
 @pytest.fixture
 def few_data_sets(monkeypatch):
     monkeypatch.setattr(DeclaredCase, "_count", lambda *_: 40)
@@ -93,6 +112,7 @@ def test_nuts_passes_on_a_hierarchical_model(hierarchy):
     [({}, "agree"), ({"sd": 1e3}, "disagree"), ({"spread": 0.5}, "disagree")],
     ids=["right", "no prior", "half the spread"],
 )
+@pytest.mark.usefixtures("nuts_once")
 def test_a_users_sampler_is_judged(hierarchy, fault, verdict):
     result = wu.validate(regression(), sampler=regression_sampler(**fault), **QUIET)
     assert result.verdict == verdicts(result)["Your sampler against the closed form"] == verdict
