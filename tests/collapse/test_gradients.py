@@ -113,6 +113,9 @@ BEYOND_THE_TAPE = {
         "x", 0, s, init_dist=pm.Normal.dist(), shape=(2, 3)
     ),
     "AR": lambda s: pm.AR("x", [0.5], sigma=s, init_dist=pm.Normal.dist(), shape=4),
+    "EulerMaruyama": lambda s: pm.EulerMaruyama(
+        "x", 0.1, lambda x, a: (-a * x, 1.0), (s,), init_dist=pm.Normal.dist(), shape=4
+    ),
     "VonMises": lambda s: pm.VonMises("x", 0.3, s),
     "Rice": lambda s: pm.Rice("x", nu=1, sigma=s),
     "Interpolated": lambda s: pm.Interpolated("x", np.arange(3.0), np.array([1, 2, 1.0])),

@@ -15,6 +15,7 @@ from scipy import special, stats
 import wordurn as wu
 from wordurn._engine.general.layout import Layout
 from wordurn._models.declared.gradients import moves
+from wordurn._models.declared.reading import densities
 
 RUN = {"draws": 12, "tune": 60, "thin": 2, "chains": 3, "cores": 1, "random_seed": 1}
 RUN |= {"progressbar": False, "init": "search"}
@@ -239,6 +240,7 @@ def test_those_checks_see_a_tempered_block_and_a_wrong_prior(corpus, monkeypatch
         return model
 
     with monkeypatch.context() as patch:
+        patch.setattr(densities, "MOST_SLICED", 0)
         patch.setattr(moves, "_density", tempered)
         fit = wu.TopicModel(logistic).sample(corpus, **RUN | {"tune": 200, "thin": 5})
         result = wu.validate(fit, **QUIETLY)
@@ -247,3 +249,24 @@ def test_those_checks_see_a_tempered_block_and_a_wrong_prior(corpus, monkeypatch
     fit = wu.TopicModel(by_edition).sample(corpus, **RUN | {"tune": 500, "thin": 20})
     monkeypatch.undo()
     assert wu.validate(fit, **QUIETLY).verdict == "disagree"
+
+
+def test_on_real_news_each_name_starts_on_its_keywords_subject(corpora):
+    news = wu.read_corpus(corpora / "ap/ap.dat", vocabulary=corpora / "ap/vocab.txt")[:800]
+    keywords = {
+        "markets": ["stock", "market", "dollar"],
+        "courts": ["court", "judge", "trial"],
+        "elections": ["campaign", "vote", "candidate"],
+    }
+    model = wu.TopicModel(partial(declare("keyword_topics"), keywords=keywords, n_topics=10))
+    fit = model.sample(news, draws=5, tune=30, chains=4, random_seed=1, progressbar=False)
+    theta = fit.to_datatree(var_names="theta", aligned=False).posterior["theta"].mean("draw")
+    counts = pd.DataFrame(news.to_counts().toarray(), columns=news.vocabulary)
+    for number, words in enumerate(keywords.values()):
+        # In every chain, no topic's documents use the keywords more than the named one's.
+        rates = (
+            counts[words].sum(axis=1).to_numpy()
+            @ theta.to_numpy()
+            / (news.lengths @ theta.to_numpy())
+        )
+        assert (rates.argmax(axis=1) == number).all()

@@ -61,6 +61,7 @@ if __name__ == "__main__":
     (HERE / "version_2.json").write_text(json.dumps(recorded))
     for name, fit in fits.items():
         fit.save(HERE / f"version_2_{name}.nc")
+    wu.collapse(declare(corpus())).sample(**BRIEF, checkpoint=HERE / "version_2_collapsed.nc")
     parts = {"calls": interface.library() | interface.command(), "bases": interface.base_classes()}
     for part, names in parts.items():
         lines = ",\n".join(f"{json.dumps(n)}: {json.dumps(names[n])}" for n in sorted(names))

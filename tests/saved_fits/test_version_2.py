@@ -34,6 +34,18 @@ def test_a_fit_has_its_topics_names_and_means_and_goes_on(name, tmp_path):
     assert wu.match_topics(fit, longer)["overlap"].min() > 0.99
 
 
+def test_declared_runs_go_on_from_their_checkpoints(tmp_path):
+    for name in "declared", "collapsed":
+        shutil.copy(HERE / f"version_2_{name}.nc", tmp_path / name)
+    saved, more = wu.load(tmp_path / "declared"), made.BRIEF | {"draws": made.BRIEF["draws"] + 2}
+    fit = wu.TopicModel(made.declare).sample(saved.corpus, **more, checkpoint=tmp_path / "declared")
+    sampler = wu.collapse(made.declare(saved.corpus))
+    tree = sampler.sample(**more, checkpoint=tmp_path / "collapsed")
+    for found in fit.to_datatree().sample_stats["lp"], tree.sample_stats["lp"]:
+        assert found.shape[1] == more["draws"]
+        assert abs(found[:, -2:].mean() - found[:, :-2].mean()) < 4 * found.std()
+
+
 def test_a_joint_fit_has_its_effects():
     table = wu.load(HERE / "version_2_joint.nc").effects().contrast("party", "D", "R")
     # Version 2 had another estimator, which shrank them.

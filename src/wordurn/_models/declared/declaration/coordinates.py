@@ -58,7 +58,11 @@ class Coordinates:
         """`values` gains the starting values of the variable and its coordinates."""
         transform, inputs = plain.transforms.get(variable.name), variable.owner.inputs
         given = plain.initial_values.get(variable.name)
-        if variable in ancestors([point := support_point(variable)]):  # For its shape alone.
+        try:
+            point = support_point(variable)
+        except NotImplementedError:
+            point = pt.zeros_like(variable)
+        if variable in ancestors([point]):  # For its shape alone.
             values[variable] = np.zeros(graph.infer_shape(variable, values))
         start = np.asarray(graph.evaluate(point, values), float)
         if isinstance(given, np.ndarray | list | float | int):

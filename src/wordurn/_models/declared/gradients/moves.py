@@ -66,6 +66,13 @@ def warn_of_divergences(trace: Trace) -> None:
         )
 
 
+def _impossible(block: ParameterBlock) -> InputError:
+    return InputError(
+        f"The density of {', '.join(block.shapes)} is zero at the start. Check that the data lie "
+        "in their distributions' supports, and that the parameters' initval allows them."
+    )
+
+
 class BlockKernel(GeneralKernel):
     """Sweeps under the weights that the blocks give."""
 
@@ -93,7 +100,9 @@ class BlockKernel(GeneralKernel):
         inputs = self.parameters.coordinates(lane(values))
         for block in self.parameters.blocks:
             density = block.density.compiled(inputs, *block.shapes)
-            draws.stats["lp"] += density(*(inputs[key] for key in block.shapes))[0]
+            if not np.isfinite(own := density(*(inputs[key] for key in block.shapes))[0]):
+                raise _impossible(block)
+            draws.stats["lp"] += own
         draws.stats["diverging"] = values["diverging"][:, None] > 0
         return draws, packed
 
@@ -236,10 +245,7 @@ def _nuts(
     integrator = CpuLeapfrogIntegrator(potential, function)
     start = integrator.compute_state(RaveledVars(x.copy(), ()), rng.normal(size=len(x)) / scales)
     if not np.isfinite(start.energy):
-        raise InputError(
-            f"The density of {', '.join(block.shapes)} is zero at the start. Check that the data "
-            "lie in their distributions' supports, and that the parameters' initval allows them."
-        )
+        raise _impossible(block)
     tree = _Tree(len(x), integrator, start, step, _DIVERGENT, rng)
     depth = min(max(int(math.log2(_MOST_TREE_WORK / block.work)), _LEAST_DEPTH), _DEEPEST)
     with np.errstate(all="ignore"):

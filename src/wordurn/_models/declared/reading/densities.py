@@ -20,7 +20,7 @@ from wordurn._models.declared.reading.arithmetic import Arithmetic
 from wordurn._models.declared.reading.symbolic import Symbolic
 from wordurn._models.declared.reading.tracing import ENTRY, Traced
 
-MOST_SLICED = 1000  # A larger parameter moves by gradients.
+MOST_SLICED = 10_000  # A larger parameter moves by gradients, without a trial on the tape.
 
 
 class Densities:

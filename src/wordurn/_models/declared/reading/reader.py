@@ -43,7 +43,9 @@ from wordurn._models.declared.reading.symbolic import Symbolic, tabulate
 from wordurn._models.declared.reading.tables import TableSource, check_used_rows, fixed_zeros
 from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
 
-MOST_WORK = 2**21  # Slots that one update of a group of parameters by slices may follow.
+# The slots that one update of a group of parameters by slices may follow. Their gradient would pass
+# over every token that a term has, so those allow more.
+MOST_WORK, _WORK_A_TERM = 2**18, 16
 
 
 def read(
@@ -88,14 +90,20 @@ def read_roles(
             return _Reader(plain, roles, plain.known() | dict(given)).read()
         except BeyondTheTape as refusal:
             owner = refusal.owner
-            is_variable = owner.name in plain.variables
-            involved = sources.parents(owner) | {owner} if is_variable else sources(owner)
+            involved = _involved(plain, sources, owner.name)
             if involved & (roles.parameters | roles.tables & _scalar_tables(involved)):
                 move_by_gradient(plain, roles, involved)
             elif owner.name not in roles.tabulated:
                 roles.tabulated.add(owner.name)
             else:
                 raise
+
+
+def _involved(plain: PlainModel, sources: graph.Sources, name: str) -> frozenset[Variable]:
+    """The variables in the density of a variable or a Potential."""
+    if name in plain.potentials:
+        return sources(plain.potentials[name])
+    return sources.parents(plain.variables[name]) | {plain.variables[name]}
 
 
 def _scalar_tables(variables: Iterable[Variable]) -> set[Variable]:
@@ -168,12 +176,16 @@ class _Reader:
         if len(program.code) * len(program.free) <= MOST_WORK or self.plain.as_format_2:
             return
         free = self.densities.free
-        groups = [[v for v in group if v in free] for group in components(self.plain, self.roles)]
-        groups = list(filter(None, groups))
-        slots = [np.concatenate([free[v].ravel() for v in group]) for group in groups]
+        groups = [group for group in components(self.plain, self.roles) if free.keys() & group]
+        slots = [np.concatenate([free[v].ravel() for v in group if v in free]) for group in groups]
         works = estimate_followers(program.code, program.pairs, slots)
         for group, work in zip(groups, works, strict=True):
-            if work > MOST_WORK:
+            terms = (
+                t
+                for t in self.arithmetic.terms
+                if _involved(self.plain, self.depends, t.name) & {*group}
+            )
+            if work > MOST_WORK + _WORK_A_TERM * sum(term.size for term in terms):
                 raise BeyondTheTape(group[0])
 
     def _add_density(self, density: Variable) -> None:

@@ -1,6 +1,7 @@
 """A declared model as the driver sees it."""
 
 import hashlib
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,7 @@ from wordurn._engine.options import RunOptions
 from wordurn._engine.packing import most_packed_bytes
 from wordurn._engine.sampler import Extent, Room, Sampler
 from wordurn._engine.storage import read_run
+from wordurn._engine.trace import Trace
 from wordurn._models.declared.gradients.formula import GraphFormula, Inputs
 from wordurn._models.declared.gradients.moves import (
     BlockKernel,
@@ -115,6 +117,13 @@ class NetworkSampler(Sampler):
         if self.gradients.blocks and position_name(0) not in known:
             known = known | first_values(self.gradients, stream(seed, "first blocks", chain))
         return known
+
+    def check_states(self, trace: Trace) -> None:
+        super().check_states(trace)
+        first = first_values(self.gradients, np.random.default_rng(0))
+        for state, name in itertools.product(trace.states if trace.sweeps else (), first):
+            if np.shape(state.get(name)) != first[name].shape:
+                raise InputError("The saved run is damaged: its states do not fit its model.")
 
     def summarise(self, kept: Kept, state: Named) -> tuple[Named, Named]:
         """The count tables and the values that each draw keeps, besides the kernel's own."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Array
 from wordurn._corpus.corpus import Corpus
 from wordurn._engine.general.start import possible_values
 from wordurn._models.declared.topics.parts import TopicParts
@@ -27,6 +27,7 @@ class AsLDA:
     priors: Priors
     sites: Array
     allowed: Array | None  # Token × topic, if zeros limit them.
+    seeds: Array  # Topic × term: those that a topic's priors favour.
 
     @classmethod
     def of(cls, parts: TopicParts, corpus: Corpus) -> Self:
@@ -44,39 +45,54 @@ class AsLDA:
                 offsets = np.append(np.unique(rows[order], return_index=True)[1], len(terms))
         allowed = possible_values(parts.mapped.layout, parts.chooser)
         own = None if allowed is None else allowed[sites - network.first_sites[parts.chooser]]
-        priors = Priors(np.full(parts.n_topics, _ALPHA), _beta(parts, corpus), corpus.n_terms)
-        return cls(terms, offsets, priors, sites, own)
+        seeds, beta = _seeds(parts), np.full((1, 1), _BETA)
+        if parts.phi_table is not None and (given := network.tables[parts.phi_table].weights).all():
+            beta = given.min(axis=0, keepdims=True) if np.ptp(given) else given[:1, :1]
+        if seeds.any():
+            beta = beta + SCALED_SHARE * seeds * np.bincount(terms, minlength=corpus.n_terms)
+        priors = Priors(np.full(parts.n_topics, _ALPHA), beta, corpus.n_terms)
+        return cls(terms, offsets, priors, sites, own, seeds)
+
+    def _placed(self, topics: Array) -> Array:
+        """Give each of the model's topics the found one that best suits its labels and its seeds.
+
+        Seeds draw their own tokens to any topic, so the documents that hold them decide.
+        """
+        n_topics, lengths = self.priors.n_topics, np.diff(self.offsets)
+        documents, ones = np.repeat(np.arange(len(lengths)), lengths), np.ones(len(topics))
+        scores = np.zeros((n_topics, n_topics))
+        if self.allowed is not None:
+            members = (ones, (topics, np.arange(len(topics)))), (n_topics, len(topics))
+            scores += sparse.csr_array(*members) @ self.allowed
+        if self.seeds.any():
+            by_topic = sparse.csr_array((ones, (topics, documents)), (n_topics, len(lengths)))
+            by_term = sparse.csr_array(
+                (ones, (documents, self.terms)), (len(lengths), self.priors.n_terms)
+            )
+            rates = by_term @ self.seeds.T / np.maximum(lengths, 1)[:, None]
+            scores += by_topic @ (rates - lengths @ rates / len(topics))
+        return np.asarray(linear_sum_assignment(scores, maximize=True)[1][topics])
 
     def vote(self, topics: Array, z: Array, rng: np.random.Generator) -> None:
         """Give each site the commonest allowed topic of its tokens, and break ties at random."""
-        n_topics, sites, tokens = self.priors.n_topics, self.sites, np.arange(len(topics))
+        n_topics, sites = self.priors.n_topics, self.sites
+        if self.allowed is not None or self.seeds.any():
+            topics = self._placed(topics)
         if self.allowed is not None:
-            if len(self.priors.compact_beta) == 1:  # Else the seeds have placed the topics.
-                members = sparse.csr_array(
-                    (np.ones(len(topics)), (topics, tokens)), (n_topics, len(topics))
-                )
-                topics = linear_sum_assignment(members @ self.allowed, maximize=True)[1][topics]
-            sites, topics = (each[self.allowed[tokens, topics]] for each in (sites, topics))
+            is_allowed = self.allowed[np.arange(len(topics)), topics]
+            sites, topics = sites[is_allowed], topics[is_allowed]
         cells, votes = np.unique(sites.astype(np.int64) * n_topics + topics, return_counts=True)
         ranked = cells[np.lexsort((-votes - rng.random(len(votes)), cells // n_topics))]
         sites, winners = np.unique(ranked // n_topics, return_index=True)
         z[sites] = ranked[winners] % n_topics
 
 
-def _beta(parts: TopicParts, corpus: Corpus) -> Floats:
-    """The model's own, if it has one. The terms that a topic's priors favour are its seeds."""
-    network, beta = parts.mapped.network, np.full((1, 1), _BETA)
-    if parts.phi_table is not None and (own := network.tables[parts.phi_table].weights).all():
-        beta = own.min(axis=0, keepdims=True) if np.ptp(own) else own[:1, :1]
-    favours = np.zeros((parts.n_topics, corpus.n_terms))
+def _seeds(parts: TopicParts) -> Array:
+    network, favours = parts.mapped.network, np.zeros(parts.shape[-2:])
     for topic, favour in enumerate(favours):
         for row in np.unique(network.variables[parts.words].rows[parts.topics.rows == topic]):
             number = int(network.table_of(row))
             table = network.tables[number].weights
             weights = table[(row - network.first_rows[number]) % len(table)]
             np.maximum(favour, weights / max(np.median(weights), 1e-300), out=favour)
-    if not (seeds := favours > _FAVOURED * favours.min(axis=0)).any():
-        return beta
-    return np.asarray(
-        beta + SCALED_SHARE * seeds * np.bincount(corpus.terms, minlength=corpus.n_terms)
-    )
+    return np.asarray(favours > _FAVOURED * favours.min(axis=0))
