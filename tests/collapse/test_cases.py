@@ -59,6 +59,8 @@ def test_passes_validation_with_calibration(model):
     result = wu.validate(model, random_seed=1, progressbar=False, cores=1)
     assert [check.name for check in result.checks] == [
         "The collapsed sampler against enumeration",
+        "The collapsed sampler against enumeration, on simulated data",
+        "The collapsed sampler against enumeration, on simulated repeats",
         "Calibration",
         "Coverage",
     ]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from collapse.oracle import Enumerated, declare, quick
+from scipy import special
 
 import wordurn as wu
 
@@ -43,7 +44,35 @@ def test_calibration_catches_a_sampler_that_ignores_the_data():
         return pool.isel(draw=np.random.default_rng(random_seed).choice(3000, draws, replace=False))
 
     result = wu.validate(mixture(), sampler=stale, **QUIETLY)
-    assert [check.verdict for check in result.checks] == ["agree", "disagree", "disagree"]
+    assert [check.verdict for check in result.checks] == ["agree", *["disagree"] * 4]
+
+
+def unigram_sampler(rises):
+    """Unless the counts rise with each of a document's own repeats, it is subtly wrong."""
+
+    def sampler(model, data, *, draws, chains, random_seed):
+        rng, words = np.random.default_rng(random_seed), data["w"].reshape(3, 2)
+        bags, size = np.eye(6)[words].sum(axis=1), chains * draws
+        z = np.eye(2)[rng.integers(2, size=(size, 3))]
+        for document in [0, 1, 2] * 8:
+            z[:, document] = 0
+            counts, (first, second) = z.mT @ bags + 0.5, words[document]
+            weights = (z.sum(axis=1) + 1) / special.poch(counts.sum(axis=2), 2)
+            weights *= counts[..., first] * (counts[..., second] + (rises and first == second))
+            z[:, document] = rng.multinomial(1, weights / weights.sum(axis=1, keepdims=True))
+        share, phi = rng.gamma(z.sum(axis=1) + 1), rng.gamma(z.mT @ bags + 0.5)
+        drawn = {"share": share / share.sum(1, keepdims=True), "z": z.argmax(axis=2)}
+        drawn["phi"] = phi / phi.sum(axis=2, keepdims=True)
+        return {name: x.reshape(chains, draws, *x.shape[1:]) for name, x in drawn.items()}
+
+    return sampler
+
+
+@pytest.mark.parametrize(("rises", "verdict"), [(True, "agree"), (False, "disagree")])
+def test_a_fault_of_repeats_is_caught_on_a_toy_that_has_none(rises, verdict):
+    model = declare("mixture_of_unigrams")([0, 0, 1, 1, 2, 2], list(range(6)), 2, 6)
+    result = wu.validate(model, sampler=unigram_sampler(rises), **QUIETLY)
+    assert (result.checks[0].verdict, result.verdict) == ("agree", verdict)
 
 
 def test_incomplete_draws_and_large_models_are_refused():

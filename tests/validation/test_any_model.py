@@ -154,9 +154,9 @@ def test_pymcs_sampler_is_calibrated_on_a_model_with_labelled_dimensions():
 def test_a_discrete_model_gets_pymcs_steps_and_is_enumerated():
     with pm.Model() as model:
         pm.Poisson("seen", 1 + pm.Binomial("n", 6, 0.4), observed=[2, 5])
-    assert verdicts(wu.validate(model, **QUIET)) == dict.fromkeys(
-        ["PyMC against enumeration", "Calibration", "Coverage"], "agree"
-    )
+    places = "", ", on simulated data", ", on simulated repeats"
+    names = *(f"PyMC against enumeration{where}" for where in places), "Calibration", "Coverage"
+    assert verdicts(wu.validate(model, **QUIET)) == dict.fromkeys(names, "agree")
 
 
 def test_the_closed_form_in_a_comparison_is_the_analytic_number():

@@ -1,7 +1,9 @@
 """A model that the user declared in PyMC, which is then its own twin."""
 
+import copy
 import itertools
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -108,7 +110,32 @@ class DeclaredCase(Case):
         return {}
 
     def require_simulation(self) -> None:
-        self.declared.prior_draws(self._count(None), seed=child_seed(self.run.seed, "prior"))
+        _ = self._simulated
+
+    @cached_property
+    def _simulated(self) -> Quantities:
+        count, seed = self._count(self.sampler), child_seed(self.run.seed, "prior")
+        return self.declared.prior_draws(count, seed=seed)
+
+    def companions(self) -> list[Case]:
+        """The user's data may lack what a fault needs, such as a repeated word."""
+        if not (self.declared.latent and self.declared.observed and self.exact):
+            return []
+        data = [self._simulated[name] for name in self.declared.observed]
+        flat = np.hstack([values.reshape(len(values), -1) for values in data])
+        repeats = (flat[:, 1:] == flat[:, :-1]).sum(axis=1)
+        repeats[0] = -1
+        chosen = {", on simulated data": 0, ", on simulated repeats": int(repeats.argmax())}
+        return [self._on_simulated(number, where) for where, number in chosen.items()]
+
+    def _on_simulated(self, number: int, where: str) -> "DeclaredCase":
+        case = copy.copy(self)
+        case.data = {name: np.asarray(self._simulated[name][number]) for name in self.data}
+        case.declared, case.label_free = self.declared.given(case.data), copy.copy(self.label_free)
+        case.label_free.declared, case.where = case.declared, where
+        case.run = replace(self.run, notes=[])  # They would repeat this case's.
+        del case.exact
+        return case
 
     def _count(self, sampler: SamplerFunction | None) -> int:
         is_slow = sampler is None and isinstance(self.sampler, PymcSteps)
@@ -116,9 +143,7 @@ class DeclaredCase(Case):
 
     def replicates(self, sampler: SamplerFunction | None) -> list[Replicate]:
         count, seed = self._count(sampler), self.run.seed
-        truth = self._without_rounded_data(
-            self.declared.prior_draws(count, seed=child_seed(seed, "prior"))
-        )
+        truth = self._without_rounded_data({n: x[:count] for n, x in self._simulated.items()})
         count = len(truth[self.declared.unknown[0]])
         data = {name: truth[name] for name in self.declared.observed}
         # Tuning is most of the work of PyMC's samplers, so they run fewer chains.

@@ -1,8 +1,10 @@
 """A PyMC model as PyMC itself evaluates it. Nothing here knows how `collapse` reads a graph."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pymc as pm
@@ -45,6 +47,13 @@ class Declared:
         self.names = [variable.name for variable in model.basic_RVs]
         widest = max(max(self.shapes[name], default=1) for name in self.unknown)
         self._batch = max(1, _BATCH_CELLS // max(widest * self.size(self.names), 1))
+
+    def given(self, data: Quantities) -> Self:
+        """The same model, with other observed values."""
+        other = copy.copy(self)
+        other.density = copy.copy(self.density)
+        other.data = other.density.data = dict(data)
+        return other
 
     def size(self, names: list[str]) -> int:
         return sum(math.prod(self.shapes[name]) for name in names)
