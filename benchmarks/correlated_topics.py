@@ -40,21 +40,30 @@ def _softmax(logits):
 
 
 @numba.njit
+def _height(likelihoods, logits):
+    return np.log(likelihoods @ _softmax(logits)).sum()
+
+
+@numba.njit
+def _slice(rng, likelihoods, mean, x, other):
+    level = _height(likelihoods, mean + x) + np.log(rng.random())
+    angle = 2 * np.pi * rng.random()
+    low, high = angle - 2 * np.pi, angle
+    while _height(likelihoods, mean + x * np.cos(angle) + other * np.sin(angle)) < level:
+        if angle < 0:
+            low = angle
+        else:
+            high = angle
+        angle = low + (high - low) * rng.random()
+    return x * np.cos(angle) + other * np.sin(angle)
+
+
+@numba.njit
 def _fold_in(rng, likelihoods, mean, root):
     """E[theta | tokens] by elliptical slice sampling, of which the first third is dropped."""
     x, kept = np.zeros(len(mean)), np.zeros(len(mean))
-    height = np.log(likelihoods @ _softmax(mean)).sum()
     for step in range(SLICES):
-        other, level = root @ rng.standard_normal(len(mean)), height + np.log(rng.random())
-        angle = 2 * np.pi * rng.random()
-        low, high = angle - 2 * np.pi, angle
-        while True:
-            new = x * np.cos(angle) + other * np.sin(angle)
-            if (height := np.log(likelihoods @ _softmax(mean + new)).sum()) >= level:
-                break
-            low, high = (angle, high) if angle < 0 else (low, angle)
-            angle = low + (high - low) * rng.random()
-        x = new
+        x = _slice(rng, likelihoods, mean, x, root @ rng.standard_normal(len(mean)))
         if step >= SLICES // 3:
             kept += _softmax(mean + x)
     return kept / kept.sum()
@@ -69,7 +78,7 @@ def wordurn(data):
     model = wu.TopicModel(partial(runpy.run_path(str(CASE))["declare"], n_topics=TOPICS))
     run = {"chains": 1, "cores": 1, "random_seed": SEED, "progressbar": False}
     model.sample(data.training, tune=1, draws=1, **run)
-    for tune, draws in (20, 4), (50, 10), (150, 20), (500, 100):
+    for tune, draws in (20, 4), (50, 10), (150, 20):
         started = time.process_time()
         fit = model.sample(data.training, tune=tune, draws=draws, **run)
         drawn = fit.to_datatree(var_names=["mu", "correlation", "cov_stds"]).posterior.isel(chain=0)
@@ -79,14 +88,17 @@ def wordurn(data):
         yield f"{tune + 5 * draws} sweeps", time.process_time() - started, found
 
 
-def tomotopy(data, eta=0.01):
-    """Its topics are averaged over the later half of each stretch, as ours are over the draws."""
+def tomotopy(data):
+    """Its topics are averaged over the later half of each stretch, as ours are over the draws.
+
+    Its prior on terms is near the one that ours learns, since the default is far too small.
+    """
     import tomotopy
 
-    model, seconds = tomotopy.CTModel(k=TOPICS, eta=eta, seed=SEED), 0.0
+    model, seconds = tomotopy.CTModel(k=TOPICS, eta=0.05, seed=SEED), 0.0
     for document in documents(data.training):
         model.add_doc(document)
-    for total in 25, 50, 100, 200, 400:
+    for total in 50, 100, 200:
         started, tables = time.process_time(), []
         while model.global_step < total:
             model.train(5, workers=1)
@@ -100,7 +112,7 @@ def topica(data):
     """Its last logit is zero."""
     import topica
 
-    for most in 10, 25, 500:
+    for most in 10, 500:
         model, texts = topica.CTM(TOPICS, seed=SEED), documents(data.training)
         started = time.process_time()
         model.fit(texts, iters=most, num_threads=1, progress=False)
@@ -114,12 +126,7 @@ def topica(data):
         yield f"{len(model.bound_history)} iterations", seconds, (phi, *found)
 
 
-PACKAGES = {
-    "wordurn": wordurn,
-    "tomotopy": tomotopy,
-    "tomotopy_eta_0.05": partial(tomotopy, eta=0.05),
-    "topica": topica,
-}
+PACKAGES = {"wordurn": wordurn, "topica": topica, "tomotopy": tomotopy}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

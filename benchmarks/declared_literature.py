@@ -1,7 +1,7 @@
 """The models of the literature in models/, on toys and on real text.
 
-    python benchmarks/declared_literature.py toys [NAME ...]
-    python benchmarks/declared_literature.py real --corpora DIR [NAME ...] [--validate]
+    python benchmarks/declared_literature.py toys [NAME ...] [--data-sets N]
+    python benchmarks/declared_literature.py real [NAME ...] --corpora DIR [--chains N] [--validate]
 
 `toys` compares each with plain PyMC, and calibrates it, under the moves that a large model gets.
 `real` fits each at 20 topics with the default settings, and writes its report.
@@ -17,14 +17,20 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
 import wordurn as wu
+from wordurn._validation.calibration import rank_check
+from wordurn._validation.declared import samplers
+from wordurn._validation.declared.case import DeclaredCase
+from wordurn._validation.run import ValidationRun
 
 ROOT = Path(__file__).parents[1]
+PRIOR_DRAWS = 5000
 QUIETLY = {"random_seed": 1, "progressbar": False}
 NAMES = "correlated uncentred structural dynamic sage embedded gamma_poisson polylingual labelled"
 
@@ -73,7 +79,7 @@ def vectors(corpus, size=50):
 
 
 def toy(name):
-    texts = [["a", "a", "b"], ["c", "b"], ["c", "c"]]
+    texts = [["a", "a"], ["c", "b"], ["c"]]
     columns = {"year": [-1.0, 0.0, 1.0], "party": ["D", "R", "D"], "period": [0, 1, 1]}
     columns |= {"language": ["en", "fr", "en"], "tuple": [0, 0, 1]}
     columns |= {"is x": [True, False, True], "is y": [False, True, True]}
@@ -90,19 +96,50 @@ def toy(name):
     return declaration(name, corpus, 2)(corpus, **options.get(name, {}))
 
 
-def toys(name, _):
+def toys(name, arguments):
     sys.path[0] = str(ROOT / "tests")  # In place of this folder, which has a collapse.py.
     from collapse.oracle import by_gradient
 
-    for check in partial(wu.compare, draws=1000, chains=4), wu.validate:
-        try:
-            with by_gradient():
-                result = check(toy(name), cores=1, **QUIETLY)
-        except wu.InputError as error:
-            print(f"{name}: {error}", flush=True)
-            continue
-        for each in result.checks:
-            print(f"{name}: {each.name}: {each.verdict}. {each.reason}", flush=True)
+    with (
+        by_gradient(),
+        patch.object(samplers, "_THIN", 20),
+        patch.object(DeclaredCase, "_count", lambda *_: arguments.data_sets),
+    ):
+        case = DeclaredCase(toy(name), ValidationRun(seed=1))
+        drawn = case.sampler(case.model, case.data, draws=60, chains=16, random_seed=1)
+        gaps, worth = against_pymc(case, case.quantities("", drawn))
+        print(
+            f"{name}: the largest of {len(gaps)} gaps to PyMC, whose draws are worth {worth:.0f}, "
+            f"is {gaps.max():.1f} standard errors. Their mean square is {np.mean(gaps**2):.2f}.",
+            flush=True,
+        )
+        replicates = case.replicates(
+            lambda *data, random_seed, **_: case.sampler(
+                *data, draws=30, chains=1, random_seed=random_seed
+            )
+        )
+    check = rank_check("Calibration", replicates, seed=1)
+    print(f"{name}: calibration: {check.verdict}. {check.reason} {check.basis}", flush=True)
+
+
+def against_pymc(case, ours):
+    """In standard errors, for the mass below each quantity's quartiles.
+
+    PyMC's draws from the prior are weighed by its likelihood. Its NUTS would diverge in these
+    models' funnels, and refuse a concentration of zero.
+    """
+    prior = case.declared.prior_draws(PRIOR_DRAWS, seed=2)
+    prior = {name: prior[name] for name in case.declared.unknown}
+    weights = special.softmax(case.declared.log_terms(prior)["w"].sum(axis=1))
+    gaps = []
+    for name, values in case.label_free(prior).items():
+        cuts = np.unique(np.quantile(ours[name].astype(float), [0.25, 0.5, 0.75])) + 1e-6
+        below, means = values[:, None] < cuts, (ours[name][..., None] < cuts).mean(axis=1)
+        exact = weights @ below
+        variance = means.var(axis=0, ddof=1) / len(means) + weights**2 @ (below - exact) ** 2
+        varies = variance > 1e-12
+        gaps += list(abs(means.mean(axis=0) - exact)[varies] / np.sqrt(variance[varies]))
+    return np.array(gaps), 1 / np.sum(weights**2)
 
 
 def addresses():
@@ -140,8 +177,9 @@ def real(name, arguments):
         folder = arguments.corpora / "ap"
         corpus = wu.read_corpus(folder / "ap.dat", vocabulary=folder / "vocab.txt")
     corpus = translated(corpus) if name == "polylingual" else corpus
-    declare, started = declaration(name, corpus, 20), time.perf_counter()
-    fit = wu.TopicModel(declare).sample(corpus, **QUIETLY)
+    declare = declaration(name, corpus, 20)
+    started, before = time.perf_counter(), time.process_time()
+    fit = wu.TopicModel(declare).sample(corpus, chains=arguments.chains, **QUIETLY)
     sampled = time.perf_counter() - started
     with tempfile.TemporaryDirectory() as folder:
         fit.report(Path(folder) / "report.html")
@@ -149,7 +187,7 @@ def real(name, arguments):
     print(
         f"{name}: {corpus.n_documents:,} documents, {corpus.n_terms:,} terms and "
         f"{corpus.n_tokens:,} tokens. Sampled in {sampled:.0f} s, and reported by {seconds:.0f} s "
-        f"({use.ru_utime + use.ru_stime:.0f} s of CPU), in {use.ru_maxrss / 1e6:.1f} GB. "
+        f"({time.process_time() - before:.0f} s of CPU), in {use.ru_maxrss / 1e6:.1f} GB. "
         f"{fit.topics()['reliable'].sum()} of 20 topics are reliable.",
         flush=True,
     )
@@ -164,6 +202,8 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help=NAMES)
     parser.add_argument("--corpora", type=Path, help="holds ap/ap.dat and ap/vocab.txt")
     parser.add_argument("--validate", action="store_true", help="check each fit's whole corpus")
+    parser.add_argument("--chains", type=int, default=8)
+    parser.add_argument("--data-sets", type=int, default=40, help="of each calibration")
     given = parser.parse_args()
     if len(given.names) == 1:
         {"toys": toys, "real": real}[given.part](given.names[0], given)

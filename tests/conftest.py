@@ -61,6 +61,15 @@ def dask_client():
         yield client
 
 
+@pytest.fixture(scope="module")
+def uncompiled():
+    """A declared model's gradients are run by NumPy, which spares half a minute for each model."""
+    from collapse.uncompiled import in_numpy
+
+    with in_numpy():
+        yield
+
+
 @pytest.fixture
 def before_each_round(monkeypatch):
     """Make rounds one sweep long, and call a function with the sweep that each starts from."""

@@ -9,6 +9,7 @@ MODELS = Path(__file__).parents[1] / "models"
 CASES = sorted(path.parent for path in MODELS.glob("*/model.py"))
 
 
+@pytest.mark.usefixtures("uncompiled")
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_a_case_gives_its_known_answer(case, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

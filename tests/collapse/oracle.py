@@ -81,11 +81,12 @@ def assert_mean(series, mean, variance):
     np.testing.assert_array_less(np.abs(series.mean(axis=(0, 1)) - mean), allowed)
 
 
-def assert_matches_enumeration(model, exact=None, draws=500, thin=5):
+def assert_matches_enumeration(model, exact=None, draws=500, thin=5, sampler=None):
     """Labelled states and tables: a toy's chains switch labels freely."""
     exact = exact or Enumerated(model)
     names = [variable.name for variable in model.free_RVs]
-    result = quick(model, draws=draws, tune=50, thin=thin, chains=CHAINS, var_names=names)
+    run = {"draws": draws, "tune": 50, "thin": thin, "chains": CHAINS, "var_names": names}
+    result = quick(sampler or model, **run)
     numbers, p = state_numbers(exact, result.posterior), exact.probabilities
     np.testing.assert_allclose(result.sample_stats["lp"], exact.log_joint[numbers], atol=1e-4)
 

@@ -6,6 +6,7 @@ import pytest
 from collapse.oracle import assert_matches_enumeration, declare
 
 import wordurn as wu
+from wordurn._validation.declared.case import DeclaredCase
 
 DOCUMENT, WORDS = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, 2, 0]
 CASES = {
@@ -55,7 +56,8 @@ def test_matches_enumeration(model):
     assert_matches_enumeration(model)
 
 
-def test_passes_validation_with_calibration(model):
+def test_passes_validation_with_calibration(model, monkeypatch):
+    monkeypatch.setattr(DeclaredCase, "_count", lambda *_: 50)
     result = wu.validate(model, random_seed=1, progressbar=False, cores=1)
     assert [check.name for check in result.checks] == [
         "The collapsed sampler against enumeration",

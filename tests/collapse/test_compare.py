@@ -1,6 +1,7 @@
 """`compare` and `validate` on a declared model, and the enumeration beneath them."""
 
 import numpy as np
+import pymc as pm
 import pytest
 from collapse.oracle import Enumerated, declare, quick
 from scipy import special
@@ -21,7 +22,10 @@ def test_enumeration_gives_the_joint_probabilities_worked_by_hand():
 
 
 def test_the_three_witnesses_agree():
-    result = wu.compare(mixture(beta=2.0), draws=1000, tune=300, chains=2, **QUIETLY)
+    with pm.Model() as model:
+        z = pm.Bernoulli("z", 0.4, shape=2)
+        pm.Bernoulli("w", pm.Beta("p", 2, 2, shape=2)[z[[0, 0, 1, 1]]], observed=[0, 0, 0, 1])
+    result = wu.compare(model, draws=1000, tune=300, chains=2, **QUIETLY)
     assert [check.name for check in result.checks] == [
         "The collapsed sampler against PyMC",
         "The collapsed sampler against enumeration",

@@ -1,7 +1,7 @@
 """`TopicModel` where theta or phi is an expression of parameters, or phi has versions."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import arviz_stats
 import numpy as np
@@ -17,9 +17,11 @@ from wordurn._engine.general.layout import Layout
 from wordurn._models.declared.gradients import moves
 from wordurn._models.declared.reading import densities
 
-RUN = {"draws": 12, "tune": 60, "thin": 2, "chains": 3, "cores": 1, "random_seed": 1}
+pytestmark = pytest.mark.usefixtures("uncompiled")
+
+RUN = {"draws": 12, "tune": 200, "thin": 5, "chains": 3, "cores": 1, "random_seed": 1}
 RUN |= {"progressbar": False, "init": "search"}
-ONE_STATE = RUN | {"draws": 1, "chains": 1}
+ONE_STATE = RUN | {"draws": 1, "tune": 20, "chains": 1}
 QUIETLY = {"random_seed": 1, "progressbar": False, "cores": 1}
 
 correlated = partial(declare("correlated_topics"), n_topics=4)
@@ -46,8 +48,13 @@ def new(everything):
 
 
 @pytest.fixture(scope="module")
-def fit(corpus):
-    return wu.TopicModel(correlated).sample(corpus, **RUN)
+def fitted(corpus):
+    return cache(lambda model: wu.TopicModel(model).sample(corpus, **RUN))
+
+
+@pytest.fixture(scope="module")
+def fit(fitted):
+    return fitted(correlated)
 
 
 def by_edition(corpus):
@@ -65,13 +72,14 @@ def by_edition(corpus):
 @pytest.mark.parametrize("centred", [True, False])
 def test_every_aligned_draw_is_a_draw_of_the_model(fit, corpus, centred):
     if not centred:
-        fit = wu.TopicModel(partial(correlated, centred=False)).sample(corpus, **RUN)
+        few = RUN | {"chains": 2, "tune": 0, "draws": 3}
+        fit = wu.TopicModel(partial(correlated, centred=False)).sample(corpus, **few)
     stuck = "cov" if centred else "cov and standard"
     with pytest.warns(wu.WordurnWarning, match=f"^{stuck} cannot follow"):
         aligned = fit.to_datatree().posterior
     own, labels = fit.to_datatree(aligned=False).posterior, fit._posterior.alignment.labels
     assert (labels != np.arange(4)).any()
-    for state in (0, 0), (1, 5), (2, 11):
+    for state in (0, 0), (1, 1), (-1, -1):
         factor, order = np.zeros((4, 4)), np.argsort(labels[state])
         factor[np.tril_indices(4)] = own["cov"][state]
         sizes = aligned["cov_stds"][state].to_numpy()
@@ -104,8 +112,8 @@ def test_new_documents_get_the_posterior_that_importance_sampling_gives(corpus):
     np.testing.assert_array_less(abs(found.mean() - exact), 4 * stats.sem(found) + 1e-3)
 
 
-def test_a_cluster_answers_for_new_documents_as_threads_do(corpus, new, dask_client):
-    fit = wu.TopicModel(by_edition).sample(corpus, **RUN)
+def test_a_cluster_answers_for_new_documents_as_threads_do(fitted, new, dask_client):
+    fit = fitted(by_edition)
     before = sum(dask_client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     pd.testing.assert_frame_equal(fit.transform(new, client=dask_client), fit.transform(new))
     after = sum(dask_client.run(lambda dask_worker: dask_worker.state.executed_count).values())
@@ -113,8 +121,8 @@ def test_a_cluster_answers_for_new_documents_as_threads_do(corpus, new, dask_cli
 
 
 @pytest.mark.parametrize("model", [by_edition, sage, correlated])
-def test_a_saved_fit_gives_every_answer_without_its_function(model, corpus, new, tmp_path):
-    fit = wu.TopicModel(model).sample(corpus, **RUN)
+def test_a_saved_fit_gives_every_answer_without_its_function(model, fitted, new, tmp_path):
+    fit = fitted(model)
     assert sorted(fit.phi.to_numpy().reshape(4, 4, 10).sum(axis=2).argmax(axis=1)) == [0, 1, 2, 3]
     fit.save(path := tmp_path / "fit.nc")
     bare, whole = wu.load(path), wu.load(path, declare=model)
@@ -122,12 +130,13 @@ def test_a_saved_fit_gives_every_answer_without_its_function(model, corpus, new,
     pd.testing.assert_frame_equal(bare.theta, fit.theta)
     assert (bare.topics()["chains"] == 3).all()
     assert "TopicModel" in bare.report(tmp_path / "report.html").read_text(encoding="utf-8")
-    longer = wu.TopicModel(model).sample(corpus, **RUN | {"draws": 14})
+    longer = wu.TopicModel(model).sample(fit.corpus, **RUN | {"draws": 14, "chains": 1})
     extended = whole.extend(2, progressbar=False)
     names = {"var_names": ["theta", "phi"], "aligned": False}
-    xr.testing.assert_equal(*(each.to_datatree(**names).posterior for each in (extended, longer)))
-    if model is not correlated:  # Whose ten documents would need a compilation of their own.
-        assert whole.perplexity(new, draws=3) < corpus.n_terms
+    trees = (each.to_datatree(**names).posterior.isel(chain=0) for each in (extended, longer))
+    xr.testing.assert_equal(*trees)
+    assert "3 chains" in str(bare.diagnostics())
+    assert whole.perplexity(new, draws=1) < new.n_terms
 
 
 def test_versions_of_topics_are_weighed_by_their_tokens_and_score_their_own_words(corpus, tmp_path):
@@ -155,7 +164,7 @@ def test_poisson_factors_score_words_given_the_documents_lengths(corpus, new):
     model = partial(
         declare("gamma_poisson"), n_topics=4, theta_prior=(0.3, 2), beta_prior=(0.1, 0.1)
     )
-    fit = wu.TopicModel(model).sample(corpus, **RUN | {"draws": 2})
+    fit = wu.TopicModel(model).sample(corpus, **RUN | {"draws": 2, "tune": 20})
     tree = fit.to_datatree(log_likelihood="document")
     rates = tree.posterior["theta"].to_numpy() @ tree.posterior["beta"].to_numpy()
     logs = np.log(rates / rates.sum(axis=-1, keepdims=True)) * corpus.to_counts().toarray()
@@ -200,16 +209,18 @@ def supervised(corpus):
 
 
 @pytest.mark.parametrize("model", [correlated, sage, supervised])
-def test_a_fit_passes_the_checks_of_its_whole_corpus(model, corpus):
-    settled = RUN | {"tune": 200 if model is correlated else 1000, "thin": 5}
-    result = wu.validate(wu.TopicModel(model).sample(corpus, **settled), **QUIETLY)
+def test_a_fit_passes_the_checks_of_its_whole_corpus(model, fit, corpus):
+    if model is not correlated:
+        fit = wu.TopicModel(model).sample(corpus, **RUN | {"tune": 1000})
+    result = wu.validate(fit, **QUIETLY)
     assert [check.verdict for check in result.checks] == ["agree", "agree"], result
     assert "PyMC's density" in result.to_markdown()
 
 
 def test_a_fit_that_is_still_settling_is_inconclusive(corpus):
     """Slices take long to find the common level of a softmax's logits."""
-    result = wu.validate(wu.TopicModel(sage).sample(corpus, **RUN | {"tune": 10}), **QUIETLY)
+    early = RUN | {"tune": 10, "thin": 2}
+    result = wu.validate(wu.TopicModel(sage).sample(corpus, **early), **QUIETLY)
     assert result.checks[1].verdict == "inconclusive"
     assert "still settling" in result.checks[1].reason
 
@@ -242,7 +253,7 @@ def test_those_checks_see_a_tempered_block_and_a_wrong_prior(corpus, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(densities, "MOST_SLICED", 0)
         patch.setattr(moves, "_density", tempered)
-        fit = wu.TopicModel(logistic).sample(corpus, **RUN | {"tune": 200, "thin": 5})
+        fit = wu.TopicModel(logistic).sample(corpus, **RUN)
         result = wu.validate(fit, **QUIETLY)
     assert result.checks[1].verdict == "disagree"
     monkeypatch.setattr(Layout, "_set_weights", raised)

@@ -199,7 +199,7 @@ def test_our_own_conjugate_models_have_their_closed_forms(prior, data, form):
 
 @pytest.mark.parametrize("marginalize", [False, True])
 def test_our_own_lda_is_taken(marginalize):
-    corpus, lda = wu.Corpus.from_tokens([["a", "b"], ["a"]]), wu.LDA(2)
+    corpus, lda = wu.Corpus.from_tokens([["a", "b"], ["a"]]), wu.LDA(2, alpha=0.1, beta=0.01)
     drawn = quick(lda.to_pymc(corpus, marginalize=marginalize))
     assert drawn.attrs["kernel"] != "general"
     assert ("z" in drawn.posterior) != marginalize

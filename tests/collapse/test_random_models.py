@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 from collapse.oracle import assert_matches_enumeration
 from collapse.random_kinds import random_kind
@@ -11,11 +13,16 @@ from wordurn._engine.general.layout import Layout
 SEEDS = range(40)
 
 
+@cache
+def collapsed(seed):
+    return wu.collapse(random_model(seed))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_model_matches_enumeration(seed):
-    model = random_model(seed)
-    assert "Integrated out" in repr(wu.collapse(model))
-    assert_matches_enumeration(model)
+    sampler = collapsed(seed)
+    assert "Integrated out" in repr(sampler)
+    assert_matches_enumeration(sampler.model, sampler=sampler)
 
 
 @pytest.mark.parametrize("seed", range(18))
@@ -24,6 +31,6 @@ def test_a_random_model_of_the_other_kinds_matches_its_oracle(seed):
 
 
 def test_the_random_models_use_every_update():
-    layouts = (Layout(wu.collapse(random_model(seed))._read().network) for seed in SEEDS)
+    layouts = (Layout(collapsed(seed)._read().network) for seed in SEEDS)
     used = {method for layout in layouts for method in layout.methods[:, 2]}
     assert used == {kernel.GENERAL, kernel.ONE_CHILD, kernel.ONE_RUN, kernel.MANY_RUNS}

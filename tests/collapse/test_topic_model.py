@@ -257,6 +257,20 @@ def test_topics_with_keywords_keep_their_places_and_names(corpus):
     assert (by_chain[:, :2].reshape(4, 2, 3, 6).sum(axis=3).argmax(axis=2) == [2, 0]).all()
 
 
+def test_chains_that_give_a_name_different_subjects_are_not_pooled(corpus):
+    model = partial(declare("keyword_topics"), keywords={"x": ["w0"]}, n_topics=3, beta=0.1)
+    subjects = corpus.terms // 6
+    starts = [
+        {"z": (subjects + turn) % 3, "s": np.zeros_like(subjects)} for turn in (0, 0, 1, 1, 2, 0)
+    ]
+    fit = wu.TopicModel(model).sample(corpus, initvals=starts, **RUN | {"chains": 6, "tune": 5})
+    assert (fit.topics().loc[0, "chains"], fit.topics().loc[0, "reliable"]) == (3, False)
+    assert "different subjects under the name" in str(fit.diagnostics())
+    own = fit.to_datatree(var_names="theta", aligned=False).posterior["theta"][[0, 1, 5], ..., 0]
+    np.testing.assert_allclose(fit.theta[0], own.mean(("chain", "draw")), atol=0.1)
+    assert fit.phi.iloc[0, :6].sum() > 0.95
+
+
 def test_a_markov_chain_has_a_fit_and_a_perplexity(corpus, new):
     fit = wu.TopicModel(partial(declare("hidden_markov"), n_topics=3), theta="move").sample(
         corpus, **RUN
@@ -331,6 +345,20 @@ def test_a_fit_takes_names_and_says_how_it_was_made(fit, tmp_path):
     assert named.to_datatree().constant_data["topic_name"].values.tolist() == ["", "tax", ""]
     assert "phi (Dirichlet, concentration = 0.1)" in named.methods()
     assert "eta and sigma by slice sampling" in named.methods()
+
+
+def by_position(corpus):
+    """Without its last column it still runs, and gives another model."""
+    return plain(corpus, alpha=0.3 + float(corpus.metadata.to_numpy()[0, -1] in (True, False)))
+
+
+@pytest.mark.parametrize(
+    ("model", "read"), [(plain, []), (by_author, ["author"]), (by_position, ["high"])]
+)
+def test_a_fit_depends_on_the_columns_that_its_function_reads(model, read, corpus, tmp_path):
+    run = ONE_STATE | {"tune": 0, "kernel": "general"}
+    wu.TopicModel(model).sample(corpus, **run).save(tmp_path / "fit.nc")
+    assert wu.load(tmp_path / "fit.nc")._fitted.bound.columns == read
 
 
 def test_initvals_start_the_topics(corpus):

@@ -49,12 +49,14 @@ class PymcSampler:
         jittered = set(model.free_RVs) - set(discrete)
         kept = model.free_RVs + model.deterministics
         self._names = [variable.name for variable in kept]
-        outputs = [model.logp(), *model.replace_rvs_by_values(kept)]
-        with _exact_rounding():
-            self._start = make_initial_point_fn(model=model, overrides=unset, jitter_rvs=jittered)
-            self._read = model.compile_fn(
-                outputs, inputs=model.value_vars, on_unused_input="ignore"
+        self._start = make_initial_point_fn(model=model, overrides=unset, jitter_rvs=jittered)
+        # These run seldom beside the steps, so compiling them would not pay.
+        self._logp, self._read = (
+            model.compile_fn(
+                outputs, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE"
             )
+            for outputs in (model.logp(), model.replace_rvs_by_values(kept))
+        )
 
     def sample(
         self,
@@ -109,7 +111,7 @@ class PymcSampler:
     ) -> list[Array]:
         """The draws of each variable, and then whether the steps to each diverged."""
         starts = map(self._start, rng.integers(2**30, size=_STARTS).tolist())
-        if (point := next((p for p in starts if np.isfinite(self._read(p)[0])), None)) is None:
+        if (point := next((p for p in starts if np.isfinite(self._logp(p))), None)) is None:
             raise SamplingError("No start was found at which the data are possible.")
         step.setup_chain(rng, tune, draws * thin)
         for _ in range(tune):
@@ -122,6 +124,6 @@ class PymcSampler:
             for _ in range(thin):
                 point, stats = step.step(point)
                 diverged = diverged or any(each.get("diverging") for each in stats)
-            rows.append([*map(np.array, self._read(point)[1:]), diverged])
+            rows.append([*map(np.array, self._read(point)), diverged])
             advance(thin)
         return list(map(np.array, zip(*rows, strict=True)))

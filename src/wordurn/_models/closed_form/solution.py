@@ -52,6 +52,7 @@ class SolvedModel:
     """
 
     def __init__(self, density: ModelDensity) -> None:
+        require_room(sum(map(math.prod, density.shapes.values())) / 2)
         self.density, self.unknowns = density, Unknowns(density)
         self.discrete = DiscretePart(density)
         states = self.discrete.listed()

@@ -110,14 +110,21 @@ class _WithoutTheLock(NumbaLinker):  # type: ignore[misc]
         return numba_njit(function.py_func, final_function=True, cache=bool(key), nogil=True)
 
 
-@lru_cache(maxsize=32)
-def _compiled(frozen: FrozenFunctionGraph, places: tuple[int, ...]) -> Any:
+def _with_gradients(
+    frozen: FrozenFunctionGraph, places: tuple[int, ...]
+) -> tuple[list[Variable], list[Variable]]:
     inputs = [variable.type() for variable in frozen.inputs]
     checked = rewrite_graph(frozen.bind(inputs), include=("local_check_parameter_to_ninf_switch",))
     outputs = list(rewrite_pregrad(checked))
     if places:
         varying = [inputs[place] for place in places]
         outputs += pt.grad(outputs[-1], varying, disconnected_inputs="ignore")
+    return inputs, outputs
+
+
+@lru_cache(maxsize=32)
+def _compiled(frozen: FrozenFunctionGraph, places: tuple[int, ...]) -> Any:
     mode = Mode(_WithoutTheLock(), "fast_run")
+    function = pytensor.function(*_with_gradients(frozen, places), mode, on_unused_input="ignore")
     # A PyTensor function keeps its arguments in itself, so threads share only the code within.
-    return pytensor.function(inputs, outputs, mode, on_unused_input="ignore").vm.jit_fn
+    return function.vm.jit_fn

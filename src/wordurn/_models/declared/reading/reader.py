@@ -1,5 +1,6 @@
 """Read a PyMC model into a network for the general sampler."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from pytensor.tensor import as_tensor_variable
 
 from wordurn._core import checks
 from wordurn._core.arrays import Array
+from wordurn._core.memory import require_memory
 from wordurn._engine.general.linking import estimate_followers
 from wordurn._engine.general.network import Discrete, Network, Table
 from wordurn._engine.general.tape import Program
@@ -46,6 +48,7 @@ from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTO
 # The slots that one update of a group of parameters by slices may follow. Their gradient would pass
 # over every token that a term has, so those allow more.
 MOST_WORK, _WORK_A_TERM = 2**18, 16
+_BYTES_A_NUMBER, _BYTES_A_LATENT = 300, 40  # While the model is read.
 
 
 def read(
@@ -57,6 +60,8 @@ def read(
 ) -> MappedNetwork:
     """The whole model, with as much integrated out as can be. `data` replaces its own."""
     plain = replace(plain_model(model, data), as_format_2=as_format_2)
+    if not data:  # Other data have the shapes of the model's own.
+        _require_room(plain)
     rewrite(plain, may_add=True, tokens=tokens)
     roles = assign(plain)
     while roles.block:
@@ -75,6 +80,18 @@ def read(
         "it has no free Dirichlet or Beta variable, or other conjugate prior, to integrate out, "
         f"and no discrete variable to sample.{why} Use pm.sample."
     )
+
+
+def _require_room(plain: PlainModel) -> None:
+    """Tables are not built here, and the network has a limit of its own for them."""
+    for variable in plain.free:
+        if family(variable) not in TABLES:
+            if None in (shape := variable.type.shape):
+                shape = graph.infer_shape(variable, plain.known())
+            size = math.prod(shape)
+            each = _BYTES_A_NUMBER if variable.dtype.startswith("float") else _BYTES_A_LATENT
+            job = f"Reading the {size:,} values of {variable.name}"
+            require_memory(each * size, job, "Use fewer topics, terms or documents.")
 
 
 def read_roles(

@@ -25,6 +25,7 @@ from wordurn._models.declared.reading.reader import read
 from wordurn._models.declared.sampling.plain_lda import as_plain_lda
 from wordurn._models.declared.sampling.result import InitialValues
 from wordurn._models.declared.sampling.sampler import checked_initvals, model_of_format_2
+from wordurn._models.declared.topics.columns import columns_read
 from wordurn._models.declared.topics.method import method
 from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn
@@ -50,7 +51,8 @@ class TopicModel:
     ----------
     declare : callable
         Takes a `Corpus` and returns a `pymc.Model` that `collapse` takes, and that observes the
-        corpus's words. It is called again on new documents with the same terms.
+        corpus's words. It is called again on new documents with the same terms, and with fewer
+        columns of metadata, to find those that it reads.
     theta : str or None
         The variable or Deterministic that topics are drawn from. If it has a row for each document,
         those rows are the fit's `theta`. Otherwise, as with a row for each author, or with None,
@@ -176,7 +178,8 @@ class TopicModel:
             return lda.model()._sample(corpus, replace(options, initvals=given or None))
         record = cast(Mapping[str, object], (old or {}).get("facts", {}))
         if not record or record["digest"] != digest(parts.mapped):
-            record = make_record(model, parts, self._phi).as_json()
+            columns = columns_read(self._function("sample"), corpus, model)
+            record = replace(make_record(model, parts, self._phi), columns=columns).as_json()
         sampled = SampledModel(self._name, self._theta, self._phi, record, self._declare)
         bound = BoundTopicModel(sampled, corpus, [parts])
         fit = Fit._sampled(bound, replace(options, initvals=None if initvals is None else starts))
@@ -247,8 +250,8 @@ class BoundTopicModel(BoundModel):
 
     @property
     def columns(self) -> Sequence[str]:
-        """A function may read any."""
-        return list(self.corpus.metadata.columns)
+        columns = self.model._record.columns
+        return list(self.corpus.metadata.columns) if columns is None else columns
 
     def _checked(self, call: str) -> TopicParts:
         """The model as the function declares it now, which must be the one that was sampled."""

@@ -104,6 +104,7 @@ class ModelRecord:
     computes_theta: bool = False  # Whether theta is a Deterministic of parameters.
     topics: str = ""  # The variable that holds phi's numbers, if it has another name.
     has_plain_topics: bool = True  # One Dirichlet of topics × terms, learned up to a factor.
+    columns: list[str] | None = None  # Those of the metadata that the function reads, if not any.
 
     def __getitem__(self, name: str) -> VariableRecord:
         return next(unknown for unknown in self.unknowns if unknown.name == name)
