@@ -2,7 +2,8 @@
 
     python benchmarks/declared_calibration.py [NAME ...]
 
-It covers the worked models, the tests' kinds, and their random models.
+It covers the worked models, the tests' kinds, and their random models. `step` is
+`wu.CollapsedGibbs` beside NUTS.
 """
 
 import argparse
@@ -13,9 +14,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pymc as pm
+from scipy import special
 
 import wordurn as wu
+from wordurn._validation.calibration import Replicate, rank_check
+from wordurn._validation.declared.evaluation import Declared
 
 ROOT = Path(__file__).parents[1]
 TEXT = wu.Corpus.from_texts(
@@ -55,11 +60,39 @@ def models() -> dict[str, Callable[[], pm.Model]]:
     )
 
 
+def calibrate_step() -> None:
+    from collapse.test_step import NAMES, declare, named, quantities
+
+    with declare() as model:
+        nuts = pm.NUTS([model["alpha"]], target_accept=0.95)
+        step = pm.step_methods.CompoundStep([wu.CollapsedGibbs(), nuts])
+    truth, start, replicates = Declared(model).prior_draws(100, seed=1), model.initial_point(), []
+    for number, words in enumerate(truth["w"]):
+        pm.set_data({"words": words}, model)
+        step.setup_chain(np.random.default_rng(number), 0, 0)
+        nuts.step_size = 0.3
+        step.stop_tuning()
+        point = start
+        points = [point := step.step(point)[0] for _ in range(130)][30:]
+        alpha, theta, z = (
+            np.array([point[name] for point in points])
+            for name in ("alpha_log__", "theta_simplex__", "z")
+        )
+        drawn = quantities(np.exp(alpha), special.softmax(np.dstack([theta, -theta]), axis=-1), z)
+        true = quantities(*(truth[name][number] for name in ("alpha", "theta", "z")))
+        replicates.append(Replicate(named(true, NAMES), named(drawn[None], NAMES)))
+    check = rank_check("Calibration", replicates, seed=1)
+    print(f"step: {check.verdict}. {check.reason}", flush=True)
+
+
 def main() -> None:
     known, tally = models(), Counter()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
-    for name in parser.parse_args().names or known:
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join([*known, "step"]))
+    for name in parser.parse_args().names or [*known, "step"]:
+        if name == "step":
+            calibrate_step()
+            continue
         try:
             result = wu.validate(known[name](), random_seed=1, cores=1, progressbar=False)
         except wu.InputError as error:

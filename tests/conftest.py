@@ -7,6 +7,8 @@ from pathlib import Path
 # Tests run one to a core, so a library's own thread pool would only get in the way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
+# PyTensor would read the stack for every variable that it makes.
+os.environ["PYTENSOR_FLAGS"] = f"traceback__limit=0,{os.environ.get('PYTENSOR_FLAGS', '')}"
 
 import pytest
 from hypothesis import settings

@@ -11,6 +11,8 @@ from scipy import special, stats
 import wordurn as wu
 from wordurn._engine.general.chain import Chain
 
+pytestmark = pytest.mark.usefixtures("uncompiled")
+
 # PyMC's rewrites keep its densities finite, and none of this needs compiling.
 STABLE = Mode("py", "stabilize")
 FAR = np.array([0.3, 3, 6, 9, 15, 28, 45, 700, 1e4])

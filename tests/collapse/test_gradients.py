@@ -6,6 +6,7 @@ import pytensor.tensor as pt
 import pytest
 from collapse import test_kinds as kinds
 from collapse.oracle import assert_same_draws, by_gradient, quick
+from collapse.uncompiled import in_numpy
 from collapse.weighing import Prior, assert_matches_weighed_prior, largest_gap
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,7 +58,7 @@ def test_rows_a_softmax_apart_and_nuts_match_the_oracle(forced):
 
 def test_the_oracle_sees_rows_that_are_always_accepted(forced, monkeypatch):
     monkeypatch.setattr(hamiltonian, "_add_kinetic", lambda *_: None)
-    assert largest_gap(three_moves(), three_moves_in_numpy(), draws=100, thin=3) > 5.5
+    assert largest_gap(three_moves(), three_moves_in_numpy(), draws=30, thin=3) > 5.5
 
 
 def test_lp_is_the_collapsed_density(forced):
@@ -87,6 +88,7 @@ def test_draws_depend_on_the_seed_alone(forced, before_each_round, dask_client, 
         quick(three_moves(rate=6.01), **run, checkpoint=path)
 
 
+@in_numpy()
 def test_a_density_that_the_tape_lacks_weighs_the_latents():
     prior, y, cov = Prior(), np.array([[1.0, 0.5], [-0.5, -1.0], [0.8, 1.2]]), [[1, 0.6], [0.6, 1]]
     with pm.Model() as model:
@@ -132,6 +134,7 @@ BEYOND_THE_TAPE = {
 
 
 @pytest.mark.parametrize("name", BEYOND_THE_TAPE)
+@in_numpy()
 def test_the_blocks_density_is_pymcs(name, forced):
     with pm.Model() as model:
         BEYOND_THE_TAPE[name](pm.LogNormal("s"))

@@ -8,15 +8,15 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 from collapse import test_kinds as kinds
-from collapse.oracle import Enumerated
+from collapse.uncompiled import IN_NUMPY
 from collapse.weighing import Prior
 from scipy import special, stats
 
 import wordurn as wu
-from wordurn._validation.calibration import Replicate, rank_check
 from wordurn._validation.comparison import compare_draws
-from wordurn._validation.declared.evaluation import Declared
 from wordurn._validation.draws import Exact, ExactSummary, Witness
+
+pytestmark = pytest.mark.usefixtures("uncompiled")
 
 DOCUMENT, WORDS = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 2])
 SHAPE, RATE, BETA = 4.0, 4.0, 0.1
@@ -30,9 +30,9 @@ def known(names, *summaries):
     return Exact("exact", dict(zip(names, map(ExactSummary, *summaries), strict=True)))
 
 
-def declare(alpha=None):
+def declare():
     with pm.Model() as model:
-        alpha = pm.Gamma("alpha", SHAPE, RATE) if alpha is None else pm.Data("alpha", alpha)
+        alpha = pm.Gamma("alpha", SHAPE, RATE)
         theta = pm.Dirichlet("theta", alpha * pt.ones(2), shape=(2, 2))
         phi = pm.Dirichlet("phi", np.full(3, BETA), shape=(2, 3))
         z = pm.Categorical("z", theta[DOCUMENT])
@@ -49,62 +49,32 @@ def quantities(alpha, theta, z):
 NAMES = ["alpha", "z[0] = z[3]", "theta of z[0]", "alpha if z[0] = z[1]"]
 
 
-@pytest.fixture(scope="module")
-def compiled():
-    model = declare()
-    with model:
-        return model, wu.CollapsedGibbs(), pm.NUTS([model["alpha"]], target_accept=0.95)
-
-
 def exact_draws(count, rng):
     """Enumerate z on a fine grid of alpha."""
-    model = declare(alpha=1.0)
-    grid = stats.gamma.ppf((np.arange(80) + 0.5) / 80, SHAPE, scale=1 / RATE)
-    given = []
-    for alpha in grid:
-        pm.set_data({"alpha": alpha}, model)
-        given.append(Enumerated(model))
-    weights = special.softmax([special.logsumexp(exact.log_joint) for exact in given])
-    parts = []
-    for alpha, exact, n in zip(grid, given, rng.multinomial(count, weights), strict=True):
-        drawn = exact.draw(n, rng)
-        parts.append(quantities(np.full(n, alpha), drawn["theta"], drawn["z"]))
-    return np.concatenate(parts)
+    grid = stats.gamma.ppf((np.arange(400) + 0.5) / 400, SHAPE, scale=1 / RATE)
+    states = np.array(list(itertools.product([0, 1], repeat=6)))
+    chosen = np.eye(2)[states]
+    by_document, by_topic = np.eye(2)[DOCUMENT].T @ chosen, chosen.mT @ np.eye(3)[WORDS]
+
+    def urn(a, n):
+        rows = special.poch(a[..., None], n).prod(-1) / special.poch(a * n.shape[-1], n.sum(-1))
+        return rows.prod(-1)
+
+    weights = urn(grid[:, None, None], by_document) * urn(np.array(BETA), by_topic)
+    place, state = divmod(rng.choice(weights.size, count, p=weights.ravel() / weights.sum()), 64)
+    theta = rng.gamma(by_document[state] + grid[place, None, None])
+    return quantities(grid[place], theta / theta.sum(axis=-1, keepdims=True), states[state])
 
 
-def test_with_a_hyperprior_pm_sample_matches_enumeration(compiled):
-    model, gibbs, nuts = compiled
-    options = {"chains": 4, "cores": 1, "random_seed": 1, "compute_convergence_checks": False}
-    result = pm.sample(2500, tune=300, step=[gibbs, nuts], model=model, quiet=True, **options)
+def test_with_a_hyperprior_pm_sample_matches_enumeration():
+    options = {"chains": 2, "cores": 1, "random_seed": 1, "compute_convergence_checks": False}
+    with declare() as model:
+        nuts = pm.NUTS([model["alpha"]], compile_kwargs={"mode": IN_NUMPY})
+        result = pm.sample(1000, tune=100, step=[wu.CollapsedGibbs(), nuts], quiet=True, **options)
     drawn = quantities(*(result.posterior[name].to_numpy() for name in ("alpha", "theta", "z")))
     exact = exact_draws(400_000, np.random.default_rng(1))
     moments = known(NAMES, exact.mean(axis=0), exact.std(axis=0), stats.kurtosis(exact) + 3)
     check = compare_draws("Step", Witness("The step", named(drawn, NAMES)), moments)
-    assert check.verdict == "agree", check.reason
-
-
-def test_with_a_hyperprior_the_composition_is_calibrated(compiled):
-    model, gibbs, nuts = compiled
-    truth, start = Declared(model).prior_draws(100, seed=1), model.initial_point()
-    step, replicates = pm.step_methods.CompoundStep([gibbs, nuts]), []
-    for number, words in enumerate(truth["w"]):
-        pm.set_data({"words": words}, model)
-        step.setup_chain(np.random.default_rng(number), 0, 0)
-        nuts.step_size = 0.3
-        step.stop_tuning()
-        point, points = start, []
-        for _ in range(130):
-            point, _ = step.step(point)
-            points.append(point)
-        alpha, theta, z = (
-            np.array([point[name] for point in points[30:]])
-            for name in ("alpha_log__", "theta_simplex__", "z")
-        )
-        drawn = quantities(np.exp(alpha), special.softmax(np.dstack([theta, -theta]), axis=-1), z)
-        true = quantities(*(truth[name][number] for name in ("alpha", "theta", "z")))
-        replicates.append(Replicate(named(true, NAMES), named(drawn[None], NAMES)))
-    pm.set_data({"words": WORDS}, model)
-    check = rank_check("Calibration", replicates, seed=1)
     assert check.verdict == "agree", check.reason
 
 

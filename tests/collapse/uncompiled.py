@@ -8,13 +8,14 @@ import numpy as np
 import pytensor
 import scipy
 from pytensor.compile import Mode
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph import FunctionGraph
+from pytensor.link.basic import JITLinker
 from pytensor.link.utils import fgraph_to_python
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.gradients import formula
-
-UNFUSED = Mode("py", "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
 
 def ufunc_of(op):
@@ -35,25 +36,44 @@ def as_function(op, node, **_):
     if isinstance(op, Elemwise) and (ufunc := ufunc_of(op)):
         if ufunc in (np.add, np.multiply) and len(inputs) > 2:
             return lambda first, *others: [first := ufunc(first, x) for x in others][-1]
-        if ufunc is np.where or inputs[0].dtype == "float64" or not is_real:
+        if ufunc is np.where or any(x.dtype == "float64" for x in inputs) or not is_real:
             return ufunc
     place = 0 if len(node.outputs) == 1 else slice(None)
+    if isinstance(op, OpFromGraph):
+        own = [x.type() for x in inputs]
+        outputs = [graph.inlined(output) for output in op.make_node(*own).outputs]
+        inner = fgraph_to_python(FunctionGraph(own, outputs), as_function)
+        return lambda *values: inner(*values)[place]
     return lambda *values: graph.perform(node, list(values))[place]
+
+
+class NumpyLinker(JITLinker):
+    def fgraph_convert(self, fgraph, **_):
+        return fgraph_to_python(fgraph, as_function)
+
+    def jit_compile(self, function):
+        return np.errstate(all="ignore")(function)
+
+    def create_thunk_inputs(self, storage):
+        return [storage[variable] for variable in self.fgraph.inputs]
+
+
+IN_NUMPY = Mode(NumpyLinker(), "fast_run").excluding("fusion", "inplace", "cxx_only", "BlasOpt")
 
 
 @cache
 def uncompiled(frozen, places):
     parts = formula._with_gradients(frozen, places)
-    rewritten = pytensor.function(*parts, UNFUSED, on_unused_input="ignore").maker.fgraph
-    function = np.errstate(all="ignore")(fgraph_to_python(rewritten, as_function))
+    function = pytensor.function(*parts, IN_NUMPY, on_unused_input="ignore").vm.jit_fn
     function.signatures = ["any"]
     return function
 
 
 @contextmanager
-def in_numpy():
+def in_numpy(mode="FAST_COMPILE"):
+    """Any other graph gets the `mode`. IN_NUMPY pays where PyMC samples."""
     with (
         patch.object(formula, "_compiled", uncompiled),
-        pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""),
+        pytensor.config.change_flags(mode=mode, cxx=""),
     ):
         yield

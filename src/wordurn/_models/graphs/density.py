@@ -16,6 +16,8 @@ from pytensor.compile.ops import ViewOp
 from pytensor.graph import clone_replace, rewrite_graph, vectorize_graph
 from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.traversal import graph_inputs
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.subtensor import AdvancedSubtensor
 from pytensor.xtensor import as_xtensor
 
 from wordurn._core.arrays import Array
@@ -108,12 +110,24 @@ def interpreted(inputs: list[Any], outputs: list[Any]) -> Any:
     return pytensor.function(inputs, outputs, mode=INTERPRETED, on_unused_input="ignore")
 
 
+@node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
+def _index_at_once(_: object, node: Any) -> list[Any] | None:
+    """PyTensor would look up each draw's `table[z]` in a Python loop."""
+    op, (table, *indices) = node.op.core_op, node.inputs
+    is_plain = isinstance(op, AdvancedSubtensor) and op.idx_list == tuple(range(len(indices)))
+    if not is_plain or node.op.batch_ndim(node) != 1 or any(i.dtype == "bool" for i in indices):
+        return None
+    ndim, indices = max(index.ndim for index in indices), [pt.arange(table.shape[0]), *indices]
+    return [table[tuple(pt.expand_dims(i, tuple(range(1, 1 + ndim - i.ndim))) for i in indices)]]
+
+
 def batched(
     inputs: list[Any], outputs: list[Any], known: Mapping[Any, Array] | None = None
 ) -> Callable[..., list[Array]]:
     """The outputs as a function of inputs that have a leading axis. `known` ones have none."""
     longer = {v: pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in inputs}
-    function = interpreted([*longer.values(), *(known or {})], vectorize_graph(outputs, longer))
+    outputs_at_once = rewrite_graph(vectorize_graph(outputs, longer), (), in2out(_index_at_once))
+    function = interpreted([*longer.values(), *(known or {})], outputs_at_once)
 
     def run(*arrays: Array) -> list[Array]:
         with np.errstate(all="ignore"):

@@ -122,7 +122,7 @@ class NetworkSampler(Sampler):
         super().check_states(trace)
         first = first_values(self.gradients, np.random.default_rng(0))
         for state, name in itertools.product(trace.states if trace.sweeps else (), first):
-            if np.shape(state.get(name)) != first[name].shape:
+            if name not in state or state[name].shape != first[name].shape:
                 raise InputError("The saved run is damaged: its states do not fit its model.")
 
     def summarise(self, kept: Kept, state: Named) -> tuple[Named, Named]:
