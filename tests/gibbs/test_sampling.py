@@ -26,6 +26,14 @@ def test_a_chain_is_the_same_whatever_runs_beside_it(kernel, monkeypatch):
         np.testing.assert_array_equal(oracle.raw_z(some), all_chains[:chains])
 
 
+def test_sparse_chains_that_share_long_lists_are_those_that_run_alone():
+    """Their lists differ in length, and their learned priors differ beside the seeds."""
+    model = wu.LDA(200, seed_words={"first": CORPUS.vocabulary[:2]})
+    options = {"chains": 7, "tune": 20, "draws": 3, "kernel": "sparse"}
+    together, alone = (oracle.sample(model, CORPUS, cores=cores, **options) for cores in (1, 7))
+    oracle.assert_same_draws(together, alone)
+
+
 @pytest.mark.parametrize("kernel", ["lanes", "sparse", "partial"])
 def test_thinning_keeps_every_nth_sweep(kernel):
     every = oracle.raw_z(oracle.sample(MODEL, CORPUS, draws=12, kernel=kernel))

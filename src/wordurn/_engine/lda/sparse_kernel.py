@@ -1,11 +1,14 @@
-"""The sparse kernel: one exact chain in float64, at a cost that follows the non-zero counts.
+"""The sparse kernel: exact chains in float64, at a cost that follows the non-zero counts.
 
 Tokens come in the corpus's order. With c[k] = (n_dk + alpha_k) / (n_k + Σ_v beta_kv),
 
     p(k) ∝ n_wk * c[k]  +  extra_kw * c[k]  +  base_w * c[k],    beta_kw = base_w + extra_kw.
 
 The first part walks the term's list of topics, the second is empty but for seed words, and the
-third has a running total. Lists are sorted before each sweep, so their order depends on z alone.
+third has a running total.
+
+A step waits on the one before, and the end of a list is a branch that no CPU can foresee. So 1, 2
+or 4 chains take each token together. A chain's arithmetic is the same whatever runs beside it.
 """
 
 from typing import NamedTuple
@@ -13,177 +16,194 @@ from typing import NamedTuple
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import compiled, inlined
+from wordurn._core.jit import borrowing, inlined
 from wordurn._engine.generator import uniform
-from wordurn._engine.lda.topic_lists import STRANDS, Lists, find, scan, sort, weigh
+from wordurn._engine.lda.sparse_steps import Step, draw, find, lowest_bit, pick
+from wordurn._engine.lda.topic_lists import Lists, tidy
 from wordurn._engine.simd import prefetch
 from wordurn._engine.snapshots import take_snapshot
 
-BLOCK = 32  # c is summed in blocks, for a search in two steps.
+BLOCK_BITS = 5
+BLOCKS = 2**BLOCK_BITS  # c is summed in so many blocks, for a search in two steps.
+IN_DOCUMENT, IN_ALL, ALPHA, BETA_SUM = range(4)
+TOTAL, PEAK = BLOCKS, BLOCKS + 1
+SUMS = BLOCKS + 8  # Whole cache lines.
 
 # A running total keeps the rounding errors of its largest value, so one that has shrunk by this
 # factor is summed afresh.
 _SHRUNK = 1e-3
+_REFRESH_EVERY = 256  # Documents.
+_UNIFORMS = 5  # The most that a step takes.
 
 u = np.uint64  # Unsigned indices spare Numba's check for negative ones.
+
+
+class Topics(NamedTuple):
+    """Flat arrays. Topics are padded with zero weights to whole blocks."""
+
+    cells: Floats  # [chain, topic, IN_DOCUMENT to BETA_SUM], which share a cache line
+    c: Floats  # [chain, topic]
+    sums: Floats  # [chain, each block of c and then TOTAL and PEAK]
+    padded: int
+    shift: int  # A block has 2**shift topics.
 
 
 class SplitBeta(NamedTuple):
     """Terms with the same column of beta share a row here."""
 
     row_of_term: Array
-    base: Floats  # [row]
+    base: Floats  # [row, chain]
     extra_starts: Array  # [row + 1]
     extra_topics: Array
-    extra: Floats
-    sums: Floats  # [topic]
+    extra: Floats  # [entry, chain]
 
 
-@compiled
-def _sum_blocks(c: Floats, blocks: Floats) -> float:
+@borrowing
+def _sum_afresh(topics: Topics, lane: int) -> None:
+    cells, c, sums, padded, shift = topics
+    first, own = lane * padded, sums[lane * SUMS : (lane + 1) * SUMS]
+    for slot in range(u(first), u(first + padded)):
+        at = u(4) * slot
+        above = cells[at + u(IN_DOCUMENT)] + cells[at + u(ALPHA)]
+        c[slot] = above / (cells[at + u(IN_ALL)] + cells[at + u(BETA_SUM)])
     total = 0.0
-    for block in range(len(blocks)):
+    for block in range(padded >> shift):
         even, odd = 0.0, 0.0
-        for topic in range(block * BLOCK, (block + 1) * BLOCK, 2):
-            even, odd = even + c[u(topic)], odd + c[u(topic + 1)]
-        blocks[block] = even + odd
+        for slot in range(first + (block << shift), first + (block + 1 << shift), 2):
+            even, odd = even + c[u(slot)], odd + c[u(slot + 1)]
+        own[block] = even + odd
         total += even + odd
-    return total
+    own[TOTAL] = own[PEAK] = total
+
+
+@borrowing
+def _set_alpha(topics: Topics, alpha: Floats) -> None:
+    for lane in range(len(alpha)):
+        for topic in range(alpha.shape[1]):
+            topics.cells[u(4 * (lane * topics.padded + topic) + ALPHA)] = alpha[lane, topic]
+        _sum_afresh(topics, lane)
 
 
 @inlined
-def _walk(values: Floats, at: int, last: int, target: float) -> tuple[int, float]:
-    while at < last and target >= values[u(at)]:
-        target -= values[u(at)]
-        at += 1
-    return at, target
+def _has_shrunk(sums: Floats, lane: int) -> bool:
+    return bool(sums[u(lane * SUMS + TOTAL)] < sums[u(lane * SUMS + PEAK)] * _SHRUNK)
 
 
-@compiled
+@inlined
+def _any_shrunk(sums: Floats, lanes: int) -> bool:
+    found = False
+    for lane in range(lanes):
+        found |= _has_shrunk(sums, lane)
+    return found
+
+
+@borrowing
+def _sum_shrunk(topics: Topics) -> None:
+    for lane in range(len(topics.sums) // SUMS):
+        if _has_shrunk(topics.sums, lane):
+            _sum_afresh(topics, lane)
+
+
+@inlined
+def _count(topics: Topics, step: Step, token: int, in_document: float, in_all: float) -> None:
+    """Add to the counts of a token's topic in each chain. Adding -0.0 compiles to nothing."""
+    cells, c, sums, padded, shift = topics
+    for lane in range(len(step.lanes)):
+        topic = np.int64(step.z[u(token * len(step.lanes) + lane)])
+        slot = u(lane * padded + topic)
+        at, own = u(4) * slot, u(lane * SUMS)
+        above, below = cells[at + u(IN_DOCUMENT)] + in_document, cells[at + u(IN_ALL)] + in_all
+        cells[at + u(IN_DOCUMENT)], cells[at + u(IN_ALL)] = above, below
+        fresh = (above + cells[at + u(ALPHA)]) / (below + cells[at + u(BETA_SUM)])
+        change, c[slot] = fresh - c[slot], fresh
+        sums[own + u(topic >> shift)] += change
+        sums[own + u(TOTAL)] = total = sums[own + u(TOTAL)] + change
+        sums[own + u(PEAK)] = max(sums[own + u(PEAK)], total)
+
+
+@inlined
+def _seeded(
+    beta: SplitBeta, row: int, c: Floats, first: int, lane: int, target: float
+) -> tuple[float, int]:
+    """The mass of the extras up to the one that passes `target`, and its topic."""
+    mass, topic = 0.0, 0
+    for entry in range(beta.extra_starts[u(row)], beta.extra_starts[u(row + 1)]):
+        topic = beta.extra_topics[u(entry)]
+        mass += beta.extra[u(entry), lane] * c[u(first + topic)]
+        if mass > target:
+            break
+    return mass, topic
+
+
+@borrowing
 def run(
+    step: Step,
     lists: Lists,
+    topics: Topics,
     terms: Array,
     offsets: Array,
-    z: Array,
-    totals: Array,
     alpha_rows: Floats,
     row_of_document: Array,
     beta: SplitBeta,
-    key: np.uint64,
     first_sweep: int,
     sweeps: int,
     snapshots: Array,
 ) -> None:
-    """Run the sweeps, copying z to each snapshot at equal steps."""
-    alpha, loaded = alpha_rows[0].copy(), 0
-    n_topics, n_tokens = len(alpha), len(terms)
-    starts, lengths, topics, counts = lists
-    row_of_term, bases, extra_starts, extra_topics, extra, beta_sums = beta
-    blocks = np.zeros(-(-n_topics // BLOCK))
-    c, sums = np.zeros(len(blocks) * BLOCK), np.zeros(n_topics + 2 * STRANDS)
-    in_document, found = np.zeros(n_topics, np.int32), np.zeros(STRANDS, np.int64)
-    raised = np.zeros(n_topics)  # c after one more token, so that no draw waits for a division.
-
-    def weight(k: np.uint64, added: int) -> float:
-        return float((in_document[k] + added + alpha[k]) / (totals[k] + added + beta_sums[k]))
-
-    def reweigh(k: np.uint64, fresh: float, fresh_raised: float) -> float:
-        change: float = fresh - c[k]
-        c[k], raised[k] = fresh, fresh_raised
-        blocks[k // u(BLOCK)] += change
-        return change
+    """Run the sweeps, copying z to each snapshot at equal steps. Alpha is [row, chain, topic]."""
+    _, keys, entries, z, c, _, unlisted, places = step
+    starts, rows, _ = lists
+    _, _, sums, padded, shift = topics
+    lanes, n_topics, last = len(step.lanes), alpha_rows.shape[2], len(terms) - 1
+    half, loaded = u(4 * entries.itemsize), -1
+    beta_varies = len(beta.base) > 1 or len(beta.extra) > 0
 
     for sweep in range(sweeps):
-        sort(lists)
-        total, peak, before = 0.0, 0.0, 0
+        tidy(lists, lanes)
         for document in range(len(offsets) - 1):
             first, stop = offsets[document], offsets[document + 1]
-            for token in range(before, first):
-                in_document[z[u(token)]] = 0
-            for token in range(first, stop):
-                in_document[z[u(token)]] += 1
-            has_new_prior = row_of_document[document] != loaded
-            if has_new_prior:
+            if row_of_document[document] != loaded or document % _REFRESH_EVERY == 0:
                 loaded = row_of_document[document]
-                for topic in range(n_topics):
-                    alpha[topic] = alpha_rows[loaded, topic]
-            # Refresh every topic, or only those of this document and the last if they are fewer.
-            # A full refresh now and then also clears the rounding errors of the running sums.
-            if has_new_prior or document % 64 == 0 or 4 * (stop - before) > n_topics:
-                for topic in range(n_topics):
-                    c[topic], raised[topic] = weight(u(topic), 0), weight(u(topic), 1)
-                total = peak = _sum_blocks(c, blocks)
-            else:
-                for token in range(before, stop):
-                    used = u(z[u(token)])
-                    total += reweigh(used, weight(used, 0), weight(used, 1))
-                    peak = max(peak, total)
-            before = first
+                _set_alpha(topics, alpha_rows[loaded])
+            for token in range(first, stop):
+                _count(topics, step, token, 1.0, -0.0)
 
             for token in range(first, stop):
-                prefetch(starts, terms[u(min(token + 7, n_tokens - 1))])
-                soon = terms[u(min(token + 3, n_tokens - 1))]
-                ahead = starts[u(soon)]
-                prefetch(lengths, soon)
-                prefetch(topics, ahead)
-                prefetch(counts, ahead)
-                prefetch(counts, ahead + 16)
-                term, old = u(terms[u(token)]), u(z[u(token)])
-                start, length = starts[term], np.int64(lengths[term])
-                own = find(topics, start, start + length, old)
-                in_document[old] -= 1
-                totals[old] -= 1
-                total += reweigh(old, weight(old, 0), c[old])
-                if total < peak * _SHRUNK:
-                    total = peak = _sum_blocks(c, blocks)
-                peak = max(peak, total)
+                later = terms[u(min(token + 6, last))]
+                prefetch(starts, later)
+                prefetch(rows, later)
+                soon = starts[u(terms[u(min(token + 2, last))])]
+                for line in range(lanes + 2):
+                    prefetch(entries, soon + line * 16)
+                term = u(terms[u(token)])
+                start, row = starts[term], beta.row_of_term[term] if beta_varies else 0
+                _count(topics, step, token, -1.0, -1.0)
+                if _any_shrunk(sums, lanes):
+                    _sum_shrunk(topics)
+                for lane in range(lanes):
+                    unlisted[lane] = beta.base[u(row), lane] * sums[lane * SUMS + TOTAL]
+                for lane in range(len(keys) if beta_varies else 0):
+                    unlisted[lane] += _seeded(beta, row, c, lane * padded, lane, np.inf)[0]
 
-                rows = (length + STRANDS - 1) >> 2
-                s0, s1, s2, s3 = weigh(topics, counts, start, rows, own, c, sums)
-                counts[u(own)] -= 1  # Any sooner, and `weigh` would wait for this store.
-                half = s0 + s1
-                third, listed = half + s2, half + (s2 + s3)
-                row, seeded = u(row_of_term[term] if len(bases) > 1 else 0), 0.0
-                for entry in range(extra_starts[row], extra_starts[row + u(1)]):
-                    seeded += extra[u(entry)] * c[extra_topics[u(entry)]]
-                counter = 2 * ((first_sweep + sweep) * n_tokens + token)
-                target = uniform(key, counter) * (listed + (seeded + bases[row] * total))
-                share = uniform(key, counter + 1)
+                counter = _UNIFORMS * ((first_sweep + sweep) * len(terms) + token)
+                waiting = unplaced = draw(step, token, start, rows[term], counter)
+                while waiting:
+                    lane, waiting = lowest_bit(waiting), waiting & (waiting - 1)
+                    key, seeded, target, new = keys[u(lane)], 0.0, 0.0, 0
+                    if beta_varies:
+                        target = uniform(key, counter + 2) * unlisted[u(lane)]
+                        seeded, new = _seeded(beta, row, c, lane * padded, lane, target)
+                    if seeded <= target:
+                        block = pick(sums, lane * SUMS, BLOCK_BITS, uniform(key, counter + 3))
+                        new = min(block << shift, padded - (1 << shift))
+                        new += pick(c, lane * padded + new, shift, uniform(key, counter + 4))
+                    z[u(token * lanes + lane)] = min(new, n_topics - 1)
+                _count(topics, step, token, 1.0, 1.0)
+                if unplaced:
+                    rows[term] = find(step, token, start, rows[term])
+                for lane in range(lanes):
+                    count = entries[u(places[lane])] & ((u(1) << half) - u(1))
+                    entries[u(places[lane])] = u(z[u(token * lanes + lane)]) << half | count + u(1)
 
-                if target < listed:
-                    at = (target >= s0) + (target >= half) + (target >= third)
-                    scan(sums, rows, share, found)
-                    place = start + at + STRANDS * found[u(at)]
-                    new = u(topics[u(place)])
-                else:
-                    if target - listed < seeded:
-                        entry, target = extra_starts[row], share * seeded
-                        while entry + 1 < extra_starts[row + u(1)]:
-                            target -= extra[u(entry)] * c[extra_topics[u(entry)]]
-                            if target < 0:
-                                break
-                            entry += 1
-                        new = u(extra_topics[u(entry)])
-                    else:
-                        block, target = _walk(blocks, 0, len(blocks) - 1, share * total)
-                        last = min((block + 1) * BLOCK, n_topics) - 1
-                        new = u(_walk(c, block * BLOCK, last, target)[0])
-                    place = find(topics, start, start + length, new)
-                    if place >= start + length:
-                        place = own if counts[u(own)] == 0 else start + length
-                        length += place != own
-                        topics[u(place)] = new
-                counts[u(place)] += 1
-                if counts[u(own)] == 0:
-                    length -= 1
-                    end = u(start + length)
-                    topics[u(own)], counts[u(own)] = topics[end], counts[end]
-                    counts[end] = 0
-                lengths[term] = length
-                z[u(token)] = new
-                in_document[new] += 1
-                totals[new] += 1
-                total += reweigh(new, raised[new], weight(new, 1))
-                peak = max(peak, total)
-        in_document[:] = 0
+            for token in range(first, stop):
+                _count(topics, step, token, -1.0, -0.0)
         take_snapshot(z, sweep + 1, sweeps, snapshots)

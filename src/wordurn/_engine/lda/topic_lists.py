@@ -1,156 +1,72 @@
-"""For each term, the list of topics in which it has a count, and the vector code that reads it."""
+"""For each term and chain, the list of topics in which it has a count.
 
-from typing import NamedTuple
+An *entry* holds a topic in its upper half and a count in its lower. One with no count is free. The
+lists of a group of chains are interleaved in *rows*, as [row, strand, chain].
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from wordurn._core.arrays import Array
-from wordurn._core.jit import compiled
-from wordurn._engine.simd import F64, I32, I64, Simd, Value
+from wordurn._core.arrays import Array, aligned_zeros
+from wordurn._core.jit import borrowing
 
-STRANDS = 4  # Lists are padded to a multiple of this with zero counts.
-FIND_WIDTH = 16  # `find` may read this far past a list.
+STRANDS = 4  # Each has its own running sum, so that no addition waits for the one before.
 
 u = np.uint64  # Unsigned indices spare Numba's check for negative ones.
 
 
 class Lists(NamedTuple):
-    """Each term's topics, with their counts."""
+    starts: Array  # [term + 1]
+    rows: Array  # [term]: how many are in use, and at least one
+    entries: Array  # uint32, or uint64 if a count could pass 16 bits
 
-    starts: Array  # [term]
-    lengths: Array  # [term]
-    topics: Array  # [entry] uint16
-    counts: Array  # [entry] int32
-
-
-def _data(context: Value, builder: Value, signature: Value, values: Value) -> list[Value]:
-    return [
-        context.make_array(kind)(context, builder, value).data
-        if isinstance(kind, types.Array)
-        else value
-        for kind, value in zip(signature.args, values, strict=True)
-    ]
+    @classmethod
+    def empty(cls, term_totals: Array, n_topics: int, lanes: int) -> Self:
+        rows = -(-np.clip(term_totals, 1, n_topics) // STRANDS)
+        starts = np.append(0, np.cumsum(rows)) * STRANDS * lanes
+        kind = np.uint32 if term_totals.max() < 2**16 else np.uint64
+        return cls(starts, rows.astype(np.int32), aligned_zeros(starts[-1], kind))
 
 
-def _define_find(_: Value, topics: Value, start: Value, stop: Value, topic: Value) -> Value:
-    """The first place of `topic` from `start` on, or a place at or past `stop`."""
-
-    def generate(context: Value, b: Value, signature: Value, values: Value) -> Value:
-        simd = Simd(b)
-        topics, start, stop, topic = _data(context, b, signature, values)
-        wanted = simd.splat(b.trunc(topic, topics.type.pointee), FIND_WIDTH)
-        place = cgutils.alloca_once_value(b, start)
-        look, done = b.append_basic_block("look"), b.append_basic_block("found")
-        b.branch(look)
-        b.position_at_end(look)
-        at = b.load(place)
-        hits = b.icmp_unsigned("==", simd.load(topics, at, FIND_WIDTH), wanted)
-        bits = b.bitcast(hits, ir.IntType(FIND_WIDTH))
-        following = b.add(at, I64(FIND_WIDTH))
-        b.store(following, place)
-        missed = b.icmp_unsigned("==", bits, bits.type(0))
-        b.cbranch(b.and_(missed, b.icmp_signed("<", following, stop)), look, done)
-        b.position_at_end(done)
-        return b.add(at, b.zext(b.cttz(bits, cgutils.false_bit), I64))
-
-    return types.int64(topics, types.int64, types.int64, types.int64), generate
-
-
-def _define_weigh(
-    _: Value,
-    topics: Value,
-    counts: Value,
-    start: Value,
-    rows: Value,
-    own: Value,
-    c: Value,
-    sums: Value,
-) -> Value:
-    """Store the running sums of count * c[topic] in strands, and return the strands' totals.
-
-    The count at the place `own` is taken as one less.
-    """
-
-    def generate(context: Value, b: Value, signature: Value, values: Value) -> Value:
-        simd = Simd(b)
-        topics, counts, start, rows, own, c, sums = _data(context, b, signature, values)
-        running = cgutils.alloca_once_value(b, simd.constant(F64, [0.0] * STRANDS))
-        with cgutils.for_range(b, rows) as loop:
-            row = b.mul(loop.index, I64(STRANDS))
-            at = b.add(start, row)
-            places = [b.zext(simd.load(topics, b.add(at, I64(j))), I64) for j in range(STRANDS)]
-            weights = simd.gather(c, places)
-            strand = simd.splat(b.trunc(b.sub(own, at), I32), STRANDS)
-            is_own = b.icmp_signed("==", strand, simd.constant(I32, range(STRANDS)))
-            others = b.add(simd.load(counts, at, STRANDS), b.sext(is_own, strand.type))
-            products = b.fmul(b.sitofp(others, weights.type), weights)
-            total = b.fadd(b.load(running), products)
-            b.store(total, running)
-            simd.store(total, sums, row)
-        totals = [b.extract_element(b.load(running), I32(j)) for j in range(STRANDS)]
-        return context.make_tuple(b, signature.return_type, totals)
-
-    returns = types.UniTuple(types.float64, STRANDS)
-    return returns(topics, counts, *[types.int64] * 3, c, sums), generate
-
-
-def _define_scan(_: Value, sums: Value, rows: Value, share: Value, found: Value) -> Value:
-    """For each strand, store the first row whose running sum exceeds that share of its total."""
-
-    def generate(context: Value, b: Value, signature: Value, values: Value) -> None:
-        simd = Simd(b)
-        sums, rows, share, found = _data(context, b, signature, values)
-        totals = simd.load(sums, b.mul(b.sub(rows, I64(1)), I64(STRANDS)), STRANDS)
-        targets, zeros = (
-            b.fmul(totals, simd.splat(share, STRANDS)),
-            simd.constant(I64, [0] * STRANDS),
-        )
-        passed = cgutils.alloca_once_value(b, zeros)
-        with cgutils.for_range(b, rows) as loop:
-            running = simd.load(sums, b.mul(loop.index, I64(STRANDS)), STRANDS)
-            hit = b.sext(b.fcmp_ordered("<=", running, targets), zeros.type)
-            b.store(b.sub(b.load(passed), hit), passed)
-        simd.store(b.load(passed), found, 0)
-
-    return types.void(sums, types.int64, types.float64, found), generate
-
-
-find, weigh, scan = intrinsic(_define_find), intrinsic(_define_weigh), intrinsic(_define_scan)
-
-
-@compiled
-def fill(lists: Lists, terms: Array, z: Array, totals: Array) -> None:
+@borrowing
+def fill(lists: Lists, terms: Array, z: Array, n_topics: int) -> None:
+    """Each list's whole room serves as a hash table, which `tidy` then closes up."""
+    starts, rows, entries = lists
+    lanes, half = z.shape[1], u(4 * entries.itemsize)
+    entries[:] = 0
+    for term in range(len(rows)):
+        rows[term] = (starts[term + 1] - starts[term]) // (STRANDS * lanes)
     for token in range(len(terms)):
-        term, topic = terms[token], z[token]
-        start = lists.starts[term]
-        stop = start + lists.lengths[term]
-        place = min(find(lists.topics, start, stop, topic), stop)
-        lists.lengths[term] += place == stop
-        lists.topics[place] = topic
-        lists.counts[place] += 1
-        totals[topic] += 1
+        start, room = starts[terms[token]], rows[terms[token]] * STRANDS
+        scale = room / n_topics
+        for lane in range(lanes):
+            topic = u(z[token, lane])
+            at, stop = start + int(topic * scale) * lanes + lane, start + room * lanes
+            while entries[u(at)] != 0 and entries[u(at)] >> half != topic:
+                at = at + lanes if at + lanes < stop else start + lane
+            entries[u(at)] = (entries[u(at)] | topic << half) + u(1)
 
 
-@compiled
-def sort(lists: Lists) -> None:
-    """Largest counts first, which ends most searches early. Shell's sort suits a settled list."""
-    topics, counts = lists.topics, lists.counts
-    for term in range(len(lists.lengths)):
-        start, length = lists.starts[term], lists.lengths[term]
-        gap = length // 128 + 1
-        while gap:
-            for place in range(start + gap, start + length):
-                topic, count, at = topics[u(place)], counts[u(place)], place
-                key = (np.int64(count) << 16) - topic
-                while at >= start + gap:
-                    before = u(at - gap)
-                    if (np.int64(counts[before]) << 16) - topics[before] > key:
-                        break
-                    topics[u(at)], counts[u(at)] = topics[before], counts[before]
-                    at -= gap
-                topics[u(at)], counts[u(at)] = topic, count
-            gap = 0 if gap == 1 else max(gap // 3, 1)
+@borrowing
+def tidy(lists: Lists, lanes: int) -> None:
+    """Sort by topic and drop what is free, so that the lists depend on z alone."""
+    starts, rows, entries = lists
+    count_bits = (u(1) << u(4 * entries.itemsize)) - u(1)
+    for term in range(len(rows)):
+        longest = 1
+        for first in range(starts[term], starts[term] + lanes):
+            stop = first
+            for place in range(rows[term] * STRANDS):
+                entry, entries[u(first + place * lanes)] = entries[u(first + place * lanes)], 0
+                entry = entry if entry & count_bits else u(0)
+                entries[u(stop)] = entry
+                stop += lanes if entry else 0
+            for place in range(first + lanes, stop, lanes):
+                entry, at = entries[u(place)], place
+                while at > first and entries[u(at - lanes)] > entry:
+                    entries[u(at)] = entries[u(at - lanes)]
+                    at -= lanes
+                entries[u(at)] = entry
+            longest = max(longest, stop - first)
+        rows[term] = -(-longest // (STRANDS * lanes))

@@ -30,7 +30,7 @@ def choose_kernel(kernel: str, priors: Priors, chains: int) -> str:
         raise InputError(f'The {kernel} kernel cannot take {what}. Use kernel="sparse".')
     if kernel != "auto":
         return kernel
-    most_topics = {1: 160, 2: 280}.get(chains, 400)  # Near where the two speeds cross.
+    most_topics = 160 if chains == 1 else 280  # Near where the two speeds cross.
     lanes = priors.n_topics <= most_topics and product >= _FINEST_FLOAT32_PRIORS
     return "lanes" if lanes and not both_vary else "sparse"
 
@@ -51,7 +51,7 @@ def group_chains(settings: Settings, n_topics: int, cores: int) -> list[range]:
     """The widest groups that still give every core one. The draws do not depend on this."""
     # Eight chains save some overhead, but with more topics they crowd the registers and the cache.
     few_topics = n_topics <= (128 if "+avx512f" in get_host_cpu_features() else 32)
-    limit = 1 if settings.kernel != "lanes" else 8 if few_topics else 4
+    limit = {"lanes": 8 if few_topics else 4, "sparse": 4}.get(settings.kernel, 1)
     chains, width = settings.chains, 1
     while width < limit and 2 * width <= -(-chains // cores):
         width *= 2

@@ -127,7 +127,7 @@ class LDASampler(Sampler):
         if settings.kernel == "partial":
             return Partial(problem, keys[0], workers)
         if settings.kernel == "sparse":
-            return Sparse(problem, keys[0])
+            return Sparse(problem, keys, state.z)
         # Beside a learned alpha, only a large vocabulary's beta nearly always allows it.
         add_late = (
             problem.by_term or not self._prior_moves() or priors.beta_sums.min() >= _LATE_MASS
