@@ -68,7 +68,10 @@ def exact_means(beta, slopes, sd=2.0, size=60_000):
 def toy(request):
     formula, beta, slopes = CASES[request.param]
     model = wu.LDA(2, alpha=ALPHA, beta=beta, prevalence=formula)
-    fit = model.sample(TOY, draws=200, thin=2, tune=40, chains=16, store_assignments=True, **QUIET)
+    draws = {"lanes": 200, "sparse": 400}[request.param]  # Random slopes tell less about the prior.
+    fit = model.sample(
+        TOY, draws=draws, thin=2, tune=40, chains=16, store_assignments=True, **QUIET
+    )
     assert fit.kernel == request.param
     return fit.to_datatree(aligned=False), beta, slopes
 

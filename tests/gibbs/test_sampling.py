@@ -36,8 +36,9 @@ def test_sparse_chains_that_share_long_lists_are_those_that_run_alone():
 
 @pytest.mark.parametrize("kernel", ["lanes", "sparse", "partial"])
 def test_thinning_keeps_every_nth_sweep(kernel):
-    every = oracle.raw_z(oracle.sample(MODEL, CORPUS, draws=12, kernel=kernel))
-    thinned = oracle.raw_z(oracle.sample(MODEL, CORPUS, draws=4, thin=3, kernel=kernel))
+    model = wu.LDA(4, alpha=0.1, beta=0.01)  # On a small corpus, learned priors follow `thin`.
+    every = oracle.raw_z(oracle.sample(model, CORPUS, draws=12, kernel=kernel))
+    thinned = oracle.raw_z(oracle.sample(model, CORPUS, draws=4, thin=3, kernel=kernel))
     np.testing.assert_array_equal(thinned, every[:, 2::3])
 
 

@@ -39,8 +39,7 @@ class Sparse(Move):
             fill(self._lists, problem.terms, state.z, problem.n_topics)
             _count_topics(state.z, self._cells)
         if state.changed & {"alpha", "beta_scale"}:
-            rows = [problem.alpha_rows(state.values, lane) for lane in range(len(self._cells))]
-            self._alpha = np.stack(rows, axis=1)
+            self._alpha = tuple(problem.alpha_rows(state.values, n) for n in self._step.lanes)
             self._set_beta(state.values["beta_scale"])
         sparse_kernel.run(
             self._step,

@@ -77,11 +77,10 @@ def _sum_afresh(topics: Topics, lane: int) -> None:
 
 
 @borrowing
-def _set_alpha(topics: Topics, alpha: Floats) -> None:
-    for lane in range(len(alpha)):
-        for topic in range(alpha.shape[1]):
-            topics.cells[u(4 * (lane * topics.padded + topic) + ALPHA)] = alpha[lane, topic]
-        _sum_afresh(topics, lane)
+def _set_alpha(topics: Topics, lane: int, alpha: Floats) -> None:
+    for topic in range(len(alpha)):
+        topics.cells[u(4 * (lane * topics.padded + topic) + ALPHA)] = alpha[topic]
+    _sum_afresh(topics, lane)
 
 
 @inlined
@@ -142,18 +141,18 @@ def run(
     topics: Topics,
     terms: Array,
     offsets: Array,
-    alpha_rows: Floats,
+    alpha_rows: tuple[Floats, ...],
     row_of_document: Array,
     beta: SplitBeta,
     first_sweep: int,
     sweeps: int,
     snapshots: Array,
 ) -> None:
-    """Run the sweeps, copying z to each snapshot at equal steps. Alpha is [row, chain, topic]."""
+    """Run the sweeps, copying z to each snapshot at equal steps. An alpha is [row, topic]."""
     _, keys, entries, z, c, _, unlisted, places = step
     starts, rows, _ = lists
     _, _, sums, padded, shift = topics
-    lanes, n_topics, last = len(step.lanes), alpha_rows.shape[2], len(terms) - 1
+    lanes, n_topics, last = len(step.lanes), alpha_rows[0].shape[1], len(terms) - 1
     half, loaded = u(4 * entries.itemsize), -1
     beta_varies = len(beta.base) > 1 or len(beta.extra) > 0
 
@@ -163,7 +162,8 @@ def run(
             first, stop = offsets[document], offsets[document + 1]
             if row_of_document[document] != loaded or document % _REFRESH_EVERY == 0:
                 loaded = row_of_document[document]
-                _set_alpha(topics, alpha_rows[loaded])
+                for lane, own in enumerate(alpha_rows):
+                    _set_alpha(topics, lane, own[loaded])
             for token in range(first, stop):
                 _count(topics, step, token, 1.0, -0.0)
 

@@ -35,7 +35,7 @@ class _Emitter(Simd):
         super().__init__(builder)
         fields = zip(Step._fields, kind, cgutils.unpack_tuple(builder, value), strict=True)
         arrays = {n: context.make_array(k)(context, builder, v) for n, k, v in [*fields][1:]}
-        self.t = Step((), **{name: array.data for name, array in arrays.items()})
+        self.t: Value = Step((), **{name: array.data for name, array in arrays.items()})
         self.lanes, self.entry = len(kind[0]), arrays["entries"].data.type.pointee
         self.width = STRANDS * self.lanes
         self.padded = builder.udiv(arrays["c"].nitems, I64(self.lanes))
