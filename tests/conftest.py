@@ -7,8 +7,9 @@ from pathlib import Path
 # Tests run one to a core, so a library's own thread pool would only get in the way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
-# PyTensor would read the stack for every variable that it makes.
-os.environ["PYTENSOR_FLAGS"] = f"traceback__limit=0,{os.environ.get('PYTENSOR_FLAGS', '')}"
+# PyTensor would read the stack for every variable that it makes. PyMC compiles with Numba, but even
+# an interpreted oracle would spend seconds on C++ for a few nodes.
+os.environ["PYTENSOR_FLAGS"] = f"traceback__limit=0,cxx=,{os.environ.get('PYTENSOR_FLAGS', '')}"
 
 import pytest
 from hypothesis import settings
@@ -56,7 +57,16 @@ def dask_client():
     """Two worker processes on loopback."""
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    # The cluster is mostly idle, and at its usual pace it would spend minutes watching itself.
+    watching = {
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "5s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+        "distributed.worker.memory.monitor-interval": "5s",
+        "distributed.worker.profile.enabled": False,
+    }
     with (
+        pytest.importorskip("dask").config.set(watching),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):

@@ -1,4 +1,4 @@
-"""`benchmarks/closed_forms.py` runs the same on many more seeds."""
+"""`benchmarks/closed_forms.py` runs the same on many more seeds, and against NUTS."""
 
 import pytest
 
@@ -20,11 +20,3 @@ def test_near_misses_are_refused(build):
     for seed in range(20):
         with pytest.raises(wu.InputError, match="No closed form was found, because of"):
             wu.closed_form(build(seed, miss=True)[0])
-
-
-def test_nuts_agrees():
-    result = wu.compare(
-        linear_gaussian(3)[0], draws=500, chains=2, random_seed=1, progressbar=False
-    )
-    assert result.checks[-1].name.endswith("against the closed form")
-    assert result.passed, result

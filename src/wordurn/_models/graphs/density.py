@@ -107,7 +107,9 @@ def in_order_of(graph: Any, variable: Any) -> Any:
 
 
 def interpreted(inputs: list[Any], outputs: list[Any]) -> Any:
-    return pytensor.function(inputs, outputs, mode=INTERPRETED, on_unused_input="ignore")
+    # An operation with a graph inside it would still go to the C++ compiler, for seconds a node.
+    with pytensor.config.change_flags(cxx=""):
+        return pytensor.function(inputs, outputs, mode=INTERPRETED, on_unused_input="ignore")
 
 
 @node_rewriter([Blockwise])  # type: ignore[untyped-decorator]
