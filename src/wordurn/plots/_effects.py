@@ -76,7 +76,8 @@ def contrast(
                 name = plain(f"one {effects.clusters[0]}: {side}")
                 ax.scatter(x, y, 12, "0.35", marker=marker, linewidths=0, alpha=0.7, label=name)
         if len(points):
-            ax.legend(frameon=False, fontsize="small", loc="lower right")
+            ax.set_ylim(bottom=len(table) + 0.7)  # A row of its own, where it hides no point.
+            ax.legend(fontsize="small", loc="lower center", ncols=2, framealpha=1)
     return ax
 
 
