@@ -10,6 +10,7 @@ import warnings
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -46,7 +47,10 @@ def _audit(event, arguments):
             _watched.append(f"{caller} ran code")
 
 
-sys.addaudithook(_audit)
+@cache
+def _start_auditing():
+    """Not on import, since a hook slows its process for good."""
+    sys.addaudithook(_audit)
 
 
 class Trap:
@@ -58,6 +62,7 @@ class Trap:
 
 @contextmanager
 def watched(outcomes, about):
+    _start_auditing()
     _watched.append(about)
     try:
         with (

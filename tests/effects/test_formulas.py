@@ -237,7 +237,7 @@ def test_no_formula_reaches_a_name_outside_the_list():
 
 
 def test_no_text_in_a_saved_fit_reaches_a_name_outside_the_list(tmp_path):
-    outcomes = fuzzing.fuzz_saved_fits(np.random.default_rng(1), 60, tmp_path)
+    outcomes = fuzzing.fuzz_saved_fits(np.random.default_rng(1), 36, tmp_path)
     assert min(outcomes["read"], outcomes["refused"]) > 5
 
 

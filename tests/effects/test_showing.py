@@ -51,7 +51,7 @@ def test_pictures_show_the_tables(partisan):
     assert [text.get_text() for text in ax.get_legend().texts] == ["D", "R"]
 
     ax = wu.plots.wording(fit, "$tax$", "party", cluster="author", top=3)
-    assert ax.get_yticklabels()[0].get_text() == "t0_0"
+    assert ax.get_yticklabels()[0].get_text() == "t0_0 (6 of 6)"
     panels = wu.plots.trend(effects, [0, 1, 2], "date", notes=False)
     assert panels[2].lines[0].get_ydata() == pytest.approx(
         wu.plots.trend(effects, 2, "date").lines[0].get_ydata()
