@@ -38,7 +38,8 @@ def main() -> None:
     print(f"Error in the groups' rates: {pooled_error:.3f} pooled, {raw_error:.3f} one by one.")
     assert pooled_error < raw_error
 
-    result = wu.compare(model, data, cores=1, random_seed=1, progressbar=False)
+    run = {"draws": 600, "tune": 200, "chains": 2, "cores": 1, "random_seed": 1}
+    result = wu.compare(model, data, **run, progressbar=False)
     print(result)
     assert result.passed
 

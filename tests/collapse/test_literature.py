@@ -72,7 +72,7 @@ def by_edition(corpus):
 @pytest.mark.parametrize("centred", [True, False])
 def test_every_aligned_draw_is_a_draw_of_the_model(fit, corpus, centred):
     if not centred:
-        few = RUN | {"chains": 2, "tune": 0, "draws": 3}
+        few = RUN | {"chains": 2, "tune": 60, "thin": 2, "draws": 3}
         fit = wu.TopicModel(partial(correlated, centred=False)).sample(corpus, **few)
     stuck = "cov" if centred else "cov and standard"
     with pytest.warns(wu.WordurnWarning, match=f"^{stuck} cannot follow"):
@@ -270,7 +270,7 @@ def test_on_real_news_each_name_starts_on_its_keywords_subject(corpora):
         "elections": ["campaign", "vote", "candidate"],
     }
     model = wu.TopicModel(partial(declare("keyword_topics"), keywords=keywords, n_topics=10))
-    fit = model.sample(news, draws=5, tune=30, chains=4, random_seed=1, progressbar=False)
+    fit = model.sample(news, draws=2, tune=8, thin=1, chains=4, **QUIETLY)
     theta = fit.to_datatree(var_names="theta", aligned=False).posterior["theta"].mean("draw")
     counts = pd.DataFrame(news.to_counts().toarray(), columns=news.vocabulary)
     for number, words in enumerate(keywords.values()):

@@ -1,7 +1,7 @@
 """Run the graph of a density and its gradient as one Python function of NumPy's calls."""
 
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +12,7 @@ from pytensor.compile.builders import OpFromGraph
 from pytensor.graph import FunctionGraph
 from pytensor.link.basic import JITLinker
 from pytensor.link.utils import fgraph_to_python
+from pytensor.scalar import Softplus
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 
 from wordurn._models.declared.declaration import graph
@@ -19,6 +20,8 @@ from wordurn._models.declared.gradients import formula
 
 
 def ufunc_of(op):
+    if isinstance(op.scalar_op, Softplus):
+        return partial(np.logaddexp, 0.0)
     name = (getattr(op.scalar_op, "nfunc_spec", None) or [""])[0]
     return getattr(scipy.special if "." in name else np, name.rpartition(".")[2], None)
 
