@@ -175,7 +175,8 @@ def test_a_model_without_latents_shows_its_closed_form():
 
 def test_printing_says_what_is_sampled_by_slices_and_why():
     text = repr(wu.collapse(declare("hdp")(wu.Corpus.from_tokens([["a", "b"]]), n_topics=3)))
-    assert "weights ~ Dirichlet (topic: 3), since weights has the child theta" in text
+    assert "not repeat:\n  weights ~ Dirichlet (topic: 3), since weights has the child" in text
+    assert "by slices, with the tables integrated out:\n  gamma ~ Gamma\n  alpha" in text
 
 
 FLIPS, COUNTS = [1, 0, 1, 1], [3, 0, 2]

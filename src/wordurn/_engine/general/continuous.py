@@ -100,6 +100,10 @@ class TapeLayout:
         )
 
     def slice_arrays(self) -> SliceArrays:
+        parents, share_of, first = self.network.parents, np.full(len(self.code), -1), 0
+        slots = _joined([each.free.ravel() for each in parents])
+        for each in parents:
+            share_of[each.links[0]], first = first + each.links[1], first + each.free.size
         return SliceArrays(
             free=self.program.free,
             waits=self.waits.astype(np.int32),
@@ -110,6 +114,12 @@ class TapeLayout:
             prior_slots=self.prior_slots,
             total_slots=self.total_slots,
             log_slots=self.log_slots,
+            is_share=np.isin(self.program.free, slots).astype(np.int32),
+            first_shares=np.cumsum([0, *(len(row) for each in parents for row in each.free)]),
+            share_slots=slots,
+            share_priors=_joined([each.priors.ravel() for each in parents]),
+            group_shares=np.where(self.signs > 0, share_of[self.code[self.groups, 1]], -1),
+            shapes=np.zeros(len(slots)),
             widths=np.ones(len(self.program.free)),
             weights=np.zeros(len(self.code)),
             histogram=np.zeros(LARGEST_BINNED + 1, np.int32),

@@ -102,12 +102,23 @@ def unreversed(rows: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class ParentRows:
+    """A Dirichlet on the tape that is only the mean of some tables. Its *shares* are its cells."""
+
+    name: str
+    free: Array  # [row, category]: the slots of its coordinates
+    priors: Array  # Likewise, of its concentration.
+    links: Array  # [the slot of a table's concentration or the share in it, link]
+
+
+@dataclass(frozen=True, eq=False)
 class Network:
     tables: tuple[Table, ...]
     latent: tuple[Discrete, ...]
     observed: tuple[Discrete, ...]
     terms: tuple[Lookup, ...]
     program: Program
+    parents: tuple[ParentRows, ...] = ()
 
     @property
     def variables(self) -> tuple[Discrete, ...]:

@@ -33,7 +33,13 @@ class SliceArrays(NamedTuple):
     prior_slots: Any  # a place in the priors, and the slot that it copies
     total_slots: Any  # likewise for the priors' totals
     log_slots: Any  # for each place in the priors: the slot of its logarithm, or NO_SLOT
+    is_share: Any  # for each parameter: whether it is a parent's, which needs no slice
+    first_shares: Any  # for each row of a parent
+    share_slots: Any  # each share's coordinate
+    share_priors: Any  # the slot of its concentration
+    group_shares: Any  # for each group: the share that its tables go to, or -1
     # One chain's own.
+    shapes: Any  # scratch space, for each share
     widths: Any  # each parameter's step
     weights: Any  # of each slot in the parameters' conditional
     histogram: Any  # scratch space
@@ -122,7 +128,7 @@ def update_parameters(
     """
     t, s = pointers(tape), pointers(arrays)
     for number in range(len(arrays.free)):
-        if early and s.waits[number]:
+        if s.is_share[number] or (early and s.waits[number]):
             continue
         slot, start = s.free[number], t.values[s.free[number]]
         own_key = generator.mix(~key + np.uint64(number) * generator.GOLDEN)

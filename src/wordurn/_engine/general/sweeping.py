@@ -7,6 +7,7 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import compiled
 from wordurn._engine.general.counting import Arrays, count_fixed_draws, recount
 from wordurn._engine.general.kernel import update_sites
+from wordurn._engine.general.parents import update_parents
 from wordurn._engine.general.quads import pointers
 from wordurn._engine.general.replay import TapeArrays, replay_all
 from wordurn._engine.general.slicing import SliceArrays, update_parameters, weigh_slots
@@ -75,6 +76,8 @@ def sweep(
             if len(s.log_slots):
                 count_fixed_draws(m, s.log_slots, s.weights)
             tuning, early = done + number < timing.tune, done + number < min(timing.tune // 4, 50)
+            if len(s.shapes) and not early:
+                update_parents(t, s, keys[number])
             update_parameters(t, s, keys[number], tuning, early)
             safe_factors = _copy_weights(m, t, s)
         if n_kept and (number + 1) * n_kept % len(keys) == 0:

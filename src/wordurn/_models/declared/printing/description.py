@@ -114,11 +114,14 @@ def describe(mapped: MappedNetwork, kernel: str, closed_form: str = "") -> str:
         return [model.variables[name] for block in blocks for name in block.shapes]
 
     tables = [variable for variable in model.free if variable in roles.tables]
+    parents = [model.variables[each.name] for each in mapped.network.parents]
+    sliced = [variable for variable in mapped.parameters if variable not in parents]
     lines = []
     for title, variables in (
         ("Integrated out:", tables),
         (f"Sampled, on {kernel}:", list(mapped.latent)),
-        ("Sampled by slices, with the tables integrated out:", list(mapped.parameters)),
+        ("Drawn exactly, given the draws that its children did not repeat:", parents),
+        ("Sampled by slices, with the tables integrated out:", sliced),
         ("Sampled by Hamiltonian Monte Carlo, in rows that are independent:", in_blocks(True)),
         ("Sampled by NUTS, with the tables integrated out:", in_blocks(False)),
     ):

@@ -41,6 +41,7 @@ from wordurn._models.declared.reading.arithmetic import Arithmetic
 from wordurn._models.declared.reading.densities import Densities
 from wordurn._models.declared.reading.factors import Factors
 from wordurn._models.declared.reading.mapped import MappedNetwork
+from wordurn._models.declared.reading.parents import find_parents
 from wordurn._models.declared.reading.symbolic import Symbolic, tabulate
 from wordurn._models.declared.reading.tables import TableSource, check_used_rows, fixed_zeros
 from wordurn._models.declared.reading.tracing import CHANCE, ENTRY, INDEX, VECTOR, Traced, Tracer
@@ -159,13 +160,18 @@ class _Reader:
                 self.tracer.child = potential.copy(name)
                 with reading(name):
                     self._add_density(potential)
+        parents = (
+            ()
+            if plain.as_format_2
+            else tuple(find_parents(self.densities, self.sources, self.tables))
+        )
         with reading("a Gamma or Normal prior"):
             program, scalars = self.densities.finish()
         self._check_work(program)
         latent = tuple(d for v, d in self.discrete.items() if v in roles.latent)
         observed = tuple(d for v, d in self.discrete.items() if v not in roles.latent)
         network = Network(
-            tuple(self.tables), latent, observed, tuple(self.arithmetic.terms), program
+            tuple(self.tables), latent, observed, tuple(self.arithmetic.terms), program, parents
         )
         check_used_rows(network)
         coordinates = self.densities.coordinates

@@ -24,7 +24,11 @@ def method(function: str, record: ModelRecord, settings: Settings) -> str:
     ]
     if settings.init == "search":
         sentences.append("The search was for the topics of plain LDA.")
-    if sliced := [own.name for own in parameters if not own.stored]:
+    if record.parents:
+        sentences.append(
+            f"We drew {listed(record.parents)} given auxiliary counts of tables (Teh et al. 2006)."
+        )
+    if sliced := [p.name for p in parameters if not p.stored and p.name not in record.parents]:
         sentences.append(f"We updated {listed(sliced)} by slice sampling (Neal 2003).")
     if in_blocks := [own.name for own in parameters if own.stored]:
         sentences.append(

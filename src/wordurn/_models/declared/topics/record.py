@@ -105,6 +105,7 @@ class ModelRecord:
     topics: str = ""  # The variable that holds phi's numbers, if it has another name.
     has_plain_topics: bool = True  # One Dirichlet of topics × terms, learned up to a factor.
     columns: list[str] | None = None  # Those of the metadata that the function reads, if not any.
+    parents: list[str] = field(default_factory=list)  # Parameters that are drawn given tables.
 
     def __getitem__(self, name: str) -> VariableRecord:
         return next(unknown for unknown in self.unknowns if unknown.name == name)

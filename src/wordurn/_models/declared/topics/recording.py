@@ -83,6 +83,7 @@ def make_record(model: pm.Model, parts: TopicParts, phi: str) -> ModelRecord:
         computes_theta=parts.computed_theta is not None,
         topics="" if topics == phi else topics,
         has_plain_topics=_has_plain_topics(parts),
+        parents=[parent.name for parent in network.parents],
     )
 
 
