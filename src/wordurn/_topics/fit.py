@@ -531,7 +531,8 @@ class Fit:
             and `upper`. The best of thousands of terms look good by chance, so trust those that
             are `clear`: about `1 - prob` of them at most are false. `tokens` are the group's.
             The term is `used_by` so many of the group's clusters or else documents, `out_of` those
-            with the topic. For a column of `content` or `drift`, the shares are the versions'.
+            with the topic. A column of `content` or `drift` adds `version_ratio` with its bounds:
+            the model's own estimate, which its prior draws toward 1.
 
         References
         ----------

@@ -4,8 +4,8 @@ Each token counts by its chance of being the topic's. A term's rate in a group i
 rate in the others, as a log ratio. Words come in bursts, so the error is taken across documents or
 clusters, and never across tokens alone.
 
-Where the model gives the groups versions, the rates are those versions'. One concentration cannot
-know that a term is one author's habit, so the tokens must still bear a difference out.
+Where the model gives the groups versions, their ratio is given too. It decides nothing: if few
+terms differ, one concentration shrinks those with all the rest.
 """
 
 from typing import NamedTuple
@@ -36,6 +36,7 @@ from wordurn._topics.summaries.detail import Detail
 from wordurn._topics.summaries.ranking import largest
 
 _STATES, _VERSION_STATES, _BLOCK_VALUES = 24, 160, 2**22
+_OF_VERSIONS = "version_ratio", "version_lower", "version_upper"
 _LEAST_RATE = 1e-9  # A version may all but lack a term. No corpus tells smaller rates apart.
 _USES = 0.5  # Expected tokens from which a document or cluster counts as using a term.
 _FEWEST_TOKENS = 3  # That the topic holds of a term.
@@ -82,21 +83,12 @@ def wording(
     reach = special.stdtrit(freedom, (1 + prob) / 2) * errors
     if (alone := np.isnan(freedom[:, 0])).any():
         warn(f"There are too few documents or clusters for intervals of {listed(groups[alone])}.")
-    clear = _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob)
-    bounds = np.array([logs - reach, logs + reach])
-    if own_versions is not None:
-        own, elsewhere, *tails, errors_of_logs = _of_versions(
-            fitted.posterior, own_versions, number, terms, prob
-        )
-        logs = np.log(own / elsewhere)
-        bounds = np.array([np.minimum(logs - reach, tails[0]), np.maximum(logs + reach, tails[1])])
-        clear &= bounds[0] > 0
-    ratios, lower, upper = np.exp([logs, *bounds])
+    ratios, lower, upper = np.exp([logs, logs - reach, logs + reach])
     measures = {
         "probability": own,
         "elsewhere": elsewhere,
         **detail.columns("ratio", Estimates(ratios, lower, upper, ratios * errors_of_logs)),
-        "clear": clear,
+        "clear": _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob) & (users > 1),
         "tokens": tokens,
         "used_by": users.astype(int),
         "out_of": n_units.astype(int),
@@ -104,6 +96,10 @@ def wording(
     ranked = largest(logs / errors, top)
     rows, places = np.repeat(np.arange(len(groups)), ranked.shape[1]), ranked.ravel()
     columns = {key: measure[rows, places] for key, measure in measures.items()}
+    if own_versions is not None:
+        shown, place_of = np.unique(terms[places], return_inverse=True)
+        figures = _of_versions(fitted.posterior, own_versions, number, shown, prob)
+        columns |= dict(zip(_OF_VERSIONS, figures[:, rows, place_of], strict=True))
     columns |= fitted.topic_columns(np.full(len(rows), number))
     names = [f"metadata_{name}" if name == "term" or name in columns else name, "term"]
     index = pd.MultiIndex.from_arrays([groups[rows], fitted.term_index[terms[places]]], names=names)
@@ -120,7 +116,7 @@ def wording(
 def _of_versions(
     posterior: Posterior, versions: ColumnVersions, topic: int, terms: Array, prob: float
 ) -> Floats:
-    """[figure, group, term]: both rates, and their log ratio's bounds and Monte Carlo error."""
+    """[figure, group, term]: the ratio of its share to that in the other versions, and bounds."""
     pooled, draws = posterior.alignment.pooled[:, topic], posterior.spaced_draws(_VERSION_STATES)
     step = max(_BLOCK_VALUES // (len(pooled) * len(draws) * len(versions.labels)), 1)
     parts = []
@@ -131,10 +127,8 @@ def _of_versions(
         others = np.maximum(tokens.sum(axis=2, keepdims=True) - tokens, 1e-12)
         rest = ((own * tokens).sum(axis=3, keepdims=True) - own * tokens) / others
         rest = np.maximum(rest, _LEAST_RATE)
-        tails = np.quantile(np.log(own[1] / rest[1]), [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
-        by_chain = np.log(own[0].mean(axis=1) / rest[0].mean(axis=1))
-        errors = np.sqrt(chain_variance(by_chain, pooled[pooled, None, None]) / pooled.sum())
-        parts.append([own[0].mean(axis=(0, 1)), rest[0].mean(axis=(0, 1)), *tails, errors])
+        tails = np.quantile(own[1] / rest[1], [(1 - prob) / 2, (1 + prob) / 2], axis=(0, 1))
+        parts.append([own[0].mean(axis=(0, 1)) / rest[0].mean(axis=(0, 1)), *tails])
     return np.concatenate(parts, axis=2)
 
 
