@@ -22,6 +22,7 @@ nav:
       - docs/lda.md
       - docs/search.md
       - docs/seeds.md
+      - docs/versions.md
       - docs/results.md
       - docs/effects.md
       - docs/report.md
