@@ -51,10 +51,14 @@ def worked(name: str) -> pm.Model:
 def models() -> dict[str, Callable[[], pm.Model]]:
     sys.path[0] = str(ROOT / "tests")  # In place of this folder, which has a collapse.py.
     from collapse.random_kinds import random_kind
+    from collapse.random_models import random_model
+    from collapse.test_cases import NAMES, toy
     from collapse.test_kinds import CASES, declared
 
     return (
         {name: partial(worked, name) for name in WORKED}
+        | {name: partial(toy, name) for name in NAMES}
+        | {f"tables_{seed}": partial(random_model, seed) for seed in range(40)}
         | {f"random_{seed}": lambda seed=seed: random_kind(seed)[0] for seed in range(18)}
         | {f"kind_{name}": lambda name=name: declared(name)[0] for name in CASES}
     )

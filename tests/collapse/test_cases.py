@@ -45,20 +45,23 @@ def labels_in_slots():
     return model
 
 
-@pytest.fixture(scope="module", params=[*CASES, "labels in slots"])
-def model(request):
-    if request.param not in CASES:
-        return labels_in_slots()
-    return declare(request.param)(*CASES[request.param])
+NAMES = *CASES, "labels_in_slots"
 
 
-def test_matches_enumeration(model):
-    assert_matches_enumeration(model)
+def toy(name):
+    return declare(name)(*CASES[name]) if name in CASES else labels_in_slots()
 
 
-def test_passes_validation_with_calibration(model, monkeypatch):
+@pytest.mark.parametrize("name", NAMES)
+def test_matches_enumeration(name):
+    assert_matches_enumeration(toy(name))
+
+
+@pytest.mark.parametrize("name", ["semi_supervised_naive_bayes", "author_topic"])
+def test_passes_validation_with_calibration(name, monkeypatch):
+    """benchmarks/declared_calibration.py has the others."""
     monkeypatch.setattr(DeclaredCase, "_count", lambda *_: 50)
-    result = wu.validate(model, random_seed=1, progressbar=False, cores=1)
+    result = wu.validate(toy(name), random_seed=1, progressbar=False, cores=1)
     assert [check.name for check in result.checks] == [
         "The collapsed sampler against enumeration",
         "The collapsed sampler against enumeration, on simulated data",

@@ -10,7 +10,7 @@ import wordurn as wu
 from wordurn._engine.general import kernel
 from wordurn._engine.general.layout import Layout
 
-SEEDS = range(40)
+SEEDS = range(28)  # benchmarks/declared_calibration.py goes on to more.
 
 
 @cache
@@ -25,7 +25,7 @@ def test_a_random_model_matches_enumeration(seed):
     assert_matches_enumeration(sampler.model, sampler=sampler)
 
 
-@pytest.mark.parametrize("seed", range(18))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_random_model_of_the_other_kinds_matches_its_oracle(seed):
     assert_matches_weighed_prior(*random_kind(seed))
 
