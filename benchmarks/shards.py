@@ -3,6 +3,7 @@
     python benchmarks/shards.py growth 10 100        # millions of tokens
     python benchmarks/shards.py workers 10
     python benchmarks/shards.py perplexity --corpora DIR
+    python benchmarks/shards.py kills 1
 
 The texts are simulated: 200 words each, from 20 topics over 20,000 words with Zipf's frequencies,
 in Parquet parts of a million words. Each measurement has a client and a scheduler in processes of
@@ -11,6 +12,10 @@ their own, and workers of one thread. Memory is what the system cannot take back
 
 import argparse
 import multiprocessing
+import os
+import signal
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -61,20 +66,24 @@ def peaks(processes: list[psutil.Process]):
         watcher.join()
 
 
+def bytes_sent(dask_worker) -> int:
+    return dask_worker.transfer_outgoing_bytes_total
+
+
 def measure(address: str, folder: Path, chains: int, sweeps: int) -> dict[str, float]:
-    """The sweeps are timed apart from the start, and with them all that crosses the loopback."""
+    """The sweeps are timed apart from the start, and with them all the data that workers send."""
     marks, advance = [], LocalChains.advance
 
     def marked(self, sweep, stop):
         recorded = advance(self, sweep, stop)
-        sent = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
+        sent = sum(client.run(bytes_sent).values())
         marks.append(
             (stop, time.perf_counter(), sent, sum(sum(w.cpu_times()[:2]) for w in workers))
         )
         return recorded
 
     with Client(address) as client:
-        workers = [psutil.Process(pid) for pid in client.run(psutil.os.getpid).values()]
+        workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
         first = wu.read_corpus(folder / "00000.parquet", client=client)
         wu.LDA(TOPICS).sample(first, chains=2, tune=2, **RUN).topics()  # Load the compiled code.
         del first
@@ -117,9 +126,48 @@ def perplexity(corpora: Path, chains: int) -> dict[str, float]:
     return {"sharded": sharded, "local": local, **sharded.difference(local), **seconds}
 
 
+def kills(folder: Path, chains: int, sweeps: int) -> dict[str, float]:
+    """The command runs unbroken, and then with it or a worker killed at random moments."""
+    rng, killed = np.random.default_rng(), {"workers killed": 0, "clients killed": 0}
+    with tempfile.TemporaryDirectory() as scratch, cluster(2) as workers, Client(workers) as client:
+
+        def start(name: str) -> subprocess.Popen:
+            options = f"--topics {TOPICS} --chains {chains} --tune {sweeps} --draws {sweeps}"
+            options += f" --thin 1 --init random --seed 1 --out {name}.nc --checkpoint {name}"
+            options += f" --checkpoint-every 2 --scheduler {workers.scheduler_address}"
+            command = [sys.executable, "-m", "wordurn", "fit", folder, *options.split()]
+            return subprocess.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL)
+
+        def last_saved() -> set[Path]:
+            return set(Path(scratch).glob("broken/shards-*"))
+
+        start("unbroken").wait()
+        run = start("broken")
+        while True:
+            before = last_saved()
+            while last_saved() == before and run.poll() is None:  # It makes some progress.
+                time.sleep(0.1)
+            time.sleep(rng.uniform(0, 4))
+            if run.poll() is not None:
+                assert run.returncode == 0, "The command failed."
+                break
+            if killed["workers killed"] <= killed["clients killed"]:
+                client.wait_for_workers(2)
+                os.kill(rng.choice([*client.run(os.getpid).values()]), signal.SIGKILL)
+                killed["workers killed"] += 1
+            else:
+                run.kill()
+                run.wait()
+                run = start("broken")
+                killed["clients killed"] += 1
+        one, other = (wu.load(f"{scratch}/{name}.nc") for name in ("unbroken", "broken"))
+        same = one.to_datatree()["posterior"].equals(other.to_datatree()["posterior"])
+    return {**killed, "same draws": same}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("study", choices=["growth", "workers", "perplexity"])
+    parser.add_argument("study", choices=["growth", "workers", "perplexity", "kills"])
     parser.add_argument("millions", type=int, nargs="*")
     parser.add_argument("--corpora", type=Path, help="holds nips/")
     parser.add_argument("--chains", type=int, default=2)
@@ -130,6 +178,9 @@ def main() -> None:
     for millions in options.millions:
         with tempfile.TemporaryDirectory() as folder:
             write_parts(Path(folder), millions)
+            if options.study == "kills":
+                print(kills(Path(folder), options.chains, options.sweeps))
+                continue
             for n_workers in (1, 2) if options.study == "workers" else (2,):
                 apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
                 with cluster(n_workers) as workers, apart:

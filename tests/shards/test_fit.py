@@ -126,7 +126,11 @@ def test_the_workers_sums_give_what_the_documents_would(fit, local, options, mon
 def test_the_command_does_the_same(parts, dask_client, tmp_path, capsys):
     path, cluster = str(tmp_path / "fit.nc"), ["--scheduler", dask_client.scheduler.address]
     brief = ["--topics", "3", "--chains", "1", "--tune", "2", "--draws", "2", "--init", "random"]
-    assert main(["fit", str(parts), "--out", path, "--json", *brief, *cluster]) == 0
+    command = ["fit", str(parts), "--out", path, "--json", *brief, *cluster, "--checkpoint"]
+    assert main([*command, str(parts / "run")]) != 0
+    assert "lies among the parts" in capsys.readouterr().err
+    (tmp_path / "run").mkdir()  # As a killed run leaves it.
+    assert main([*command, str(tmp_path / "run")]) == 0
     printed = json.loads(capsys.readouterr().out)
     assert (printed["kernel"], printed["n_documents"]) == ("partial", 600)
     export = ["export", path, "--out", str(tmp_path), "--table", "documents", "--by", "place"]

@@ -22,9 +22,13 @@ def check_destinations(command: str, values: Mapping[str, object]) -> None:
     taken = {path: "the input" for value in read.values() for path in _paths(value)}
     for name in _WRITTEN:
         for path in _each(values.get(name)):
-            target = writable(str(path))
+            given = Path(os.path.expanduser(str(path)))
+            if name == "checkpoint" and values.get("scheduler") and given.is_dir():
+                target = writable(given / "run.nc")  # A sharded run's checkpoint is a folder.
+            else:
+                target = writable(str(path))
             for other, what in taken.items():
-                if _is_or_lies_in(Path(os.path.expanduser(str(path))), other):
+                if _is_or_lies_in(given, other):
                     raise InputError(f"--{name} {path} would overwrite {what}. Give another name.")
             if _is_of_another_kind(target):
                 raise InputError(

@@ -59,6 +59,8 @@ def fit(
         from wordurn._corpus.shards.reading import part_files
 
         shards = bool(part_files(path, reading.format))
+    if shards and checkpoint and checkpoint.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"--checkpoint {checkpoint} lies among the parts. Give another folder.")
     with connect(scheduler) as client, ExitStack() as guards:
         corpus = reading.read(path, client if shards else None)
         if topics is not None:
