@@ -212,10 +212,11 @@ def tomotopy_drift() -> Rows:
     model = tomotopy.DTModel(k=UNION_TOPICS, t=periods.max() + 1, seed=1)
     for words, period in zip(training.to_tokens(), periods, strict=True):
         model.add_doc(words, period)
-    seconds = timed(lambda: model.train(1000, workers=1))[1]
+    seconds = timed(lambda: model.train(OPTIONS.tomotopy_sweeps, workers=1))[1]
     topics, times = range(model.k), range(model.num_timepoints)
     phi = [[model.get_topic_word_dist(topic, period) for topic in topics] for period in times]
-    yield of_peer("tomotopy DTModel, 1,000 sweeps", seconds, phi, list(model.used_vocabs))
+    label = f"tomotopy DTModel, {OPTIONS.tomotopy_sweeps:,} sweeps"
+    yield of_peer(label, seconds, phi, list(model.used_vocabs))
 
 
 def topica_drift() -> Rows:
@@ -324,6 +325,7 @@ if __name__ == "__main__":
     parser.add_argument("--tokens", type=int, default=300_000, help="at most, in both halves")
     parser.add_argument("--union-tokens", type=int, default=250_000)
     parser.add_argument("--chains", type=int, default=4, help="of the fits that are not timed")
+    parser.add_argument("--tomotopy-sweeps", type=int, default=1000)
     parser.add_argument("--topica-iterations", type=int, default=20)
     OPTIONS = parser.parse_args()
     OPTIONS.results.mkdir(parents=True, exist_ok=True)

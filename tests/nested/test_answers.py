@@ -8,6 +8,7 @@ import pytest
 
 import wordurn as wu
 from wordurn import plots
+from wordurn._cli import main
 from wordurn._engine.nested.chain import SEATS, NestedChain
 from wordurn._models.lda.exact.nested import NestedEnumeration
 
@@ -108,6 +109,23 @@ def test_the_whole_corpus_check_passes_and_sees_tables_that_are_miscounted(optio
 
     monkeypatch.setattr(NestedChain, "advance", advance)
     assert wu.validate(model.sample(corpus, **options), **QUIET).verdict != "agree"
+
+
+def test_candidates_with_versions_are_compared_on_held_out_documents(corpus, options):
+    candidates = [wu.LDA(count, drift="year") for count in (1, 2)]
+    brief = options | {"draws": 4, "tune": 20, "chains": 2}
+    assert wu.select_topics(corpus, candidates, **brief).model == candidates[1]
+
+
+def test_the_command_takes_every_level(corpus, tmp_path):
+    table = corpus.metadata.assign(text=[" ".join(words) for words in corpus.to_tokens()])
+    table.to_csv(tmp_path / "texts.csv", index=False)
+    levels = "--drift year --drift-bins 2 --content party --content member --concentration 50"
+    files = [str(tmp_path / "texts.csv"), "--out", str(tmp_path / "fit.nc")]
+    run = "--topics 2 --draws 2 --tune 2 --chains 2 --cores 1"
+    assert main(["fit", *files, *levels.split(), *run.split()]) == 0
+    model = wu.LDA(2, drift="year", bins=2, content=["party", "member"], concentration=50)
+    assert wu.load(tmp_path / "fit.nc").model == model
 
 
 def test_uneven_periods_lie_in_spans_of_equal_time():

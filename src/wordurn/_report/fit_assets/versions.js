@@ -1,6 +1,6 @@
 // Topics that have versions: how each group words one, and its terms over time.
 
-// A ratio is drawn by its logarithm. A version may all but lack a term, so the axis ends at 1,000 times.
+// A ratio is drawn by its logarithm. A group may all but lack a term, so the axis ends at 1,000 times.
 const LONGEST_RATIO = 3;
 const asRatio = (log) => (Math.abs(log) === LONGEST_RATIO ? `${log > 0 ? "over" : "under"} ${10 ** log}` : String(+(10 ** log).toPrecision(2)));
 const RATIOS = { digits: asRatio, unit: "×", tick: (log) => `${+(10 ** log).toPrecision(2)}×` };
@@ -17,7 +17,7 @@ function wordingSection({ name, cluster, topics: byTopic }, k) {
   });
   return rows.length > 0 && section(`Wording by ${name}`, figure({
     title: () => `Wording by ${name} of ${titleOfTopic(k)}`,
-    caption: `Each term's share of the group's version against the other groups', with its ${mass} interval. `
+    caption: `Each term's rate among the group's tokens of the topic against the other groups', with its ${mass} interval. `
       + `A term with ? may lead by chance. Brackets count the group's ${cluster ? `clusters of ${cluster}` : "documents"} that use it.`,
     draw: rowChart(rows.map(entry), [{}], RATIOS),
     rows: () => [[...TOPIC_HEADS, "group", "term", "ratio", "lower", "upper", "clear", "used_by", "out_of"], ...rows.map((row) => [...topicCells(k), ...row])],
