@@ -2,6 +2,7 @@
 
 import json
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -33,8 +34,9 @@ def local(table):
 
 
 @pytest.fixture(scope="module")
-def saved(fit, tmp_path_factory):
-    return fit.save(tmp_path_factory.mktemp("saved") / "fit.nc")
+def saved(fit, dask_client, tmp_path_factory):
+    with dask.config.set(scheduler=dask_client):  # As a user's client is, by default.
+        return fit.save(tmp_path_factory.mktemp("saved") / "fit.nc")
 
 
 def test_topics_need_no_cluster_and_count_the_whole_corpus(fit, local, saved, table, tmp_path):

@@ -11,6 +11,7 @@ import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
+from xarray.backends import H5NetCDFStore
 
 from wordurn._core.arrays import Array, Named
 from wordurn._core.errors import InputError
@@ -54,13 +55,23 @@ def write_run(path: PathLike, saved: SavedRun) -> None:
     tree = xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **datasets})
     if saved.corpus is not None:
         tree["corpus"] = to_datatree(saved.corpus)
-    small = bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+    small = _as_netcdf(tree, encoding)
     with atomic_path(path) as partial:
         partial.write_bytes(small)
         with _DeferredErrors(partial, "r+") as file, h5netcdf.File(file, "a") as netcdf:
             _write_states(netcdf.create_group("states"), trace)
             write_bulk(netcdf.create_group("bulk"), trace, saved.tables, file.check)
         seal(partial)
+
+
+def _as_netcdf(tree: xr.DataTree, encoding: dict[str, Any]) -> bytes:
+    """`to_netcdf` asks any default Dask client for a lock, and a save must not need a cluster."""
+    buffer = io.BytesIO()
+    with h5netcdf.File(buffer, "w") as netcdf:
+        for node in tree.subtree:
+            store = H5NetCDFStore(netcdf, group=node.path, mode="w")
+            node.to_dataset(inherit=False).dump_to_store(store, encoding=encoding.get(node.path))
+    return buffer.getvalue()
 
 
 def _own_dims(name: str, count: int) -> list[str]:
