@@ -69,6 +69,23 @@ def by_edition(corpus):
     return model
 
 
+def test_the_coefficients_of_all_logits_but_one_are_not_left_unaligned_in_silence(corpus):
+    def with_reference(corpus):
+        with pm.Model(coords={"topic": range(4), "free": range(3)}) as model:
+            mean, sd = pm.Normal("mean", dims="free"), pm.HalfNormal("sd")
+            logits = pm.Normal("logits", mean, sd, shape=(corpus.n_documents, 3))
+            padded = pm.math.concatenate([logits, np.zeros((corpus.n_documents, 1))], axis=1)
+            theta = pm.Deterministic("theta", pm.math.softmax(padded, axis=1))
+            phi = pm.Dirichlet("phi", np.ones(corpus.n_terms), shape=(4, corpus.n_terms))
+            z = pm.Categorical("z", theta[corpus.token_documents()])
+            pm.Categorical("w", phi[z], observed=corpus.terms)
+        return model
+
+    fit = wu.TopicModel(with_reference).sample(corpus, **RUN | {"chains": 2, "tune": 2, "draws": 2})
+    with pytest.warns(wu.WordurnWarning, match="^mean and logits cannot follow"):
+        assert "sd" in fit.to_datatree().posterior
+
+
 @pytest.mark.parametrize("centred", [True, False])
 def test_every_aligned_draw_is_a_draw_of_the_model(fit, corpus, centred):
     if not centred:

@@ -106,7 +106,13 @@ def cannot_follow(
         if not np.allclose(old, new, 1e-9, 0):
             hiding = {v for v in own if _may_hide(mapped.shapes[v], topic_axes[v], len(order))}
             found |= hiding or own
-    return found | _mixed_with(mapped, found) & parameters
+    found |= _mixed_with(mapped, found) & parameters
+    # So do the parameters of their priors, such as the coefficients of all logits but one.
+    densities = [sources(each) & parameters for each, axes in _symmetric_parts(parts) if not axes]
+    doubtful = {v for v in parameters if _may_hide(mapped.shapes[v], topic_axes[v], len(order))}
+    while more := set().union(*(own for own in densities if own & found)) & doubtful - found:
+        found |= more
+    return found
 
 
 def _permuted(values: Array, order: Array, axes: Sequence[int]) -> Array:
