@@ -46,6 +46,17 @@ def test_one_authors_habit_is_not_a_partys():
         fit.wording(0, ["one"] * len(author))
 
 
+def test_a_share_counts_the_rare_terms_too():
+    documents = [["tax"] * (1 + n % 2) + [f"a{n}", f"b{n}"] for n in range(40)]
+    party = [None] * 4 + ["D", "R"] * 17 + ["D", "Whig"]
+    corpus = wu.Corpus.from_tokens(documents, metadata={"party": party})
+    fit = wu.LDA(1).sample(corpus, draws=2, tune=0, chains=1, **QUIET)
+    with pytest.warns(wu.WordurnWarning, match="intervals of 'Whig'"):
+        table = fit.wording(0, "party")
+    assert table.attrs["cluster"] is None  # Not the column itself, for its missing values.
+    assert table["probability"].droplevel("term")[["D", "R"]].tolist() == [1 / 3, 1 / 2]
+
+
 def test_correlations_are_those_of_the_draws(partisan):
     table = partisan.correlations()
     theta = partisan.to_datatree().posterior["theta"].values.reshape(160, -1, 3)

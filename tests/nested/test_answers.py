@@ -44,6 +44,8 @@ def test_trends_follow_a_term_that_replaces_another(drifting):
     rising, truth = table.loc["tractor"], np.linspace(0, 0.2, 8)
     assert np.abs(rising["probability"] - truth).max() < 0.05
     assert rising["upper"].iloc[0] < rising["lower"].iloc[-1]
+    assert table["clear"].all()
+    assert not drifting.trends("sea", top=2)["clear"].any()
     assert len(plots.term_trends(drifting, "farm", top=1).get_lines()) == 2
 
 
@@ -57,6 +59,8 @@ def test_a_new_document_gets_the_nearest_version_that_there_is(worded, drifting)
         for party, member in [("D", 0), ("D", 99), ("Whig", 0), ("R", 99)]
     )
     assert known < new_member < new_party < other
+    with pytest.warns(wu.WordurnWarning, match="'D' and 'd' are separate groups"):
+        perplexity(worded, "vessel ahoy", party="d", member=0)
     assert (
         perplexity(drifting, "tractor", year=2020) < perplexity(drifting, "tractor", year=1850) / 2
     )
@@ -126,6 +130,19 @@ def test_the_command_takes_every_level(corpus, tmp_path):
     assert main(["fit", *files, *levels.split(), *run.split()]) == 0
     model = wu.LDA(2, drift="year", bins=2, content=["party", "member"], concentration=50)
     assert wu.load(tmp_path / "fit.nc").model == model
+
+
+def test_a_time_selects_its_period_and_a_missing_group_has_no_version(corpus, options):
+    party = corpus.metadata["party"].where(np.arange(corpus.n_documents) % 10 > 0)
+    corpus = wu.Corpus.from_tokens(corpus.to_tokens(), metadata=corpus.metadata.assign(party=party))
+    model = wu.LDA(2, drift="year", bins=2, content="party")
+    fit, first = (
+        model.sample(corpus, **options | {"tune": 4, "draws": 4}),
+        corpus.metadata["year"].min(),
+    )
+    pd.testing.assert_frame_equal(*(fit.topic_terms(at={"year": first + n}) for n in (0, 1)))
+    ratios = fit.wording(0, "party", cluster=False, top=1)["version_ratio"]
+    assert ratios.isna().tolist() == [False, False, True]
 
 
 def test_uneven_periods_lie_in_spans_of_equal_time():

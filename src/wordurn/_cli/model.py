@@ -54,7 +54,7 @@ class Model:
     ] = False
     content: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Give each group a version. Repeat for groups within those."),
+        Option(metavar="COLUMNS", help="Give each group a version, such as party or party,author."),
     ] = None
     drift: Annotated[
         str | None, Option(metavar="COLUMN", help="Give each period a version of each topic.")
@@ -86,7 +86,7 @@ class Model:
             seed_strength=self.seed_strength,
             prevalence=self.prevalence,
             bursty=self.bursty,
-            content=self.content,
+            content=self.content and ",".join(self.content).split(","),
             drift=self.drift,
             bins=read_bins(self.drift_bins),
             concentration=_one_or_each(concentration),

@@ -65,6 +65,14 @@ class Periods:
         spans = [finest * count // self.n_spans[-1] for count in self.n_spans]
         return np.column_stack([*spans, np.where(starts[nearest] == times, nearest, -1)])
 
+    def holding(self, time: object) -> object:
+        """The label of the period that holds this time or, if none does, the time itself."""
+        try:
+            place = self.codes(pd.Series([time]))[0, -1]
+        except InputError:
+            return time
+        return time if place < 0 else self.labels[place]
+
     def _times(self, values: "pd.Series[Any]") -> Floats:
         """Where each one's period starts. Text is never sorted, which would put April first."""
         if values.isna().any():

@@ -11,7 +11,7 @@ import pandas as pd
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.wording import listed
-from wordurn._covariates.groups import MAX_GROUPS, Bins, group_documents
+from wordurn._covariates.groups import MAX_GROUPS, Bins, group_documents, warn_of_respellings
 from wordurn._covariates.periods import Periods
 
 ALL = -1  # In place of a label's number: the version is above that level.
@@ -116,10 +116,14 @@ class Versions:
             if column == 0 and self.periods:
                 parts.append(self.periods.codes(values))
                 continue
+            if values.dtype.kind == "b" and labels.dtype.kind in "iuf":
+                values = values.astype("Int64")
             known = labels.get_indexer(pd.Index(values))
             # A file of new documents may hold as text what was a number.
             as_text = labels.astype("str").get_indexer(pd.Index(values.astype("str")))
             parts.append(np.where(known == ALL, as_text, known))
+            if (unknown := values[(parts[-1] == ALL) & values.notna()]).size:
+                warn_of_respellings(labels.append(pd.Index(unknown.unique())))
         codes = np.column_stack(parts)
         codes[np.minimum.accumulate(codes, axis=1) == ALL] = ALL
         distinct, row_of = np.unique(codes, axis=0, return_inverse=True)

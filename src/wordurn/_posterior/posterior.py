@@ -106,10 +106,16 @@ class Posterior:
         if not isinstance(at, Mapping) or not set(at) <= set(axes):
             has = f"They vary by {listed(axes)}" if axes else "They have no versions"
             raise InputError(f"at must map axes of the topics to labels, not {at!r}. {has}.")
-        key = tuple(_place(dim, axes[dim], at[dim]) if dim in at else None for dim in axes)
+        key = tuple(
+            _place(dim, axes[dim], self._label(dim, at[dim])) if dim in at else None for dim in axes
+        )
         if key not in self._aligned:
             self._aligned[key] = self._at_places(key)
         return self._aligned[key]
+
+    def _label(self, dim: str, value: object) -> object:
+        """That of the version which holds this value of an axis."""
+        return value
 
     def _at_places(self, places: tuple[int | None, ...]) -> NamedVariable:
         if self.version_tokens is None:

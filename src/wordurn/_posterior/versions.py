@@ -225,6 +225,10 @@ class VersionedPosterior(Posterior):
     def versions(self) -> dict[str, pd.Index]:
         return dict(zip(self.tree.columns, self.tree.labels, strict=True))
 
+    def _label(self, dim: str, value: object) -> object:
+        periods = self.tree.periods
+        return periods.holding(value) if periods and dim == self.tree.columns[0] else value
+
     def _at_places(self, places: tuple[int | None, ...]) -> NamedVariable:
         if all(place is None for place in places):
             return self[self.phi_name]

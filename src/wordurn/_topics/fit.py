@@ -527,9 +527,10 @@ class Fit:
         -------
         pandas.DataFrame
             Indexed by group and term, the surest first. `probability` is the term's share of the
-            topic's tokens in the group, and `elsewhere` in the others. Their `ratio` has `lower`
-            and `upper`. The best of thousands of terms look good by chance, so trust those that
-            are `clear`: about `1 - prob` of them at most are false. `tokens` are the group's.
+            topic's tokens in the group, and `elsewhere` in the others. Their `ratio`, in which each
+            term has one more token, has `lower` and `upper`. The best of thousands of terms look
+            good by chance, so trust those that are `clear`: about `1 - prob` of them at most are
+            false. `tokens` are the group's.
             The term is `used_by` so many of the group's clusters or else documents, `out_of` those
             with the topic. A column of `content` or `drift` adds `version_ratio` with its bounds:
             the model's own estimate, which its prior draws toward 1.
@@ -558,7 +559,8 @@ class Fit:
             Indexed by topic, term and period, the steepest first. The `direction` is "rising" or
             "falling", and `probability`, `lower` and `upper` are the term's in that period's
             version. `tokens` are all that the topic holds there. Some terms lead in any topic, so
-            judge them by their intervals.
+            trust those that are `clear`, as `wording` finds it between the early and late halves of
+            the topic's tokens.
         """
         return trends(self._fitted, topics, top, prob)
 

@@ -287,7 +287,8 @@ def term_trends(
     x = np.asarray(periods.labels if are_numbers else periods.starts)
     for place, (term, rows) in enumerate(table.groupby("term", sort=False)):
         colour, rises = COLOURS[place % len(COLOURS)], rows["direction"].iloc[0] == "rising"
-        ax.plot(x, rows["probability"], "-" if rises else "--", color=colour, label=plain(term))
+        label = plain(term if rows["clear"].iloc[0] else f"{term}?")
+        ax.plot(x, rows["probability"], "-" if rises else "--", color=colour, label=label)
         ax.fill_between(x, rows["lower"], rows["upper"], color=colour, alpha=0.15, linewidth=0)
     if not are_numbers:
         marked = slice(None, None, -(-len(x) // _MOST_TICKS))

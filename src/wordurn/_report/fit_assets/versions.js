@@ -25,11 +25,11 @@ function wordingSection({ name, cluster, topics: byTopic }, k) {
 }
 
 function trendsSection({ name, labels, places, topics: byTopic }, k) {
-  const panel = ([term, direction, figures]) => {
+  const panel = ([term, direction, figures, clear]) => {
     const points = figures.map(([value, lower, upper], p) =>
       ({ x: places[p], value, lower, upper, title: `${labels[p]}: ${withInterval({ value, lower, upper })}` }));
     return {
-      label: () => `${direction === "rising" ? "↗" : "↘"} ${term}`,
+      label: () => `${direction === "rising" ? "↗" : "↘"} ${term}${clear ? "" : "?"}`,
       href: address("term", term, k),
       draw: lineChart([{ hue: k, points }], { xTicks: places.map((place, p) => [place, labels[p]]), height: 110 }),
     };
@@ -37,7 +37,7 @@ function trendsSection({ name, labels, places, topics: byTopic }, k) {
   return byTopic[k].length > 0 && section("Rising and falling terms", figure({
     title: () => `Terms by ${name} of ${titleOfTopic(k)}`,
     caption: `Each term's share of the topic by ${name}, with its ${mass} credible interval and a scale of its own. `
-      + "Some terms lead in any topic, so judge them by their intervals.",
+      + "A term with ? may lead by chance.",
     draw: panelChart(byTopic[k].map(panel)),
     rows: () => [[...TOPIC_HEADS, "term", "direction", "period", "probability", "lower", "upper"],
       ...byTopic[k].flatMap(([term, direction, figures]) => figures.map((own, p) => [...topicCells(k), term, direction, labels[p], ...own]))],

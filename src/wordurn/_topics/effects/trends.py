@@ -7,7 +7,8 @@ from wordurn._core import checks
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._posterior import intervals
-from wordurn._posterior.posterior import ColumnVersions, Posterior
+from wordurn._posterior.posterior import ColumnVersions
+from wordurn._topics.effects.wording import clear_terms
 from wordurn._topics.fitted import Fitted, Topics
 from wordurn._topics.summaries.ranking import largest
 
@@ -23,10 +24,10 @@ def trends(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFram
     top, prob = checks.whole_number("top", top, least=1), checks.probability("prob", prob)
     posterior, periods = fitted.posterior, fitted.posterior.by_column[name]
     numbers = fitted.topic_numbers(topics)
-    chosen = np.hstack([_steepest(posterior, periods, topic, top) for topic in numbers])
+    chosen = np.hstack([_steepest(fitted, periods, topic, top, prob) for topic in numbers])
     n_periods, parts = len(periods.labels), []
     step = max(_BLOCK_VALUES // (posterior.log_joint.size * n_periods), 1)
-    for own, terms, _ in np.split(chosen, range(step, chosen.shape[1], step), axis=1):
+    for own, terms, *_ in np.split(chosen, range(step, chosen.shape[1], step), axis=1):
         found = periods.cells((own, terms), range(posterior.n_draws))
         pooled, by_chain = posterior.alignment.pooled[:, own], found.means.mean(axis=1)
         bounds = intervals.pooled_interval(found.draws, pooled, prob)
@@ -34,10 +35,11 @@ def trends(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFram
         weights, tokens = posterior.alignment.weights[:, None, own], found.tokens.mean(axis=1)
         mean, size = ((each * weights).sum(axis=0) for each in (by_chain, tokens[..., own]))
         parts.append([mean, *bounds, size])
-    rows, terms, rises = chosen.repeat(n_periods, axis=1)
+    rows, terms, rises, are_clear = chosen.repeat(n_periods, axis=1)
     figures = np.concatenate(parts, axis=2).mT.reshape(4, -1)
     columns = {
         "direction": np.where(rises, "rising", "falling"),
+        "clear": are_clear.astype(bool),
         **dict(zip(("probability", "lower", "upper", "tokens"), figures, strict=True)),
         **fitted.topic_columns(rows),
     }
@@ -47,12 +49,13 @@ def trends(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFram
     return pd.DataFrame(columns, index)
 
 
-def _steepest(posterior: Posterior, periods: ColumnVersions, topic: int, top: int) -> Array:
-    """[topic, term or whether it rises, place].
+def _steepest(fitted: Fitted, periods: ColumnVersions, topic: int, top: int, prob: float) -> Array:
+    """[figure, place]: the topic, the term, whether it rises and whether that is clear.
 
     A term's slope is taken over the topic's tokens, in units of the root of its share, since a
     commoner term varies more by chance.
     """
+    posterior = fitted.posterior
     terms = largest(posterior.term_tokens.mean[topic][None], _CANDIDATES)[0]
     found = periods.cells((np.full(len(terms), topic), terms), posterior.spaced_draws(_STATES))
     pooled, times = posterior.alignment.pooled[:, topic], np.asarray(periods.starts)
@@ -62,4 +65,10 @@ def _steepest(posterior: Posterior, periods: ColumnVersions, topic: int, top: in
     slopes /= np.sqrt(np.einsum("p,pw->w", tokens, shares))
     order = np.argsort(-slopes, kind="stable")
     places = np.append(order[slopes[order] > 0][:top], order[slopes[order] < 0][::-1][:top])
-    return np.array([np.full(len(places), topic), terms[places], slopes[places] > 0], np.int64)
+    terms, rises = terms[places], slopes[places] > 0
+    last_early = np.abs(tokens.cumsum()[:-1] - tokens.sum() / 2).argmin()
+    halves = (periods.codes > last_early).astype(np.int64)
+    others = fitted.corpus.metadata.drop(columns=fitted.drift_column)
+    early, late = clear_terms(fitted, topic, halves, others, prob)
+    are_clear = np.where(rises, np.isin(terms, late), np.isin(terms, early))
+    return np.array([np.full(len(terms), topic), terms, rises, are_clear], np.int64)

@@ -52,6 +52,25 @@ class GroupUse(NamedTuple):
     units: float  # Documents or clusters, where those of unequal size count as fewer.
 
 
+class Comparisons(NamedTuple):
+    """Each is [group, term], of the group against all the others."""
+
+    tokens: Floats
+    shares: Floats
+    elsewhere: Floats
+    logs: Floats  # Of the ratio of the smoothed rates.
+    variance: Floats
+    freedom: Floats
+    users: Floats  # The group's documents or clusters that use the term,
+    units: Floats  # and those that use the topic.
+
+    def are_clear(self, between_states: Floats, prob: float) -> Array:
+        scores = self.logs / np.sqrt(self.variance + between_states)
+        return np.asarray(
+            _discoveries(special.stdtr(self.freedom, -scores), 1 - prob) & (self.users > 1)
+        )
+
+
 def wording(
     fitted: Fitted,
     topic: int | str,
@@ -64,34 +83,35 @@ def wording(
     number, top = fitted.topic_number(topic), checks.top(top)
     prob, values = detail.prob, fitted.document_values("by", by)
     own_versions = fitted.posterior.by_column.get(by) if isinstance(by, str) else None
-    if own_versions is None or bins is not None or own_versions.codes.min() < 0:
+    if own_versions is None or bins is not None:
         own_versions, (codes, groups) = None, group_documents(values, bins)
     else:
         codes, groups = own_versions.codes, own_versions.labels
+        if codes.min() < 0:  # Missing values make a last group, which has no version.
+            codes, groups = codes % (len(groups) + 1), groups.insert(len(groups), np.nan)
     warn_of_respellings(groups)
     if len(groups) < 2:
         raise InputError("All documents are in one group, so there is nothing to compare.")
     name = "group" if values.name is None else str(values.name)
-    clusters = _nested_clusters(fitted, codes) if cluster is None else None
+    clusters = _nested_clusters(fitted.corpus.metadata, codes) if cluster is None else None
     if cluster is not None and cluster is not False:
         clusters = named_clusters(fitted, cluster, np.arange(len(codes)))
     units = np.arange(len(codes)) if clusters is None else clusters.codes
     terms, table, between, errors_of_logs = _topic_tokens(fitted, number, codes)
-    found = np.array([_compare(table, units, codes == group) for group in range(len(groups))])
-    tokens, own, elsewhere, variance, freedom, users, n_units = found.transpose(1, 0, 2)
-    logs, errors = np.log(own / elsewhere), np.sqrt(variance + between)
+    found = _comparisons(table, units, codes)
+    logs, errors, freedom = found.logs, np.sqrt(found.variance + between), found.freedom
     reach = special.stdtrit(freedom, (1 + prob) / 2) * errors
     if (alone := np.isnan(freedom[:, 0])).any():
         warn(f"There are too few documents or clusters for intervals of {listed(groups[alone])}.")
     ratios, lower, upper = np.exp([logs, logs - reach, logs + reach])
     measures = {
-        "probability": own,
-        "elsewhere": elsewhere,
+        "probability": found.shares,
+        "elsewhere": found.elsewhere,
         **detail.columns("ratio", Estimates(ratios, lower, upper, ratios * errors_of_logs)),
-        "clear": _discoveries(special.stdtr(freedom, -logs / errors), 1 - prob) & (users > 1),
-        "tokens": tokens,
-        "used_by": users.astype(int),
-        "out_of": n_units.astype(int),
+        "clear": found.are_clear(between, prob),
+        "tokens": found.tokens,
+        "used_by": found.users.astype(int),
+        "out_of": found.units.astype(int),
     }
     ranked = largest(logs / errors, top)
     rows, places = np.repeat(np.arange(len(groups)), ranked.shape[1]), ranked.ravel()
@@ -99,6 +119,7 @@ def wording(
     if own_versions is not None:
         shown, place_of = np.unique(terms[places], return_inverse=True)
         figures = _of_versions(fitted.posterior, own_versions, number, shown, prob)
+        figures = np.pad(figures, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan)
         columns |= dict(zip(_OF_VERSIONS, figures[:, rows, place_of], strict=True))
     columns |= fitted.topic_columns(np.full(len(rows), number))
     names = [f"metadata_{name}" if name == "term" or name in columns else name, "term"]
@@ -111,6 +132,19 @@ def wording(
             f"{clusters.size:,} clusters as the sample. cluster=False turns that off."
         )
     return result
+
+
+def clear_terms(
+    fitted: Fitted, topic: int, groups: Array, metadata: pd.DataFrame, prob: float
+) -> list[Array]:
+    """For each group, the terms that `wording` calls clear, across any clusters in `metadata`."""
+    try:
+        terms, table, between, _ = _topic_tokens(fitted, topic, groups)
+    except InputError:  # The topic is all but empty.
+        return [np.empty(0, np.int64)] * (groups.max() + 1)
+    clusters = _nested_clusters(metadata, groups)
+    units = np.arange(len(groups)) if clusters is None else clusters.codes
+    return [terms[own] for own in _comparisons(table, units, groups).are_clear(between, prob)]
 
 
 def _of_versions(
@@ -137,7 +171,8 @@ def _topic_tokens(
 ) -> tuple[Array, sparse.csr_array, Floats, Floats]:
     """The topic's terms, their expected tokens in each document, and two figures[group, term].
 
-    Those are the log ratios' variance across states, and their Monte Carlo error.
+    The tokens have a last column for all rarer terms. The figures are the log ratios' variance
+    across states, and their Monte Carlo error.
     """
     posterior, corpus, n_groups = fitted.posterior, fitted.corpus, groups.max() + 1
     require_memory(
@@ -164,7 +199,9 @@ def _topic_tokens(
     if not len(terms):
         raise InputError(f"Topic {topic} holds no term {_FEWEST_TOKENS} times, so has no wording.")
     errors = np.sqrt(chain_variance(by_chain[..., terms], pooled[:, None, None]) / pooled.sum())
-    return terms, table[:, terms], np.maximum(moments[1] - moments[0] ** 2, 0)[:, terms], errors
+    rarer = (table.sum(axis=1) - table[:, terms].sum(axis=1)).clip(0)
+    table = sparse.hstack([table[:, terms], sparse.csr_array(rarer[:, None])], "csr")
+    return terms, table, np.maximum(moments[1] - moments[0] ** 2, 0)[:, terms], errors
 
 
 @compiled
@@ -184,11 +221,13 @@ def _rates(tokens: Floats, others: Floats) -> Floats:
     return np.asarray(tokens / size + _SMOOTHING / (size + rest))
 
 
-def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Floats]:
-    """For each term: the group's tokens, both rates, and their log ratio's variance and freedom.
+def _comparisons(table: sparse.csr_array, units: Array, groups: Array) -> Comparisons:
+    found = np.array([_compare(table, units, groups == own) for own in range(groups.max() + 1)])
+    return Comparisons(*found.transpose(1, 0, 2)[..., :-1])
 
-    Then come the group's units that use the term, and those that use the topic.
-    """
+
+def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Floats]:
+    """One group's row of `Comparisons`."""
     tables = [indicator(units[rows]) @ table[rows] for rows in (inside, ~inside)]
     own, rest = _side(*tables), _side(*reversed(tables))
     counts = np.count_nonzero(tables[0].sum(axis=1)), np.count_nonzero(tables[1].sum(axis=1))
@@ -199,8 +238,8 @@ def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Float
     users, n_units = (tables[0] >= _USES).sum(axis=0), (tables[0].sum(axis=1) >= _USES).sum()
     return [
         own.tokens,
-        own.rates,
-        rest.rates,
+        *(side.tokens / max(side.tokens.sum(), 1e-9) for side in (own, rest)),
+        np.log(own.rates / rest.rates),
         variance,
         freedom,
         users,
@@ -229,8 +268,10 @@ def _discoveries(p_values: Floats, rate: float) -> Array:
     return np.asarray(p_values <= passed.max(initial=-1))
 
 
-def _nested_clusters(fitted: Fitted, groups: Array) -> Clusters | None:
+def _nested_clusters(metadata: pd.DataFrame, groups: Array) -> Clusters | None:
     """Any author has pet words, so it is enough that a column lies within the groups."""
-    possible = possible_clusters(fitted.corpus.metadata, [groups])
-    finer = [way for way in possible if way.size > groups.max() + 1]
+    # A document with a missing value is a cluster of its own, and makes no column finer.
+    shared = np.count_nonzero(np.bincount(groups) > 1)
+    possible = possible_clusters(metadata, [groups])
+    finer = [way for way in possible if np.count_nonzero(np.bincount(way.codes) > 1) > shared]
     return min(finer, key=lambda way: way.size, default=None)

@@ -59,7 +59,7 @@ def _trends(fitted: Fitted, prob: float) -> dict[str, Any]:
     table = trends(fitted, None, _TREND_TERMS, prob)
     for (topic, term), rows in table.groupby(level=[0, 1], sort=False):
         figures = _short(rows[["probability", "lower", "upper"]])
-        lines[topic].append([term, rows["direction"].iloc[0], figures])
+        lines[topic].append([term, rows["direction"].iloc[0], figures, bool(rows["clear"].iloc[0])])
     return {
         "name": fitted.drift_column,
         "labels": list(map(str, periods.labels)),
