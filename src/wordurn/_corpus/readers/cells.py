@@ -6,7 +6,8 @@ A column whose meaning is in doubt stays text, with a warning. No value is guess
 import datetime
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,7 @@ import pandas as pd
 from wordurn._corpus.cleaning import NO_VALUE, mended
 from wordurn._corpus.metadata import storable_column
 from wordurn._corpus.readers.dates import DATE, DURATION, DoubtError, parse_dates
-from wordurn._corpus.readers.request import Request
+from wordurn._corpus.readers.request import Origin, Request
 from wordurn._corpus.texts import is_missing
 from wordurn._corpus.wording import quoted
 from wordurn._corpus.words import encodable
@@ -58,6 +59,32 @@ def typed_table(
         for name, values in columns.items()
     }
     return with_ids(request, pd.DataFrame(typed), id_name) if typed else None
+
+
+def column_from(
+    request: Request, origin: Origin, name: str, column: pd.Series, id_name: str | None
+) -> pd.Series:
+    """A column of objects, typed. Text is parsed if no source typed it, or only some parts did."""
+    if origin == "table":
+        return storable_column(column)
+    values = column.tolist()
+    if origin == "parts":
+        values = [float(v) if isinstance(v, Decimal) else v for v in values]
+        if len({isinstance(value, str) for value in column.dropna()}) < 2:
+            return storable_column(pd.Series(values, dtype=object))
+        # If the column stays text, 1900 and 1900.0 must be one label.
+        values = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+    typed = _ids(values) if name == id_name else typed_column(request, name, values)
+    if origin == "parts" and typed.dtype == "str":
+        request.doubt(f"the column {name!r} has different types in different parts, and is text.")
+    return typed
+
+
+def common_separator(separators: Set[str | None]) -> str | None:
+    """The one by which to read the numbers of several files. A semicolon asks the most care."""
+    if ";" in separators:
+        return ";"
+    return next(iter(separators)) if len(separators) == 1 else None
 
 
 def with_ids(request: Request, table: pd.DataFrame, id_name: str | None) -> pd.DataFrame:

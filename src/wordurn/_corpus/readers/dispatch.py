@@ -80,7 +80,7 @@ def _read_folder(request: Request) -> DocumentStream | Counts:
     parts = [path for path in found if not path.name.startswith("_")]  # not Spark's _SUCCESS
     if parts and all(formats.by_bytes(path) == "parquet" for path in parts):
         _refuse_unused(request, "a folder of Parquet files", _COLUMNS)
-        return read_frames(request, frames.parquet_frames(request, parts))
+        return read_frames(request, frames.parquet_frames(request, parts), "parts")
     few = found if len(found) <= _FEW_FILES and request.format not in documents.FORMATS else []
     if len(counts := [path for path in few if _holds_counts(path)]) == 1:
         request.path = counts[0]

@@ -15,7 +15,8 @@ from wordurn._core.errors import InputError
 from wordurn._core.file_sets import recorded
 from wordurn._core.files import is_our_output
 from wordurn._corpus.readers import bibliography, documents, formats
-from wordurn._corpus.readers.request import DocumentStream, Record, Request
+from wordurn._corpus.readers.cells import common_separator
+from wordurn._corpus.readers.request import DocumentStream, NoRowsError, Record, Request
 from wordurn._corpus.readers.tables import read_records
 from wordurn._corpus.wording import listed, option
 from wordurn._corpus.words import encodable
@@ -51,7 +52,7 @@ def folder_files(request: Request) -> list[Path]:
         found += [path for path in paths if path.suffix != ".nc" and not is_our_output(path)]
 
     def natural(path: Path) -> tuple[str, str]:
-        name = _name(request, path)
+        name = name_within(request, path)
         return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.lower()), name
 
     metadata = request.metadata_path and os.path.realpath(request.metadata_path)
@@ -59,7 +60,7 @@ def folder_files(request: Request) -> list[Path]:
     return sorted(others, key=natural)
 
 
-def _name(request: Request, path: Path) -> str:
+def name_within(request: Request, path: Path) -> str:
     name = path.name if path == request.path else path.relative_to(request.path).as_posix()
     return unicodedata.normalize("NFC", encodable(name))
 
@@ -73,7 +74,7 @@ def read_files(request: Request, paths: list[Path]) -> DocumentStream:
 
     def records() -> Iterator[Record]:
         for path, _, found in _without_strays(request, opened, remarks):
-            name, rest = _name(request, path), iter(found)
+            name, rest = name_within(request, path), iter(found)
             start = list(islice(rest, 2))
             for number, record in enumerate(chain(start, rest), 1):
                 ids.append((name, number if len(start) > 1 else 0))
@@ -108,12 +109,26 @@ def table_records(
 ) -> Iterator[Record]:
     """The rows of each file whose suffix is that of the format."""
     kinds = ("json", "jsonl") if "json" in str(request.format) else (request.format,)
+    separators, empty = set(), []
     for path in paths:
-        if formats.BY_SUFFIX.get(formats.suffix(path)) in kinds:
-            name = _name(request, path)
-            yield from ({"file": name, **row} for row in rows(replace(request, path=path)))
-        else:
-            request.doubt(f"skipped {_name(request, path)!r}, as no {request.format}.")
+        name, one = name_within(request, path), replace(request, path=path)
+        if formats.BY_SUFFIX.get(formats.suffix(path)) not in kinds:
+            request.doubt(f"skipped {name!r}, as no {request.format}.")
+            continue
+        try:
+            refuse_blank(path)
+            yield from ({"file": name, **row} for row in rows(one))
+            separators.add(one.separator)
+        except NoRowsError:
+            empty.append(name)
+    if empty:
+        request.notes.append(f"Skipped {listed(empty)}, with no rows.")
+    request.separator = common_separator(separators)
+
+
+def refuse_blank(path: Path) -> None:
+    if path.stat().st_size < 8 and not path.read_bytes().strip():
+        raise Request(path).no_rows("the file is empty.")
 
 
 def _wanted(request: Request, paths: list[Path], remarks: dict[str, list[str]]) -> Iterator[Path]:
@@ -123,12 +138,12 @@ def _wanted(request: Request, paths: list[Path], remarks: dict[str, list[str]]) 
         known = formats.BY_SUFFIX.get(suffix)
         is_prose = known in documents.FORMATS or suffix in (*formats.TEXT, *formats.DOCUMENTS)
         if suffix in formats.DOCUMENTS and path.with_suffix("") in converted:
-            remarks["skipped, for the .txt of the same name."].append(_name(request, path))
+            remarks["skipped, for the .txt of the same name."].append(name_within(request, path))
         elif is_prose or (request.format is not None and known in (None, "json")):
             yield path
         else:
             remark = f"skipped, as no kind of document. If it is text, set {option('format')}."
-            remarks[remark].append(_name(request, path))
+            remarks[remark].append(name_within(request, path))
 
 
 def _open(
@@ -147,7 +162,7 @@ def _open(
             format, records = documents.file_records(one, text)
             yield path, format, records if format == "mail" else list(records)
         for doubt in doubts:
-            remarks[doubt].append(_name(request, path))
+            remarks[doubt].append(name_within(request, path))
 
 
 def _without_strays(
@@ -165,6 +180,8 @@ def _without_strays(
     for file in chain(ahead, opened):
         if file[1] not in documents.EXPORTS if are_exports else file[1] in bibliography.FORMATS:
             beside = "exports" if are_exports else "documents"
-            remarks[f"skipped, as another kind than the {beside}."].append(_name(request, file[0]))
+            remarks[f"skipped, as another kind than the {beside}."].append(
+                name_within(request, file[0])
+            )
         else:
             yield file

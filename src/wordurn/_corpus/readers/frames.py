@@ -79,8 +79,19 @@ def parquet_frames(request: Request, paths: list[Path]) -> Iterator[pd.DataFrame
         groups = [group for part in data.get_fragments() for group in part.row_groups]
         size = sum(max(g.total_byte_size, 8 * g.num_rows * len(data.schema)) for g in groups)
         limits.require_expansion(size, sum(p.stat().st_size for p in paths), str(request.path))
-        schemas = [data.schema, *(part.physical_schema for part in data.get_fragments())]
-        data = data.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
-        for batch in filter(len, data.to_batches(batch_size=SAMPLE_ROWS, use_threads=False)):
-            # By default a column of integers with gaps would be rounded to floats.
-            yield pa.Table.from_batches([batch], data.schema).to_pandas(integer_object_nulls=True)
+        parts = list(data.get_fragments())
+        types = [{field.name: field.type for field in part.physical_schema} for part in parts]
+        # What the parts disagree on is read as objects, and typed once all are read.
+        mixed = {n for n in set().union(*types) if len({own.get(n) for own in types}) > 1}
+        first = {field.name: field.type for field in data.schema}
+        for part, own in zip(parts, types, strict=True):
+            fields = {n: kind for n, kind in (first | own).items() if n in own or n not in mixed}
+            is_retyped = any(first.get(name, kind) != kind for name, kind in own.items())
+            schema = pa.schema(
+                fields, (part.physical_schema if is_retyped else data.schema).metadata
+            )
+            batches = part.to_batches(schema=schema, batch_size=SAMPLE_ROWS, use_threads=False)
+            for batch in filter(len, batches):
+                # By default a column of integers with gaps would be rounded to floats.
+                frame = pa.Table.from_batches([batch], schema).to_pandas(integer_object_nulls=True)
+                yield frame.astype({name: object for name in mixed if name in frame})

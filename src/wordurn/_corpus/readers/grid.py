@@ -57,7 +57,7 @@ def read_grid(
     head = list(islice(remaining, SAMPLE_ROWS + (request.header_row or 0)))
     sample = [row for row in head if row.cells != [""]]
     if not sample:
-        raise request.error("the table is empty.")
+        raise request.no_rows("the table is empty.")
     top, has_header = _find_header(request, sample, is_datum)
     header, data = sample[top] if has_header else None, sample[top + has_header :]
     further = [n for n, row in enumerate(data[:2], 1) if header and _is_survey_header(row)]
@@ -65,7 +65,7 @@ def read_grid(
     if further:
         request.notes.append("Skipped the further header rows of a survey's export.")
     if not (data := data[max(further, default=0) :]):
-        raise request.error("the table has a header but no rows.")
+        raise request.no_rows("the table has a header but no rows.")
     names = _names(request, header, {column for row in data for column in _filled(row)})
     above = max((row.number for row in sample[: -len(data)]), default=0)
     body = (row for row in chain(head, remaining) if row.number > above)

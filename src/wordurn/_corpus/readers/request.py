@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -21,8 +21,14 @@ from wordurn._corpus.tokens import Tokens
 from wordurn._corpus.wording import option
 
 type Record = Mapping[str, Any]
+# A table's cells have no types, or those of one table, or those of several parts that may differ.
+type Origin = Literal["cells", "table", "parts"]
 
 PROSE = ("title", "abstract", "body")
+
+
+class NoRowsError(InputError):
+    """A table without rows, which is no fault in one part among others."""
 
 
 @dataclass
@@ -53,6 +59,9 @@ class Request:
     def error(self, problem: str, line: int | None = None, unit: str = "line") -> InputError:
         place = "" if line is None else f", {unit} {line:,}"
         return InputError(f"{self.path}{place}: {problem}")
+
+    def no_rows(self, problem: str) -> NoRowsError:
+        return NoRowsError(f"{self.path}: {problem}")
 
     def doubt(self, message: str) -> None:
         """Tell the user of a guess that could be wrong."""
@@ -125,12 +134,21 @@ class Row(NamedTuple):
     cells: list[Any]
 
 
+class RawTable(NamedTuple):
+    """Metadata before its columns are typed and its ids are checked."""
+
+    cells: pd.DataFrame
+    id_name: str | None
+    origin: Origin
+
+
 class DocumentStream(NamedTuple):
     """A stream of texts or token lists. Call `table` once the stream is spent."""
 
     items: Iterable[Any]
     table: Callable[[], pd.DataFrame | None] = lambda: None
     tokenised: bool = False
+    raw_table: Callable[[], RawTable] | None = None  # for a part of a larger table
 
 
 class Counts(NamedTuple):

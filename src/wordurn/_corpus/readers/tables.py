@@ -9,10 +9,17 @@ import pandas as pd
 
 from wordurn._corpus import limits
 from wordurn._corpus.cleaning import PLACEHOLDERS
-from wordurn._corpus.readers.cells import is_blank, typed_table, with_ids
+from wordurn._corpus.readers.cells import column_from, is_blank, typed_table, with_ids
 from wordurn._corpus.readers.columns import SAMPLE_ROWS, as_tokens, choose_columns, is_token_list
 from wordurn._corpus.readers.count_table import read_counts
-from wordurn._corpus.readers.request import Counts, DocumentStream, Record, Request
+from wordurn._corpus.readers.request import (
+    Counts,
+    DocumentStream,
+    Origin,
+    RawTable,
+    Record,
+    Request,
+)
 from wordurn._corpus.texts import is_missing
 from wordurn._corpus.wording import quoted
 
@@ -27,15 +34,16 @@ def read_records(request: Request, records: Iterable[Record]) -> DocumentStream 
             limits.require_within(len(names), limits.COLUMNS, "columns or more", str(request.path))
             yield pd.DataFrame(list(batch), dtype=object)
 
-    return read_frames(request, frames(), has_types=False)
+    return read_frames(request, frames(), "cells")
 
 
 def read_frames(
-    request: Request, frames: Iterator[pd.DataFrame], *, has_types: bool = True
+    request: Request, frames: Iterator[pd.DataFrame], origin: Origin = "table"
 ) -> DocumentStream | Counts:
+    has_types = origin != "cells"
     first = next(frames, pd.DataFrame()).rename(columns=str)
     if not len(first):
-        raise request.error("there are no documents.")
+        raise request.no_rows("there are no documents.")
     if twice := list(first.columns[first.columns.duplicated()]):
         raise request.error(f"two columns are named {twice[0]!r}.")
     frames = chain([first], (frame.rename(columns=str) for frame in frames))
@@ -52,15 +60,23 @@ def read_frames(
                 request.doubt(f"whole runs of records lack the field {texts[0]!r}, and are empty.")
             yield from frame.reindex(columns=texts).to_numpy(object)
 
-    def table() -> pd.DataFrame | None:
+    def raw_table() -> RawTable:
         whole = pd.concat(kept)
         if not has_types:
-            return typed_table(request, {str(name): list(c) for name, c in whole.items()}, ids)
-        if len(kept) > 1 and whole.index.has_duplicates:  # Each part numbers its own rows.
+            whole = whole.reset_index(drop=True)
+        elif len(kept) > 1 and whole.index.has_duplicates:  # Each part numbers its own rows.
             whole = whole.reset_index(drop=not whole.index.name)
+        return RawTable(whole, ids, origin)
+
+    def table() -> pd.DataFrame | None:
+        whole = raw_table().cells
+        if not has_types:
+            return typed_table(request, {str(name): list(c) for name, c in whole.items()}, ids)
+        for name in [str(name) for name, column in whole.items() if column.dtype == object]:
+            whole[name] = column_from(request, origin, name, whole[name], ids).array
         return with_ids(request, whole, ids)
 
-    return DocumentStream(_documents(request, rows(), tokenised), table, tokenised)
+    return DocumentStream(_documents(request, rows(), tokenised), table, tokenised, raw_table)
 
 
 def _documents(request: Request, rows: Iterable[Iterable[Any]], tokenised: bool) -> Iterator[Any]:

@@ -15,12 +15,11 @@ import pandas as pd
 from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError
 from wordurn._corpus.corpus import AS_GIVEN
-from wordurn._corpus.metadata import storable
 from wordurn._corpus.pipeline import Pipeline
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing
-from wordurn._corpus.readers import frames
+from wordurn._corpus.readers import folders, frames
 from wordurn._corpus.readers.dispatch import open_source
-from wordurn._corpus.readers.request import Counts, DocumentStream, Request
+from wordurn._corpus.readers.request import Counts, DocumentStream, NoRowsError, Origin, Request
 from wordurn._corpus.readers.tables import read_frames
 from wordurn._corpus.shards.corpus import Shard, histogram
 from wordurn._corpus.tokens import Census, Tokens, number_tokens, renumber, select_documents
@@ -40,11 +39,15 @@ type SourcePart = PartFile | pd.DataFrame
 class PartFacts(NamedTuple):
     n_documents: int
     digest: str
-    id_name: str | None  # The column that holds unique values for the part's ids.
-    types: dict[str, Any]  # Of the metadata, and None for a column with no value.
+    id_name: str | None  # The column that may hold the ids.
+    index_name: str | None  # The column that holds the part's index.
+    origin: Origin
+    separator: str | None
+    types: dict[str, Any]  # Of the metadata as it was read.
     notes: list[str]
     doubts: list[str]
     cleaned: Counter[str]
+    changed: tuple[str, ...] = ()  # The columns whose shared examples its own values retype.
 
 
 class RawPart(NamedTuple):
@@ -62,19 +65,20 @@ class PartReader:
     def _open(self, part: SourcePart) -> tuple[Request, DocumentStream] | None:
         """Nothing for a part without rows, as Spark and Dask write them."""
         options: dict[str, Any] = {**self.options, "doubts": []}
-        if len(part) == 0 if isinstance(part, pd.DataFrame) else _is_blank(part.path):
-            return None
         try:
             if isinstance(part, pd.DataFrame):
                 request, content = open_source(part, **options)
-            elif part.format == "parquet":
-                request = Request(part.folder, **options)
-                content = read_frames(request, frames.parquet_frames(request, [part.path]))
             else:
-                request, content = open_source(part.path, part.format, **options)
+                folders.refuse_blank(part.path)
+                if part.format == "parquet":
+                    request = Request(part.folder, **options)
+                    batches = frames.parquet_frames(request, [part.path])
+                    content = read_frames(request, batches, "parts")
+                else:
+                    request, content = open_source(part.path, part.format, **options)
+        except NoRowsError:
+            return None
         except InputError as error:
-            if str(error).endswith(("there are no documents.", "a header but no rows.")):
-                return None
             raise _placed(error, part) from None
         if isinstance(content, Counts):
             raise request.error("it holds counts, and shards are made of texts or lists of tokens.")
@@ -101,27 +105,31 @@ class PartReader:
                 tokens = number_tokens(content.items)
             else:
                 tokens = rules.tokenise(map(cleaner, rules.checked(content.items)))
-            tokens, table = tokens._replace(sentences=None), content.table()
         except InputError as error:
             raise _placed(error, part) from None
-        n_documents, id_name = len(tokens.offsets) - 1, None
-        if table is None:
-            table = pd.DataFrame(index=range(n_documents))
-        elif isinstance(part, pd.DataFrame) or not isinstance(table.index, pd.RangeIndex):
-            id_name = INDEX if table.index.name in (None, *table) else str(table.index.name)
-            table = table.assign(**{id_name: table.index.to_flat_index().array})
-        if isinstance(part, PartFile) and part.format != "parquet" and "file" not in table:
-            table = table.assign(file=part.path.relative_to(part.folder).as_posix())
-        table = storable(table.reset_index(drop=True))
-        table = table.astype(
-            dict.fromkeys(table.select_dtypes("string"), "str")
-        )  # Dask's own kind.
-        types = {
-            str(n): column.dtype if column.notna().any() else None for n, column in table.items()
-        }
-        said = request.notes, request.doubts or [], Counter(cleaner.changes)
-        digest = _digest(tokens.terms, tokens.offsets, json.dumps(tokens.vocabulary).encode())
-        return RawPart(tokens, table, PartFacts(n_documents, digest, id_name, types, *said))
+        assert content.raw_table is not None
+        (table, id_name, origin), index_name = content.raw_table(), None
+        if isinstance(part, pd.DataFrame) or not isinstance(table.index, pd.RangeIndex):
+            index_name = INDEX if table.index.name in (None, *table) else str(table.index.name)
+            table.insert(0, index_name, table.index.to_flat_index().array)
+        if isinstance(part, pd.DataFrame):  # Dask has its own kind of string.
+            table = table.astype(dict.fromkeys(table.select_dtypes("string"), "str"))
+        elif origin == "cells" and part.path != part.folder:
+            name = folders.name_within(Request(part.folder), part.path)
+            table.insert(0, "file", table.pop("file") if "file" in table else name)
+        facts = PartFacts(
+            n_documents=len(table),
+            digest=_digest(tokens.terms, tokens.offsets, json.dumps(tokens.vocabulary).encode()),
+            id_name=id_name,
+            index_name=index_name,
+            origin=origin,
+            separator=request.separator,
+            types={str(name): column.dtype for name, column in table.items()},
+            notes=request.notes,
+            doubts=request.doubts or [],
+            cleaned=Counter(cleaner.changes),
+        )
+        return RawPart(tokens._replace(sentences=None), table.reset_index(drop=True), facts)
 
     def texts(self, part: SourcePart, rules: Preprocessing, positions: Array) -> list[str]:
         """They are read again, since which are wanted is known only once all are counted."""
@@ -129,10 +137,6 @@ class PartReader:
         assert opened is not None
         wanted = np.isin(np.arange(positions[-1] + 1), positions)
         return list(rules.checked(compress(opened[1].items, wanted)))
-
-
-def _is_blank(path: Path) -> bool:
-    return path.stat().st_size < 8 and not path.read_bytes().strip()
 
 
 def _placed(error: InputError, part: SourcePart) -> InputError:
@@ -183,7 +187,7 @@ class Agreement:
     """What all parts share, once each has been counted."""
 
     numbers: dict[str, int]  # Of the terms that are kept.
-    types: dict[str, Any]
+    dropped: list[str]  # Columns that are neither the ids nor metadata.
     id_name: str | None
 
     def shard(self, raw: RawPart | None, digest: str, first_document: int) -> Shard:
@@ -192,12 +196,7 @@ class Agreement:
             raise InputError("A part of the corpus has changed since it was first read.")
         numbers = np.array([self.numbers.get(term, -1) for term in raw.tokens.vocabulary], np.int32)
         terms, offsets, *_ = renumber(raw.tokens, numbers, (), in_place=False)
-        table = raw.metadata.reindex(columns=list(self.types))
-        for name, kind in self.types.items():
-            values = (
-                table[name] if table[name].notna().any() else pd.Series(None, table.index, object)
-            )
-            table[name] = values.astype(kind)
+        table = raw.metadata.drop(columns=self.dropped)
         if self.id_name is None:
             ids: pd.Index = pd.RangeIndex(first_document, first_document + len(table))
         else:

@@ -24,11 +24,13 @@ from wordurn._corpus.metadata import storable
 from wordurn._corpus.pipeline import Pipeline
 from wordurn._corpus.preprocessing import GIVEN, Preprocessing
 from wordurn._corpus.readers import folders, formats
+from wordurn._corpus.readers.cells import common_separator
 from wordurn._corpus.readers.request import Request
 from wordurn._corpus.shards import parts as on_workers
 from wordurn._corpus.shards.corpus import HeldShards, ShardedCorpus, joined_histograms
 from wordurn._corpus.shards.parts import INDEX, Agreement, PartFacts, PartFile, PartReader
-from wordurn._corpus.wording import listed, option
+from wordurn._corpus.shards.types import typed_parts
+from wordurn._corpus.wording import option
 
 OPTIONS = (
     *("format", "text_column", "id_column", "encoding", "separator", "header_row"),
@@ -48,10 +50,10 @@ def part_files(source: Any, format: str | None = None) -> list[PartFile]:
     if not isinstance(source, str | os.PathLike) or not os.fspath(source):
         return []
     path = Path(source).expanduser().absolute()
-    paths, folder = [path], path.parent
+    paths = [path]
     if path.is_dir():  # Spark's _SUCCESS is no part.
         found = folders.folder_files(Request(path))
-        paths, folder = [each for each in found if not each.name.startswith("_")], path
+        paths = [each for each in found if not each.name.startswith("_")]
     elif not path.exists():
         raise InputError(f"{source!s:.200} does not exist.")
     kinds = {
@@ -60,10 +62,7 @@ def part_files(source: Any, format: str | None = None) -> list[PartFile]:
     }
     if len(kinds) != 1 or (kind := str(kinds.pop()).lower()) not in _FORMATS:
         return []
-    return [
-        PartFile(each, folder if path.is_dir() or kind != "parquet" else each, kind)
-        for each in paths
-    ]
+    return [PartFile(each, path, kind) for each in paths]
 
 
 class _Source:
@@ -168,18 +167,19 @@ def _notes(facts: list[PartFacts]) -> list[str]:
 def _sharded(
     source: _Source, raw: dict[int, Any], facts: list[PartFacts], template: Corpus, texts: bool
 ) -> ShardedCorpus:
-    cluster, notes = source.cluster, list(template.notes)
-    id_name, types = _id_name(source, list(raw.values()), facts, notes), _common_types(facts)
-    if id_name != INDEX:
-        types.pop(INDEX, None)
+    cluster, parts = source.cluster, list(raw)
+    request = Request(Path(), date_format=source.reader.options.get("date_format"))
+    request.separator = common_separator({each.separator for each in facts})
+    typed, said = typed_parts(cluster, [raw.pop(part) for part in parts], facts, request)
+    notes = [*template.notes, *said]
     numbers = {term: number for number, term in enumerate(template.vocabulary)}
-    agreed = cluster.share(Agreement(numbers, types, id_name))
+    agreed = cluster.share(Agreement(numbers, *_ids(source, typed, facts, notes)))
     firsts = np.cumsum([0, *(each.n_documents for each in facts)])
-    parts = list(raw)
     shards = [
-        cluster.submit(Agreement.shard, agreed, raw.pop(part), each.digest, int(first))
-        for part, each, first in zip(parts, facts, firsts, strict=False)
+        cluster.submit(Agreement.shard, agreed, part, each.digest, int(first))
+        for part, each, first in zip(typed, facts, firsts, strict=False)
     ]
+    del typed
     sizes, digests, lengths = zip(*cluster.map(on_workers.measure, zip(shards)), strict=True)
     first_tokens, histogram = np.cumsum([0, *sizes]), joined_histograms(*lengths)
     n_empty = int(histogram[1, histogram[0] == 0].sum())
@@ -201,7 +201,7 @@ def _sharded(
         offsets=np.cumsum(np.concatenate([[0], *(np.diff(shard.offsets) for shard, _ in taken)])),
         metadata=storable(pd.concat([shard.metadata for shard, _ in taken])),
         texts=kept,
-        notes=tuple(notes),
+        notes=tuple(dict.fromkeys(notes)),
         _whole=template._whole._replace(
             n_documents=int(firsts[-1]), n_empty=n_empty, digest=digest
         ),
@@ -220,40 +220,23 @@ def _sampled(firsts: Array, n_tokens: int) -> dict[int, Array]:
     return {shard: own - firsts[shard] for shard, own in enumerate(by_shard) if len(own)}
 
 
-def _id_name(
-    source: _Source, raw: list[Any], facts: list[PartFacts], notes: list[str]
-) -> str | None:
-    """The column whose values are unique across all parts."""
-    cluster, name = source.cluster, facts[0].id_name
-    if name is not None and len({(each.id_name, each.types.get(name)) for each in facts}) == 1:
-        hashes = [cluster.submit(on_workers.id_hashes, part, name) for part in raw]
-        if cluster.submit(on_workers.are_unique, *hashes).result():
-            return name
+def _ids(
+    source: _Source, typed: list[Any], facts: list[PartFacts], notes: list[str]
+) -> tuple[list[str], str | None]:
+    """The columns that only number rows, and the one whose values are unique across all parts."""
+
+    def is_unique(name: str) -> bool:
+        hashes = [source.cluster.submit(on_workers.id_hashes, part, name) for part in typed]
+        return bool(source.cluster.submit(on_workers.are_unique, *hashes).result())
+
+    name, index = facts[0].id_name, facts[0].index_name
+    dropped = {INDEX} & {each.index_name for each in facts}
+    if index is not None and not is_unique(index):
+        index = None
+    if name is not None and is_unique(name):
+        return list(dropped if index is None else dropped | {index}), name
     if (wanted := source.reader.options.get("id_column")) is not None:
-        raise InputError(
-            f"Ids must be unique and of one type across the parts, unlike those in {wanted!r}."
-        )
-    if name not in (None, INDEX):
-        notes.append(
-            f"The column {name!r} repeats across the parts, so it is metadata, not the ids."
-        )
-    return None
-
-
-def _common_types(facts: list[PartFacts]) -> dict[str, Any]:
-    """Each part's types were inferred from its own rows."""
-    common, mixed = dict[str, Any](), []
-    for name in dict.fromkeys(name for each in facts for name in each.types):
-        own = [each.types.get(name) for each in facts]
-        known = list(dict.fromkeys(kind for kind in own if kind is not None)) or [np.dtype(float)]
-        kind = pd.concat([pd.Series([], dtype=each) for each in known]).dtype
-        if any(each is None for each in own):
-            kind = {"i": "Int64", "u": "UInt64", "b": "boolean"}.get(kind.kind, kind)  # type: ignore[assignment]
-        if pd.api.types.is_object_dtype(kind) and name != INDEX:
-            mixed.append(name)
-        common[name] = "str" if pd.api.types.is_object_dtype(kind) else kind
-    if mixed:
-        warn(
-            f"These columns have different types in different parts, and are text: {listed(mixed)}."
-        )
-    return common
+        raise InputError(f"Ids must be unique across the parts, unlike those in {wanted!r}.")
+    if name is not None:
+        notes.append(f"The column {name!r} repeats or has gaps, so it is metadata, not the ids.")
+    return list(dropped - {index}), index
