@@ -6,7 +6,7 @@ from wordurn._core.arrays import Array, Floats, Named, aligned_zeros
 from wordurn._core.jit import borrowing
 from wordurn._engine.lda import sparse_kernel
 from wordurn._engine.lda.problem import Problem
-from wordurn._engine.lda.sparse_kernel import BETA_SUM, BLOCKS, IN_ALL, SUMS, SplitBeta, Topics
+from wordurn._engine.lda.sparse_kernel import BETA_SUM, BLOCKS, IN_ALL, SUMS, SplitBeta, TopicLists
 from wordurn._engine.lda.sparse_steps import PICK_WIDTH, Step
 from wordurn._engine.lda.topic_lists import STRANDS, Lists, fill
 from wordurn._engine.moves import Move, State, Sweeps
@@ -19,7 +19,7 @@ class Sparse(Move):
         shift = max((n_topics - 1) // BLOCKS, PICK_WIDTH - 1).bit_length()
         padded = -(-n_topics >> shift) << shift
         cells, c, sums = (aligned_zeros(lanes * n, np.float64) for n in (4 * padded, padded, SUMS))
-        self._topics = Topics(cells, c, sums, padded, shift)
+        self._topics = TopicLists(cells, c, sums, padded, shift)
         self._cells = cells.reshape(lanes, padded, 4)
         self._cells[..., BETA_SUM] = 1  # The padding's weights are then 0 / 1.
         self._step = Step(

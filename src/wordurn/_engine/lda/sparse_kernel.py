@@ -38,7 +38,7 @@ _UNIFORMS = 5  # The most that a step takes.
 u = np.uint64  # Unsigned indices spare Numba's check for negative ones.
 
 
-class Topics(NamedTuple):
+class TopicLists(NamedTuple):
     """Flat arrays. Topics are padded with zero weights to whole blocks."""
 
     cells: Floats  # [chain, topic, IN_DOCUMENT to BETA_SUM], which share a cache line
@@ -59,7 +59,7 @@ class SplitBeta(NamedTuple):
 
 
 @borrowing
-def _sum_afresh(topics: Topics, lane: int) -> None:
+def _sum_afresh(topics: TopicLists, lane: int) -> None:
     cells, c, sums, padded, shift = topics
     first, own = lane * padded, sums[lane * SUMS : (lane + 1) * SUMS]
     for slot in range(u(first), u(first + padded)):
@@ -77,7 +77,7 @@ def _sum_afresh(topics: Topics, lane: int) -> None:
 
 
 @borrowing
-def _set_alpha(topics: Topics, lane: int, alpha: Floats) -> None:
+def _set_alpha(topics: TopicLists, lane: int, alpha: Floats) -> None:
     for topic in range(len(alpha)):
         topics.cells[u(4 * (lane * topics.padded + topic) + ALPHA)] = alpha[topic]
     _sum_afresh(topics, lane)
@@ -97,14 +97,14 @@ def _any_shrunk(sums: Floats, lanes: int) -> bool:
 
 
 @borrowing
-def _sum_shrunk(topics: Topics) -> None:
+def _sum_shrunk(topics: TopicLists) -> None:
     for lane in range(len(topics.sums) // SUMS):
         if _has_shrunk(topics.sums, lane):
             _sum_afresh(topics, lane)
 
 
 @inlined
-def _count(topics: Topics, step: Step, token: int, in_document: float, in_all: float) -> None:
+def _count(topics: TopicLists, step: Step, token: int, in_document: float, in_all: float) -> None:
     """Add to the counts of a token's topic in each chain. Adding -0.0 compiles to nothing."""
     cells, c, sums, padded, shift = topics
     for lane in range(len(step.lanes)):
@@ -138,7 +138,7 @@ def _seeded(
 def run(
     step: Step,
     lists: Lists,
-    topics: Topics,
+    topics: TopicLists,
     terms: Array,
     offsets: Array,
     alpha_rows: tuple[Floats, ...],

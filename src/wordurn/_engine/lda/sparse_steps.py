@@ -30,7 +30,7 @@ class Step(NamedTuple):
     places: Array  # [chain]: the entry that was drawn
 
 
-class _Emitter(Simd):
+class _GroupEmitter(Simd):
     def __init__(self, context: Value, builder: Value, kind: Value, value: Value) -> None:
         super().__init__(builder)
         fields = zip(Step._fields, kind, cgutils.unpack_tuple(builder, value), strict=True)
@@ -159,7 +159,7 @@ def _define_draw(
     """
 
     def generate(context: Value, builder: Value, _: Value, values: Value) -> Value:
-        return _Emitter(context, builder, step, values[0]).draw(*values[1:])
+        return _GroupEmitter(context, builder, step, values[0]).draw(*values[1:])
 
     return types.int64(step, *[types.int64] * 4), generate
 
@@ -171,7 +171,7 @@ def _define_find(_: Value, step: Value, token: Value, start: Value, rows: Value)
     """
 
     def generate(context: Value, builder: Value, _: Value, values: Value) -> Value:
-        return _Emitter(context, builder, step, values[0]).find(*values[1:])
+        return _GroupEmitter(context, builder, step, values[0]).find(*values[1:])
 
     return types.int64(step, *[types.int64] * 3), generate
 
