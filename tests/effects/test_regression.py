@@ -1,10 +1,12 @@
 """The arithmetic of a regression, against dense formulas and textbook tests."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import linalg, stats
 
 from wordurn._posterior.variable import Measured
+from wordurn._topics.effects.clusters import find_clusters
 from wordurn._topics.effects.coefficients import adjusted
 from wordurn._topics.effects.regression import ColumnSpace, GroupMeans, Regression, Sandwich
 
@@ -88,6 +90,15 @@ def test_a_joint_test_keeps_its_size_and_finds_an_effect(n_clusters):
     assert rejected(noise) < 0.1 + 3 * np.sqrt(0.09 / trials)
     assert rejected(noise) > 0.04 or n_clusters < 24  # Three to a level make it cautious.
     assert rejected(noise + 5.0 * (clusters % 4 == 1)[:, None]) > 0.9
+
+
+def test_a_topic_that_lives_in_one_cluster_does_not_make_it_the_sample():
+    rng, desk, found = np.random.default_rng(0), np.arange(12).repeat(60), []
+    for _ in range(100):
+        values = rng.normal(size=(720, 12)) * np.where(desk[:, None] == np.arange(12), 1, 0.01)
+        side = rng.integers(2, size=720)
+        found.append(find_clusters(pd.DataFrame({"desk": desk}), [side], values, lambda _: 0.0))
+    assert sum(each is not None for each in found) <= 4  # The F test alone takes two thirds.
 
 
 def test_adjusted_p_values():

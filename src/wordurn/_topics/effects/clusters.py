@@ -21,6 +21,7 @@ type Residuals = (
 _NESTED = 0.75  # The least share of a predictor's variance that must lie between the clusters.
 # A column is used if clustering by it raises some topic's variance so much, and by no accident.
 _INFLATION, _ACCIDENT = 1.5, 1e-3
+_SHUFFLES = 9
 _FEWEST_SAMPLED = 10  # Fewer groups that each hold every value are strata, such as parties.
 
 
@@ -126,27 +127,46 @@ class Contest(NamedTuple):
     across: float
     inside: float
 
+    @property
+    def factors(self) -> Floats:
+        """[topic]: what the clusters multiply a variance by."""
+        within = np.maximum(self.whole - self.between, 1e-12) / self.inside
+        return np.asarray(self.between / self.across / within)
+
     def inflation(self) -> Floats:
-        """[topic]: what the clusters multiply a variance by, or zeros if that may be chance."""
+        """The factors, or zeros if they may be chance."""
         if self.across < 0.5 or self.inside < 1:
             return np.zeros(1)
-        within = np.maximum(self.whole - self.between, 1e-12) / self.inside
-        factors: Floats = self.between / self.across / within
+        factors = self.factors
         is_real = special.fdtrc(self.across, self.inside, factors) < _ACCIDENT / len(factors)
         return factors if (is_real & (factors >= _INFLATION)).any() else np.zeros(1)
 
 
-def _of_effects(
+def _inflation_of_effects(
     codes: Array, predictor: Array, explained: Callable[[Array | None], Floats]
-) -> Contest:
-    """Whether a predictor that varies within clusters has another effect in each."""
+) -> Floats:
+    """As `Contest.inflation`, where a predictor has another effect in each cluster.
+
+    A topic may vary in a few clusters only, which deceives the F test. So it must also beat the
+    predictor's shuffles within the clusters.
+    """
     if predictor.dtype.kind == "f":
         predictor = (predictor > predictor.mean()).astype(np.int64)
-    cells = pd.factorize(codes * (predictor.max() + 1) + predictor)[0]
     levels = explained(codes)
-    whole, n_cells = explained(None) - levels, cells.max() + 1
-    across = n_cells - codes.max() - 1 - predictor.max()
-    return Contest(explained(cells) - levels, whole, across, len(codes) - n_cells)
+    whole = explained(None) - levels
+
+    def contest(values: Array) -> Contest:
+        cells = pd.factorize(codes * (values.max() + 1) + values)[0]
+        across = cells.max() - codes.max() - values.max()
+        return Contest(explained(cells) - levels, whole, across, len(codes) - cells.max() - 1)
+
+    found = contest(predictor).inflation()
+    rng, shuffled = np.random.default_rng(0), predictor.copy()
+    for _ in range(_SHUFFLES if found.any() else 0):
+        shuffled[np.argsort(codes)] = predictor[np.lexsort((rng.random(len(codes)), codes))]
+        if found.max() < _INFLATION * contest(shuffled).factors.max():
+            return np.zeros(1)
+    return found
 
 
 def find_clusters(
@@ -164,7 +184,7 @@ def find_clusters(
     best, most = None, 0.0
     explained = residuals if callable(residuals) else partial(_explained, residuals)
     for clusters in _groupings(metadata):
-        codes, contests = clusters.codes, []
+        codes, inflations = clusters.codes, []
         if any(share_between(codes, way.codes) >= _NESTED for way in known):
             continue
         varying = [each for each in predictors if share_between(codes, each) < _NESTED]
@@ -172,10 +192,11 @@ def find_clusters(
             units = next((w.codes for w in known if share_between(w.codes, codes) >= _NESTED), None)
             inside = (len(codes) if units is None else units.max() + 1) - clusters.size
             across = clusters.size - taken_up(codes)
-            contests.append(Contest(explained(codes), explained(units), across, inside))
+            contest = Contest(explained(codes), explained(units), across, inside)
+            inflations.append(contest.inflation())
         if clusters.size >= _FEWEST_SAMPLED and not known:
-            contests += [_of_effects(codes, each, explained) for each in varying]
-        for factors in (contest.inflation() for contest in contests):
+            inflations += [_inflation_of_effects(codes, each, explained) for each in varying]
+        for factors in inflations:
             if factors.sum() > most:
                 best, most = clusters._replace(inflation=factors.max()), factors.sum()
     return best
