@@ -145,3 +145,10 @@ def test_what_cannot_be_read_is_refused_by_name(tmp_path, parts):
     (tmp_path / "notes.txt").write_text("Not a part.")
     with pytest.raises(wu.InputError, match="only Parquet, only JSONL or only CSV"):
         wu.read_corpus(tmp_path, client=client)
+
+
+def test_only_a_marker_is_no_part(tmp_path):
+    for name in "_a.csv", "b.csv":
+        (tmp_path / name).write_text("text\nships sail the wide sea\n")
+    (tmp_path / "_SUCCESS").touch()
+    assert wu.read_corpus(tmp_path, client=InlineClient(1)).n_documents == 2

@@ -53,7 +53,7 @@ def part_files(source: Any, format: str | None = None) -> list[PartFile]:
     paths = [path]
     if path.is_dir():  # Spark's _SUCCESS is no part.
         found = folders.folder_files(Request(path))
-        paths = [each for each in found if not each.name.startswith("_")]
+        paths = [each for each in found if each.suffix or not each.name.startswith("_")]
     elif not path.exists():
         raise InputError(f"{source!s:.200} does not exist.")
     kinds = {
