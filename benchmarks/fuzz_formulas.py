@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    sys.path[0] = str(Path(__file__).parents[1] / "tests")  # This folder has an effects.py.
     from effects import fuzzing
 
     parser = argparse.ArgumentParser(description=__doc__)

@@ -46,6 +46,7 @@ TABLE = pd.DataFrame(
         ("party age", "Missing operator between `party` and `age`"),
         ("(party) age)", "Cannot read the formula"),
         ("party +", "Cannot read the formula"),
+        ("(1[author) + age", "closes no bracket of its kind"),
         ("", "must be text"),
         ("s(age)", "cannot call 's'.*bs is a spline"),
         ("age.to_csv('x')", "cannot call 'age.to_csv'"),

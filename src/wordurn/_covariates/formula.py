@@ -112,7 +112,9 @@ class _FormulaReader:
 
     def read(self, text: str) -> Formula:
         fixed, groups = [], list[GroupPart]()
-        for sign, piece in _summands(_WORD.sub(self._placeholder, text).replace("||", "|")):
+        code = _WORD.sub(self._placeholder, text).replace("||", "|")
+        _require_paired_brackets(code)
+        for sign, piece in _summands(code):
             if "|" not in piece:
                 fixed.append(sign + piece)
             elif sign == "-":
@@ -266,6 +268,17 @@ def _codes(node: Any) -> set[str]:
     if hasattr(node, "operator"):
         return set[str]().union(*map(_codes, node.args))
     return {node.token} if "_" in node.token else set()
+
+
+def _require_paired_brackets(code: str) -> None:
+    closers, awaited = {"(": ")", "[": "]", "{": "}"}, []
+    for sign in code:
+        if sign in closers:
+            awaited.append(closers[sign])
+        elif sign in closers.values() and (not awaited or awaited.pop() != sign):
+            raise ValueError(f"a {sign!r} closes no bracket of its kind")
+    if awaited:
+        raise ValueError(f"a {awaited[-1]!r} is missing")
 
 
 def _depths(text: str) -> list[int]:
