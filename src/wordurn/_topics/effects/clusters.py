@@ -14,9 +14,8 @@ from wordurn._covariates.groups import warn_of_respellings
 from wordurn._topics.fitted import DocumentValues, Fitted
 
 type ClusterChoice = DocumentValues | Literal[False] | None
-type Residuals = (
-    Floats | Callable[[Array | None], Floats]
-)  # Or `_explained` of ones held elsewhere.
+# Or `_explained` of ones held elsewhere.
+type Residuals = Floats | Callable[[Array | None], Floats]
 
 _NESTED = 0.75  # The least share of a predictor's variance that must lie between the clusters.
 # A column is used if clustering by it raises some topic's variance so much, and by no accident.

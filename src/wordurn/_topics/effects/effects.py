@@ -158,7 +158,7 @@ class Effects:
             `baseline`, and its `lower` and `upper` bounds. It is that of the shares of `predict`.
         """
         prob, pair = checks.probability("prob", prob), self._pair(column, level, baseline, at)
-        estimate = self._estimate(pair, as_difference=True)
+        estimate, ends = self._difference(pair)
         if np.isnan(estimate.value).any():
             raise InputError(
                 f"No documents show the difference between {level!r} and {baseline!r}: they never "
@@ -166,7 +166,6 @@ class Effects:
             )
         if np.isnan(estimate.error).any():
             raise InputError(f"{notes.on_lone_clusters(self._ways)} {notes.LONE_REMEDY}")
-        ends = self._ends(pair)
         columns = _columns("difference", estimate.as_difference(prob, ends), estimate, mcse)
         return self._table(columns, self._fitted.topic_index, notes.on_negative_shares(ends))
 
@@ -197,7 +196,7 @@ class Effects:
         topics, cases = self._fitted.topic_index, self._read(table)
         require_memory(200 * len(table) * len(topics), "This table", "Ask for fewer rows.")
         case_of, firsts = distinct(cases)
-        found = self._estimate(cases.iloc[firsts], as_difference=False)
+        found = self._estimate(cases.iloc[firsts])
         estimate = ShareEstimate(*(part[case_of] for part in found))
         if unknown := np.isnan(estimate.value).any(axis=1).sum():
             warn(f"{unknown:,} rows have no estimate, as no documents have those levels together.")
@@ -421,20 +420,23 @@ class Effects:
             warn(warning)
         return cases
 
-    def _estimate(
-        self, cases: pd.DataFrame, *, as_difference: bool, quiet: bool = False
-    ) -> ShareEstimate:
-        """Of each case, or of the first less the second."""
-        rows, support = self._cases.averaged(cases, together=as_difference)
+    def _rows(self, cases: pd.DataFrame, *, together: bool, quiet: bool) -> Floats:
+        rows, support = self._cases.averaged(cases, together=together)
         if (support == 1).any() and not quiet:
             warn(
                 "Some of these levels have no documents at these values, so the answer is a guess."
             )
-        return self._regression.estimate(rows[:1] - rows[1:] if as_difference else rows)
+        return rows
 
-    def _ends(self, pair: pd.DataFrame) -> Floats:
-        """[side, topic]: where the regression is on each side of a contrast."""
-        return self._regression.means(self._cases.averaged(pair, together=True)[0])
+    def _estimate(self, cases: pd.DataFrame, *, quiet: bool = False) -> ShareEstimate:
+        return self._regression.estimate(self._rows(cases, together=False, quiet=quiet))
+
+    def _difference(
+        self, pair: pd.DataFrame, *, quiet: bool = False
+    ) -> tuple[ShareEstimate, Floats]:
+        """The first case less the second, and [side, topic]: where the regression is at each."""
+        rows = self._rows(pair, together=True, quiet=quiet)
+        return self._regression.estimate(rows[:1] - rows[1:]), self._regression.means(rows)
 
     def _table(
         self, columns: Mapping[str, Array], index: pd.Index, more_notes: Iterable[str] = ()

@@ -24,7 +24,7 @@ from wordurn._topics.effects.clusters import indicator
 
 _CORRECTED = 1000  # Clusters. Any further one has too little leverage to need a correction.
 _LONE_SHARE = 0.05  # The part of an estimate's variance that may be beyond measuring.
-_ENDLESS = 1e9  # Degrees of freedom.
+ENDLESS = 1e9  # Degrees of freedom.
 _AMPLE = 5  # Degrees of freedom for each row of a joint test.
 
 
@@ -48,7 +48,7 @@ class ShareEstimate(NamedTuple):
         unsure = (variance / whole) ** 2 / freedom + (between / whole) ** 2 / np.maximum(
             count - 1, 1
         )
-        freedom = 1 / np.maximum(unsure, 1 / _ENDLESS)
+        freedom = 1 / np.maximum(unsure, 1 / ENDLESS)
         error = np.where(np.isnan(freedom), np.nan, np.sqrt(whole))
         return cls(value, error, freedom, np.sqrt(spread / count))
 
@@ -210,7 +210,7 @@ class Regression:
 
     def freedom(self, directions: Floats) -> Floats:
         by_way = [[way.freedom(one) for one in directions] for way in self.sandwiches]
-        return np.asarray(np.min([*by_way, [_ENDLESS] * len(directions)], axis=0))
+        return np.asarray(np.min([*by_way, [ENDLESS] * len(directions)], axis=0))
 
     def means(self, rows: Floats) -> Floats:
         return np.asarray(self.basis.directions(rows) @ self.coefficients)
@@ -279,7 +279,7 @@ class GroupMeans:
         means, sizes = self._means(measured.values), self.sizes[:, None]
         by_chain = np.array([self._means(own) for own in measured.departures])
         if clusters is None:
-            freedom = np.full(sizes.shape, _ENDLESS)
+            freedom = np.full(sizes.shape, ENDLESS)
             return ShareEstimate.of(
                 means, self._means(measured.noise) / sizes, freedom, by_chain, pooled
             )

@@ -76,18 +76,16 @@ def _column(effects: Effects, column: Column, prob: float) -> dict[str, Any]:
             for by in [*_moderators(effects, name), None]
         ]
         about = {"kind": column.kind, "quartiles": ends[0] > ends[1]}
-    contrasts = [
-        {
-            "ends": _labels(effects, name, cases),
-            "estimates": _plain(
-                effects._estimate(cases, as_difference=True, quiet=True).as_difference(
-                    prob, effects._ends(cases)
-                )
-            ),
-        }
-        for cases in (pd.DataFrame({name: pair}) for pair in pairs)
-    ]
+    contrasts = [_contrast(effects, pd.DataFrame({name: pair}), name, prob) for pair in pairs]
     return {"name": name, **about, "contrasts": contrasts, "expected": expected}
+
+
+def _contrast(effects: Effects, pair: pd.DataFrame, name: str, prob: float) -> dict[str, Any]:
+    estimate, ends = effects._difference(pair, quiet=True)
+    return {
+        "ends": _labels(effects, name, pair),
+        "estimates": _plain(estimate.as_difference(prob, ends)),
+    }
 
 
 def _moderators(effects: Effects, name: str) -> list[str]:
@@ -110,9 +108,7 @@ def _expected(
         "series": [""] * len(cases) if by is None else _labels(effects, by, cases),
         "labels": _labels(effects, over, cases),
         "places": cases[over].tolist(),
-        "estimates": _plain(
-            effects._estimate(cases, as_difference=False, quiet=True).as_shares(prob)
-        ),
+        "estimates": _plain(effects._estimate(cases, quiet=True).as_shares(prob)),
     }
 
 

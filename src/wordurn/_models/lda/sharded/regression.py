@@ -21,10 +21,14 @@ from wordurn._topics.effects.cases import distinct
 from wordurn._topics.effects.clusters import ClusterChoice, Clusters, indicator
 from wordurn._topics.effects.effects import Effects
 from wordurn._topics.effects.prevalence import Grouped
-from wordurn._topics.effects.regression import ColumnSpace, Regression, Sandwich, ShareEstimate
+from wordurn._topics.effects.regression import (
+    ENDLESS,
+    ColumnSpace,
+    Regression,
+    Sandwich,
+    ShareEstimate,
+)
 from wordurn._topics.fitted import Fitted
-
-_ENDLESS = 1e9  # Degrees of freedom.
 
 
 def outline(
@@ -85,7 +89,7 @@ class ShardedGroups(Grouped):
     def _estimate(self, clusters: Clusters | None, *, population: bool) -> ShareEstimate:
         sums, sizes = self._sums, self._means.sizes[:, None]
         if not population:
-            spread = sums.noise / sizes, np.full(sizes.shape, _ENDLESS)
+            spread = sums.noise / sizes, np.full(sizes.shape, ENDLESS)
         elif clusters is None:
             others = np.where(sizes > 1, sizes - 1, np.nan)
             spread = sums.squares / others, others
