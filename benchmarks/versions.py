@@ -26,7 +26,7 @@ from stability import CORPORA, FILES
 import wordurn as wu
 
 QUIET = {"cores": 1, "progressbar": False, "random_seed": 1}
-HALVES_TOPICS, UNION_TOPICS, SHUFFLED_TOPICS, TEST_PARAGRAPHS = 20, 10, 20, 600
+HALVES_TOPICS, UNION_TOPICS, SHUFFLED_TOPICS, TEST_PARAGRAPHS = 20, 20, 20, 600
 PLANTED = ["tax", "navy", "health", "treaty", "lands"]
 PEER_ALPHAS = 0.01, 0.05, 0.2, 0.5
 

@@ -140,5 +140,5 @@ def test_learned_concentrations_match_quadrature():
 
 
 def test_concentrations_that_count_repeats_as_tables_are_seen(monkeypatch):
-    monkeypatch.setattr(NestedChain, "opened", property(lambda chain: chain.urns.totals[:-1]))
+    monkeypatch.setattr(NestedChain, "opened", property(lambda chain: chain.totals))
     assert errors_of_concentrations().max() > LIMIT

@@ -57,12 +57,35 @@ def log_gamma(shape: float, key: np.uint64, counter: int) -> tuple[float, int]:
             return math.log(d) + log_v + boost, counter
 
 
+@inlined
+def _gamma(shape: float, normal: float, u: float) -> float:
+    """One attempt of the same method, for a shape of 1 or more. It is zero if it is rejected."""
+    d, squared = shape - 1 / 3, normal * normal
+    step = normal / math.sqrt(9 * d)
+    growth = step * (3 + step * (3 + step))
+    is_sure = u < 1 - 0.0331 * squared * squared
+    if step > -1 and (is_sure or math.log(u) < squared / 2 + d * (3 * math.log1p(step) - growth)):
+        return d * (1 + step) ** 3
+    return 0.0
+
+
 @borrowing
 def beta(part: float, rest: float, key: np.uint64) -> float:
-    """A Beta(part, rest) draw, which uses up its key."""
-    first, counter = log_gamma(max(part, _SMALLEST), key, int64(0))
-    second, _ = log_gamma(max(rest, _SMALLEST), key, counter)
-    return 1 / (1 + math.exp(second - first))
+    """A Beta(part, rest) draw, which uses up its key. Only a shape below 1 needs logarithms."""
+    counter = int64(0)
+    if min(part, rest) < 1:
+        first, counter = log_gamma(max(part, _SMALLEST), key, counter)
+        second, _ = log_gamma(max(rest, _SMALLEST), key, counter)
+        return 1 / (1 + math.exp(second - first))
+    while True:
+        x, y = 2 * uniform(key, counter) - 1, 2 * uniform(key, counter + 1) - 1
+        radius, counter = x * x + y * y, counter + 4
+        if 0 < radius < 1:
+            scale = math.sqrt(-2 * math.log(radius) / radius)
+            first = _gamma(part, x * scale, uniform(key, counter - 2))
+            second = _gamma(rest, y * scale, uniform(key, counter - 1))
+            if first and second:
+                return first / (first + second)
 
 
 def dirichlet_rows(table: Floats, key: int, chain: int, draw: int, rows: Array) -> Floats:

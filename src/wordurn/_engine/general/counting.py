@@ -11,10 +11,10 @@ import numpy as np
 
 from wordurn._core.jit import borrowing, inlined
 from wordurn._engine import generator
-from wordurn._engine.general.quads import (
+from wordurn._engine.general.replay import log_rising
+from wordurn._engine.quads import (
     pointers,
 )
-from wordurn._engine.general.replay import log_rising
 
 # The fields of a row's record. Value v is counted at CELL + v * CELL_STEP, and likewise its prior.
 CELL, CELL_STEP, PRIOR, PRIOR_STEP, TOTAL, COUNTED, SUPPORT_START, SUPPORT_STOP = range(8)

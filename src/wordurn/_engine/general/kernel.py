@@ -29,11 +29,11 @@ from wordurn._engine.general.counting import (
     site_uniform,
     times,
 )
-from wordurn._engine.general.quads import (
-    pointers,
-)
 from wordurn._engine.general.replay import TapeArrays, shift_terms
 from wordurn._engine.general.runs import update_many_runs, update_one_run
+from wordurn._engine.quads import (
+    pointers,
+)
 
 # How a site is updated. `schedule` says when each applies.
 GENERAL, ONE_CHILD, ONE_RUN, MANY_RUNS, SKIP = range(5)

@@ -21,8 +21,8 @@ from wordurn._engine.general.counting import (
 )
 from wordurn._engine.general.linking import Dependents
 from wordurn._engine.general.network import Discrete, Network, Table, TablePlace
-from wordurn._engine.general.quads import QUAD
 from wordurn._engine.general.schedule import choose_methods, column_major_tables
+from wordurn._engine.quads import QUAD
 
 _INDEX_LIMIT = 2**31 - 1
 

@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from wordurn._core.jit import borrowing, inlined
-from wordurn._engine.general.quads import pointers
 from wordurn._engine.general.replay import TapeArrays, replay_all
 from wordurn._engine.general.slicing import SliceArrays
 from wordurn._engine.generator import GOLDEN, int64, log_gamma, mix, uniform
+from wordurn._engine.quads import pointers
 
 
 @inlined

@@ -8,7 +8,7 @@ import numpy as np
 from wordurn._core.arrays import Array
 from wordurn._core.jit import borrowing, compiled, inlined
 from wordurn._engine.general import tape as op
-from wordurn._engine.general.quads import pointers
+from wordurn._engine.quads import pointers
 
 # Above this concentration, a difference of log-gammas would be mostly rounding error.
 STIRLING_FROM = 1e7

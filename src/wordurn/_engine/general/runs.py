@@ -21,7 +21,8 @@ from wordurn._engine.general.counting import (
     row_at,
     site_uniform,
 )
-from wordurn._engine.general.quads import (
+from wordurn._engine.general.replay import TapeArrays, shift_terms
+from wordurn._engine.quads import (
     QUAD,
     count_below,
     load,
@@ -30,7 +31,6 @@ from wordurn._engine.general.quads import (
     store,
     sums_before,
 )
-from wordurn._engine.general.replay import TapeArrays, shift_terms
 
 _AHEAD = 4  # sites
 

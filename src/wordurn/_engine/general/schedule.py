@@ -16,7 +16,7 @@ import numpy as np
 from wordurn._core.arrays import Array
 from wordurn._engine.general.kernel import GENERAL, MANY_RUNS, ONE_CHILD, ONE_RUN, SKIP
 from wordurn._engine.general.network import NO_PARENT, Discrete, Network
-from wordurn._engine.general.quads import QUAD
+from wordurn._engine.quads import QUAD
 
 
 def column_major_tables(network: Network) -> set[int]:

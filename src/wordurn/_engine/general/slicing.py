@@ -13,8 +13,8 @@ import numpy as np
 from wordurn._core.jit import borrowing, inlined
 from wordurn._engine import generator
 from wordurn._engine.general import tape as op
-from wordurn._engine.general.quads import pointers
 from wordurn._engine.general.replay import TapeArrays, compute
+from wordurn._engine.quads import pointers
 
 LARGEST_BINNED = 1023  # Larger counts seldom repeat, and get a bin each.
 _MOST_STEPS, _MOST_SHRINKS = 16, 200

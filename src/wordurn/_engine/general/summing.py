@@ -18,7 +18,7 @@ from wordurn._engine.general.counting import (
 )
 from wordurn._engine.general.layout import Layout
 from wordurn._engine.general.network import NO_PARENT, Discrete
-from wordurn._engine.general.quads import pointers
+from wordurn._engine.quads import pointers
 
 
 def children(layout: Layout) -> sparse.csr_array:

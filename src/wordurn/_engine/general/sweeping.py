@@ -8,9 +8,9 @@ from wordurn._core.jit import compiled
 from wordurn._engine.general.counting import Arrays, count_fixed_draws, recount
 from wordurn._engine.general.kernel import update_sites
 from wordurn._engine.general.parents import update_parents
-from wordurn._engine.general.quads import pointers
 from wordurn._engine.general.replay import TapeArrays, replay_all
 from wordurn._engine.general.slicing import SliceArrays, update_parameters, weigh_slots
+from wordurn._engine.quads import pointers
 
 _MOST_DRAWS = 2.0**31
 

@@ -18,8 +18,9 @@ from wordurn._engine.nested import kernel
 from wordurn._engine.nested.kernel import SMALLEST_MASS, Seating
 from wordurn._engine.nested.problem import NestedProblem
 from wordurn._engine.nested.survey import count_documents, log_seating, survey
-from wordurn._engine.nested.urns import NONE, NestedUrns
+from wordurn._engine.nested.urns import NONE, NestedUrns, Seated
 from wordurn._engine.packing import most_packed_bytes
+from wordurn._engine.quads import QUAD
 from wordurn._engine.trace import NUMBERS, Draws
 
 SEATS, REPEATS, CONCENTRATION = "seats", "repeats", "concentration"
@@ -56,7 +57,7 @@ def most_bytes(problem: NestedProblem) -> int:
 
 def most_marks(problem: NestedProblem) -> int:
     """In a turn, each token may be stacked, and move twice, in every version above it."""
-    return 3 * (problem.nesting.n_levels - 1) * int(problem.term_totals.max()) + 2
+    return 3 * problem.nesting.n_levels * int(problem.term_totals.max()) + problem.n_topics + 2
 
 
 class NestedChain(Move):
@@ -68,27 +69,31 @@ class NestedChain(Move):
         self._seating = Seating.empty(problem.n_documents, n_priors, n_topics, largest)
         self.document_counts = self._seating.counts.reshape(problem.n_documents, -1)
 
+        width = n_topics + -n_topics % QUAD
+        steps = width * (np.append(n_versions, nesting.parents[1:]) - np.arange(n_versions))
+
         def table(dtype: type) -> Array:
-            return np.zeros((n_versions + 1, n_topics), dtype)
+            return np.zeros((n_versions + 1) * width, dtype)
 
         self.urns = NestedUrns(
-            parents=np.append(n_versions, nesting.parents[1:]).astype(np.int32),
-            is_parent=np.isin(np.arange(n_versions), nesting.parents),
-            concentrations=table(float),
+            n_topics=n_topics,
+            width=width,
+            steps=steps.repeat(width // QUAD),
+            concentrations=table(float) + 1,
             totals=table(np.int32),
             total_repeats=table(np.int32),
-            tables=table(np.int32),
             counts=table(np.int32),
-            repeats=table(np.int32),
-            chances=table(float),
+            old_counts=table(np.int32),
+            shares=table(float),
             tops=table(np.int64),
-            marks=np.empty(most_marks(problem), np.int64),
-            below=np.zeros(n_versions + 1, np.int32),
-            versions=np.zeros(n_versions, np.int32),
-            is_listed=np.arange(n_versions + 1) == n_versions,
-            topics=np.zeros(n_topics, np.int32),
-            topic_tables=np.zeros(n_topics, np.int32),
+            marks=np.zeros(most_marks(problem), np.int64),
+            draws=np.zeros(most_marks(problem), np.int64),
             key=np.zeros(1, np.uint64),
+        )
+        # Views, as [version, topic].
+        self.wholes, self.totals, self._repeats = (
+            flat.reshape(-1, width)[:-1, :n_topics]
+            for flat in (self.urns.concentrations, self.urns.totals, self.urns.total_repeats)
         )
 
     def advance(self, state: State, sweeps: Sweeps) -> Named:
@@ -96,7 +101,7 @@ class NestedChain(Move):
         fixed = self._seating, self.urns, self.problem.layout, self.problem.row_of_document
         for sweep in range(sweeps.first, sweeps.first + sweeps.length):
             key = key_of(self._key, sweep)
-            kernel.sweep(*fixed, *self._beta, *self._seated(state.z, state.values), key)
+            kernel.sweep(*fixed, *self._beta, self._seated(state.z, state.values), key)
         return {}
 
     def catch_up(self, state: State) -> None:
@@ -107,9 +112,7 @@ class NestedChain(Move):
             self._alpha, sums = problem.alpha_rows(values, 0), problem.beta.sums_at(scale)
             seating.alpha.reshape(len(self._alpha), -1)[:, :n_topics] = self._alpha
             seating.concentration[:n_topics] = values[CONCENTRATION][0, -1]
-            self.urns.concentrations[:-1] = problem.nesting.of_versions(
-                values[CONCENTRATION][0], sums
-            )
+            self.wholes[:] = problem.nesting.of_versions(values[CONCENTRATION][0], sums)
             self._beta = problem.beta.kinds_at(scale) / sums, problem.beta.kinds[2]
         if "z" in state.changed:
             self._version_tokens(state.z.reshape(-1))
@@ -117,9 +120,9 @@ class NestedChain(Move):
                 raise InputError("The saved run is damaged: its states do not fit its model.")
             state.changed.discard("z")
 
-    def _seated(self, z: Array, values: Named) -> tuple[Array, Array, Array]:
+    def _seated(self, z: Array, values: Named) -> Seated:
         repeats = values[REPEATS][0] if REPEATS in values else np.empty(0, np.int32)
-        return z.reshape(-1), values[SEATS][0], repeats
+        return Seated(z.reshape(-1), values[SEATS][0], repeats)
 
     def _version_tokens(self, changed_z: Array) -> Array:
         problem = self.problem
@@ -134,16 +137,15 @@ class NestedChain(Move):
         out = np.empty((2, most_bytes(problem)), np.uint8)
         roots = np.empty((2, min(problem.n_tokens, problem.n_terms * problem.n_topics)), np.int64)
         *used, n_roots, log_cells = survey(
-            self.urns, problem.layout, *self._beta, *self._seated(z, values), out, roots
+            self.urns, problem.layout, *self._beta, self._seated(z, values), out, roots
         )
         return [out[0, : used[0]], out[1, : used[1]]], roots[:, :n_roots], log_cells
 
     @property
     def opened(self) -> Array:
         """[version, topic]: the tables that each passes up, and in the first row the documents'."""
-        totals, repeats = self.urns.totals[:-1], self.urns.total_repeats[:-1]
-        opened: Array = totals - repeats
-        opened[0] += repeats.sum(axis=0)
+        opened: Array = self.totals - self._repeats
+        opened[0] += self._repeats.sum(axis=0)
         return opened
 
     def cells(self, name: str, z: Array) -> Cells:
@@ -157,7 +159,7 @@ class NestedChain(Move):
         draws.spans[tables_name(n_versions)] = edges[None, None]
         if n_versions > 1:
             draws.spans[VERSION_REPEATS] = np.array([[[edges[1], edges[1] + len(repeats)]]])
-        draws.values[VERSION_DRAWS] = self.urns.totals[None, None, :-1].copy()
+        draws.values[VERSION_DRAWS] = self.totals[None, None].copy()
         draws.values[VERSION_TOKENS] = self._version_tokens(z.reshape(-1)[:0])[None, None]
         self._require_resolution()
         stats = {"lp": np.array([[log_cells + self._log_urns(values)]])}
@@ -165,7 +167,7 @@ class NestedChain(Move):
 
     def _log_urns(self, values: Named) -> float:
         of_documents, opened = values[CONCENTRATION][0, -1], self.opened
-        wholes, totals = self.urns.concentrations[:-1], self.urns.totals[:-1]
+        wholes, totals = self.wholes, self.totals
         total = (opened * np.log(np.vstack([of_documents, wholes[1:]]))).sum()
         total -= (special.gammaln(wholes + totals) - special.gammaln(wholes)).sum()
         documents = self.document_counts, self._alpha, self.problem.row_of_document
@@ -173,8 +175,8 @@ class NestedChain(Move):
 
     def _require_resolution(self) -> None:
         """A term that is new to every version on its way has the smallest chance."""
-        wholes, parents = self.urns.concentrations[:-1], self.problem.nesting.parents
-        logs: Floats = -np.log1p(self.urns.totals[:-1] / wholes)
+        wholes, parents = self.wholes, self.problem.nesting.parents
+        logs: Floats = -np.log1p(self.totals / wholes)
         logs[0] += np.log(self._beta[0].min(axis=0))
         for version in range(1, len(logs)):
             logs[version] += logs[parents[version]]

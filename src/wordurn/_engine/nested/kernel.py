@@ -22,7 +22,8 @@ from wordurn._engine.generator import int64, mix, uniform
 from wordurn._engine.nested import urns as above
 from wordurn._engine.nested.masses import BLOCK, pick, weigh
 from wordurn._engine.nested.problem import CellLayout
-from wordurn._engine.nested.urns import NestedUrns
+from wordurn._engine.nested.urns import NestedUrns, Seated
+from wordurn._engine.quads import QUAD, load, pointers, splat, store
 from wordurn._engine.simd import prefetch
 
 # Masses are float32. In this unit they hold any alpha * chance down to SMALLEST_MASS.
@@ -64,7 +65,7 @@ class Place(NamedTuple):
 
     row: int  # Where its counts start.
     alpha_row: int
-    version: np.uint64
+    first_urn: int  # Of its version.
 
 
 @inlined
@@ -94,31 +95,31 @@ def other_topic(seating: Seating, target: float, old: int) -> int:
 
 
 @inlined
-def set_weight(seating: Seating, topic: np.uint64, chance: float) -> None:
-    seating.weights[topic] = seating.concentration[topic] * UNIT * chance
-
-
-@inlined
 def _own_weight(seating: Seating, urns: NestedUrns | None, place: Place, topic: int) -> float:
     """Of a table's topic, were that table not there. Without `urns`, the topics are fixed."""
     k = np.uint64(topic)
     if urns is None:
         return float(seating.weights[k])
-    return float(seating.concentration[k] * UNIT * above.chance_without_one(urns, place.version, k))
+    chance = above.chance_without_one(urns, place.first_urn + topic)
+    return float(seating.concentration[k] * UNIT * chance)
 
 
 @inlined
-def _take_out(seating: Seating, urns: NestedUrns | None, place: Place, topic: int) -> None:
+def _take_out(
+    seating: Seating, urns: NestedUrns | None, place: Place, topic: int, own_weight: float
+) -> None:
     if urns is not None:
-        k = np.uint64(topic)
-        set_weight(seating, k, above.take_out(urns, place.version, k))
+        above.take_out(urns, place.first_urn + topic)
+        seating.weights[np.uint64(topic)] = own_weight
 
 
 @inlined
 def _put_in(seating: Seating, urns: NestedUrns | None, place: Place, topic: int) -> None:
     if urns is not None:
         k = np.uint64(topic)
-        set_weight(seating, k, above.put_in(urns, place.version, k))
+        scale = seating.concentration[k] * UNIT
+        chance = above.put_in(urns, place.first_urn + topic, seating.weights[k] / scale)
+        seating.weights[k] = scale * chance
 
 
 @inlined
@@ -131,7 +132,8 @@ def move_table(
     random: float,
 ) -> int:
     """Draw the topic of a whole table."""
-    own = _own_weight(seating, urns, place, old) * share(seating, place, old, -size)
+    weight = _own_weight(seating, urns, place, old)
+    own = weight * share(seating, place, old, -size)
     others = weigh_others(seating, place, seating.weights, 0, 1.0, old)
     for seated in range(1, size):  # Each factor is divided by the old topic's.
         factor = 1 / share(seating, place, old, seated - size)
@@ -144,7 +146,7 @@ def move_table(
     new = other_topic(seating, target, old)
     seating.counts[np.uint64(place.row + old)] -= size
     seating.counts[np.uint64(place.row + new)] += size
-    _take_out(seating, urns, place, old)
+    _take_out(seating, urns, place, old, weight)
     _put_in(seating, urns, place, new)
     return new
 
@@ -193,7 +195,7 @@ def _move_token(
         seating.counts[u(place.row + old)] -= 1
         seating.counts[u(place.row + new)] += 1
     if was_alone:
-        _take_out(seating, urns, place, old)
+        _take_out(seating, urns, place, old, weight)
     if opens:
         _put_in(seating, urns, place, new)
     return table
@@ -241,48 +243,38 @@ def resample_cell(
 @borrowing
 def sweep(
     seating: Seating,
-    urns: NestedUrns,
-    layout: CellLayout,
+    all_urns: NestedUrns,
+    arranged: CellLayout,
     row_of_document: Array,
     beta: Floats,
     kind_of_term: Array,
-    z: Array,
-    seats: Array,
-    repeats: Array,
+    seated: Seated,
     key: np.uint64,
 ) -> None:
     """`beta` is [kind, topic], and each topic's adds up to 1 over the terms."""
-    u, width, n_topics = np.uint64, len(seating.weights), len(urns.topics)
-    documents, last_cell = layout.documents, len(layout.documents) - 1
-    urns.total_repeats[:], urns.key[0] = 0, mix(key)
+    urns, layout, width = pointers(all_urns), pointers(arranged), len(seating.weights)
+    own, last_cell = pointers(seating), len(arranged.documents) - 1
+    (z, seats, repeats), tokens = seated, pointers(seated)
+    all_urns.total_repeats[:], urns.key[0] = 0, mix(key)
     for term in range(len(kind_of_term)):
-        run, stop_run = layout.first_runs[term], layout.first_runs[term + 1]
-        first_token, stop_token = above.token_span(layout, run, stop_run)
-        n_versions, n_used = above.count_term(urns, layout, term, z, seats, repeats)
-        for topic in range(n_topics):
-            urns.chances[-1, topic] = beta[kind_of_term[term], topic]
-        urns.marks[0] = 0
-        for used in range(n_used if n_versions > 1 else 0):
-            above.reseat(urns, n_versions, urns.topics[used])
-        for listed in range(n_versions):
-            version = u(urns.versions[listed])
-            urns.below[urns.parents[version]] = version
-            for topic in range(n_topics):
-                above.update_chance(urns, version, u(topic))
-            if run == stop_run or layout.versions[run] != urns.versions[listed]:
-                continue
-            for topic in range(n_topics):
-                set_weight(seating, u(topic), urns.chances[version, topic])
+        n_tables = above.count_term(urns, layout, term, tokens)[0]
+        above.set_beta(urns, beta[kind_of_term[term]])
+        if len(repeats):
+            above.reseat(urns, layout, term, n_tables)
+        for run in range(layout.first_runs[term], layout.first_runs[term + 1]):
+            first_urn = layout.versions[run] * urns.width
+            for k in range(0, urns.width, QUAD):
+                scale = load(own.concentration, k) * splat(UNIT)
+                store(own.weights, k, scale * above.chances(urns, first_urn + k))
             for cell in range(layout.first_cells[run], layout.first_cells[run + 1]):
-                later = documents[u(min(cell + _AHEAD, last_cell))] * width
+                later = layout.documents[min(cell + _AHEAD, last_cell)] * width
                 for line in range(0, width, BLOCK):
                     prefetch(seating.counts, later + line)
-                document = documents[u(cell)]
-                prior = row_of_document[u(document)] if len(seating.alpha) > width else 0
-                place = Place(document * width, prior * width, version)
-                first, stop = layout.first_tokens[u(cell)], layout.first_tokens[u(cell + 1)]
+                document = layout.documents[cell]
+                prior = row_of_document[np.uint64(document)] if len(seating.alpha) > width else 0
+                place = Place(document * width, prior * width, first_urn)
+                first, stop = layout.first_tokens[cell], layout.first_tokens[cell + 1]
                 resample_cell(seating, urns, place, z, seats, first, stop, key)
-            run += 1
         if len(repeats):
-            above.keep_repeats(urns, n_versions, repeats, first_token, stop_token)
-        above.forget_term(urns, n_versions)
+            above.keep_repeats(urns, tokens.repeats, *above.token_span(layout, term))
+        above.forget_term(urns, layout, term)

@@ -42,7 +42,7 @@ class SampleConcentrations(Move):
             sizes, tables = chain.document_counts, opened[0].astype(np.int64)
             if level < len(upper):
                 urns = np.flatnonzero(nesting.levels == level)
-                sizes, tables = chain.urns.totals[urns], opened[urns].sum(axis=0, dtype=np.int64)
+                sizes, tables = chain.totals[urns], opened[urns].sum(axis=0, dtype=np.int64)
             key = key_of(self.key + level, sweeps.first)
             _draw_level(key, sizes, tables, *prior, concentration[level])
         if sweeps.first < self.hurry_until and len(upper):

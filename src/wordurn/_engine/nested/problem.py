@@ -19,6 +19,9 @@ class CellLayout(NamedTuple):
     first_cells: Array  # [run], and the end
     documents: Array  # [cell]
     first_tokens: Array  # [cell], and the end
+    token_versions: Array
+    first_listed: Array  # [term], and the end
+    listed: Array  # Each term's versions, in order: those with its tokens at or below them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +54,17 @@ class NestedProblem(Problem):
         versions = self.nesting.of_document[documents]
         cells = _firsts(terms, versions)
         runs = np.searchsorted(terms[cells[:-1]], np.arange(self.n_terms + 1))
-        parts = runs, versions[cells[:-1]], cells, documents, tokens
-        return CellLayout(*(part.astype(np.int32) for part in parts))
+        own = terms[cells[:-1]], versions[cells[:-1]]
+        parts = runs, own[1], cells, documents, tokens, self.nesting.of_document[self.ids]
+        return CellLayout(*(part.astype(np.int32) for part in (*parts, *self._listed(*own))))
+
+    def _listed(self, terms: Array, versions: Array) -> tuple[Array, Array]:
+        n_versions, pairs = self.nesting.n_versions, []
+        while len(terms):
+            pairs.append(terms.astype(np.int64) * n_versions + versions)
+            terms, versions = terms[versions > 0], self.nesting.parents[versions[versions > 0]]
+        terms, versions = np.divmod(np.unique(np.concatenate(pairs)), n_versions)
+        return np.searchsorted(terms, np.arange(self.n_terms + 1)), versions
 
 
 def _firsts(one: Array, other: Array) -> Array:

@@ -8,19 +8,18 @@ from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import borrowing, compiled
 from wordurn._engine.lda.recording import log_rising
 from wordurn._engine.nested.problem import CellLayout
-from wordurn._engine.nested.urns import NONE, NestedUrns, count_term, forget_term, token_span
+from wordurn._engine.nested.urns import NestedUrns, Seated, count_term
 from wordurn._engine.packing import put_cell
+from wordurn._engine.quads import pointers
 
 
 @borrowing
 def survey(
-    urns: NestedUrns,
-    layout: CellLayout,
+    all_urns: NestedUrns,
+    arranged: CellLayout,
     beta: Floats,
     kind_of_term: Array,
-    z: Array,
-    seats: Array,
-    repeats: Array,
+    seated: Seated,
     out: Array,
     roots: Array,
 ) -> tuple[int, int, int, float]:
@@ -30,35 +29,41 @@ def survey(
     kind * topics + topic. It returns how much of the three was used, and the cells' part of the log
     joint, which is NaN if the repeats are impossible. Within a count, tables are opened first.
     """
-    u, n_topics, n_roots, total = np.uint64, len(urns.topics), 0, 0.0
+    urns, layout, n_roots, total = pointers(all_urns), pointers(arranged), 0, 0.0
     of_tables, of_repeats, at, repeat_at, last, last_repeat = out[0], out[1], 0, 0, -1, -1
-    urns.totals[:] = urns.total_repeats[:] = 0
+    n_topics, n_versions = urns.n_topics, len(all_urns.totals) // urns.width - 1
+    tables, repeats = urns.old_counts, urns.tops  # Neither is needed between sweeps.
+    all_urns.totals[:] = all_urns.total_repeats[:] = all_urns.old_counts[:] = all_urns.tops[:] = 0
     for term in range(len(kind_of_term)):
-        n_versions, n_used = count_term(urns, layout, term, z, seats, repeats)
-        first, stop = token_span(layout, layout.first_runs[term], layout.first_runs[term + 1])
-        unexplained = 0
-        for place in range(first, min(stop, len(repeats))):
-            unexplained += repeats[place] != NONE
-        for place in range(n_versions):
-            version = urns.versions[place]
+        n_tables, n_draws = count_term(urns, layout, term, pointers(seated))
+        for place in range(1, n_tables):
+            tables[urns.draws[place]] += 1
+        for place in range(n_tables, n_draws):
+            repeats[urns.draws[place]] += 1
+        unexplained = n_draws - n_tables
+        for place in range(layout.first_listed[term], layout.first_listed[term + 1]):
+            version, n_used = layout.listed[place], 0
+            for topic in range(n_topics):  # A branch on the count would often be mispredicted.
+                urns.draws[n_used] = topic
+                n_used += urns.counts[version * urns.width + topic] != 0
             for used in range(n_used):
-                topic = urns.topics[used]
-                own = u(version), u(topic)
-                count, tables, repeated = urns.counts[own], urns.tables[own], urns.repeats[own]
-                cell = (term * len(urns.parents) + version) * n_topics + topic
-                urns.totals[own] += count
-                if tables:
-                    at, last = put_cell(of_tables, at, cell - last - 1, tables), cell
+                topic = urns.draws[used]
+                urn, cell = version * urns.width + topic, (term * n_versions + version) * n_topics
+                count, repeated, cell = urns.counts[urn], repeats[urn], cell + topic
+                urns.totals[urn] += count
+                if tables[urn]:
+                    at, last = put_cell(of_tables, at, cell - last - 1, tables[urn]), cell
                 if repeated and version and repeated < count:
                     repeat_at = put_cell(of_repeats, repeat_at, cell - last_repeat - 1, repeated)
                     last_repeat, unexplained = cell, unexplained - repeated
                     total += log_rising(float(count - repeated), repeated)
+                    urns.total_repeats[urn] += repeated
                 if version == 0:
                     kind = kind_of_term[term]
                     roots[0, n_roots], roots[1, n_roots] = kind * n_topics + topic, count
-                    total += log_rising(beta[kind, topic] * urns.concentrations[own], count)
+                    total += log_rising(beta[kind, topic] * urns.concentrations[urn], count)
                     n_roots += 1
-        forget_term(urns, n_versions)
+                tables[urn] = repeats[urn] = urns.counts[urn] = 0
         if unexplained:
             return at, repeat_at, n_roots, math.nan
     return at, repeat_at, n_roots, total

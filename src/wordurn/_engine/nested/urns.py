@@ -6,216 +6,245 @@ than tokens. A turn counts up from those.
 Each count is a stack of draws, marked by whether they opened a table. Draw i does so with weight
 c * (the parent's chance), and repeats with weight i - 1. All draws are alike, so any of them may be
 taken as the last, and a document's table leaves by popping marks for as long as they opened one.
+
+A CPU cannot foresee a mark, so marks are added and multiplied where a branch would be plainer.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from wordurn._core.arrays import Array, Floats
+from wordurn._core.arrays import Floats
 from wordurn._core.jit import inlined
 from wordurn._engine.generator import GOLDEN, beta, mix, uniform
 from wordurn._engine.nested.problem import CellLayout
+from wordurn._engine.quads import QUAD, load, splat, store
 
 NONE = -1
+_NOT_DRAWN = -1.0
 
 
 class NestedUrns(NamedTuple):
-    """Tables are [version, topic]. A last row stands for beta, the first version's parent."""
+    """An *urn* is version * width + topic. Compiled code holds the arrays as pointers.
 
-    parents: Array
-    is_parent: Array
-    concentrations: Floats  # The first row is each topic's sum of beta.
-    totals: Array  # Draws of all terms.
-    total_repeats: Array
+    A last row of urns stands for beta, the first version's parent.
+    """
+
+    n_topics: int
+    width: int
+    steps: Any  # [urn // QUAD]: how far on its parent lies
+    concentrations: Any  # The first row is each topic's sum of beta.
+    totals: Any  # Draws of all terms.
+    total_repeats: Any
     # Of this term:
-    tables: Array  # Of the version's own documents.
-    counts: Array  # Draws: those tables, and its children's.
-    repeats: Array
-    chances: Floats  # Of a further draw. They are kept right on the way to the present version.
-    tops: Array  # Of the stacks, as places in `marks`.
-    marks: Array  # Each is 2 * (the place of the one below) + opened. The first is the last in use.
-    below: Array  # [version]: its child on the way to the present one
-    versions: Array  # Those with any of the term's tokens at or below them, in order.
-    is_listed: Array  # [version]
-    topics: Array  # Those with any of its tables.
-    topic_tables: Array  # [topic]
-    key: Array  # One number, which each use replaces.
+    counts: Any  # Draws: the tables of the version's own documents, and of its children.
+    old_counts: Any  # As its turn began.
+    shares: Any  # Beta's, and any that were drawn given the old counts.
+    tops: Any  # Of the stacks, as places in `marks`.
+    marks: Any  # Each is 2 * (the place of the one below) + opened. The first is the last in use.
+    draws: Any  # The urn of each mark.
+    key: Any  # One number, which each use replaces.
+
+
+class Seated(NamedTuple):
+    """A state, as [token]. Without versions it has no repeats."""
+
+    z: Any
+    seats: Any
+    repeats: Any
 
 
 @inlined
-def token_span(layout: CellLayout, first_run: int, stop_run: int) -> tuple[int, int]:
-    tokens, cells = layout.first_tokens, layout.first_cells
-    return tokens[cells[first_run]], tokens[cells[stop_run]]
+def parent_of(urns: NestedUrns, urn: int) -> Any:
+    return urn + urns.steps[urn >> 2]
 
 
 @inlined
-def count_term(
-    urns: NestedUrns, layout: CellLayout, term: int, z: Array, seats: Array, repeats: Array
-) -> tuple[int, int]:
-    """Fill the term's tables, counts and repeats. Return how many versions and topics it has."""
-    u, n_versions, n_topics = np.uint64, 0, 0
-    first_run, stop_run = layout.first_runs[term], layout.first_runs[term + 1]
-    for run in range(first_run, stop_run):
-        version, first = layout.versions[run], n_versions
-        first_token, stop = token_span(layout, run, run + 1)
-        for token in range(first_token, stop):
-            urns.tables[u(version), z[u(token)]] += seats[u(token)] == 0
-        while not urns.is_listed[version]:
-            urns.is_listed[version], urns.versions[n_versions] = True, version
-            version, n_versions = urns.parents[version], n_versions + 1
-        for place in range((n_versions - first) // 2):
-            one, other = first + place, n_versions - 1 - place
-            urns.versions[one], urns.versions[other] = urns.versions[other], urns.versions[one]
-    urns.topic_tables[:] = 0
-    for run in range(first_run, stop_run):
-        for topic in range(len(urns.topics)):
-            urns.topic_tables[topic] += urns.tables[u(layout.versions[run]), topic]
-    for topic in range(len(urns.topics)):
-        urns.topics[u(n_topics)] = topic
-        n_topics += urns.topic_tables[topic] > 0
-    place, stop = token_span(layout, first_run, stop_run)
-    while place < min(stop, len(repeats)) and repeats[place] != NONE:
-        v, k = divmod(u(repeats[place]), u(len(urns.topics)))
-        urns.repeats[v, k] += 1
-        place += 1
-    for place in range(n_versions - 1, -1, -1):
-        for used in range(n_topics):
-            v, k = u(urns.versions[place]), u(urns.topics[used])
-            urns.counts[v, k] += urns.tables[v, k]
-            if place:
-                urns.counts[u(urns.parents[v]), k] += urns.counts[v, k] - urns.repeats[v, k]
-    return n_versions, n_topics
+def token_span(layout: CellLayout, term: int) -> tuple[int, int]:
+    tokens, cells, runs = layout.first_tokens, layout.first_cells, layout.first_runs
+    return tokens[cells[runs[term]]], tokens[cells[runs[term + 1]]]
 
 
 @inlined
-def forget_term(urns: NestedUrns, n_versions: int) -> None:
-    for place in range(n_versions):
-        version = np.uint64(urns.versions[place])
-        urns.is_listed[version] = False
-        for topic in range(len(urns.topics)):
-            urns.total_repeats[version, topic] += urns.repeats[version, topic]
-        for topic in range(len(urns.topics)):
-            urns.tables[version, topic] = urns.counts[version, topic] = 0
-            urns.repeats[version, topic] = 0
-
-
-@inlined
-def keep_repeats(urns: NestedUrns, n_versions: int, repeats: Array, at: int, stop: int) -> None:
-    """List each as version * topics + topic, in order, in the places of the term's tokens."""
-    u, n_topics = np.uint64, 0
-    for topic in range(len(urns.topics)):
-        urns.topics[u(n_topics)] = topic
-        n_topics += urns.counts[0, topic] > 0
-    for place in range(1, n_versions):
-        version = urns.versions[place]
-        for k in range(n_topics):
-            for _ in range(urns.repeats[u(version), u(urns.topics[k])]):
-                repeats[u(at)], at = version * len(urns.topics) + urns.topics[k], at + 1
-    repeats[at:stop] = NONE
-
-
-@inlined
-def _opens_table(urns: NestedUrns, weight: float, earlier: int) -> bool:
+def _next_key(urns: NestedUrns) -> Any:
     urns.key[0] += GOLDEN
-    return bool((earlier == 0) | (uniform(urns.key[0], 0) * (weight + earlier) < weight))
+    return mix(urns.key[0])
 
 
 @inlined
-def reseat(urns: NestedUrns, n_versions: int, topic: int) -> None:
-    """Draw one topic's stacks afresh: the term's shares going down, and its tables going up."""
-    u = np.uint64
-    k, marks, last = u(topic), urns.marks, urns.marks[0]
-    for place in range(n_versions if urns.topic_tables[k] > 1 else 0):
-        version = u(urns.versions[place])
-        count = urns.counts[version, k]
-        if count and urns.is_parent[version]:
-            whole, mean = urns.concentrations[version, k], urns.chances[u(urns.parents[version]), k]
-            rest = urns.totals[version, k] - count + whole * (1 - mean)
-            urns.key[0] += GOLDEN
-            urns.chances[version, k] = beta(count + whole * mean, rest, mix(urns.key[0]))
-    for place in range(n_versions - 1, -1, -1):
-        version = u(urns.versions[place])
-        count, parent = urns.tables[version, k], u(urns.parents[version])
-        urns.totals[version, k] += count - urns.counts[version, k]
-        urns.counts[version, k] = count
-        if place:
-            weight, opened = urns.concentrations[version, k] * urns.chances[parent, k], 0
-            for earlier in range(count):
-                mark = _opens_table(urns, weight, earlier)
-                marks[u(last + 1)], last, opened = 2 * last + mark, last + 1, opened + mark
-            urns.tops[version, k], urns.repeats[version, k] = last, count - opened
-            urns.tables[parent, k] += opened
-    marks[0] = last
+def count_term(urns: NestedUrns, layout: CellLayout, term: int, seated: Seated) -> tuple[int, int]:
+    """Fill the counts, and list the documents' tables and then the repeats as draws, from 1 on.
+
+    It returns where each list stops.
+    """
+    z, seats, repeats = seated
+    (first, stop), n_tables = token_span(layout, term), 1
+    for token in range(first, stop):
+        urn, opens = layout.token_versions[token] * urns.width + z[token], seats[token] == 0
+        urns.counts[urn] += opens
+        urns.draws[n_tables] = urn
+        n_tables += opens
+    listed, n_draws = (layout.first_listed[term], layout.first_listed[term + 1]), n_tables
+    while listed[1] - listed[0] > 1 and first < stop and repeats[first] != NONE:
+        version, topic = divmod(repeats[first], urns.n_topics)
+        urn = urns.draws[n_draws] = version * urns.width + topic
+        urns.counts[parent_of(urns, urn)] -= 1
+        first, n_draws = first + 1, n_draws + 1
+    for place in range(listed[1] - 1, listed[0], -1):
+        row = layout.listed[place] * urns.width
+        parent = parent_of(urns, row)
+        for k in range(0, urns.width, QUAD):
+            store(
+                urns.counts, parent + k, load(urns.counts, parent + k) + load(urns.counts, row + k)
+            )
+    return n_tables, n_draws
 
 
 @inlined
-def update_chance(urns: NestedUrns, version: np.uint64, topic: np.uint64) -> None:
-    whole = urns.concentrations[version, topic]
-    prior = whole * urns.chances[np.uint64(urns.parents[version]), topic]
-    inverse = 1 / (urns.totals[version, topic] + whole)
-    urns.chances[version, topic] = (urns.counts[version, topic] + prior) * inverse
+def forget_term(urns: NestedUrns, layout: CellLayout, term: int) -> None:
+    for place in range(layout.first_listed[term], layout.first_listed[term + 1]):
+        row = layout.listed[place] * urns.width
+        for urn in range(row, row + urns.width, QUAD):
+            store(urns.counts, urn, splat(0.0))
 
 
 @inlined
-def _descend(urns: NestedUrns, top: np.uint64, version: np.uint64, topic: np.uint64) -> float:
-    update_chance(urns, top, topic)
-    while top != version:
-        top = np.uint64(urns.below[top])
-        update_chance(urns, top, topic)
-    return float(urns.chances[version, topic])
+def set_beta(urns: NestedUrns, shares: Floats) -> None:
+    for topic in range(urns.n_topics):
+        urns.shares[parent_of(urns, 0) + topic] = shares[topic]
 
 
 @inlined
-def chance_without_one(urns: NestedUrns, version: np.uint64, topic: np.uint64) -> float:
-    """What `take_out` would return."""
-    chance, share = 0.0, 1.0
+def _draw_share(urns: NestedUrns, urn: int) -> None:
+    """The term's, in one urn and in those above it, while the totals leave it out."""
+    while urns.shares[urn] == _NOT_DRAWN:
+        top = urn
+        while urns.shares[parent_of(urns, top)] == _NOT_DRAWN:
+            top = parent_of(urns, top)
+        whole, mean = urns.concentrations[top], urns.shares[parent_of(urns, top)]
+        rest = urns.totals[top] + whole * (1 - mean)
+        urns.shares[top] = beta(urns.old_counts[top] + whole * mean, rest, _next_key(urns))
+
+
+@inlined
+def reseat(urns: NestedUrns, layout: CellLayout, term: int, n_tables: int) -> None:
+    """Draw the stacks afresh, under the term's shares. Only a second draw of an urn needs one."""
+    for place in range(layout.first_listed[term], layout.first_listed[term + 1]):
+        row = layout.listed[place] * urns.width
+        for urn in range(row, row + urns.width, QUAD):
+            counts = load(urns.counts, urn)
+            store(urns.totals, urn, load(urns.totals, urn) - counts)
+            store(urns.old_counts, urn, counts)
+            store(urns.counts, urn, splat(0.0))
+            store(urns.shares, urn, splat(_NOT_DRAWN))
+    first, stop, key = 1, n_tables, _next_key(urns)
+    while first < stop:  # A level at a time, so that no count waits for a random number.
+        last = first
+        for place in range(first, stop):
+            urn = urns.draws[last] = urns.draws[place]
+            urns.marks[last] = urns.counts[urn]
+            urns.counts[urn] += 1
+            last += urn >= urns.width
+        stop = last
+        for place in range(first, last):
+            urn, earlier = urns.draws[place], urns.marks[place]
+            parent = parent_of(urns, urn)
+            if earlier * urns.shares[parent] < 0:
+                _draw_share(urns, parent)
+            weight = urns.concentrations[urn] * abs(urns.shares[parent])
+            opens = uniform(key, place) * (weight + earlier) <= weight
+            urns.marks[place], urns.tops[urn] = 2 * urns.tops[urn] + opens, place
+            urns.draws[stop] = parent
+            stop += opens
+        first = last
+    urns.marks[0] = stop - 1
+    for place in range(layout.first_listed[term], layout.first_listed[term + 1]):
+        row = layout.listed[place] * urns.width
+        for urn in range(row, row + urns.width, QUAD):
+            store(urns.totals, urn, load(urns.totals, urn) + load(urns.counts, urn))
+
+
+@inlined
+def keep_repeats(urns: NestedUrns, repeats: Any, first: int, stop: int) -> None:
+    """List each as version * topics + topic, in the places of the term's tokens."""
+    last = first
+    for place in range(1, urns.marks[0] + 1):
+        repeats[last] = urns.draws[place]
+        last += 1 - (urns.marks[place] & 1)
+    for place in range(first, last):
+        urns.total_repeats[repeats[place]] += 1
+        version, topic = divmod(repeats[place], urns.width)
+        repeats[place] = version * urns.n_topics + topic
+    for place in range(last, stop):
+        repeats[place] = NONE
+
+
+@inlined
+def chances(urns: NestedUrns, first_urn: int) -> Any:
+    """Of a further draw of the term, from each of four urns."""
+    urn, chance, share = first_urn, splat(0.0), splat(1.0)
     while True:
-        whole = urns.concentrations[version, topic]
-        inverse = 1 / (urns.totals[version, topic] - 1 + whole)
-        chance += share * ((urns.counts[version, topic] - 1) * inverse)
-        share *= whole * inverse
-        opened = version > 0 and urns.marks[np.uint64(urns.tops[version, topic])] & 1 == 1
-        version = np.uint64(urns.parents[version])
-        if not opened:
-            return float(chance + share * urns.chances[version, topic])
+        whole = load(urns.concentrations, urn)
+        share = share / (load(urns.totals, urn) + whole)
+        chance, share = chance + share * load(urns.counts, urn), share * whole
+        if urn < urns.width:
+            return chance + share * load(urns.shares, parent_of(urns, urn))
+        urn = parent_of(urns, urn)
 
 
 @inlined
-def take_out(urns: NestedUrns, version: np.uint64, topic: np.uint64) -> float:
-    """Remove one of the documents' tables, and return the version's chance of the term."""
-    top = version
-    while True:
-        urns.counts[top, topic] -= 1
-        urns.totals[top, topic] -= 1
-        if top == 0:
-            break
-        mark = urns.marks[np.uint64(urns.tops[top, topic])]
-        urns.tops[top, topic] = mark >> 1
-        if mark & 1 == 0:
-            urns.repeats[top, topic] -= 1
-            break
-        top = np.uint64(urns.parents[top])
-    return _descend(urns, top, version, topic)
+def _through(
+    urns: NestedUrns, urn: int, change: int, chance: float, share: float
+) -> tuple[float, float]:
+    """Add an urn's part to a chance, were its draws changed. The urns above get the `share`."""
+    share /= urns.totals[urn] + change + urns.concentrations[urn]
+    return chance + share * (urns.counts[urn] + change), share * urns.concentrations[urn]
 
 
 @inlined
-def put_in(urns: NestedUrns, version: np.uint64, topic: np.uint64) -> float:
-    """Add one, and return the same."""
-    top, marks = version, urns.marks
+def _through_first(urns: NestedUrns, urn: int, change: int, chance: float, share: float) -> float:
+    chance, share = _through(urns, urn, change, chance, share)
+    return float(chance + share * urns.shares[parent_of(urns, urn)])
+
+
+@inlined
+def chance_without_one(urns: NestedUrns, urn: int) -> float:
+    """As it would be after `take_out`."""
+    chance, share, leaves = 0.0, 1.0, 1
+    while urn >= urns.width:
+        chance, share = _through(urns, urn, -leaves, chance, share)
+        leaves, urn = leaves & urns.marks[urns.tops[urn]], parent_of(urns, urn)
+    return _through_first(urns, urn, -leaves, chance, share)
+
+
+@inlined
+def take_out(urns: NestedUrns, urn: int) -> None:
+    """Remove one of the documents' tables. A popped mark no longer reads as a repeat."""
+    leaves = 1
     while True:
-        earlier, parent = urns.counts[top, topic], np.uint64(urns.parents[top])
-        urns.counts[top, topic] += 1
-        urns.totals[top, topic] += 1
-        if top == 0:
-            break
-        weight = urns.concentrations[top, topic] * urns.chances[parent, topic]
-        opened = _opens_table(urns, weight, earlier)
-        marks[0] += 1
-        marks[np.uint64(marks[0])] = 2 * urns.tops[top, topic] + opened
-        urns.tops[top, topic] = marks[0]
-        if not opened:
-            urns.repeats[top, topic] += 1
-            break
-        top = parent
-    return _descend(urns, top, version, topic)
+        urns.counts[urn] -= leaves
+        urns.totals[urn] -= leaves
+        if urn < urns.width:
+            return
+        top = urns.tops[urn]
+        mark = urns.marks[top]
+        urns.marks[top], urns.tops[urn] = mark | leaves, top + leaves * ((mark >> 1) - top)
+        leaves, urn = leaves & mark, parent_of(urns, urn)
+
+
+@inlined
+def put_in(urns: NestedUrns, urn: int, old_chance: float) -> float:
+    """Add one, and return the new chance. It repeats in an urn by that urn's part of the old."""
+    urns.key[0] += GOLDEN
+    target, enters = uniform(urns.key[0], 0) * old_chance, 1
+    old, old_share, chance, share = 0.0, 1.0, 0.0, 1.0
+    while urn >= urns.width:
+        old, old_share = _through(urns, urn, 0, old, old_share)
+        chance, share = _through(urns, urn, enters, chance, share)
+        opens, place, top = old <= target, urns.marks[0] + 1, urns.tops[urn]
+        urns.counts[urn] += enters
+        urns.totals[urn] += enters
+        urns.marks[place], urns.draws[place] = 2 * top + opens, urn
+        urns.tops[urn], urns.marks[0] = top + enters * (place - top), place - 1 + enters
+        enters, urn = enters & opens, parent_of(urns, urn)
+    urns.counts[urn] += enters
+    urns.totals[urn] += enters
+    return _through_first(urns, urn, 0, chance, share)

@@ -108,7 +108,7 @@ def _place(seating: Seating, document: int, row: int) -> tuple[Place, float]:
     total = 0.0
     for topic in range(width):
         total += seating.alpha[first + topic]
-    return Place(row * width, first, np.uint64(0)), total
+    return Place(row * width, first, int64(0)), total
 
 
 @inlined

@@ -99,7 +99,7 @@ class NestedSampler(LDASampler):
             problem.nesting.n_versions * problem.n_topics,
             len(nested.first_seats(problem)),
         )
-        own = 4 * n_tables * problem.n_tokens + 8 * nested.most_marks(problem)
+        own = 4 * n_tables * problem.n_tokens + 16 * nested.most_marks(problem)
         own += (48 + 16 * draws) * cells + 4 * problem.n_documents * padded(problem.n_topics)
         working = plain.working + chains * own + 48 * problem.n_tokens
         return Room(working, plain.packed + n_tables * nested.most_bytes(problem), plain.remedy)

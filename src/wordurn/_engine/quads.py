@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from wordurn._engine.simd import I32, I64, Simd, Value
@@ -31,14 +32,16 @@ _quad = _QuadType("Quad")
 
 
 def _pointers(_: Value, arrays: Value) -> Value:
-    """A named tuple of arrays as the same tuple of pointers. The caller keeps the arrays alive."""
-    kinds = [types.CPointer(array.dtype) for array in arrays]
+    """A named tuple with a pointer in place of each array. The caller keeps the arrays alive."""
+    kinds = [types.CPointer(own.dtype) if isinstance(own, types.Array) else own for own in arrays]
     result = types.BaseTuple.from_types(kinds, arrays.instance_class)
 
     def generate(context: Value, builder: Value, _: Value, values: Value) -> Value:
         data = [
-            context.make_array(array)(context, builder, builder.extract_value(values[0], n)).data
-            for n, array in enumerate(arrays)
+            context.make_array(own)(context, builder, value).data
+            if isinstance(own, types.Array)
+            else value
+            for own, value in zip(arrays, cgutils.unpack_tuple(builder, values[0]), strict=True)
         ]
         return context.make_tuple(builder, result, data)
 
@@ -46,18 +49,27 @@ def _pointers(_: Value, arrays: Value) -> Value:
 
 
 def _load(_: Value, pointer: Value, index: Value) -> Value:
-    """Four integers or doubles from `index` on, as doubles."""
+    """Four numbers from `index` on, as doubles."""
 
     def generate(context: Value, builder: Value, _: Value, values: Value) -> Value:
         loaded = Simd(builder).load(values[0], values[1], QUAD)
-        return loaded if pointer.dtype == types.float64 else builder.sitofp(loaded, _DOUBLES)
+        if isinstance(pointer.dtype, types.Integer):
+            return builder.sitofp(loaded, _DOUBLES)
+        return builder.fpext(loaded, _DOUBLES)
 
     return _quad(pointer, types.int64), generate
 
 
 def _store(_: Value, pointer: Value, index: Value, quad: Value) -> Value:
+    """As the pointer's own kind of number."""
+
     def generate(context: Value, builder: Value, _: Value, values: Value) -> None:
-        Simd(builder).store(values[2], values[0], values[1])
+        quad, kind = values[2], ir.VectorType(values[0].type.pointee, QUAD)
+        if isinstance(pointer.dtype, types.Integer):
+            quad = builder.fptosi(quad, kind)
+        elif pointer.dtype == types.float32:
+            quad = builder.fptrunc(quad, kind)
+        Simd(builder).store(quad, values[0], values[1])
 
     return types.void(pointer, types.int64, quad), generate
 
@@ -112,6 +124,7 @@ def _define(function: Any, instruction: str) -> None:
 
 
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
