@@ -11,6 +11,7 @@ from wordurn import plots
 from wordurn._cli import main
 from wordurn._engine.nested.chain import SEATS, NestedChain
 from wordurn._models.lda.exact.nested import NestedEnumeration
+from wordurn._posterior.versions import GroupVersion
 
 QUIET = {"random_seed": 1, "progressbar": False}
 
@@ -33,6 +34,26 @@ def test_wording_tells_a_party_from_one_member(worded):
     assert set(table.index[table["clear"]]) == {("D", "vessel"), ("R", "ship")}
     assert table.loc[[("D", "vessel"), ("D", "ahoy")], "used_by"].tolist() == [6, 1]
     assert table.loc[("D", "vessel"), "version_lower"] > 2
+
+
+@pytest.mark.parametrize("content", ["party", ["party", "member"]])
+def test_one_term_that_differs_among_many_that_do_not_keeps_its_size(content, options, monkeypatch):
+    rng, members = np.random.default_rng(1), np.arange(400) % 20
+    shares = np.full((2, 400), 1.0)
+    shares[:, 0] = 4, 14
+    shares /= shares.sum(axis=1, keepdims=True)
+    metadata = {"party": members % 2, "member": members}
+    corpus = wu.Corpus.from_counts(rng.multinomial(50, shares[members % 2]), metadata=metadata)
+
+    def gaps():
+        fit = wu.LDA(1, content=content).sample(corpus, **options | {"chains": 2})
+        tables = [fit.topic_terms(top=1, at={"party": party}) for party in (0, 1)]
+        found = pd.concat(tables)
+        return abs(found["probability"] - shares[:, 0]) / ((found["upper"] - found["lower"]) / 3.29)
+
+    assert gaps().max() < 3
+    monkeypatch.setattr(GroupVersion, "exceptions", 0.0)
+    assert gaps().max() > 3
 
 
 def test_trends_follow_a_term_that_replaces_another(drifting):

@@ -15,13 +15,12 @@ import numpy as np
 import pandas as pd
 
 from wordurn._core.arrays import Array, Floats, frozen_bytes
-from wordurn._core.jit import compiled, inlined
 from wordurn._core.memory import require_memory
 from wordurn._core.nesting import Nesting
 from wordurn._core.priors import Concentrations
 from wordurn._core.seeds import child_seed
 from wordurn._covariates.versions import Versions
-from wordurn._engine.generator import GOLDEN, beta, dirichlet_rows, mix
+from wordurn._engine.generator import dirichlet_rows
 from wordurn._engine.nested.chain import (
     CONCENTRATION,
     VERSION_DRAWS,
@@ -29,13 +28,15 @@ from wordurn._engine.nested.chain import (
     VERSION_TOKENS,
     tables_name,
 )
-from wordurn._engine.packing import get_cell, skip, unpack_cells
+from wordurn._engine.packing import unpack_cells
 from wordurn._engine.trace import Trace
 from wordurn._posterior.posterior import ColumnVersions, Posterior, VersionCells
 from wordurn._posterior.variable import TERM, TOPIC, CellIndex, NamedVariable
+from wordurn._posterior.version_cells import Tree, add_cells, chances, coefficients, draw_cells
 
 VERSION = "version"
 _SMALLEST = 1e-300
+_COMMON_TERMS, _SPACED_DRAWS = 200, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,21 +64,21 @@ class VersionState:
     def chances(self, terms: Array, versions: Array) -> Floats:
         """[pair, label]: the mean of each version's share of each term. The terms ascend."""
         terms, versions = np.array(terms, np.int64), np.array(versions, np.int64)
-        return _chances(self.tables, self.repeats, terms, versions, self.base(terms), *self.urns)
+        return chances(self.tables, self.repeats, terms, versions, self.base(terms), self.tree)
 
     @property
-    def urns(self) -> tuple[Array, Floats, Array]:
-        return self.nesting.parents, self.wholes, np.array(self.totals)
+    def tree(self) -> Tree:
+        return Tree(self.nesting.parents, self.nesting.ends, self.wholes, np.array(self.totals))
 
     def add_mean(self, weights: Floats, topics: Array, out: Floats) -> None:
         """Add to out[term, topic] the versions' means, in proportion to weights[version, label].
 
         That is linear in the packed counts.
         """
-        of_tables, of_repeats, of_base = _coefficients(weights.copy(), *self.urns)
+        of_tables, of_repeats, of_base = coefficients(weights.copy(), self.tree)
         out += (self.base() * of_base)[:, np.argsort(topics)]
         for packed, factors in (self.tables, of_tables), (self.repeats, of_repeats):
-            _add_cells(packed, factors.ravel(), np.tile(topics, len(factors)), out)
+            add_cells(packed, factors.ravel(), np.tile(topics, len(factors)), out)
 
     def counts(self) -> Iterator[Floats]:
         """Each version's, as [label, term]."""
@@ -149,12 +150,14 @@ class EveryVersion(NamedVariable):
 
     def own_expected(self, chain: int, draw: int) -> Array:
         terms, versions = np.indices((self.shape[2], self.shape[0])).reshape(2, -1)
-        chances = self.states[chain, draw].chances(terms, versions)
-        return chances.reshape(self.shape[2], *self.shape[:2]).transpose(1, 2, 0)
+        means = self.states[chain, draw].chances(terms, versions)
+        return means.reshape(self.shape[2], *self.shape[:2]).transpose(1, 2, 0)
 
 
 class MeanVersion(NamedVariable):
     """(topic, term): the mean of some versions, each by the tokens that it stands for."""
+
+    exceptions = 0.0
 
     def __init__(self, states: VersionStates, owners: Array) -> None:
         """`owners` has, for each version, the one that its documents count toward, or -1."""
@@ -195,23 +198,46 @@ class MeanVersion(NamedVariable):
 
     def in_parts(self, part_of: Array, cells: CellIndex, draws: Sequence[int]) -> VersionCells:
         """The same for each part of the versions, from one joint draw of them all."""
-        (topics, terms), alignment, order = cells, self.alignment, np.argsort(cells[1])
-        shape = alignment.n_chains, len(draws), part_of.max() + 1
-        require_memory(40.0 * math.prod(shape) * len(terms), "This table", "Ask for fewer terms.")
-        found, sizes = np.empty((2, *shape, len(terms))), np.zeros((*shape, self.shape[0]))
-        terms, part_of = terms[order].astype(np.int64), np.maximum(part_of, 0).astype(np.int64)
-        for chain, (place, draw) in itertools.product(range(shape[0]), enumerate(draws)):
-            state, tokens = self.states[chain, draw], self._tokens(chain, draw)
-            np.add.at(sizes[chain, place], part_of, tokens)
-            label_of = np.argsort(alignment.labels[chain, draw])
-            weights, labels = tokens / sizes[chain, place, part_of], label_of[topics[order]]
-            sizes[chain, place] = sizes[chain, place][:, label_of]
-            key = np.uint64((self.states.key + (chain << 32 | draw)) % 2**63)
-            own = terms, labels, state.base(terms)[np.arange(len(terms)), labels], *state.urns
-            out = np.zeros((2, shape[2], len(terms)))
-            _draw_cells(state.tables, state.repeats, *own, weights, part_of, key, out)
-            found[:, chain, place][..., order] = out
+        found, sizes = self._figures(part_of, cells, range(self.alignment.n_chains), draws)
         return VersionCells(found[0], found[1], sizes)
+
+    def _figures(
+        self, part_of: Array, cells: CellIndex, chains: Sequence[int], draws: Sequence[int]
+    ) -> tuple[Floats, Floats]:
+        """Those of `draw_cells` as [figure, chain, draw, part, cell], and the parts' tokens."""
+        (topics, terms), order = cells, np.argsort(cells[1])
+        shape = len(chains), len(draws), part_of.max() + 1
+        require_memory(48.0 * math.prod(shape) * len(terms), "This table", "Ask for fewer terms.")
+        found, sizes = np.empty((3, *shape, len(terms))), np.zeros((*shape, self.shape[0]))
+        terms, part_of = terms[order].astype(np.int64), np.maximum(part_of, 0).astype(np.int64)
+        for (row, chain), (place, draw) in itertools.product(enumerate(chains), enumerate(draws)):
+            state, tokens = self.states[chain, draw], self._tokens(chain, draw)
+            np.add.at(sizes[row, place], part_of, tokens)
+            label_of = np.argsort(self.alignment.labels[chain, draw])
+            weights, labels = tokens / sizes[row, place, part_of], label_of[topics[order]]
+            sizes[row, place] = sizes[row, place][:, label_of]
+            key = np.uint64((self.states.key + (chain << 32 | draw)) % 2**63)
+            own = terms, labels, state.base(terms)[np.arange(len(terms)), labels], state.tree
+            out, wanted = np.zeros((3, shape[2], len(terms))), (weights, part_of, key)
+            draw_cells(state.tables, state.repeats, *own, self.exceptions, *wanted, out)
+            found[:, row, place][..., order] = out
+        return found, sizes
+
+
+class GroupVersion(MeanVersion):
+    """The same for a group or a period, where a term may be an exception to its concentration."""
+
+    exceptions = 0.02
+
+    def chain_mean(self, chain: int) -> Floats:
+        """Only common terms are shrunk so hard, and what they gain varies little between states."""
+        mean, n_draws = super().chain_mean(chain), self.alignment.n_draws
+        terms = np.argsort(-mean, axis=1)[:, :_COMMON_TERMS]
+        cells = np.arange(len(terms)).repeat(terms.shape[1]), terms.ravel()
+        draws = range(0, n_draws, math.ceil(n_draws / _SPACED_DRAWS))
+        found = self._figures(np.zeros_like(self._owners), cells, [chain], draws)[0]
+        mean[cells] *= np.divide(*found[1:, 0, :, 0].sum(axis=1))
+        return np.asarray(mean / mean.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,7 +258,7 @@ class VersionedPosterior(Posterior):
     def _at_places(self, places: tuple[int | None, ...]) -> NamedVariable:
         if all(place is None for place in places):
             return self[self.phi_name]
-        return MeanVersion(self.states, self.tree.owners(places)).aligned(self.alignment)
+        return GroupVersion(self.states, self.tree.owners(places)).aligned(self.alignment)
 
     @property
     def by_column(self) -> Mapping[str, ColumnVersions]:
@@ -241,148 +267,8 @@ class VersionedPosterior(Posterior):
             level = tree.n_span_levels + column
             codes = tree.codes[:, level]
             owners = np.where(codes >= 0, tree.ancestors(level), -1)
-            mean = MeanVersion(self.states, owners).aligned(self.alignment)
+            mean = GroupVersion(self.states, owners).aligned(self.alignment)
             own = codes[self.states.nesting.of_document], partial(mean.in_parts, codes)
             starts = tree.periods.starts if tree.periods and column == 0 else None
             found[name] = ColumnVersions(tree.labels[column], starts, *own)
         return found
-
-
-@inlined
-def _count_up(
-    packed: Array, at: int, passed: int, term: int, parents: Array, change: int, counts: Array
-) -> tuple[int, int]:
-    """Add one term's cells at and above their versions or, if they count against, only above.
-
-    It reads on from a byte, with so many cells passed, and returns both anew.
-    """
-    n_labels, first = counts.shape[1], term * counts.size
-    while at < len(packed):
-        gap, count, after = get_cell(packed, at, len(packed))
-        column = passed + gap - first
-        if column >= counts.size:
-            break
-        at, passed = after, passed + gap + 1
-        if column >= 0:
-            version, label = column // n_labels, column % n_labels
-            version = version if change > 0 else parents[version]
-            while version >= 0:
-                counts[version, label] += change * count
-                version = parents[version]
-    return at, passed
-
-
-@inlined
-def _count_term(
-    tables: Array, repeats: Array, cursor: Array, term: int, parents: Array, counts: Array
-) -> None:
-    """Fill counts[version, label]. The cursor passes through ascending terms."""
-    counts[:] = 0
-    for at, packed in ((0, tables), (2, repeats)):
-        cursor[at], cursor[at + 1] = _count_up(
-            packed, cursor[at], cursor[at + 1], term, parents, 1 - at, counts
-        )
-
-
-@compiled
-def _chances(
-    tables: Array,
-    repeats: Array,
-    terms: Array,
-    versions: Array,
-    base: Floats,
-    parents: Array,
-    wholes: Floats,
-    totals: Array,
-) -> Floats:
-    counts, cursor = np.empty(totals.shape, np.int32), np.zeros(4, np.int64)
-    out, shares = np.zeros(base.shape), np.empty(base.shape[1])
-    for pair, term in enumerate(terms):
-        if pair == 0 or term != terms[pair - 1]:
-            _count_term(tables, repeats, cursor, term, parents, counts)
-        version, shares[:] = versions[pair], 1.0
-        while version >= 0:
-            for label in range(len(shares)):
-                shares[label] /= totals[version, label] + wholes[version, label]
-                out[pair, label] += shares[label] * counts[version, label]
-                shares[label] *= wholes[version, label]
-            version = parents[version]
-        for label in range(len(shares)):
-            out[pair, label] += shares[label] * base[pair, label]
-    return out
-
-
-@compiled
-def _coefficients(
-    weights: Floats, parents: Array, wholes: Floats, totals: Array
-) -> tuple[Floats, Floats, Floats]:
-    """What a table, a repeat and the base each add to a weighted sum of the versions' means."""
-    of_tables, of_repeats = np.empty(weights.shape), np.zeros(weights.shape)
-    of_base = np.empty(weights.shape[1])
-    for label in range(weights.shape[1]):
-        for version in range(len(parents) - 1, -1, -1):
-            whole = wholes[version, label]
-            own = of_tables[version, label] = weights[version, label] / (
-                totals[version, label] + whole
-            )
-            if version:
-                weights[parents[version], label] += own * whole
-            else:
-                of_base[label] = own * whole
-        for version in range(1, len(parents)):
-            of_repeats[version, label] = -of_tables[parents[version], label]
-            of_tables[version, label] += of_tables[parents[version], label]
-    return of_tables, of_repeats, of_base
-
-
-@compiled
-def _add_cells(packed: Array, factors: Floats, topics: Array, out: Floats) -> None:
-    u, at, term, column = np.uint64, 0, 0, -1
-    while at < len(packed):
-        gap, count, at = get_cell(packed, at, len(packed))
-        term, column = skip(term, column, gap, len(factors))
-        if term >= len(out):
-            break
-        out[u(term), u(topics[u(column)])] += count * factors[u(column)]
-
-
-@compiled
-def _draw_cells(
-    tables: Array,
-    repeats: Array,
-    terms: Array,
-    labels: Array,
-    base: Floats,
-    parents: Array,
-    wholes: Floats,
-    totals: Array,
-    weights: Floats,
-    part_of: Array,
-    key: np.uint64,
-    out: Floats,
-) -> None:
-    """Add to out[draw or mean, part, cell], by weights[version, label]. The terms ascend.
-
-    A version's share of one term is Beta, given its parent's.
-    """
-    shares, needed = np.empty((2, len(parents) + 1)), np.zeros(len(parents) + 1, np.int64)
-    counts, cursor = np.empty(totals.shape, np.int32), np.zeros(4, np.int64)
-    for version in range(len(parents) - 1, -1, -1):
-        needed[version] |= weights[version, 0] > 0
-        needed[parents[version]] |= needed[version]
-    for cell, label in enumerate(labels):
-        if cell == 0 or terms[cell] != terms[cell - 1]:
-            _count_term(tables, repeats, cursor, terms[cell], parents, counts)
-        shares[0, -1] = shares[1, -1] = base[cell]
-        cell_key = mix(
-            mix(key * GOLDEN) + np.uint64(terms[cell] * counts.shape[1] + label) * GOLDEN
-        )
-        for version, parent in enumerate(parents):
-            if not needed[version]:
-                continue
-            count, whole = counts[version, label], wholes[version, label]
-            part, total = count + whole * shares[0, parent], totals[version, label] + whole
-            shares[0, version] = beta(part, total - part, mix(cell_key + np.uint64(version)))
-            shares[1, version] = (count + whole * shares[1, parent]) / total
-            for kind in range(2):
-                out[kind, part_of[version], cell] += weights[version, label] * shares[kind, version]

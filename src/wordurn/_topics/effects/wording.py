@@ -4,8 +4,8 @@ Each token counts by its chance of being the topic's. A term's rate in a group i
 rate in the others, as a log ratio. Words come in bursts, so the error is taken across documents or
 clusters, and never across tokens alone.
 
-Where the model gives the groups versions, their ratio is given too. It decides nothing: if few
-terms differ, one concentration shrinks those with all the rest.
+Where the model gives the groups versions, their ratio is given too. It is shrunk towards 1, and
+`clear` does not rest on it.
 """
 
 from typing import NamedTuple
@@ -66,9 +66,10 @@ class Comparisons(NamedTuple):
 
     def are_clear(self, between_states: Floats, prob: float) -> Array:
         scores = self.logs / np.sqrt(self.variance + between_states)
-        return np.asarray(
-            _discoveries(special.stdtr(self.freedom, -scores), 1 - prob) & (self.users > 1)
-        )
+        # Rare terms are many and can show little, so commoner ones get more of the risk.
+        weights = np.sqrt(self.tokens.sum(axis=0))
+        p_values = special.stdtr(self.freedom, -scores) * weights.mean() / weights
+        return np.asarray(_discoveries(p_values, 1 - prob) & (self.users > 1))
 
 
 def wording(
@@ -262,7 +263,7 @@ def _side(table: sparse.csr_array, other: sparse.csr_array) -> GroupUse:
 
 
 def _discoveries(p_values: Floats, rate: float) -> Array:
-    """Benjamini and Hochberg's, over all groups and terms."""
+    """Benjamini and Hochberg's, over all groups and terms. The p-values may be weighted."""
     ordered = np.sort(p_values[~np.isnan(p_values)])
     passed = ordered[ordered <= rate * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
     return np.asarray(p_values <= passed.max(initial=-1))
