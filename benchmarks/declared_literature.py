@@ -35,6 +35,7 @@ ROOT = Path(__file__).parents[1]
 PRIOR_DRAWS = 5000
 QUIETLY = {"random_seed": 1, "progressbar": False}
 NAMES = "correlated uncentred structural dynamic sage embedded gamma_poisson polylingual labelled"
+CENTRED = "correlated", "structural", "dynamic"  # A toy leaves these in their priors' funnels.
 
 
 def case(name, **options):
@@ -104,7 +105,7 @@ def toys(name, arguments):
 
     with (
         by_gradient(),
-        patch.object(samplers, "_THIN", 20),
+        patch.object(samplers, "_THIN", 80 if name in CENTRED else 20),
         patch.object(DeclaredCase, "_count", lambda *_: arguments.data_sets),
     ):
         case = DeclaredCase(toy(name), ValidationRun(seed=1))
@@ -215,7 +216,7 @@ def real(name, arguments):
         f"{name}: {corpus.n_documents:,} documents, {corpus.n_terms:,} terms and "
         f"{corpus.n_tokens:,} tokens. Sampled in {sampled:.0f} s, and reported by {seconds:.0f} s "
         f"({time.process_time() - before:.0f} s of CPU), in {use.ru_maxrss / 1e6:.1f} GB. "
-        f"{fit.topics()['reliable'].sum()} of 20 topics are reliable.",
+        f"{fit.topics()['reliable'].sum()} of 20 topics are reliable.\n{fit.diagnostics()}",
         flush=True,
     )
     if arguments.validate:
@@ -230,7 +231,7 @@ if __name__ == "__main__":
     parser.add_argument("--corpora", type=Path, help="holds ap/ap.dat and ap/vocab.txt")
     parser.add_argument("--validate", action="store_true", help="check each fit's whole corpus")
     parser.add_argument("--chains", type=int, default=8)
-    parser.add_argument("--data-sets", type=int, default=40, help="of each calibration")
+    parser.add_argument("--data-sets", type=int, default=60, help="of each calibration")
     given = parser.parse_args()
     if given.part != "real" or len(given.names) == 1:
         for one in given.names or NAMES.split():

@@ -8,6 +8,7 @@ import pytest
 from gibbs import oracle
 
 import wordurn as wu
+from wordurn._core import memory
 from wordurn._engine import store
 from wordurn._engine.lda import partial
 
@@ -122,12 +123,17 @@ def test_the_kernel_follows_the_shape_and_is_recorded(model, chains, kernel):
     assert fit.kernel == fit.to_datatree().attrs["kernel"] == kernel
 
 
-def test_draws_that_would_crowd_memory_go_to_disk(monkeypatch):
+@pytest.mark.parametrize("why", ["memory is short", "they have grown large"])
+def test_draws_that_would_crowd_memory_go_to_disk(why, monkeypatch):
     in_memory = oracle.sample(MODEL, CORPUS)
-    monkeypatch.setattr(store, "packed_bytes", lambda *_: 2 * 10**7)
-    monkeypatch.setattr(store, "available_bytes", lambda: 10**7)
+    if why == "memory is short":
+        monkeypatch.setattr(store, "packed_bytes", lambda *_: 2 * 10**7)
+        monkeypatch.setattr(store, "available_bytes", lambda: 10**7)
+    else:
+        monkeypatch.setattr(store, "_MOST_IN_MEMORY", len(in_memory._posterior.trace.packed) // 2)
     on_disk = oracle.sample(MODEL, CORPUS)
     assert "mmap" in repr(on_disk._posterior.trace.packed.base.obj)
+    memory.release_mapped(on_disk._posterior.trace.packed)
     oracle.assert_same_draws(in_memory, on_disk)
 
 

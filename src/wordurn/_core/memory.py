@@ -1,11 +1,14 @@
 """Refuse a job that cannot fit in memory, or on its disk, before it starts."""
 
+import mmap
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from wordurn._core.arrays import Array
 from wordurn._core.errors import InputError, warn
 
 _CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
@@ -68,3 +71,12 @@ def require_disk(target: Path, most: float) -> None:
         raise InputError(f"{facts} Make room, give another path, or ask for fewer draws.")
     if free < most:
         warn(f"{facts} The run goes on, since most take far less.")
+
+
+def release_mapped(array: Array) -> None:
+    """If the array maps a file, give back the pages that were read. They come again if needed."""
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        owner.madvise(mmap.MADV_DONTNEED)

@@ -14,6 +14,7 @@ from wordurn._core.memory import available_bytes, in_words, require_memory
 from wordurn._engine.sampler import Sampler
 
 _SHARE_OF_MEMORY = 0.25  # Draws that could take more of what is left go to disk.
+_MOST_IN_MEMORY = 2**30  # So do any that grow past this, if the disk has room.
 
 
 def packed_bytes(sampler: Sampler, draws: int, tables: int) -> int:
@@ -30,21 +31,31 @@ class ByteStore:
         job = f"Keeping {sampler.settings.chains:,} chains of {draws:,} draws"
         require_memory(working, job, remedy)
         packed = packed_bytes(sampler, draws, tables)
-        self.size = 0
+        self.size, self._may_move = 0, packed > _MOST_IN_MEMORY
         self._memory = bytearray()
         self._file: IO[bytes] | None = None
-        if packed > 1e7 and packed > _SHARE_OF_MEMORY * (available_bytes() - working):
+        must_move = packed > 1e7 and packed > _SHARE_OF_MEMORY * (available_bytes() - working)
+        if must_move or self._may_move:
             folder = tempfile.gettempdir()
-            if packed > (free := shutil.disk_usage(folder).free):
+            self._may_move = packed <= (free := shutil.disk_usage(folder).free)
+            if must_move and not self._may_move:
                 raise InputError(
                     f"The draws of this run need up to {in_words(packed)}, which is too much for "
                     f"memory, and {folder} has {in_words(free)} free. {remedy} Or set TMPDIR to a "
                     "larger disk."
                 )
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        if must_move:
+            self._move_to_disk()
+
+    def _move_to_disk(self) -> None:
+        held, self._memory, self.size, self._may_move = self.view(), bytearray(), 0, False
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.append(held)
 
     def append(self, packed: Array) -> int:
         """Add bytes, and return where they start."""
+        if self._may_move and self.size + len(packed) > _MOST_IN_MEMORY:
+            self._move_to_disk()
         if self._file is not None:
             try:
                 self._file.write(packed.data)

@@ -8,11 +8,13 @@ from typing import Self
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats, Named
+from wordurn._core.memory import release_mapped
 from wordurn._engine.packing import cursors_for, unpack_rows
 
 DURING_THE_SEARCH = "during the search"
 TUNING_SWEEPS = "tuning_sweeps"  # Of a chain that decides for itself; 0 until it has.
 
+_LARGE_DRAW = 2**18  # Bytes. A pass over all such draws would leave gigabytes mapped.
 NUMBERS = "numbers_"  # A span whose name starts so holds an array's own bytes, and no counts.
 
 
@@ -131,7 +133,10 @@ class Trace:
         """One draw of an array that was kept in single or double precision."""
         own = self.packed_table(name, chain, draw)
         is_single = len(own) == 4 * math.prod(shape)
-        return own.view(np.float32 if is_single else float).astype(float).reshape(shape)
+        found = own.view(np.float32 if is_single else float).astype(float).reshape(shape)
+        if len(own) > _LARGE_DRAW:
+            release_mapped(self.packed)
+        return found
 
     def assignments(self, chain: int, draws: Array | slice) -> Array:
         """z[draw, site] of one chain, in the model's order. They must have been stored."""

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from wordurn._core.arrays import Array, Floats
-from wordurn._core.jit import borrowing
+from wordurn._core.jit import borrowing, compiled
 
 # A function that gives each row's log-density, if it is needed, and the gradient of their sum.
 type RowDensity = Callable[[Floats], tuple[Callable[[], Floats], Floats]]
@@ -37,11 +37,6 @@ class Rows:
     def widest(self) -> int:
         return int(np.bincount(self.of).max())
 
-    def forces(self, gradient: Floats, scales: Floats) -> Floats:
-        forces = np.empty(len(scales))
-        _scale_gradient(gradient, self.of, scales, forces)
-        return forces
-
     def update(
         self,
         density: RowDensity,
@@ -61,7 +56,7 @@ class Rows:
         _add_kinetic(momenta, self.of, 1.0, energies)
         for leap in range(leaps + 1):
             kick = 1.0 if 0 < leap < leaps else 0.5
-            _kick(momenta, self.forces(gradient, scales), self.of, steps, kick)
+            _kick(momenta, gradient, self.of, scales, steps, kick)
             if leap < leaps:
                 _drift(new, momenta, self.of, scales, steps)
                 evaluate, gradient = density(new)
@@ -84,32 +79,31 @@ class Rows:
         signs, probe = rng.integers(2, size=len(scales), dtype=np.int8) * 2.0 - 1, x.copy()
         _drift(probe, signs, self.of, scales, np.full(self.count, _PROBE))
         with np.errstate(all="ignore"):
-            change = self.forces(density(probe)[1] - density(x)[1], scales)
+            change = density(probe)[1] - density(x)[1]
+            change = np.append(change, np.bincount(self.of, change, self.count)) * scales
         _rescale(scales, change, rate)
 
 
-@borrowing
-def _scale_gradient(gradient: Floats, rows: Array, scales: Floats, forces: Floats) -> None:
-    n = len(rows)
-    for row in range(n, len(forces)):
-        forces[row] = 0
+@compiled
+def _kick(
+    momenta: Floats, gradient: Floats, rows: Array, scales: Floats, steps: Floats, share: float
+) -> None:
+    n, of_shifts = len(rows), np.zeros(len(steps))
     for i in range(n):
-        forces[i] = gradient[i] * scales[i]
-        forces[n + rows[i]] += gradient[i] * scales[n + rows[i]]
+        row, force = np.uint64(rows[i]), gradient[i] * scales[i]
+        of_shifts[row] += gradient[i]
+        momenta[i] += share * steps[row] * min(max(force, -_STRONGEST), _STRONGEST)
+    for shift, step in enumerate(steps):
+        force = of_shifts[shift] * scales[n + shift]
+        momenta[n + shift] += share * step * min(max(force, -_STRONGEST), _STRONGEST)
 
 
-@borrowing
-def _kick(momenta: Floats, forces: Floats, rows: Array, steps: Floats, share: float) -> None:
-    for i in range(len(momenta)):
-        step = steps[rows[i] if i < len(rows) else i - len(rows)]
-        momenta[i] += share * step * min(max(forces[i], -_STRONGEST), _STRONGEST)
-
-
-@borrowing
+@compiled
 def _drift(x: Floats, momenta: Floats, rows: Array, scales: Floats, steps: Floats) -> None:
+    shifts = momenta[len(x) :] * scales[len(x) :]
     for i in range(len(x)):
-        shift = len(x) + rows[i]
-        x[i] += steps[rows[i]] * (momenta[i] * scales[i] + momenta[shift] * scales[shift])
+        row = np.uint64(rows[i])
+        x[i] += steps[row] * (momenta[i] * scales[i] + shifts[row])
 
 
 @borrowing
