@@ -118,6 +118,13 @@ def test_a_saved_or_resumed_run_is_the_same_run(corpus, options, tmp_path):
         pd.testing.assert_frame_equal(answer(loaded), answer(whole))
 
 
+def test_dask_workers_give_the_same_draws(corpus, options, worded, dask_client):
+    remote = worded.model.sample(corpus, client=dask_client, **options | {"cores": None})
+    pd.testing.assert_frame_equal(remote.concentration, worded.concentration)
+    new = [worded.transform(corpus[:3], client=each, **QUIET) for each in (None, dask_client)]
+    pd.testing.assert_frame_equal(*new)
+
+
 def test_the_whole_corpus_check_passes_and_sees_tables_that_are_miscounted(options, monkeypatch):
     metadata = {"group": np.arange(100) % 4}
     model = wu.LDA(3, alpha=0.3, beta=0.3, content="group", concentration=[60, 10])
