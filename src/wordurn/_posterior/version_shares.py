@@ -12,11 +12,10 @@ import numpy as np
 
 from wordurn._core.arrays import Array, Floats
 from wordurn._core.jit import borrowing, inlined
-from wordurn._engine.generator import GOLDEN, beta, mix, uniform
-from wordurn._engine.lda.recording import log_rising
+from wordurn._engine.generator import beta, mix, uniform
 
 _LOOSE_DRAWS = 2.0  # Of its own term, which the prior of an exception is worth.
-_RESEATINGS = 12
+_STEPS = 8
 _SMALLEST = 1e-300
 
 
@@ -37,22 +36,23 @@ class TermUrns(NamedTuple):
 
 @borrowing
 def draw_shares(urns: TermUrns, is_wanted: Array, exceptions: float, key: np.uint64) -> None:
-    """A term is an exception with the prior chance `exceptions`.
-
-    A state's tables were opened as if there were none, and so hide a part of any that there is.
-    Where one looks likely, tables and shares are therefore drawn in turn.
-    """
-    _draw_down(urns, is_wanted, exceptions, key, False)
-    likeliest = 0.0
-    for version in range(len(urns.parents)):
-        if is_wanted[version] and urns.ends[version] > version + 1:
-            likeliest = max(likeliest, urns.chances[version])
-    if likeliest > 2 * exceptions:
-        for turn in range(_RESEATINGS):
-            key = mix(key + GOLDEN)
-            _draw_down(urns, is_wanted, exceptions, key, True)
-            if turn < _RESEATINGS - 1:
-                _reseat(urns, mix(key))
+    """A term is an exception with the prior chance `exceptions`."""
+    for version, parent in enumerate(urns.parents):
+        if not is_wanted[version]:
+            continue
+        own_key, above, mean = mix(key + np.uint64(version)), urns.drawn[parent], urns.means[parent]
+        count, rest, whole = float(urns.counts[version]), urns.rests[version], urns.wholes[version]
+        urns.means[version] = (count + whole * mean) / (count + rest + whole)
+        if urns.chances[parent]:
+            loose, (seen, unseen) = _loosened(whole, above), _evidence(urns, version)
+            gain = (seen + loose * mean) / (seen + unseen + loose) - urns.means[version]
+            urns.means[version] += urns.chances[parent] * gain
+            if urns.is_loose[parent]:
+                count, rest, whole = seen, unseen, loose
+        urns.drawn[version] = beta(count + whole * above, rest + whole * (1 - above), own_key)
+        if exceptions and urns.ends[version] > version + 1:
+            urns.chances[version] = _chance_of_exception(urns, version, exceptions)
+            urns.is_loose[version] = uniform(own_key, -1) < urns.chances[version]
 
 
 @inlined
@@ -60,55 +60,50 @@ def _loosened(whole: float, share: float) -> float:
     return min(whole, _LOOSE_DRAWS / max(share, _SMALLEST))
 
 
-@borrowing
-def _draw_down(
-    urns: TermUrns, is_wanted: Array, exceptions: float, key: np.uint64, everywhere: bool
-) -> None:
-    for version, parent in enumerate(urns.parents):
-        is_parent = urns.ends[version] > version + 1
-        if not (is_wanted[version] or (everywhere and is_parent)):
-            continue
-        count, rest, above = urns.counts[version], urns.rests[version], urns.drawn[parent]
-        tight, mean = urns.wholes[version], urns.means[parent]
-        loose, chance = _loosened(tight, above), urns.chances[parent]
-        whole, own_key = loose if urns.is_loose[parent] else tight, mix(key + np.uint64(version))
-        urns.drawn[version] = beta(count + whole * above, rest + whole * (1 - above), own_key)
-        urns.means[version] = (1 - chance) * (count + tight * mean) / (count + rest + tight)
-        urns.means[version] += chance * (count + loose * mean) / (count + rest + loose)
-        if exceptions and is_parent:
-            odds_against = math.exp(-_log_ratio(urns, version)) * (1 - exceptions) / exceptions
-            urns.chances[version] = 1 / (1 + odds_against)
-            urns.is_loose[version] = uniform(own_key, -1) < urns.chances[version]
-
-
 @inlined
-def _log_ratio(urns: TermUrns, parent: int) -> float:
-    """Of the probability of its children's counts as an exception, to that as none."""
-    child, share, total = parent + 1, urns.drawn[parent], 0.0
+def _chance_of_exception(urns: TermUrns, parent: int, prior: float) -> float:
+    """It is zero where the concentration of the children is loose already."""
+    child, share, log_ratio = parent + 1, urns.drawn[parent], 0.0
+    whole = urns.wholes[child]
+    loose = _loosened(whole, share)
+    if loose == whole:
+        return 0.0
     while child < urns.ends[parent]:
-        count, rest, whole = urns.counts[child], int(urns.rests[child]), urns.wholes[child]
-        loose = _loosened(whole, share)
-        if loose < whole:
-            total += _log_counts(count, rest, loose, share) - _log_counts(count, rest, whole, share)
+        seen, unseen = _evidence(urns, child)
+        log_ratio += _log_counts(seen, unseen, loose, share) - _log_counts(
+            seen, unseen, whole, share
+        )
         child = urns.ends[child]
-    return total
+    return prior / (prior + (1 - prior) * math.exp(-log_ratio))
 
 
 @inlined
-def _log_counts(count: int, rest: int, whole: float, share: float) -> float:
-    logs = log_rising(whole * share, count) + log_rising(max(whole * (1 - share), _SMALLEST), rest)
-    return logs - log_rising(whole, count + rest)
+def _log_counts(seen: float, unseen: float, whole: float, share: float) -> float:
+    part, rest = whole * share, max(whole * (1 - share), _SMALLEST)
+    after = (
+        math.lgamma(part + seen) + math.lgamma(rest + unseen) - math.lgamma(whole + seen + unseen)
+    )
+    return after - math.lgamma(part) - math.lgamma(rest) + math.lgamma(whole)
 
 
-@inlined
-def _reseat(urns: TermUrns, key: np.uint64) -> None:
-    """An exception too passes up the usual tables, so its parent stays the children's mean."""
-    counter = 0
-    for version in range(len(urns.parents)):
-        urns.counts[version] = urns.own_tables[version]
-    for version in range(len(urns.parents) - 1, 0, -1):
-        parent = urns.parents[version]
-        weight = urns.wholes[version] * urns.drawn[parent]
-        for earlier in range(urns.counts[version]):
-            urns.counts[parent] += uniform(key, counter) * (weight + earlier) <= weight
-            counter += 1
+@borrowing
+def _evidence(urns: TermUrns, version: int) -> tuple[float, float]:
+    """Independent draws of this term and of others, that say as much of a version's share.
+
+    Its children opened their tables as if the term were no exception, which hides a part of any
+    that it is. So those tables are summed out, and the likelihood is matched at its peak.
+    """
+    count, rest = float(urns.counts[version]), urns.rests[version]
+    if count == 0 or rest == 0 or urns.ends[version] == version + 1:
+        return count, rest
+    curvature = count
+    for _ in range(_STEPS):
+        share, child = count / (count + rest), version + 1
+        count = curvature = float(urns.own_tables[version])
+        while child < urns.ends[version]:
+            weight, later = urns.wholes[child] * share, urns.counts[child] - 1
+            if later >= 0:  # The sums of each draw's chance of a table, and of its square.
+                count += 1 + weight * math.log1p(later / (weight + 0.5))
+                curvature += 1 + weight**2 * later / ((weight + 0.5) * (weight + 0.5 + later))
+            child = urns.ends[child]
+    return curvature, rest * curvature / count

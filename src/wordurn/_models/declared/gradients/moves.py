@@ -135,7 +135,7 @@ class UpdateBlocks(Move):
         A block rests for some sweeps if its update is dear. After a random start, one without rows
         waits for topics to form, since even counts would shrink every scale to nothing.
         """
-        settings, cost = self.settings, (80 if block.rows else 320) * (block.work + 5000)
+        settings, cost = self.settings, (120 if block.rows else 320) * (block.work + 5000)
         period = min(math.ceil(cost / max(sweep_work, 1)), settings.thin, _LONGEST_REST)
         is_random = settings.init == "random" and settings.initvals == "none"
         first = settings.tune // 4 if is_random and not block.rows else 0
