@@ -184,14 +184,15 @@ def test_chains_in_different_modes_disagree(divided_fit):
     json.dumps(found.to_dict(), allow_nan=False)
 
 
-def test_a_drifting_chain_is_named(fit):
+@pytest.mark.parametrize(("start", "way"), [(-12, "climbs"), (12, "falls")])
+def test_a_drifting_chain_is_named(fit, start, way):
     trace = fit._posterior.trace
     log_joint = np.random.default_rng(0).normal(-1000, 1, (8, 100))
-    log_joint[6] += np.linspace(-12, 0, 100)
+    log_joint[6] += np.linspace(start, 0, 100)
     drifting = replace(trace, draws=replace(trace.draws, stats={"lp": log_joint}))
     found = wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=drifting)).diagnostics()
     assert found.settled is False
-    assert "not settled: the log joint of chain 6 still climbs" in found.findings[-2]
+    assert f"not settled: the log joint of chain 6 still {way}" in found.findings[-2]
     assert "Nothing more is needed" not in repr(found)
 
 

@@ -427,6 +427,15 @@ def gamma_factors_with_rates_of_their_own(prior):
     gamma_poisson(prior, pm.Gamma("beta", 2 * BETA.T, by_term).T, own, by_document, by_document)
 
 
+@case("theta_shares", "theta_total", "phi")
+def gamma_factors_times_an_exposure(prior):
+    exposure, theta = np.array([[0.5], [3.0]]), pm.Gamma("theta", 2 * ALPHA, 2, shape=(2, 2))
+    pm.Poisson("w", exposure * ((1.5 * theta) @ pm.Dirichlet("phi", BETA)), observed=COUNTS)
+    own = prior.draw("theta", "gamma", 2 * ALPHA, 1 / 2, shape=(2, 2))
+    rates = 1.5 * exposure * (own @ prior.dirichlet("phi", BETA, (2, 3)))
+    prior.observe(stats.poisson.logpmf(COUNTS, rates))
+
+
 @case("p")
 def groups_of_binomials(prior):
     mean, strength = pm.Beta("mean", 2, 2), pm.Uniform("strength", 1, 20)

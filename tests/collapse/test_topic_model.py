@@ -186,6 +186,52 @@ def test_an_authors_words_are_predicted_by_name_and_a_strangers_by_the_prior(cor
         fit.transform([["w7"]])
 
 
+def test_an_axis_without_coords_is_matched_only_where_its_codes_stay(corpus):
+    def numbered(code, corpus):
+        author, (model, phi) = code(corpus.metadata["author"]), topics(corpus)
+        with model:
+            theta = pm.Dirichlet("theta", np.full(3, 0.5), shape=(author.max() + 1, 3))
+            z = pm.Categorical("z", theta[author[corpus.token_documents()]])
+            pm.Categorical("w", phi[z], observed=corpus.terms)
+        return model
+
+    def scores(code, names):
+        fit = wu.TopicModel(partial(numbered, code)).sample(corpus, **ONE_STATE)
+        new = wu.Corpus.from_tokens([["w7"]] * 3, metadata={"author": names})
+        return fit.perplexity(new).documents["log_probability"].to_numpy()
+
+    def sorted_codes(names):
+        return pd.factorize(names, sort=True)[0]
+
+    names = corpus.metadata["author"].unique().tolist()
+    np.testing.assert_allclose(scores(sorted_codes, names), scores(sorted_codes, names[::-1])[::-1])
+    with pytest.raises(wu.InputError, match="An axis of theta follows the corpus"):
+        scores(sorted_codes, ["Ada", "Ben", "Dee"])
+    with pytest.raises(wu.InputError, match="An axis of theta follows the corpus"):
+        scores(lambda names: pd.factorize(names)[0], names[::-1])
+
+
+def test_new_documents_may_list_the_topics_in_another_order_or_lack_some(corpus):
+    def labelled(corpus):
+        author, names = pd.factorize(corpus.metadata["author"])
+        with pm.Model(coords={"topic": names, "term": corpus.vocabulary}) as model:
+            phi = pm.Dirichlet("phi", np.full(corpus.n_terms, 0.1), dims=("topic", "term"))
+            theta = pm.Dirichlet("theta", np.eye(len(names))[author])
+            pm.Categorical("w", theta[corpus.token_documents()] @ phi, observed=corpus.terms)
+        return model
+
+    fit = wu.TopicModel(labelled).sample(corpus, **ONE_STATE)
+    names = fit.topics()["name"].tolist()
+
+    def proportions(authors):
+        new = wu.Corpus.from_tokens([["w7"]] * len(authors), metadata={"author": authors})
+        return fit.transform(new, progressbar=False).to_numpy()
+
+    np.testing.assert_allclose(proportions([names[2], names[0]]), np.eye(3)[[2, 0]], atol=1e-9)
+    with pytest.raises(wu.InputError, match="the topic 'Dee', which the fit lacks"):
+        proportions(["Ada", "Dee"])
+
+
 def test_a_mixture_gives_a_new_document_its_class_probabilities(corpus):
     fit = wu.TopicModel(mixture, theta="share").sample(corpus, **ONE_STATE)
     share = (fit.theta.sum() + 1) / 63

@@ -67,6 +67,7 @@ def test_trends_follow_a_term_that_replaces_another(drifting):
     assert rising["upper"].iloc[0] < rising["lower"].iloc[-1]
     assert table["clear"].all()
     assert not drifting.trends("sea", top=2)["clear"].any()
+    assert "version_ratio" in drifting.wording("farm", "year", bins=8, top=1)
     assert len(plots.term_trends(drifting, "farm", top=1).get_lines()) == 2
 
 

@@ -90,10 +90,15 @@ class Periods:
             plain = values.astype("str" if values.dtype.kind in "mM" else object)
             times = pd.to_numeric(plain, errors="coerce").to_numpy(float)
         if not (known := np.isfinite(times)).all():
+            advice = (
+                "It takes numbers, an ordered pandas.Categorical, or dates with bins that name a "
+                f"unit: {', '.join(map(repr, PERIODS))}."
+            )
+            if self.categories is not None:
+                advice = "It is none of the fitted column's categories, so list it among those."
+            stranger = str(values[~known].iloc[0])
             raise InputError(
-                f"drift cannot place the {values.name!r} {str(values[~known].iloc[0])!r} in time. "
-                "It takes numbers, an ordered pandas.Categorical, or dates with bins, which is "
-                f"one of {', '.join(map(repr, PERIODS))}."
+                f"drift cannot place the {values.name!r} {stranger!r} in time. {advice}"
             )
         if self.edges is not None:
             places = np.searchsorted(self.edges, times, side="right") - 1

@@ -40,7 +40,7 @@ class Diagnostics:
     cut_short : bool
         Whether the run was stopped before its end. No topic is then reliable.
     settled : bool or None
-        Whether no chain still climbs, and the chains do not drift together. None if the draws are
+        Whether every chain is level, and the chains do not drift together. None if the draws are
         too few to tell.
     nested_rhat : float
         The largest nested R-hat (Margossian and others, 2024) of the log joint, the topics' shares
@@ -55,7 +55,7 @@ class Diagnostics:
         The smallest bulk effective sample size of the same quantities.
     chains : pandas.DataFrame
         For each chain, its `tuning` sweeps, its mean log joint, the change and the R-hat between
-        its two halves, its effective sample size, and whether it has `settled`: it climbs no more.
+        its two halves, its effective sample size, and whether it has `settled`: it is level.
     topics : pandas.DataFrame
         For each topic, the `chains` in which it recurs, its mean `overlap` with its counterparts in
         the other chains, the share of the tests in which it was `found_again` by the other half of
@@ -199,7 +199,7 @@ def _chain_table(posterior: Posterior, enough: bool) -> pd.DataFrame:
     changes = log_joint[:, -half:].mean(axis=1) - log_joint[:, :half].mean(axis=1)
     spaced = log_joint[:, :: max(half // 5, 1)]
     wobble = np.diff(spaced).std(axis=1).mean() / np.sqrt(2) if enough else 0.0
-    is_level = changes <= _WORST_CLIMB * wobble + 1e-12 * np.abs(log_joint).max()
+    is_level = abs(changes) <= _WORST_CLIMB * wobble + 1e-12 * np.abs(log_joint).max()
     columns = {
         "tuning": posterior.trace.tuning_sweeps,
         "log_joint": log_joint.mean(axis=1),

@@ -193,7 +193,8 @@ def on_settling(chains: pd.DataFrame, n_draws: int, nested_rhat: float) -> str:
     figure = f"nested R-hat of the run's two halves reaches {nested_rhat:.2f}"
     subject = "The chain has" if len(chains) == 1 else "The chains have"
     if len(climbing):
-        return f"{subject} not settled: the log joint of {_listed('chain', climbing)} still climbs."
+        way = "climbs" if chains["change"].iloc[climbing].sum() > 0 else "falls"
+        return f"{subject} not settled: the log joint of {_listed('chain', climbing)} still {way}."
     if nested_rhat > bound:
         return f"{subject} not settled: {figure}, and should not pass {bound:.2f}."
     return (

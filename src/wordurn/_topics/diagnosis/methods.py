@@ -142,7 +142,7 @@ def _on_topics(fitted: Fitted, diagnostics: Diagnostics) -> list[str]:
             "nested R-hat (Margossian et al. 2024), with the early and late halves of all chains "
             f"as superchains, was {diagnostics.nested_rhat:.2f}, against a bound of "
             f"{worst_nested_rhat(posterior.n_chains):.2f}, and "
-            f"{counted(int((~diagnostics.chains['settled']).sum()), 'chain')} still climbed."
+            f"{counted(int((~diagnostics.chains['settled']).sum()), 'chain')} still drifted."
         )
     rhat = (
         f"the largest ordinary R-hat of the log joint and the topics' shares was "

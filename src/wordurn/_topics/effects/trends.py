@@ -19,7 +19,8 @@ _BLOCK_VALUES = 2**23
 def trends(fitted: Fitted, topics: Topics, top: int, prob: float) -> pd.DataFrame:
     if not (name := fitted.drift_column):
         raise InputError(
-            "These topics do not change over time. Fit LDA with drift, or see wording."
+            "trends needs a fit of LDA with drift. For any other, compare periods with wording, "
+            "or show one of its versions with topic_terms(at=...)."
         )
     top, prob = checks.whole_number("top", top, least=1), checks.probability("prob", prob)
     posterior, periods = fitted.posterior, fitted.posterior.by_column[name]

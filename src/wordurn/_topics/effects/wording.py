@@ -85,8 +85,10 @@ def wording(
     prob, values = detail.prob, fitted.document_values("by", by)
     own_versions = fitted.posterior.by_column.get(by) if isinstance(by, str) else None
     if own_versions is None or bins is not None:
-        own_versions, (codes, groups) = None, group_documents(values, bins)
-    else:
+        codes, groups = group_documents(values, bins)
+        if own_versions is not None and not np.array_equal(codes, own_versions.codes):
+            own_versions = None
+    if own_versions is not None:
         codes, groups = own_versions.codes, own_versions.labels
         if codes.min() < 0:  # Missing values make a last group, which has no version.
             codes, groups = codes % (len(groups) + 1), groups.insert(len(groups), np.nan)
@@ -231,12 +233,12 @@ def _compare(table: sparse.csr_array, units: Array, inside: Array) -> list[Float
     """One group's row of `Comparisons`."""
     tables = [indicator(units[rows]) @ table[rows] for rows in (inside, ~inside)]
     own, rest = _side(*tables), _side(*reversed(tables))
-    counts = np.count_nonzero(tables[0].sum(axis=1)), np.count_nonzero(tables[1].sum(axis=1))
+    n_units, n_others = (np.count_nonzero(each.sum(axis=1) >= _USES) for each in tables)
     variance = own.variance + rest.variance
     # Welch's degrees of freedom.
     spread = sum(side.variance**2 / max(side.units - 1, 1) for side in (own, rest))
-    freedom = variance**2 / spread if min(counts) > 1 else np.full(len(variance), np.nan)
-    users, n_units = (tables[0] >= _USES).sum(axis=0), (tables[0].sum(axis=1) >= _USES).sum()
+    freedom = variance**2 / spread if min(n_units, n_others) > 1 else np.full(len(variance), np.nan)
+    users = (tables[0] >= _USES).sum(axis=0)
     return [
         own.tokens,
         *(side.tokens / max(side.tokens.sum(), 1e-9) for side in (own, rest)),

@@ -10,6 +10,7 @@ A row of Gammas with one rate is its sum times an independent Dirichlet, so beta
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pytensor import scalar
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.random import basic
 from scipy import special
@@ -29,15 +30,18 @@ from wordurn._models.declared.declaration.families import (
 from wordurn._models.declared.declaration.plain import PlainModel, constant_like, new_variable
 from wordurn._models.declared.declaration.refusal import Refusal, Variable
 
+_LEAST_EXPOSURE = 1e-100  # An empty document's length would divide by zero.
+
 
 def poisson_factors(plain: PlainModel, child: Variable) -> bool:
     name = child.name
-    if family(child) != POISSON or name not in plain.data or plain.as_format_2:
+    if family(child) != POISSON or name not in plain.data or plain.as_format_2 or child.ndim != 2:
         return False
-    rate = graph.through_views(parameters(child)[0])
-    if child.ndim != 2 or not (rate.owner and graph.is_product(rate.owner.op)):
+    rate, outer = _without_exposure(plain, parameters(child)[0])
+    if not (rate.owner and graph.is_product(rate.owner.op)):
         return False
-    theta, beta = map(graph.through_views, rate.owner.inputs)
+    (theta, inner), beta = _without_exposure(plain, rate.owner.inputs[0]), rate.owner.inputs[1]
+    beta, exposures = graph.through_views(beta), outer + inner
     if not _is_gamma_of(plain, theta, child) or theta in plain.sources()(beta):
         return False
     counts = checks.counts(name, plain.data[name]).astype(np.int64)
@@ -54,6 +58,8 @@ def poisson_factors(plain: PlainModel, child: Variable) -> bool:
     sums, phi = _sums_and_rows(plain, beta, child, (n_topics, width), replaced)
 
     a, b = _shape_and_rate(theta)
+    exposure = pt.maximum(pt.mul(*exposures), _LEAST_EXPOSURE) if exposures else None
+    b = b if exposure is None else b / exposure
     a = a * pt.ones((1, n_topics))
     shares = _hidden(plain, f"{theta.name}_shares", basic.dirichlet, [a], (n_rows,))
     total = _hidden(plain, f"{theta.name}_total", basic.GammaRV(), [a.sum(axis=1), 1.0], (n_rows,))
@@ -74,11 +80,28 @@ def poisson_factors(plain: PlainModel, child: Variable) -> bool:
     plain.given_lengths[z.name] = (rates / rates.sum(axis=1, keepdims=True))[rows]
     orders = special.gammaln(lengths + 1).sum() - special.gammaln(amounts + 1).sum()
     plain.log_constant += float(orders + np.log(2) * lengths.sum())
-    replaced[theta] = 2 * total[:, None] * shares / (b + sums)
+    exposed = 2 * total[:, None] * shares / (b + sums)
+    replaced[theta] = exposed if exposure is None else exposed / exposure
     for variable in replaced.keys() - {child}:
         del plain.variables[variable.name]
     plain.substitute(replaced, new_variable(name, basic.categorical, [phi[z]], rows.shape))
     return True
+
+
+def _without_exposure(plain: PlainModel, product: Variable) -> tuple[Variable, list[Variable]]:
+    """And any known factors of whole rows, such as lengths, which divide theta's rate."""
+    product = graph.through_views(product)
+    if not isinstance(graph.scalar_op(product), scalar.Mul):
+        return product, []
+    sources, factors = plain.sources(), product.owner.inputs
+    known = [part for part in factors if not sources(part) and part.type.broadcastable[-1]]
+    if len(known) != len(factors) - 1:
+        return product, []
+    for part in known:
+        values = np.asarray(graph.evaluate(part, plain.known()))
+        checks.require("A Poisson rate's factor", values, values >= 0, "at least 0")
+    rest, more = _without_exposure(plain, next(part for part in factors if part not in known))
+    return rest, known + more
 
 
 def _sums_and_rows(

@@ -76,10 +76,17 @@ def read(
             for variable in small:
                 roles.make_parameter(variable, str(refusal).partition(". ")[0].rstrip("."))
             move_by_gradient(plain, roles, roles.by_gradient)
+    if not roles.reasons:
+        raise Refusal(
+            "it has no free Dirichlet or Beta variable, or other conjugate prior, to integrate "
+            "out, and no discrete variable to sample. Use pm.sample."
+        )
     why = "".join(f" {name} is no table: {reason}." for name, reason in roles.reasons.items())
     raise Refusal(
-        "it has no free Dirichlet or Beta variable, or other conjugate prior, to integrate out, "
-        f"and no discrete variable to sample.{why} Use pm.sample."
+        f"it has no discrete variable to sample, and nothing can be integrated out.{why} Observe "
+        "words as a Categorical or Multinomial of theta @ phi, or as a Poisson of that with a "
+        "Gamma theta. For words that come in bursts there is wu.LDA(bursty=True), and for any "
+        "other model pm.sample."
     )
 
 

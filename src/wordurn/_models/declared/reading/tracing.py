@@ -31,8 +31,8 @@ INDEX, CHANCE, VECTOR, ENTRY, NUMBER = "index", "chance", "vector", "entry", "nu
 _REWRITES = {
     "Add": "To mix rows, draw a Categorical k from the weights and take rows[k], or for a switch s "
     "write pt.where(s[:, None], one, other).",
-    "Mul": "To keep some of the categories, declare a Dirichlet over those alone and write it into "
-    "zeros, as in pt.zeros(n)[kept].set(p).",
+    "Mul": "To keep some of the categories, give the others a concentration of zero, as in "
+    "pm.Dirichlet(name, alpha * mask).",
     "Sum": "Write a mixture as weights @ rows.",
 }
 _REWRITES["TrueDiv"] = _REWRITES["Mul"]

@@ -29,16 +29,17 @@ def columns_read(declare: Declaration, corpus: Corpus, model: pm.Model) -> list[
 
 def _declares(declare: Declaration, corpus: Corpus, model: pm.Model) -> bool:
     try:
-        outline, arrays = _contents(declare(corpus))
+        outline, arrays = contents(declare(corpus))
     except Exception:  # Users' functions miss a column in many ways.
         return False
-    own_outline, own_arrays = _contents(model)
+    own_outline, own_arrays = contents(model)
     return outline == own_outline and all(map(np.array_equal, arrays, own_arrays))
 
 
-def _contents(model: pm.Model) -> tuple[object, list[Array]]:
+def contents(model: pm.Model) -> tuple[object, list[Array]]:
+    """Its operations and coordinates, and its data."""
     observed = [model.rvs_to_values[variable] for variable in model.observed_RVs]
     variables = list(ancestors([*model.named_vars.values(), *observed]))
     steps = [(variable.name, variable.owner and str(variable.owner.op)) for variable in variables]
     data = [v for v in variables if v.owner is None and not isinstance(v.type, RandomType)]
-    return (steps, model.coords), [graph.evaluate(variable, {}) for variable in data]
+    return (steps, model.coords), [np.asarray(graph.evaluate(variable, {})) for variable in data]

@@ -18,6 +18,7 @@ from wordurn._models.declared.declaration.rewrites import rewrite
 from wordurn._models.declared.declaration.roles import assign
 from wordurn._models.declared.reading.mapped import MappedNetwork
 from wordurn._models.declared.reading.reader import read_roles
+from wordurn._models.declared.topics.columns import contents
 from wordurn._models.declared.topics.parts import Declaration, declared
 from wordurn._models.declared.topics.record import ModelRecord, VariableRecord
 from wordurn._models.declared.topics.recording import labels_of
@@ -64,22 +65,63 @@ def holding(plain: PlainModel, values: Mapping[str, Array]) -> MappedNetwork:
         return read_roles(plain, assign(plain, outside=set(held)), held)
 
 
-def shared_names(declare: Declaration, corpus: Corpus, words: str) -> set[str]:
-    """The free variables that do not grow when a document is repeated."""
+def shared_shapes(declare: Declaration, corpus: Corpus, words: str) -> dict[str, tuple[int, ...]]:
+    """The free variables that do not grow when a document is repeated, as one document has them."""
     one = corpus[int(np.argmax(corpus.lengths > 0))]
     shapes = []
-    for probe in (one, _twice(one)):
+    for probe in (one, _joined(one, one)):
         plain = words_alone(declared(declare, probe), words)
         shapes.append({v.name: graph.infer_shape(v, plain.known()) for v in plain.free})
-    return {name for name, shape in shapes[0].items() if shapes[1].get(name) == shape}
+    return {name: shape for name, shape in shapes[0].items() if shapes[1].get(name) == shape}
 
 
-def _twice(one: Corpus) -> Corpus:
-    metadata = pd.concat([one.metadata] * 2).set_axis(pd.RangeIndex(2, name=one.ids.name))
-    terms, offsets = np.tile(one.terms, 2), one.n_tokens * np.arange(3)
+def _joined(one: Corpus, other: Corpus) -> Corpus:
+    metadata = pd.concat([one.metadata, other.metadata], join="inner", ignore_index=True)
+    sentences = None
+    if one._sentences is not None and other._sentences is not None:
+        sentences = np.append(one._sentences, one.n_tokens + other._sentences)
     return replace(
-        one, terms=terms, offsets=offsets, metadata=metadata, texts=one.texts and one.texts * 2
+        one,
+        _sentences=sentences,
+        terms=np.append(one.terms, other.terms),
+        offsets=np.append(one.offsets, one.n_tokens + other.offsets[1:]),
+        metadata=metadata.rename_axis(one.ids.name),
+        texts=one.texts and other.texts and one.texts + other.texts,
     )
+
+
+def require_same_places(
+    declare: Declaration,
+    training: Corpus,
+    corpus: Corpus,
+    model: pm.Model,
+    record: ModelRecord,
+    name: str,
+) -> None:
+    """An axis that follows the corpus and has no coords can be matched by position alone.
+
+    That is right if the new documents get the same codes behind the fitted ones, and add none.
+    """
+    both = declared(declare, _joined(training, corpus))
+    alone, behind, plain = contents(model)[1], contents(both)[1], words_alone(both, record.words)
+    shape = graph.infer_shape(plain.variables[name], plain.known())
+    if (
+        list(shape) != record[name].shape
+        or len(alone) != len(behind)
+        or any(map(_recoded, alone, behind))
+    ):
+        raise InputError(
+            f"An axis of {name} follows the corpus, and the new documents would number it "
+            "otherwise than the fitted ones. Give it dims and coords, so that it can be matched "
+            "by name."
+        )
+
+
+def _recoded(alone: Array, behind: Array) -> bool:
+    """Of data by document or token. The places of those themselves only shift."""
+    if alone.shape[1:] != behind.shape[1:] or alone.size >= behind.size or (alone % 1).any():
+        return False
+    return bool(np.ptp(behind[-len(alone) :].astype(float) - alone))
 
 
 class Relabelling:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
+import pymc as pm
 from scipy import sparse
 
 from wordurn._core import checks
@@ -19,9 +21,16 @@ from wordurn._engine.general.network import NO_PARENT, Network
 from wordurn._engine.general.summing import children
 from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.gradients.formula import GraphFormula
-from wordurn._models.declared.topics.holding import Relabelling, holding, shared_names, words_alone
+from wordurn._models.declared.topics.holding import (
+    Relabelling,
+    holding,
+    require_same_places,
+    shared_shapes,
+    words_alone,
+)
 from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
 from wordurn._models.declared.topics.record import LATENT, ModelRecord
+from wordurn._models.declared.topics.recording import labels_of
 from wordurn._models.declared.topics.sampler import TokenCounts, document_counts
 from wordurn._models.declared.topics.visiting import (
     ChainStates,
@@ -53,19 +62,23 @@ class DeclaredFoldIn:
         checks.whole_number("draws", self.effort.draws, least=1, most=_MOST)
         checks.whole_number("sweeps", self.effort.sweeps, least=1, most=_MOST)
 
-    def _declared_on(self, corpus: Corpus) -> tuple[TopicParts, dict[str, Relabelling]]:
-        """The new documents' model, with the variables that all documents share held."""
-        record = self.record
+    def _declared_on(self, corpus: Corpus) -> pm.Model:
         try:
-            model = declared(self.declare, corpus)
+            return declared(self.declare, corpus)
         except KeyError as error:
             raise InputError(
                 f"declare failed on the new documents for want of {error}. Give them as a Corpus "
                 "with the metadata that it reads. A response is not used, so any values will do."
             ) from error
+
+    def _holding(
+        self, model: pm.Model, corpus: Corpus
+    ) -> tuple[TopicParts, dict[str, Relabelling]]:
+        """The new documents' model, with the variables that all documents share held."""
+        record = self.record
         plain, shared = words_alone(model, record.words), {}
-        names = shared_names(self.declare, self.training, record.words) & set(plain.variables)
-        for name in sorted(names):
+        of_one = shared_shapes(self.declare, self.training, record.words)
+        for name in sorted(of_one.keys() & plain.variables.keys()):
             if record[name].kind == LATENT:
                 raise InputError(
                     f"New documents would share the latent {name} with the fitted ones, and only "
@@ -73,12 +86,28 @@ class DeclaredFoldIn:
                 )
             shape = graph.infer_shape(plain.variables[name], plain.known())
             shared[name] = Relabelling(record[name], record, model, shape)
+            axes = zip(record[name].dims, record[name].shape, of_one[name], strict=True)
+            if any(was != size and dim not in record.coords for dim, was, size in axes):
+                require_same_places(self.declare, self.training, corpus, model, record, name)
         mapped = holding(plain, self._held(shared, 0, 0))
         if not record[record.topics or self.phi].table:
             self._check_topics(graph.evaluate(plain.outputs[self.phi], mapped.stand_ins()))
         return find_parts(
             mapped, corpus, None if record.has_shares else self.theta, self.phi
         ), shared
+
+    def _topic_places(self, model: pm.Model) -> Array:
+        """The sampler's label of each topic, if the new documents' model lists them otherwise."""
+        dim = self.record[self.phi].dims[-2] or self.record[self.record.topics or self.phi].dims[-2]
+        old, new = self.record.coords.get(dim or ""), labels_of(model, dim)
+        if old is None or new is None or old == new:
+            return np.arange(self.posterior.n_topics)
+        if (places := pd.Index(old).get_indexer(pd.Index(new))).min() < 0:
+            raise InputError(
+                f"The new documents bring the {dim} {new[int(places.argmin())]!r}, which the fit "
+                "lacks. Keep the coords that the model was fitted with."
+            )
+        return np.asarray(places)
 
     def _check_topics(self, phi: Floats) -> None:
         """A function that takes a background from its corpus would give new ones other topics."""
@@ -87,8 +116,8 @@ class DeclaredFoldIn:
         if not np.isclose(new[:, None], old, 1e-5).any(axis=1).all():
             raise InputError(
                 f"On the new documents, declare gives another {self.phi} for the same parameters. "
-                "Whatever it takes from the corpus, such as the terms' frequencies, must come from "
-                "the fitted one: pass it in with functools.partial."
+                "Whatever it takes from the corpus, such as the list of periods or the terms' "
+                "frequencies, must come from the fitted one: pass it in with functools.partial."
             )
 
     def _held(self, shared: Mapping[str, Relabelling], chain: int, draw: int) -> dict[str, Array]:
@@ -131,7 +160,7 @@ class DeclaredFoldIn:
         n_kept = self.effort.draws * (self.effort.sweeps - self.effort.sweeps // 2)
         size = 16 * posterior.n_chains * shape[0] * shape[1] * (1 if prob is None else n_kept)
         require_memory(size, f"Answering for {shape[0]:,} documents", "Pass fewer at a time.")
-        parts, shared = self._declared_on(corpus)
+        parts, shared = self._holding(model := self._declared_on(corpus), corpus)
         mapped = parts.mapped
         theta: int | GraphFormula | TokenCounts = document_counts(parts, corpus)
         if parts.theta_table is not None:
@@ -139,7 +168,8 @@ class DeclaredFoldIn:
         elif parts.computed_theta is not None:
             theta = mapped.formula(parts.computed_theta)
         visits = Visits(mapped.layout, mapped.gradients, self.effort.sweeps, seed)
-        by_chain = self._each_chain(NewProportions(visits, theta, prob is not None), shared)
+        task = NewProportions(visits, theta, self._topic_places(model), prob is not None)
+        by_chain = self._each_chain(task, shared)
         weights = posterior.alignment.weights[:, None]
         means = np.sum(np.array([mean for mean, _ in by_chain]) * weights, axis=0)
         totals = np.maximum(means.sum(axis=1, keepdims=True), 1e-300)
@@ -151,7 +181,8 @@ class DeclaredFoldIn:
     def log_probabilities(self, corpus: Corpus, method: str) -> list[Array]:
         if method != "completion":
             raise InputError(f"A declared model takes method='completion' only, not {method!r}.")
-        seed, (parts, shared) = resolve_seed(self.effort.random_seed), self._declared_on(corpus)
+        seed = resolve_seed(self.effort.random_seed)
+        parts, shared = self._holding(self._declared_on(corpus), corpus)
         whole, is_hidden = parts.mapped.layout, _second_halves(corpus, seed)[parts.tokens]
         hidden = whole.network.first_sites[parts.words] + np.flatnonzero(is_hidden)
         barren = _barren(whole, hidden)

@@ -66,6 +66,7 @@ class NewProportions:
 
     visits: Visits
     theta: int | GraphFormula | TokenCounts
+    labels: Array  # The sampler's, of each of its columns.
     keeps_draws: bool
 
     def __call__(self, own: ChainStates) -> tuple[Floats, list[Floats]]:
@@ -86,7 +87,9 @@ class NewProportions:
                 rows = self.theta(parameters.coordinates(values) | sliced)[0]
             else:
                 rows = self.theta(chain.latent) + 1e-12
-            rows = rows[:, state.order]
+            everything = np.zeros((len(rows), len(state.order)))
+            everything[:, self.labels] = rows
+            rows = everything[:, state.order]
             mean = rows / rows.sum(axis=1, keepdims=True)
             total, count = total + mean, count + 1
             if self.keeps_draws:
