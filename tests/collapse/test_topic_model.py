@@ -123,6 +123,19 @@ def test_a_fit_gives_the_usual_answers(fit, corpus, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::wordurn.WordurnWarning")
+def test_a_parameter_that_drifts_is_named(corpus):
+    fit = wu.TopicModel(regression).sample(corpus, **RUN | {"draws": 60, "chains": 8})
+    assert fit.diagnostics().settled
+    trace = fit._posterior.trace
+    values = trace.draws.values | {
+        "tracked": trace.draws.values["tracked"] + np.linspace(0, 3, 60)[:, None]
+    }
+    drifting = replace(trace, draws=replace(trace.draws, values=values))
+    found = wu.Fit(fit._fitted.bound, replace(fit._posterior, trace=drifting)).diagnostics()
+    assert found.settled is False
+    assert "The topics have settled, but not the parameter b." in " ".join(found.findings)
+
+
 def test_effects_wording_and_correlations_take_any_fit(fit, corpus):
     shares = wu.TopicModel(mixture, theta=None).sample(corpus, **RUN)
     high = corpus.metadata["high"].to_numpy()

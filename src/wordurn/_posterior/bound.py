@@ -96,6 +96,10 @@ class BoundModel(ABC):
     def method(self, posterior: Posterior, settings: Settings) -> str:
         """Sentences in the past tense on the model, its priors and its sampler, for `methods`."""
 
+    def parameter_series(self, trace: Trace, draws: slice) -> Mapping[str, Floats]:
+        """By name, [figure, chain, draw] that need no alignment and show a parameter's drift."""
+        return {}
+
     def check_states(self, trace: Trace) -> None:
         """Refuse a saved run whose states compiled code cannot trust."""
         self.sampler(trace.settings).check_states(trace)

@@ -43,9 +43,10 @@ class Diagnostics:
         Whether every chain is level, and the chains do not drift together. None if the draws are
         too few to tell.
     nested_rhat : float
-        The largest nested R-hat (Margossian and others, 2024) of the log joint, the topics' shares
-        and any coefficients. Its two superchains are the first and the second halves of all the
-        chains. So it shows a drift that they share, which is the error that intervals cannot hold.
+        The largest nested R-hat (Margossian and others, 2024) of the log joint, the topics' shares,
+        any coefficients, and the level and size of a model's other parameters. Its two superchains
+        are the first and the second halves of all the chains. So it shows a drift that they share,
+        which is the error that intervals cannot hold.
     agree : bool or None
         Whether each chain alone describes the same posterior. On real text they seldom do, and
         intervals hold the differences. None if that cannot be told.
@@ -112,9 +113,13 @@ def diagnose(fitted: Fitted) -> Diagnostics:
     columns |= {"nested_rhat": nested[1 : len(series)], "rhat": rhat[1:], "ess": ess[1:]}
     topics, drift = pd.DataFrame(columns, fitted.topic_index), float(nested.max())
 
-    settled = None
+    settled, moving = None, list[str]()
     if enough:
-        settled = bool(chains["settled"].all() and drift <= worst_nested_rhat(n_chains))
+        own = fitted.bound.parameter_series(posterior.trace, slice(None, None, n_draws // 24))
+        drifts = {name: float(_nested_rhat(each, enough).max()) for name, each in own.items()}
+        if settled := bool(chains["settled"].all() and drift <= worst_nested_rhat(n_chains)):
+            moving = [name for name in drifts if drifts[name] > worst_nested_rhat(n_chains)]
+        settled, drift = settled and not moving, max([drift, *drifts.values()])
     agree: bool | None = None
     if enough and n_chains > 1:
         if rhat.max() > WORST_RHAT or not posterior.alignment.pooled.all():
@@ -128,7 +133,7 @@ def diagnose(fitted: Fitted) -> Diagnostics:
         *findings.on_seeds(fitted),
         findings.on_disputed_names(fitted),
         findings.on_missing(missing),
-        findings.advice(fitted, settled),
+        findings.advice(fitted, settled, moving),
         findings.on_recurrence(fitted),
         findings.on_settling(chains, n_draws, drift) if not cut_short else "",
         findings.on_agreement(posterior, agree, *figures),

@@ -118,8 +118,8 @@ def on_missing(missing: pd.DataFrame) -> str:
     return f"Most chains also found {what} that the table has no place for: {listed}."
 
 
-def advice(fitted: Fitted, settled: bool | None) -> str:
-    """One step that helps, or that none is needed."""
+def advice(fitted: Fitted, settled: bool | None, moving: Sequence[str]) -> str:
+    """One step that helps, or that none is needed. Only `moving` parameters may be unsettled."""
     posterior, stability = fitted.posterior, fitted.stability
     (n_chains, n_draws, n_topics), settings = posterior.shape, posterior.trace.settings
     if n_chains < LEAST_CHAINS:
@@ -132,6 +132,11 @@ def advice(fitted: Fitted, settled: bool | None) -> str:
     if settled is False:
         made = int(posterior.trace.tuning_sweeps.max()) + n_draws * settings.thin
         longer = _option("tune", 2 * made)
+        if moving:
+            return (
+                f"The topics have settled, but not the {_listed('parameter', moving)}. Before you "
+                f"report {'those' if len(moving) > 1 else 'that'}, sample again with {longer}."
+            )
         return f"The topics are still moving. Sample again with {longer}."
     if n_draws < LEAST_DRAWS:
         return (

@@ -10,7 +10,6 @@ import numpy as np
 
 from wordurn._engine.trace import Trace
 from wordurn._models.declared.topics.model import BoundTopicModel
-from wordurn._models.declared.topics.record import PARAMETER
 from wordurn._validation.check import PendingCheck
 from wordurn._validation.declared.residuals import LatentResiduals
 from wordurn._validation.declared.scores import ParameterScores
@@ -33,12 +32,6 @@ def fit_checks(bound: BoundTopicModel, trace: Trace, run: ValidationRun) -> list
 
 
 def _is_settling(bound: BoundTopicModel, trace: Trace) -> bool:
-    """By the log-density, and each parameter's level and size."""
-    draws, chains = range(0, trace.n_draws, trace.n_draws // 24 + 1), range(trace.settings.chains)
-    series = [trace.draws.stats["lp"][:, draws]]
-    for own in bound.model._record.unknowns:
-        if own.kind == PARAMETER:
-            values = (own.given(trace, chain, draw) for chain in chains for draw in draws)
-            moments = np.array([(x.mean(), x.std()) for x in values]).T
-            series += list(moments.reshape(2, len(chains), -1))
-    return drifts(np.array(series))
+    draws = slice(None, None, trace.n_draws // 24 + 1)
+    series = trace.draws.stats["lp"][None, :, draws], *bound.parameter_series(trace, draws).values()
+    return drifts(np.concatenate(series))

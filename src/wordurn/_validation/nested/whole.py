@@ -43,7 +43,7 @@ class SomeSums:
 def nested_fit_checks(fit: Fit, run: ValidationRun) -> list[PendingCheck]:
     bound, trace = cast(BoundNestedLDA, fit._fitted.bound), fit._posterior.trace
     values, spaced = trace.draws.values, slice(None, None, trace.n_draws // 24 + 1)
-    sizes = np.log(values[CONCENTRATION]).mean(axis=3).transpose(2, 0, 1)
+    sizes = bound.parameter_series(trace, slice(None))[CONCENTRATION]
     series = [trace.draws.stats["lp"], np.log(values["beta_scale"]), values["alpha"].sum(2), *sizes]
     is_settling = partial(drifts, np.array(series)[..., spaced])
     trace, draws = states_with_assignments(bound, trace, run)

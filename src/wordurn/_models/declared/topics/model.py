@@ -1,13 +1,17 @@
 """`TopicModel`: a function from a corpus to a PyMC model, sampled into a `Fit`."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
 import pymc as pm
 from numpy.typing import ArrayLike
 
 from wordurn._core import checks
+from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._core.files import PathLike
 from wordurn._core.parallel import Execution
@@ -29,7 +33,7 @@ from wordurn._models.declared.topics.columns import columns_read
 from wordurn._models.declared.topics.method import method
 from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
 from wordurn._models.declared.topics.predictor import DeclaredFoldIn
-from wordurn._models.declared.topics.record import ModelRecord
+from wordurn._models.declared.topics.record import PARAMETER, ModelRecord
 from wordurn._models.declared.topics.recording import digest, make_record
 from wordurn._models.declared.topics.sampler import TopicSampler, topic_sampler
 from wordurn._models.declared.topics.variables import DeclaredVariables
@@ -290,6 +294,17 @@ class BoundTopicModel(BoundModel):
 
     def check_states(self, trace: Trace) -> None:
         """They are checked once the function has declared the model."""
+
+    def parameter_series(self, trace: Trace, draws: slice) -> Mapping[str, Floats]:
+        """Each one's level and size."""
+        chains, found = range(trace.settings.chains), {}
+        for own in self.model._record.unknowns:
+            if own.kind == PARAMETER and math.prod(own.shape):
+                states = itertools.product(chains, range(trace.n_draws)[draws])
+                values = (own.given(trace, *state) for state in states)
+                moments = np.array([(x.mean(), x.std()) for x in values]).T
+                found[own.name] = moments.reshape(2, len(chains), -1)
+        return found
 
     def variables(self, trace: Trace) -> DeclaredVariables:
         model = self.model

@@ -1,9 +1,12 @@
 """LDA with nested urns, bound to its corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
+from wordurn._core.arrays import Floats
 from wordurn._core.errors import InputError
 from wordurn._core.parallel import Execution
 from wordurn._covariates.versions import Versions
@@ -82,6 +85,10 @@ class BoundNestedLDA(BoundLDA):
             variables["versions"] = EveryVersion(states, self.tree.names)
         own = vars(replace(plain, variables=variables, log_likelihood=_no_log_likelihood))
         return VersionedPosterior(**own, tree=self.tree, states=states)
+
+    def parameter_series(self, trace: Trace, draws: slice) -> Mapping[str, Floats]:
+        logs = np.log(trace.draws.values[CONCENTRATION][:, draws])
+        return {CONCENTRATION: logs.mean(axis=3).transpose(2, 0, 1)}
 
     def predictor(self, posterior: Posterior, effort: Effort, execution: Execution) -> FoldIn:
         states = self.states(posterior.trace)
