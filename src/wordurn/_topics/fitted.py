@@ -180,7 +180,8 @@ class Fitted:
     def term_topics(self) -> Floats:
         """p(topic | term), as terms × topics. A topic with no tokens keeps a trace of weight."""
         weights = np.maximum(self.posterior.shares.mean, 1e-12)
-        joint: Floats = self.posterior.phi.mean.T * weights
+        # A declared model may rule a term out of every topic.
+        joint: Floats = np.maximum(self.posterior.phi.mean.T, 1e-280) * weights
         joint /= joint.sum(axis=1, keepdims=True)
         return joint
 

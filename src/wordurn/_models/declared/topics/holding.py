@@ -85,7 +85,7 @@ def _joined(one: Corpus, other: Corpus) -> Corpus:
         _sentences=sentences,
         terms=np.append(one.terms, other.terms),
         offsets=np.append(one.offsets, one.n_tokens + other.offsets[1:]),
-        metadata=metadata.rename_axis(one.ids.name),
+        metadata=metadata.set_axis(metadata.index.rename(one.ids.name)),
         texts=one.texts and other.texts and one.texts + other.texts,
     )
 

@@ -1,7 +1,6 @@
 """`TopicModel`: a function from a corpus to a PyMC model, sampled into a `Fit`."""
 
 import itertools
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, cast
@@ -299,7 +298,7 @@ class BoundTopicModel(BoundModel):
         """Each one's level and size."""
         chains, found = range(trace.settings.chains), {}
         for own in self.model._record.unknowns:
-            if own.kind == PARAMETER and math.prod(own.shape):
+            if own.kind == PARAMETER and 0 not in own.shape:
                 states = itertools.product(chains, range(trace.n_draws)[draws])
                 values = (own.given(trace, *state) for state in states)
                 moments = np.array([(x.mean(), x.std()) for x in values]).T
