@@ -2,11 +2,9 @@
 
     python benchmarks/declared_literature.py toys [NAME ...] [--data-sets N]
     python benchmarks/declared_literature.py real [NAME ...] --corpora DIR [--chains N] [--validate]
-    python benchmarks/declared_literature.py sweeps [NAME ...] --corpora DIR
 
 `toys` compares each with plain PyMC, and calibrates it, under the moves that a large model gets.
 `real` fits each at 20 topics with the default settings, and writes its report.
-`sweeps` gives the cost of a sweep and the size of a draw, from a short chain on the same text.
 """
 
 import argparse
@@ -185,24 +183,6 @@ def real_text(name, corpora):
     return translated(news(corpora)) if name == "polylingual" else news(corpora)
 
 
-def sweeps(name, arguments):
-    corpus, clock = real_text(name, arguments.corpora), time.process_time
-    model, times = wu.TopicModel(declaration(name, corpus, 20)), [clock()]
-    fit = model.sample(corpus, chains=1, cores=1, tune=20, draws=2, **QUIETLY)
-    times.append(clock())
-    fit = fit.extend(8, cores=1, progressbar=False)
-    times.append(clock())
-    with tempfile.TemporaryDirectory() as folder:
-        fit.report(Path(folder) / "report.html")
-    start, more, report = np.diff([*times, clock()])
-    print(
-        f"{name}: {corpus.n_terms:,} terms and {corpus.n_tokens:,} tokens. {start:.0f} s to start, "
-        f"with any compilation; {1000 * more / 40:.0f} ms a sweep; {report:.0f} s to report; "
-        f"{fit._posterior.trace.packed.nbytes / 1e7:.2f} MB a draw.",
-        flush=True,
-    )
-
-
 def real(name, arguments):
     corpus = real_text(name, arguments.corpora)
     declare = declaration(name, corpus, 20)
@@ -226,7 +206,7 @@ def real(name, arguments):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["toys", "real", "sweeps"])
+    parser.add_argument("part", choices=["toys", "real"])
     parser.add_argument("names", nargs="*", metavar="NAME", help=NAMES)
     parser.add_argument("--corpora", type=Path, help="holds ap/ap.dat and ap/vocab.txt")
     parser.add_argument("--validate", action="store_true", help="check each fit's whole corpus")
@@ -235,7 +215,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if given.part != "real" or len(given.names) == 1:
         for one in given.names or NAMES.split():
-            {"toys": toys, "real": real, "sweeps": sweeps}[given.part](one, given)
+            {"toys": toys, "real": real}[given.part](one, given)
     else:  # Each gets a process, so that the peak of memory is its own.
         options = [word for word in sys.argv[2:] if word not in given.names]
         for one in given.names or NAMES.split():

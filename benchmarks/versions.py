@@ -111,9 +111,10 @@ def sweeps() -> Rows:
         corpus, count = read(name), 40
         run = partial(wu.LDA(n_topics, bursty=True).sample, draws=1, thin=2, init="random", **QUIET)
         run(corpus[:20], tune=12)
-        ours = timed(partial(run, corpus, tune=count - 2, chains=8))[1] / 8
-        peer, unit = engines.tomotopy(corpus, n_topics, count)[0], 1e9 / count / corpus.n_tokens
-        yield {"corpus": name, "topics": n_topics, "ns": ours * unit, "tomotopy": peer * unit}
+        for _ in range(3):  # In turns, since the machine's pace varies.
+            ours = timed(partial(run, corpus, tune=count - 2, chains=8))[1] / 8
+            peer, unit = engines.tomotopy(corpus, n_topics, count)[0], 1e9 / count / corpus.n_tokens
+            yield {"corpus": name, "topics": n_topics, "ns": ours * unit, "tomotopy": peer * unit}
 
 
 # The State of the Union
