@@ -157,11 +157,6 @@ def renormalised(rows):
     return rows / rows.sum(axis=-1, keepdims=True)
 
 
-def subset(theta, phi, z):
-    places = np.arange(2)[:, None], np.nonzero(MASK)[1].reshape(2, 2)
-    return pt.zeros((2, 3))[places].set(pm.Dirichlet("p", np.ones(2), shape=(2, 2)))[z]
-
-
 # What is refused, the advice, and the same probabilities written as advised.
 REWRITES = {
     "switch by arithmetic": (
@@ -181,8 +176,8 @@ REWRITES = {
     ),
     "mask": (
         lambda theta, phi, z: renormalised(phi * MASK)[z],
-        r"pt\.zeros\(n\)\[kept\]\.set\(p\)",
-        subset,
+        r"pm\.Dirichlet\(name, alpha \* mask\)",
+        lambda theta, phi, z: pm.Dirichlet("masked", 0.5 * MASK, shape=(2, 3))[z],
     ),
     "reweighed Dirichlet": (
         lambda theta, phi, z: pt.special.softmax(pt.log(phi) + MASK, axis=-1)[z],
