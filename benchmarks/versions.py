@@ -76,7 +76,7 @@ def halves(name: str) -> Rows:
     one, other = corpus[::2], corpus[1::2]
     for bursty in False, True:
         model = wu.LDA(HALVES_TOPICS, bursty=bursty)
-        fits = [model.sample(half, chains=OPTIONS.chains, **QUIET) for half in (one, other)]
+        fits = [model.sample(half, **QUIET) for half in (one, other)]
         top = [fit.topic_terms(relevance=0.6).index.get_level_values("term") for fit in fits]
         yield {
             "corpus": name,
@@ -329,7 +329,7 @@ if __name__ == "__main__":
     parser.add_argument("--results", type=Path, required=True)
     parser.add_argument("--runs", nargs="*", default=list(RUNS), choices=RUNS)
     parser.add_argument("--union-tokens", type=int, default=250_000)
-    parser.add_argument("--chains", type=int, default=4, help="of the fits that are not timed")
+    parser.add_argument("--chains", type=int, default=4, help="of the shuffled fits")
     parser.add_argument("--tomotopy-sweeps", type=int, default=1000)
     parser.add_argument("--topica-iterations", type=int, default=20)
     OPTIONS = parser.parse_args()
