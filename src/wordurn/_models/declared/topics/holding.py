@@ -96,7 +96,7 @@ def require_same_places(
     corpus: Corpus,
     model: pm.Model,
     record: ModelRecord,
-    name: str,
+    names: Collection[str],
 ) -> None:
     """An axis that follows the corpus and has no coords can be matched by position alone.
 
@@ -104,17 +104,15 @@ def require_same_places(
     """
     both = declared(declare, _joined(training, corpus))
     alone, behind, plain = contents(model)[1], contents(both)[1], words_alone(both, record.words)
-    shape = graph.infer_shape(plain.variables[name], plain.known())
-    if (
-        list(shape) != record[name].shape
-        or len(alone) != len(behind)
-        or any(map(_recoded, alone, behind))
-    ):
-        raise InputError(
-            f"An axis of {name} follows the corpus, and the new documents would number it "
-            "otherwise than the fitted ones. Give it dims and coords, so that it can be matched "
-            "by name."
-        )
+    is_recoded = len(alone) != len(behind) or any(map(_recoded, alone, behind))
+    for name in names:
+        shape = graph.infer_shape(plain.variables[name], plain.known())
+        if is_recoded or list(shape) != record[name].shape:
+            raise InputError(
+                f"An axis of {name} follows the corpus, and the new documents would number it "
+                "otherwise than the fitted ones. Give it dims and coords, so that it can be "
+                "matched by name."
+            )
 
 
 def _recoded(alone: Array, behind: Array) -> bool:
@@ -122,6 +120,15 @@ def _recoded(alone: Array, behind: Array) -> bool:
     if alone.shape[1:] != behind.shape[1:] or alone.size >= behind.size or (alone % 1).any():
         return False
     return bool(np.ptp(behind[-len(alone) :].astype(float) - alone))
+
+
+def fitted_places(record: ModelRecord, model: pm.Model, dim: str | None) -> pd.Series | None:
+    """By a new model's labels, the fit's place of each or -1. None unless the labels differ."""
+    old, new = record.coords.get(dim or ""), labels_of(model, dim)
+    if old is None or new is None or old == new:
+        return None
+    labels = pd.Index(np.array(new, object))  # Plain values, which read well in a message.
+    return pd.Series(pd.Index(old).get_indexer(pd.Index(new)).tolist(), labels)
 
 
 class Relabelling:
@@ -135,24 +142,22 @@ class Relabelling:
         for axis, (dim, was, now) in enumerate(
             zip(unknown.dims, unknown.shape, shape, strict=True)
         ):
-            old, new = record.coords.get(dim or ""), labels_of(model, dim)
-            if old is None or new is None or old == new:
+            if (places := fitted_places(record, model, dim)) is None:
                 if was != now:
                     raise InputError(
                         f"Axis {axis} of {name} has length {now:,} for the new documents, and had "
                         f"{was:,}. Give it dims and coords, so that it can be matched by name."
                     )
                 continue
-            places = pd.Index(old).get_indexer(pd.Index(new))
             # A table's new row is known all the same, if every row has one prior.
             has_prior = bool(unknown.table) and unknown.has_one_prior and axis < n_axes
             if ((places < 0).any() and not has_prior) or (axis >= n_axes and was != now):
-                stranger = new[int(np.argmin(places))]
+                stranger = places.idxmin()
                 raise InputError(
                     f"The new documents change the {dim} of {name}, as with {stranger!r}. Keep "
                     "the coords that the model was fitted with."
                 )
-            self._places[axis] = places
+            self._places[axis] = places.to_numpy()
 
     def __call__(self, values: Array, prior_mean: Array | None) -> Array:
         for axis, places in self._places.items():

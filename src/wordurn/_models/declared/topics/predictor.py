@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 from scipy import sparse
 
@@ -23,6 +22,7 @@ from wordurn._models.declared.declaration import graph
 from wordurn._models.declared.gradients.formula import GraphFormula
 from wordurn._models.declared.topics.holding import (
     Relabelling,
+    fitted_places,
     holding,
     require_same_places,
     shared_shapes,
@@ -30,7 +30,6 @@ from wordurn._models.declared.topics.holding import (
 )
 from wordurn._models.declared.topics.parts import Declaration, TopicParts, declared, find_parts
 from wordurn._models.declared.topics.record import LATENT, ModelRecord
-from wordurn._models.declared.topics.recording import labels_of
 from wordurn._models.declared.topics.sampler import TokenCounts, document_counts
 from wordurn._models.declared.topics.visiting import (
     ChainStates,
@@ -76,7 +75,7 @@ class DeclaredFoldIn:
     ) -> tuple[TopicParts, dict[str, Relabelling]]:
         """The new documents' model, with the variables that all documents share held."""
         record = self.record
-        plain, shared = words_alone(model, record.words), {}
+        plain, shared, by_position = words_alone(model, record.words), {}, []
         of_one = shared_shapes(self.declare, self.training, record.words)
         for name in sorted(of_one.keys() & plain.variables.keys()):
             if record[name].kind == LATENT:
@@ -88,7 +87,9 @@ class DeclaredFoldIn:
             shared[name] = Relabelling(record[name], record, model, shape)
             axes = zip(record[name].dims, record[name].shape, of_one[name], strict=True)
             if any(was != size and dim not in record.coords for dim, was, size in axes):
-                require_same_places(self.declare, self.training, corpus, model, record, name)
+                by_position.append(name)
+        if by_position:
+            require_same_places(self.declare, self.training, corpus, model, record, by_position)
         mapped = holding(plain, self._held(shared, 0, 0))
         if not record[record.topics or self.phi].table:
             self._check_topics(graph.evaluate(plain.outputs[self.phi], mapped.stand_ins()))
@@ -99,12 +100,11 @@ class DeclaredFoldIn:
     def _topic_places(self, model: pm.Model) -> Array:
         """The sampler's label of each topic, if the new documents' model lists them otherwise."""
         dim = self.record[self.phi].dims[-2] or self.record[self.record.topics or self.phi].dims[-2]
-        old, new = self.record.coords.get(dim or ""), labels_of(model, dim)
-        if old is None or new is None or old == new:
+        if (places := fitted_places(self.record, model, dim)) is None:
             return np.arange(self.posterior.n_topics)
-        if (places := pd.Index(old).get_indexer(pd.Index(new))).min() < 0:
+        if places.min() < 0:
             raise InputError(
-                f"The new documents bring the {dim} {new[int(places.argmin())]!r}, which the fit "
+                f"The new documents bring the {dim} {places.idxmin()!r}, which the fit "
                 "lacks. Keep the coords that the model was fitted with."
             )
         return np.asarray(places)
